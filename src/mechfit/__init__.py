@@ -1,0 +1,77 @@
+"""Bayesian inference on physical models. This file lists the whole public surface."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mechfit import itc as itc
+    from mechfit.backends.numpyro_model import to_numpyro as to_numpyro
+    from mechfit.backends.pymc_model import to_pymc as to_pymc
+    from mechfit.data.record import Record as Record
+    from mechfit.data.record import column as column
+    from mechfit.data.record import condition as condition
+    from mechfit.dsl.continuous import Beta as Beta
+    from mechfit.dsl.continuous import Exponential as Exponential
+    from mechfit.dsl.continuous import Fixed as Fixed
+    from mechfit.dsl.continuous import Gamma as Gamma
+    from mechfit.dsl.continuous import HalfCauchy as HalfCauchy
+    from mechfit.dsl.continuous import HalfNormal as HalfNormal
+    from mechfit.dsl.continuous import LogNormal as LogNormal
+    from mechfit.dsl.continuous import LogUniform as LogUniform
+    from mechfit.dsl.continuous import Normal as Normal
+    from mechfit.dsl.continuous import StudentT as StudentT
+    from mechfit.dsl.continuous import TruncatedNormal as TruncatedNormal
+    from mechfit.dsl.continuous import Uniform as Uniform
+    from mechfit.dsl.counts import Binomial as Binomial
+    from mechfit.dsl.counts import Multinomial as Multinomial
+    from mechfit.dsl.counts import Poisson as Poisson
+    from mechfit.dsl.model import Example as Example
+    from mechfit.dsl.model import model as model
+    from mechfit.dsl.multivariate import Dirichlet as Dirichlet
+    from mechfit.dsl.multivariate import InverseWishart as InverseWishart
+    from mechfit.dsl.multivariate import MultivariateNormal as MultivariateNormal
+    from mechfit.dsl.multivariate import Ordered as Ordered
+    from mechfit.dsl.recorder import Recorder as Recorder
+    from mechfit.errors import InputError as InputError
+    from mechfit.findings import Finding as Finding
+    from mechfit.results import Comparison as Comparison
+    from mechfit.results import Result as Result
+    from mechfit.results import compare as compare
+    from mechfit.results import fit as fit
+    from mechfit.results import load as load
+    from mechfit.workflow.catalogue import models as models
+    from mechfit.workflow.setup import density as density
+
+__version__ = "0.1.0"
+
+# Names are imported on first use, so that `mechfit --help` does not wait for JAX.
+_HOMES = {
+    "backends.numpyro_model": "to_numpyro",
+    "backends.pymc_model": "to_pymc",
+    "data.record": "Record column condition",
+    "dsl.continuous": "Beta Exponential Fixed Gamma HalfCauchy HalfNormal LogNormal LogUniform Normal "
+    "StudentT TruncatedNormal Uniform",
+    "dsl.counts": "Binomial Multinomial Poisson",
+    "dsl.model": "Example model",
+    "dsl.multivariate": "Dirichlet InverseWishart MultivariateNormal Ordered",
+    "dsl.recorder": "Recorder",
+    "errors": "InputError",
+    "findings": "Finding",
+    "results": "Comparison Result compare fit load",
+    "workflow.catalogue": "models",
+    "workflow.setup": "density",
+}
+_HOME = {name: home for home, names in _HOMES.items() for name in names.split()}
+__all__ = [*_HOME, "itc"]  # noqa: PLE0604
+
+
+def __getattr__(name: str) -> Any:
+    if name == "itc":
+        return importlib.import_module("mechfit.itc")
+    if name not in _HOME:
+        raise AttributeError(f"mechfit has no {name!r}")
+    return getattr(importlib.import_module(f"mechfit.{_HOME[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,10 @@
+"""JAX as these models need it. Importing this module is the set-up."""
+
+import jax
+import platformdirs
+
+jax.config.update("jax_enable_x64", True)  # binding models lose every digit in float32
+
+if jax.config.jax_compilation_cache_dir is None:
+    jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("mechfit") / "jax"))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

@@ -1,0 +1,3 @@
+"""Readers: files in, plain records with units out."""
+
+import mechfit._jax  # noqa: F401

@@ -1,0 +1,113 @@
+"""What every prior and noise model can do. The densities themselves are NumPyro's."""
+
+import dataclasses
+from typing import Any, ClassVar, Self, dataclass_transform
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mechfit.dsl.transforms import Transform
+from mechfit.errors import InputError
+
+type Number = Any  # a float, or a NumPy or JAX array
+type Shape = tuple[int, ...]
+
+
+@dataclass_transform(frozen_default=True, eq_default=False)
+class Distribution:
+    """A family is a frozen dataclass and a pytree whose fields are its arguments."""
+
+    positive: ClassVar[tuple[str, ...]] = ()  # arguments that must be above zero
+    event_ndim: ClassVar[int] = 0  # trailing axes of one value: 1 for a simplex, 2 for a covariance
+    argument_ndim: ClassVar[dict[str, int]] = {}  # the same for each argument that is not a scalar
+    discrete: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(cls, frozen=True, eq=False, repr=False)
+        jax.tree_util.register_pytree_node(cls, _flatten, lambda names, values: _rebuild(cls, names, values))
+
+    def __post_init__(self) -> None:
+        for name, value in self.arguments.items():
+            if isinstance(value, list | tuple):
+                traced = any(isinstance(leaf, Array) for leaf in jax.tree.leaves(value))
+                object.__setattr__(self, name, (jnp if traced else np).asarray(value, dtype=float))
+            elif isinstance(value, int | np.integer):
+                object.__setattr__(self, name, float(value))
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(_written, self.arguments.values()))})"
+
+    def numpyro(self) -> Any:
+        raise NotImplementedError
+
+    @property
+    def shape(self) -> Shape:
+        return tuple(self.numpyro().shape())
+
+    def log_density(self, value: Array) -> Array:
+        """One term for each independent value; meaningful only where `contains` is true."""
+        return self.numpyro().log_prob(value)
+
+    def contains(self, value: Array) -> Array:
+        return self.numpyro().support(value)
+
+    def draw(self, key: Array, shape: Shape) -> Array:
+        drawn = self.numpyro().expand(shape[: len(shape) - self.event_ndim]).sample(key)
+        return jnp.asarray(drawn, dtype=float)
+
+    def centre(self) -> Array:
+        """The value that a fitted curve is drawn through."""
+        return self.numpyro().mean
+
+    def cdf(self, value: Array) -> Array:
+        return self.numpyro().cdf(value)
+
+    def bounds(self) -> tuple[Number, Number] | None:
+        """Limits of the support that a sweep can move."""
+        return None
+
+    def transform(self) -> Transform:
+        raise InputError(
+            f"{type(self).__name__} is a noise model and cannot be a prior: parameters are continuous. "
+            "Sum a discrete unknown out of the likelihood, or fit once for each of its values."
+        )
+
+    def varied(self, width: Number, shift: Number) -> Self:
+        """This prior made `width` times as wide and moved by about `shift` standard deviations."""
+        return self
+
+    def fault(self) -> str | None:
+        """What is wrong with these arguments, which must be concrete."""
+        for name, value in self.arguments.items():
+            if not np.all(np.isfinite(value)):
+                return f"its {name} must be finite"
+            if name in self.positive and not np.all(np.asarray(value) > 0):
+                return f"its {name} must be above zero"
+        bounds = self.bounds()
+        if bounds and not np.all(np.less(*bounds)):
+            return "its lower bound must be below its upper bound"
+        return None
+
+
+def _flatten(distribution: Distribution) -> tuple[tuple, tuple[str, ...]]:
+    return tuple(vars(distribution).values()), tuple(vars(distribution))
+
+
+def _rebuild(cls: type, names: tuple[str, ...], values: Any) -> Any:
+    made: Any = object.__new__(cls)
+    vars(made).update(zip(names, values, strict=True))
+    return made
+
+
+def _written(value: Any) -> str:
+    if value is None or isinstance(value, Distribution | jax.core.Tracer):
+        return repr(value)
+    if np.size(value) > 12:
+        return "[...]"
+    return f"[{', '.join(map(_written, value))}]" if np.ndim(value) else f"{float(value):.6g}"

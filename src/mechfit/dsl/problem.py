@@ -1,0 +1,210 @@
+"""A model joined to its data and priors: the density that every back end samples."""
+
+import copy
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, random
+
+from mechfit.data.record import Record
+from mechfit.dsl import soundness
+from mechfit.dsl.distribution import Distribution
+from mechfit.dsl.model import Model
+from mechfit.dsl.program import Inputs, Program, sources
+from mechfit.dsl.recorder import Site, Trace, Variable
+from mechfit.errors import InputError
+
+# Every call is cut into batches of one size, so each function is compiled once.
+_BATCH = 512
+_GRADIENT_BATCH = 64
+_NUMBERS_IN_A_BATCH = 2_000_000
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """Compile `function(program, inputs, point)` over a batch of points, once for each program."""
+
+    @functools.wraps(function)
+    def over_batch(program: Program, inputs: Inputs, points: Any) -> Any:
+        return jax.vmap(functools.partial(function, program, inputs))(points)
+
+    return jax.jit(over_batch, static_argnums=0)
+
+
+class Problem:
+    """Batched methods take and return NumPy arrays whose first axis runs over points.
+
+    `z` is a point in free coordinates: unbounded, and of order one under the prior.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        experiments: Mapping[str, Record],
+        *,
+        options: Mapping[str, Any],
+        priors: Mapping[str, Distribution],
+    ) -> None:
+        self.model = model
+        self.experiments = dict(experiments)
+        self.options = {name: option.default for name, option in model.options.items()} | dict(options)
+        self.priors = dict(priors)
+        soundness.check_replacements(priors)
+        inputs = _stacked(list(experiments.values()), priors)
+        program = Program(model, tuple(self.options.items()), len(experiments))
+        # The model at the middle of its priors shows its structure, and any fault that it has everywhere.
+        self.survey, self.survey_sites = jax.device_get(_survey(program, inputs))
+        self.program = dataclasses.replace(program, variables=tuple(s.variable for s in self.survey[0].sites))
+        self.variables = {variable.name: variable for variable in self.program.variables}
+        self.members = [np.atleast_1d(members) for members in inputs.members]
+        soundness.check(self.program, list(experiments), self.survey, self.survey_sites, priors)
+        self.inputs = jax.device_put(inputs._replace(variation=np.tile([1.0, 0.0], (len(self.variables), 1))))
+        self.dim = self.program.dim
+        numbers = sum(np.size(o.use if o.value is None else o.value) for t in self.survey for o in t.observations)
+        self._largest_batch = max(1, _NUMBERS_IN_A_BATCH // max(numbers, 1))
+
+    def varied(self, variation: Mapping[str, tuple[float, float]]) -> Self:
+        """This problem with the named priors given a (width, shift)."""
+        changed = copy.copy(self)
+        table = np.array([variation.get(name, (1.0, 0.0)) for name in self.variables], dtype=float)
+        changed.inputs = self.inputs._replace(variation=jax.device_put(table))
+        return changed
+
+    def map(self, function: Any, points: Any, batch: int = _BATCH) -> Any:
+        """Apply a `compiled` function to any number of points."""
+        batch = min(batch, self._largest_batch)
+        count = len(jax.tree.leaves(points)[0])
+        padded = jax.tree.map(lambda x: np.concatenate([x, np.repeat(x[:1], -count % batch, axis=0)]), points)
+        parts = [
+            function(self.program, self.inputs, jax.tree.map(lambda x, at=start: x[at : at + batch], padded))
+            for start in range(0, count, batch)
+        ]
+        return jax.tree.map(lambda *leaves: np.concatenate(leaves)[:count], *parts)
+
+    def log_terms(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The log-likelihood and the log-prior of `z`, Jacobian included, with every constant."""
+        terms = self.map(_log_terms, z)
+        return terms[:, 0], terms[:, 1]
+
+    def log_density(self, z: np.ndarray) -> np.ndarray:
+        """The sum of `log_terms`: the log-posterior of `z`, less the log-evidence."""
+        return self.map(_log_terms, z).sum(axis=1)
+
+    def gradient(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`log_density` and its gradient."""
+        try:
+            both = self.map(_gradient, z, _GRADIENT_BATCH)
+        except (ValueError, NotImplementedError) as error:
+            raise InputError(
+                f"JAX cannot differentiate the model {self.model.name}: {str(error).splitlines()[0]} "
+                "Use jax.lax.scan or a fixed number of steps for any loop."
+            ) from error
+        return both[:, 0], both[:, 1:]
+
+    def draw_prior(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        return self.map(_draw_prior, rng.integers(2**63, size=count))
+
+    def values(self, z: np.ndarray) -> dict[str, np.ndarray]:
+        """Every variable, in its declared unit."""
+        found = self.map(_values, z)
+        shared = self.shared_derived
+        return {name: found[name][:, 0] if name in shared else found[name] for name in self.variables}
+
+    def free_coordinates(self, values: Mapping[str, np.ndarray]) -> np.ndarray:
+        return self.at_values(values)[0]
+
+    def at_values(self, values: Mapping[str, np.ndarray]) -> tuple[np.ndarray, dict[str, np.ndarray], Any]:
+        """At given values: `z`, each unknown's log-prior without a Jacobian, and each prior's bounds."""
+        return self.map(_at_values, {variable.name: values[variable.name] for variable in self.program.free})
+
+    def per_experiment(self, variable: Variable) -> bool:
+        return self.program.experiments > 1 and variable.kind != "param" and variable.name not in self.shared_derived
+
+    @functools.cached_property
+    def shared_derived(self) -> set[str]:
+        """Derived quantities of a many-experiment fit that no experiment's data or nuisance can reach."""
+        if self.program.experiments == 1:
+            return set()
+        lone = dataclasses.replace(self.program, experiments=1)
+
+        def derived(given: dict[str, Any]) -> dict[str, Any]:
+            inputs = self.inputs._replace(groups=(given["experiment"],), members=(0,))
+            return {site.variable.name: site.value for site in lone.traces(inputs, "values", given)[0].sites}
+
+        given: dict[str, Any] = {variable.name: np.zeros(variable.shape) for variable in lone.free}
+        reach = sources(derived, given | {"experiment": next(iter(self.experiments.values())).padded()})
+        own = {"experiment", *(variable.name for variable in lone.free if variable.kind == "nuisance")}
+        return {name for name, v in self.variables.items() if v.kind == "derived" and not reach[name] & own}
+
+    def priors_at(self, values: Mapping[str, Array]) -> dict[str, Distribution]:
+        """Each prior, given the unknowns that it depends on. Any that are missing cannot matter."""
+        sites = self.program.sites(self.inputs, self.traces_at(values))
+        return {variable.name: sites[variable.name].prior for variable in self.program.free}  # type: ignore[misc]
+
+    def traces_at(self, values: Mapping[str, Array]) -> list[Trace]:
+        return self.program.traces(self.inputs, "values", self.typical | dict(values))
+
+    @functools.cached_property
+    def typical(self) -> dict[str, Any]:
+        """The unknowns at the middle of their priors."""
+        middle = {v: self.survey_sites[v.name].value for v in self.program.free}
+        lone = self.program.experiments == 1
+        return {v.name: value if lone or self.program.repeated(v) else value[0] for v, value in middle.items()}
+
+    @functools.cached_property
+    def parents(self) -> dict[str, list[str]]:
+        """The unknowns on which each prior depends."""
+        reach = sources(self.priors_at, self.typical)
+        return {name: sorted(reach[name]) for name in self.typical}
+
+
+def _stacked(experiments: list[Record], priors: Mapping[str, Distribution]) -> Inputs:
+    priors = jax.tree.map(lambda leaf: np.asarray(leaf, dtype=float), dict(priors))
+    padded = [experiment.padded() for experiment in experiments]
+    if len(padded) == 1:
+        return Inputs(tuple(padded), (np.zeros((), int),), priors, None)  # type: ignore[arg-type]
+    groups: dict[Any, list[int]] = {}
+    for index, experiment in enumerate(padded):
+        leaves, structure = jax.tree.flatten(experiment)
+        groups.setdefault((structure, *map(np.shape, leaves)), []).append(index)
+    stacks = [jax.tree.map(lambda *x: np.stack(x), *(padded[i] for i in group)) for group in groups.values()]
+    return Inputs(tuple(stacks), tuple(map(np.array, groups.values())), priors, None)  # type: ignore[arg-type]
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _survey(program: Program, inputs: Inputs) -> tuple[list[Trace], dict[str, Site]]:
+    traces = program.traces(inputs, "centre")
+    return traces, program.sites(inputs, traces, every_experiment=True)
+
+
+@compiled
+def _log_terms(program: Program, inputs: Inputs, z: Array) -> Array:
+    return jnp.stack(program.log_density(inputs, z))
+
+
+@compiled
+def _gradient(program: Program, inputs: Inputs, z: Array) -> Array:
+    value, gradient = jax.value_and_grad(lambda z: sum(program.log_density(inputs, z)))(z)
+    return jnp.concatenate([value[None], gradient])
+
+
+@compiled
+def _draw_prior(program: Program, inputs: Inputs, seed: Array) -> Array:
+    return program.join(program.sites(inputs, program.traces(inputs, "prior", random.key(seed))))
+
+
+@compiled
+def _values(program: Program, inputs: Inputs, z: Array) -> dict[str, Array]:
+    return {name: site.value for name, site in program.sites(inputs, program.traces(inputs, "free", z)).items()}
+
+
+@compiled
+def _at_values(program: Program, inputs: Inputs, values: dict[str, Array]) -> Any:
+    sites = program.sites(inputs, program.traces(inputs, "values", values))
+    free = {variable.name: sites[variable.name] for variable in program.free}
+    bounds = {name: site.prior and site.prior.bounds() for name, site in free.items()}
+    return program.join(sites), {name: site.log_prior for name, site in free.items()}, bounds

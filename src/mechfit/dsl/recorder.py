@@ -1,0 +1,237 @@
+"""The `m` that a model function receives, and the trace that it leaves."""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from mechfit.dsl.continuous import Fixed
+from mechfit.dsl.distribution import Distribution, Number, Shape
+from mechfit.errors import InputError
+
+type Dims = Mapping[str, int | Sequence[str]]
+_RESERVED = ("chain", "draw", "experiment")
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A parameter, a nuisance or a derived quantity, as one experiment declares it."""
+
+    name: str
+    kind: Literal["param", "nuisance", "derived"]
+    shape: Shape
+    dims: tuple[tuple[str, tuple[str | int, ...]], ...]
+    unit: str
+    label: str
+    about: str
+    group: str = ""
+    free_shape: Shape | None = None  # None where nothing is sampled: fixed or derived
+
+
+@dataclass(frozen=True)
+class Observable:
+    name: str
+    unit: str
+    x_label: str
+    point: str  # what one measurement is called
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Site:
+    variable: Variable = field(metadata={"static": True})
+    value: Array
+    prior: Distribution | None = None
+    log_prior: Number = 0.0
+    log_jacobian: Number = 0.0
+    z: Array | None = None
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Observation:
+    """`use` and `log_likelihood` have one entry for each independent measurement."""
+
+    observable: Observable = field(metadata={"static": True})
+    use: Array
+    log_likelihood: Array
+    noise: Distribution | None = None
+    value: Array | None = None
+    x: Array | None = None
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Condition:
+    name: str = field(metadata={"static": True})
+    unit: str = field(metadata={"static": True})
+    within: float = field(metadata={"static": True})
+    value: Array
+
+
+@jax.tree_util.register_dataclass
+@dataclass
+class Trace:
+    sites: list[Site] = field(default_factory=list)
+    observations: list[Observation] = field(default_factory=list)
+    conditions: list[Condition] = field(default_factory=list)
+
+
+type Chooser = Callable[[Variable, Distribution, int], Site]
+
+
+class Recorder:
+    """Declares a model's unknowns and measurements, and hands back the unknowns' current values."""
+
+    def __init__(self, choose: Chooser, priors: Mapping[str, Distribution]) -> None:
+        self._choose = choose
+        self._priors = priors
+        self._trace = Trace()
+
+    def param(
+        self,
+        name: str,
+        prior: Distribution,
+        *,
+        unit: str = "",
+        dims: Dims | None = None,
+        label: str = "",
+        about: str = "",
+        group: str = "",
+    ) -> Array:
+        """An unknown that all the experiments of a fit share.
+
+        `dims` makes it a vector or matrix: `{"site": 2}` or `{"state": ["open", "shut"]}`. The priors of
+        one `group` are also varied together in the sensitivity sweep.
+        """
+        return self._unknown(Variable(name, "param", (), (), unit, label, about, group), prior, dims)
+
+    def nuisance(
+        self,
+        name: str,
+        prior: Distribution,
+        *,
+        unit: str = "",
+        dims: Dims | None = None,
+        label: str = "",
+        about: str = "",
+        group: str = "",
+    ) -> Array:
+        """An unknown that each experiment has for itself. Otherwise like `param`."""
+        return self._unknown(Variable(name, "nuisance", (), (), unit, label, about, group), prior, dims)
+
+    def derive(
+        self,
+        name: str,
+        value: Number,
+        *,
+        unit: str = "",
+        dims: Dims | None = None,
+        label: str = "",
+        about: str = "",
+    ) -> Array:
+        """A quantity computed from the unknowns, to be reported with them."""
+        value = jnp.asarray(value, dtype=float)
+        variable = self._shaped(Variable(name, "derived", (), (), unit, label, about), value.shape, dims)
+        self._trace.sites.append(Site(variable, jnp.broadcast_to(value, variable.shape)))
+        return value
+
+    def observe(
+        self,
+        name: str,
+        noise: Distribution,
+        value: Number,
+        *,
+        x: Number = None,
+        unit: str = "",
+        x_label: str = "",
+        use: Number = True,
+        point: str = "point",
+    ) -> None:
+        """`value` was measured, and scatters as `noise`.
+
+        It is plotted against `x`. Measurements where `use` is false are shown but not fitted, and `point`
+        is what messages call one of them.
+        """
+        self._claim(name)
+        if not isinstance(noise, Distribution) or isinstance(noise, Fixed):
+            raise InputError(f"{name!r} needs a noise model, such as Normal(predicted, sigma).")
+        value = jnp.asarray(value, dtype=float)
+        if not _broadcasts(noise.shape, value.shape):
+            raise InputError(
+                f"The prediction for {name!r} has shape {noise.shape}, but the data have shape "
+                f"{value.shape}. Give one prediction for each measurement."
+            )
+        terms = jnp.where(noise.contains(value), noise.log_density(value), -jnp.inf)
+        use = jnp.broadcast_to(jnp.asarray(use, dtype=bool), terms.shape)
+        x = None if x is None else jnp.broadcast_to(jnp.asarray(x, dtype=float), value.shape)
+        observable = Observable(name, unit, x_label, point)
+        self._trace.observations.append(Observation(observable, use, jnp.where(use, terms, 0.0), noise, value, x))
+
+    def log_likelihood(self, name: str, terms: Number) -> None:
+        """Add a log-likelihood of your own, with one term for each independent measurement."""
+        self._claim(name)
+        terms = jnp.asarray(terms, dtype=float)
+        observable = Observable(name, "", "", "point")
+        self._trace.observations.append(Observation(observable, jnp.ones(terms.shape, bool), terms))
+
+    def same(self, name: str, value: Number, *, unit: str = "", within: float = 0.0) -> None:
+        """The shared parameters hold for one value of this condition: refuse experiments that differ."""
+        self._trace.conditions.append(Condition(name, unit, within, jnp.asarray(value, dtype=float)))
+
+    def _unknown(self, variable: Variable, stated: Distribution, dims: Dims | None) -> Array:
+        if not isinstance(stated, Distribution):
+            raise InputError(
+                f"The prior of {variable.name!r} is not a distribution. Use one such as "
+                "Uniform(0, 1), or Fixed(1) for a constant."
+            )
+        variable = self._shaped(variable, stated.shape, dims)
+        prior = self._priors.get(variable.name, stated)
+        if not _broadcasts(prior.shape, variable.shape) or len(variable.shape) < prior.event_ndim:
+            raise InputError(
+                f"A {type(prior).__name__} prior of shape {prior.shape} does not fit {variable.name!r}, "
+                f"whose shape is {variable.shape}. Correct the prior's arguments or the parameter's dims."
+            )
+        if isinstance(prior, Fixed):
+            site = Site(variable, jnp.broadcast_to(jnp.asarray(prior.value, dtype=float), variable.shape), prior)
+        else:
+            free_shape = tuple(prior.transform().inverse_shape(variable.shape))
+            variable = dataclasses.replace(variable, free_shape=free_shape)
+            site = self._choose(variable, prior, len(self._trace.sites))
+        self._trace.sites.append(site)
+        return site.value
+
+    def _shaped(self, variable: Variable, shape: Shape, dims: Dims | None) -> Variable:
+        self._claim(variable.name)
+        if dims is None:
+            dims = {f"{variable.name}_dim_{axis}": size for axis, size in enumerate(shape)}
+        named = tuple((dim, tuple(range(size) if isinstance(size, int) else size)) for dim, size in dims.items())
+        earlier = dict(pair for site in self._trace.sites for pair in site.variable.dims)
+        taken = {*_RESERVED, variable.name, *(site.variable.name for site in self._trace.sites)}
+        for dim, labels in named:
+            if dim in taken or "/" in dim or earlier.get(dim, labels) != labels or len(set(labels)) < len(labels):
+                raise InputError(
+                    f"The dimension {dim!r} of {variable.name!r} clashes with another name or repeats a "
+                    "label. Give it a name and labels of its own."
+                )
+        shape = tuple(len(labels) for _, labels in named)
+        return dataclasses.replace(variable, shape=shape, dims=named, label=variable.label or variable.name)
+
+    def _claim(self, name: Any) -> None:
+        if not isinstance(name, str) or not name.isidentifier() or name in _RESERVED:
+            raise InputError(
+                f"{name!r} cannot be a name. Use letters, digits and underscores, other than "
+                f"{', '.join(_RESERVED)}; label= takes any text."
+            )
+        sites, observations = self._trace.sites, self._trace.observations
+        dims = [dim for site in sites for dim, _ in site.variable.dims]
+        if name in [*(s.variable.name for s in sites), *(o.observable.name for o in observations), *dims]:
+            raise InputError(f"The name {name!r} is declared twice. Give each quantity its own name.")
+
+
+def _broadcasts(shape: Shape, to: Shape) -> bool:
+    return len(shape) <= len(to) and all(a in (1, b) for a, b in zip(shape[::-1], to[::-1], strict=False))

@@ -1,0 +1,25 @@
+"""The one exception for bad input, and help with its wording."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Something the user gave cannot be used. The message names the cause and the remedy."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest match suggested."""
+    by_lower_case = {candidate.lower(): candidate for candidate in known}
+    close = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
+    hint = f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""
+    choices = f"Choose from: {', '.join(by_lower_case.values())}." if by_lower_case else "There are none."
+    return InputError(f"Unknown {kind} {name!r}.{hint} {choices}")
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    """'a, b and c', cut short after `most` items."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -1,0 +1,27 @@
+"""What a check has to say about a fit."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Verdict = Literal["pass", "warn", "fail"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One statement about a fit, in the scientist's words.
+
+    `refit` holds settings under which the fit is repeated and shown beside the main one, and
+    `refit_title` is the heading of that second fit.
+    """
+
+    level: Literal["info", "warn", "fail"]
+    check: str
+    message: str
+    refit: Mapping[str, str] = field(default_factory=dict, kw_only=True)
+    refit_title: str = field(default="", kw_only=True)
+
+
+def verdict(findings: Iterable[Finding]) -> Verdict:
+    levels = {finding.level for finding in findings}
+    return "fail" if "fail" in levels else "warn" if "warn" in levels else "pass"

@@ -1,0 +1,68 @@
+"""Find a model by its built-in name or by the path of its file."""
+
+import dataclasses
+import functools
+import sys
+import traceback
+import types
+from pathlib import Path
+
+from mechfit.dsl.model import Model
+from mechfit.errors import InputError, listed, unknown
+
+# The wheel carries the models inside the package; a checkout has them at its root.
+_PACKAGE = Path(__file__).parents[1]
+BUILT_IN = next(folder for folder in (_PACKAGE / "models", _PACKAGE.parents[1] / "models") if folder.is_dir())
+
+
+def models() -> dict[str, Model]:
+    """The built-in models by name."""
+    return {path.stem: find_model(path.stem) for path in sorted(BUILT_IN.glob("*.py"))}
+
+
+def find_model(name: Model | str | Path) -> Model:
+    """`name` is a model, a built-in's name, `file.py`, or `file.py:function` where a file has several."""
+    if isinstance(name, Model):
+        return name
+    if callable(name):
+        raise InputError(f"{name.__name__} is a plain function. Put @mechfit.model above it.")
+    file, found, function = str(name).rpartition(".py:")
+    path = Path(file + ".py" if found else name)
+    if path.suffix != ".py":
+        built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.py"))}
+        if str(name) not in built_in:
+            raise InputError(f"{unknown('model', str(name), built_in)} Or give the path of a .py file.")
+        path = built_in[str(name)]
+    try:
+        defined = _models_in(path.resolve(), path.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot open the model file {path}: {error.strerror}. Check the path.") from None
+    if found and function not in defined:
+        raise unknown("model", function, defined)
+    if not defined:
+        raise InputError(f"{path} defines no model. Put @mechfit.model above the model's function.")
+    if not found and len(defined) > 1:
+        raise InputError(f"{path} defines {listed(defined)}. Choose one, as in {path}:{next(iter(defined))}.")
+    return defined[function] if found else next(iter(defined.values()))
+
+
+@functools.cache  # one Model for one source, so that what was compiled for it is found again
+def _models_in(path: Path, source: bytes) -> dict[str, Model]:
+    module = types.ModuleType(f"mechfit_model_{path.stem}")
+    module.__file__ = str(path)
+    # Dataclasses look their module up by name. Afterwards it must not be importable, so that worker
+    # processes are sent the model itself.
+    sys.modules[module.__name__] = module
+    sys.path.insert(0, str(path.parent))
+    try:
+        exec(compile(source, path, "exec"), vars(module))
+    except Exception as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        line = error.lineno if isinstance(error, SyntaxError) else lines[-1]
+        cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}. Correct that line."
+        raise InputError(f"The model file {path} failed on line {line}: {cause}") from error
+    finally:
+        del sys.modules[module.__name__]
+        sys.path.remove(str(path.parent))
+    own = [m for m in vars(module).values() if isinstance(m, Model) and m.function.__module__ == module.__name__]
+    return {model.name: dataclasses.replace(model, file=path) for model in own}

@@ -1,0 +1,57 @@
+"""The reference problems under ../shared, and what it means to match one."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+ITC_CASES = [
+    "mg_edta_a",
+    "two_site_synthetic",
+    "mg_edta_e",
+    "ca_edta_tris",
+    "fokkens_one_site",
+    "fokkens_racemic",
+    "fokkens_enantiomeric",
+    "baum_enantiomeric",
+]
+_FAMILIES = {"uniform": "Uniform", "loguniform": "LogUniform", "lognormal": "LogNormal"}
+
+
+def shared(relative):
+    path = SHARED / relative
+    if not path.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs the reference data at {path}")
+    return path
+
+
+def itc_case(name):
+    """Arguments for mechfit.fit, and the expected answer."""
+    case = json.loads(shared("itc/cases/cases.json").read_text())[name]
+    settings = {key: case[key] for key in ("dilution", "heat_rule", "skip_first")}
+    settings |= {"noise": "gaussian", "temperature": f"{case['temperature_K']}K"}
+    settings["cell_volume"] = f"{case['cell_volume_uL']}uL"
+    for where in ("cell", "syringe"):
+        family, a, b = case["priors"][where]
+        settings[where] = f"{a if family == 'lognormal' else (a + b) / 2}uM"
+    priors = {key: f"{_FAMILIES[family]}({a}, {b})" for key, (family, a, b) in case["priors"].items()}
+    arguments = {"model": case["model"], "data": shared(f"itc/cases/{case['data']}")}
+    return arguments | {"settings": settings, "priors": priors}, case["expected"]
+
+
+def worst_miss(parameters, expected):
+    """The largest error as a share of its tolerance: 4% of the interval for a median, 10% for an end."""
+    misses = []
+    for name, reference in expected.items():
+        found = parameters[name]
+        ends = [reference.get(end, found[end]) for end in ("q2.5", "q97.5")]
+        # Where the reference leaves an end out, twice the known half stands for the width.
+        width = ends[1] - ends[0]
+        if "q2.5" not in reference or "q97.5" not in reference:
+            width = 2 * abs(reference.get("q2.5", reference.get("q97.5")) - reference["q50"])
+        for key, share in [("q2.5", 0.1), ("q50", 0.04), ("q97.5", 0.1)]:
+            if key in reference:
+                misses.append(abs(found[key] - reference[key]) / (share * width))
+    return max(misses)
