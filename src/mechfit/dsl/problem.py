@@ -1,8 +1,8 @@
 """A model joined to its data and priors: the density that every back end samples."""
 
-import copy
 import dataclasses
 import functools
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
@@ -16,7 +16,7 @@ from mechfit.dsl import soundness
 from mechfit.dsl.distribution import Distribution
 from mechfit.dsl.model import Model
 from mechfit.dsl.program import Inputs, Program, sources
-from mechfit.dsl.recorder import Site, Trace, Variable
+from mechfit.dsl.recorder import Observation, Site, Trace, Variable
 from mechfit.errors import InputError
 
 # Every call is cut into batches of one size, so each function is compiled once.
@@ -25,12 +25,27 @@ _GRADIENT_BATCH = 64
 _NUMBERS_IN_A_BATCH = 2_000_000
 
 
+class _Structure:
+    """All that decides a compilation. It is hashed once: a sampler makes thousands of short calls."""
+
+    def __init__(self, program: Program, inputs: Inputs) -> None:
+        self.parts = program, jax.tree.structure(inputs)
+        self._hash = hash(self.parts)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, _Structure) and self.parts == other.parts)
+
+
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile `function(program, inputs, point)` over a batch of points, once for each program."""
 
     @functools.wraps(function)
-    def over_batch(program: Program, inputs: Inputs, points: Any) -> Any:
-        return jax.vmap(functools.partial(function, program, inputs))(points)
+    def over_batch(structure: _Structure, leaves: list[Array], points: Any) -> Any:
+        program, tree = structure.parts
+        return jax.vmap(functools.partial(function, program, jax.tree.unflatten(tree, leaves)))(points)
 
     return jax.jit(over_batch, static_argnums=0)
 
@@ -62,48 +77,57 @@ class Problem:
         self.variables = {variable.name: variable for variable in self.program.variables}
         self.members = [np.atleast_1d(members) for members in inputs.members]
         soundness.check(self.program, list(experiments), self.survey, self.survey_sites, priors)
-        self.inputs = jax.device_put(inputs._replace(variation=np.tile([1.0, 0.0], (len(self.variables), 1))))
+        self._bind(inputs._replace(variation=np.tile([1.0, 0.0], (len(self.variables), 1))))
         self.dim = self.program.dim
         numbers = sum(np.size(o.use if o.value is None else o.value) for t in self.survey for o in t.observations)
         self._largest_batch = max(1, _NUMBERS_IN_A_BATCH // max(numbers, 1))
 
+    def _bind(self, inputs: Inputs) -> None:
+        self.inputs = jax.device_put(inputs)
+        self._arguments = _Structure(self.program, self.inputs), jax.tree.leaves(self.inputs)
+
+    def __reduce__(self) -> tuple:
+        """Worker processes build the problem afresh."""
+        return functools.partial(Problem, options=self.options, priors=self.priors), (self.model, self.experiments)
+
     def varied(self, variation: Mapping[str, tuple[float, float]]) -> Self:
         """This problem with the named priors given a (width, shift)."""
-        changed = copy.copy(self)
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self))
         table = np.array([variation.get(name, (1.0, 0.0)) for name in self.variables], dtype=float)
-        changed.inputs = self.inputs._replace(variation=jax.device_put(table))
+        changed._bind(self.inputs._replace(variation=table))
         return changed
 
     def map(self, function: Any, points: Any, batch: int = _BATCH) -> Any:
         """Apply a `compiled` function to any number of points."""
         batch = min(batch, self._largest_batch)
-        count = len(jax.tree.leaves(points)[0])
-        padded = jax.tree.map(lambda x: np.concatenate([x, np.repeat(x[:1], -count % batch, axis=0)]), points)
+        leaves, tree = jax.tree.flatten(points)
+        count = len(leaves[0])
+        padded = [np.concatenate([x, np.repeat(x[:1], -count % batch, axis=0)]) for x in leaves]
         parts = [
-            function(self.program, self.inputs, jax.tree.map(lambda x, at=start: x[at : at + batch], padded))
+            function(*self._arguments, jax.tree.unflatten(tree, [x[start : start + batch] for x in padded]))
             for start in range(0, count, batch)
         ]
         return jax.tree.map(lambda *leaves: np.concatenate(leaves)[:count], *parts)
 
-    def log_terms(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def log_terms(self, z: np.ndarray, *, batch: int = _BATCH) -> tuple[np.ndarray, np.ndarray]:
         """The log-likelihood and the log-prior of `z`, Jacobian included, with every constant."""
-        terms = self.map(_log_terms, z)
+        terms = self.map(_log_terms, z, batch)
         return terms[:, 0], terms[:, 1]
 
-    def log_density(self, z: np.ndarray) -> np.ndarray:
+    def log_density(self, z: np.ndarray, *, batch: int = _BATCH) -> np.ndarray:
         """The sum of `log_terms`: the log-posterior of `z`, less the log-evidence."""
-        return self.map(_log_terms, z).sum(axis=1)
+        return np.add(*self.log_terms(z, batch=batch))
 
-    def gradient(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`log_density` and its gradient."""
+    def gradient(self, z: np.ndarray, power: float | np.ndarray = 1.0) -> np.ndarray:
+        """The gradient of `log_density`, with the likelihood raised to `power`."""
         try:
-            both = self.map(_gradient, z, _GRADIENT_BATCH)
+            return self.map(_gradient, (z, np.full(len(z), power, dtype=float)), _GRADIENT_BATCH)
         except (ValueError, NotImplementedError) as error:
             raise InputError(
                 f"JAX cannot differentiate the model {self.model.name}: {str(error).splitlines()[0]} "
                 "Use jax.lax.scan or a fixed number of steps for any loop."
             ) from error
-        return both[:, 0], both[:, 1:]
 
     def draw_prior(self, rng: np.random.Generator, count: int) -> np.ndarray:
         return self.map(_draw_prior, rng.integers(2**63, size=count))
@@ -120,6 +144,17 @@ class Problem:
     def at_values(self, values: Mapping[str, np.ndarray]) -> tuple[np.ndarray, dict[str, np.ndarray], Any]:
         """At given values: `z`, each unknown's log-prior without a Jacobian, and each prior's bounds."""
         return self.map(_at_values, {variable.name: values[variable.name] for variable in self.program.free})
+
+    @functools.cached_property
+    def boxed(self) -> np.ndarray:
+        """Which free coordinates are the logit of a position between two bounds."""
+        priors = {variable: self.survey_sites[variable.name].prior for variable in self.program.free}
+        flags = [prior is not None and not prior.event_ndim and prior.bounds() is not None for prior in priors.values()]
+        return np.repeat(flags, [math.prod(self.program.free_shape(variable)) for variable in priors])
+
+    def impossible(self, z: np.ndarray) -> InputError:
+        """The error for data whose likelihood is zero or undefined at all of `z`."""
+        return soundness.impossible(list(self.experiments), self.members, self.map(_observations, z))
 
     def per_experiment(self, variable: Variable) -> bool:
         return self.program.experiments > 1 and variable.kind != "param" and variable.name not in self.shared_derived
@@ -187,9 +222,12 @@ def _log_terms(program: Program, inputs: Inputs, z: Array) -> Array:
 
 
 @compiled
-def _gradient(program: Program, inputs: Inputs, z: Array) -> Array:
-    value, gradient = jax.value_and_grad(lambda z: sum(program.log_density(inputs, z)))(z)
-    return jnp.concatenate([value[None], gradient])
+def _gradient(program: Program, inputs: Inputs, point: tuple[Array, Array]) -> Array:
+    def tempered(z: Array) -> Array:
+        log_likelihood, log_prior = program.log_density(inputs, z)
+        return point[1] * log_likelihood + log_prior
+
+    return jax.grad(tempered)(point[0])
 
 
 @compiled
@@ -208,3 +246,8 @@ def _at_values(program: Program, inputs: Inputs, values: dict[str, Array]) -> An
     free = {variable.name: sites[variable.name] for variable in program.free}
     bounds = {name: site.prior and site.prior.bounds() for name, site in free.items()}
     return program.join(sites), {name: site.log_prior for name, site in free.items()}, bounds
+
+
+@compiled
+def _observations(program: Program, inputs: Inputs, z: Array) -> list[list[Observation]]:
+    return [trace.observations for trace in program.traces(inputs, "free", z)]

@@ -7,8 +7,8 @@ import numpy as np
 
 from mechfit.dsl.distribution import Distribution
 from mechfit.dsl.program import Program
-from mechfit.dsl.recorder import Site, Trace
-from mechfit.errors import InputError, unknown
+from mechfit.dsl.recorder import Observation, Site, Trace
+from mechfit.errors import InputError, listed, unknown
 
 MOST_UNKNOWNS = 2000
 
@@ -48,6 +48,28 @@ def check(
                 f"The experiments differ in {name}, from {values.min():.5g} to {values.max():.5g} {unit}, and "
                 f"the shared parameters hold for one {name} only. Fit each {name} separately."
             )
+
+
+def impossible(
+    experiments: Sequence[str], members: Sequence[np.ndarray], groups: Sequence[Sequence[Observation]]
+) -> InputError:
+    """Name the measurements that none of a batch of prior draws can explain."""
+    places = []
+    for indices, observations in zip(members, groups, strict=True):
+        for each in observations:
+            never = ~np.isfinite(each.log_likelihood).any(axis=0).reshape(len(indices), -1)
+            for index, points in zip(indices, never, strict=True):
+                if points.any():
+                    which = "every " if points.all() else ""
+                    which += f"{each.observable.point} {'' if which else listed(np.flatnonzero(points) + 1)}"
+                    where = f" in {experiments[index]}" if len(experiments) > 1 else ""
+                    places.append(f"{which.strip()} of {each.observable.name}{where}")
+    return InputError(
+        "The likelihood is NaN or zero everywhere that the priors allow"
+        + (f", for {listed(places, 3)}" if places else "")
+        + ". Look in the model for a division by zero, or a root or logarithm of a negative number, and check "
+        "that the noise model can produce the data (a count must be whole, a log-normal value positive)."
+    )
 
 
 def _check_site(site: Site, experiments: int) -> None:

@@ -3,7 +3,7 @@
 from typing import Literal
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 Dilution = Literal["discrete", "microcal", "rational", "continuous"]
 HeatRule = Literal["instant", "midpoint"]
@@ -23,6 +23,7 @@ def dilution(volumes: Array, cell_volume: Array, convention: Dilution) -> tuple[
 def shot_heats(enthalpy: Array, volumes: Array, cell_volume: Array, rule: HeatRule) -> Array:
     """Each shot's heat in ucal, from the sum of concentration x enthalpy over the complexes after it."""
     after = 1e-3 * cell_volume * enthalpy  # uL x uM x kcal/mol is 1e-3 ucal
+    after = lax.optimization_barrier(after)  # or XLA solves each equilibrium twice, as after and as before
     before = jnp.concatenate([jnp.zeros(1), after[:-1]])
     expelled = before if rule == "instant" else (before + after) / 2
     return after - before + expelled * volumes / cell_volume

@@ -1,0 +1,88 @@
+"""The distribution that importance sampling draws from: a mixture of curved Student-t components."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mechfit.engine.curved import Curved
+from mechfit.engine.mixture import Mixture, levelled, student_df, student_draws, weigh
+
+_POINTS_IN_A_PASS = 4096  # keeps the work in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """The logit that frees a bounded parameter also bends any ridge through it, so for the coordinates in
+    `unbent` the components live between the bounds. A draw beyond them is NaN, and gets no weight.
+    """
+
+    shares: np.ndarray
+    components: tuple[Curved, ...]
+    unbent: np.ndarray
+
+    @classmethod
+    def like(cls, mixture: Mixture, boxed: np.ndarray) -> "Proposal":
+        # On a ridge, a coordinate is far better known once the others are given.
+        inflation = np.sum(mixture.roots**2, axis=2) * np.sum(np.linalg.inv(mixture.roots) ** 2, axis=1)
+        unbent = boxed & (mixture.shares @ np.log(inflation) > np.log(4))
+        means = np.where(unbent, 2 * np.tanh(mixture.means / 2), mixture.means)
+        slopes = np.where(unbent, np.cosh(mixture.means / 2) ** -2, 1)
+        components = map(Curved.straight, means, slopes[..., None] * mixture.roots)
+        return cls(mixture.shares, tuple(components), unbent)
+
+    def __len__(self) -> int:
+        return len(self.shares)
+
+    def _columns(self, z: np.ndarray) -> np.ndarray:
+        x = z.T.copy()
+        x[self.unbent] = 2 * np.tanh(x[self.unbent] / 2)
+        return x
+
+    def _distances(self, x: np.ndarray) -> np.ndarray:
+        passes = [x[:, at : at + _POINTS_IN_A_PASS] for at in range(0, x.shape[1], _POINTS_IN_A_PASS)]
+        return np.array([np.concatenate([each.distances(part) for part in passes]) for each in self.components])
+
+    def _weigh(self, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return weigh(np.log(self.shares) - [each.log_volume for each in self.components], distances, len(self.unbent))
+
+    def log_density(self, z: np.ndarray) -> np.ndarray:
+        x = self._columns(z)
+        return self._weigh(self._distances(x))[0] + np.log1p(-(x[self.unbent] ** 2) / 4).sum(axis=0)
+
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        dim, counts = len(self.unbent), rng.multinomial(count, self.shares)
+        parts = [each.placed(student_draws(rng, n, dim).T) for each, n in zip(self.components, counts, strict=True)]
+        x = np.concatenate(parts, axis=1)
+        x[self.unbent] = 2 * np.arctanh(x[self.unbent] / 2)
+        return x.T[rng.permutation(count)]
+
+    def cautious(self) -> "Proposal":
+        """With wider copies of the main components, which probe the surroundings."""
+        main = np.argsort(-self.shares)[: 1 + len(self) // 4]
+        wide = tuple(self.components[at].widened(1 + 4 / len(self.unbent) ** 0.5) for at in main)
+        shares = np.concatenate([0.95 * levelled(self.shares), 0.05 * self.shares[main] / self.shares[main].sum()])
+        return Proposal(shares, self.components + wide, self.unbent)
+
+    def grown(self, seeds: np.ndarray) -> "Proposal":
+        """With a component added at each seed, shaped like the one nearest to it."""
+        x = self._columns(seeds)
+        nearest = (self.components[at] for at in self._weigh(self._distances(x))[1].argmax(axis=0))
+        added = tuple(replace(each, mean=seed) for each, seed in zip(nearest, x.T, strict=True))
+        shares = np.concatenate([self.shares * len(self), np.full(len(seeds), 0.5)])
+        return Proposal(shares / shares.sum(), self.components + added, self.unbent)
+
+    def fitted(self, z: np.ndarray, weights: np.ndarray, *, steps: int) -> "Proposal":
+        """After some steps of expectation-maximisation. The weights sum to the points' effective number."""
+        proposal, x, dim = self, self._columns(z), len(self.unbent)
+        for _ in range(steps):
+            distances = proposal._distances(x)
+            owned = proposal._weigh(distances)[1] * weights
+            points = owned.sum(axis=1) + 1e-300
+            pulls = owned / points[:, None] * ((student_df(dim) + dim) / (student_df(dim) + distances))
+            components = []
+            for each, pull, size in zip(proposal.components, pulls, points, strict=True):
+                own = np.flatnonzero(pull > 1e-3 * pull.mean())
+                components.append(each.fitted(x[:, own], pull[own], size))
+            shares = points / points.sum() + 1e-6
+            proposal = Proposal(shares / shares.sum(), tuple(components), self.unbent)
+        return proposal

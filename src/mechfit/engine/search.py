@@ -1,0 +1,184 @@
+"""Find a posterior's modes by climbing from many prior draws at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mechfit.engine import weights as iw
+from mechfit.engine.mixture import Mixture
+from mechfit.engine.target import Points, Target
+
+_STRIDES = np.array([2.5, 1.0, 0.35, 0.08])  # tried together along each step
+_WIDEST = 2.0  # a mode's largest standard deviation: the prior's are of order one
+_NEGLIGIBLE = 16.0  # nats of mass below the largest mode; generous, because the estimate is rough
+_MOST_MODES = 96
+_PATIENCE = 50  # times ten steps
+_SCREENED = 16  # prior draws looked at for each climb
+
+
+@dataclass(frozen=True)
+class Modes:
+    """The modes that hold any mass, largest first, each with its Laplace approximation."""
+
+    mixture: Mixture
+    hits: np.ndarray  # climbs that ended on each
+    ends: np.ndarray
+    heights: np.ndarray  # the log-density at each of `ends`
+
+    @property
+    def important(self) -> np.ndarray:
+        return self.mixture.shares > 0.002
+
+    @property
+    def simple(self) -> bool:
+        """One mode holds the mass, and a good part of the prior leads to it."""
+        return self.important.sum() == 1 and self.hits[0] >= 0.4 * len(self.ends)
+
+
+def search(target: Target, *, least: int = 0, known: Modes | None = None, also: np.ndarray | None = None) -> Modes:
+    """Climb from the points in `also` and from prior draws, at least `least` times in all.
+
+    Unless the posterior proves simple, the search goes on until every important mode has been reached
+    three times, which makes it unlikely that another as easy to find was missed.
+    """
+    ends, heights = (known.ends, known.heights) if known else (np.empty((0, target.dim)), np.empty(0))
+    together = int(np.clip(4e5 / target.dim**2, 4, 256))
+    count = min(max(least - len(ends), 32), together)
+    while True:
+        starts = _starts(target, count)
+        if also is not None:
+            starts, also = np.concatenate([starts, also[:together]]), None
+        reached, height = climb(target, starts, heights.max(initial=-np.inf))
+        ends, heights = np.concatenate([ends, reached]), np.concatenate([heights, height])
+        modes = _modes(target, ends, heights)
+        repeated = len(ends) >= together and np.all(modes.hits[modes.important] >= 3)
+        if target.spent or len(ends) >= max(least * together / 256, 0 if modes.simple or repeated else 4 * together):
+            return modes
+        count = together
+
+
+def possible_draws(target: Target, count: int) -> Points:
+    """Prior draws at which the data are possible, of which there may be fewer than `count`."""
+    for size in (count, 20_000, 200_000):
+        points = target.from_prior(size)
+        possible = np.flatnonzero(np.isfinite(points.log_density()))
+        if len(possible) >= min(count // 2, 32):
+            break
+    if len(possible) == 0:
+        raise target.problem.impossible(points.z[:256])
+    return points.take(possible[:count])
+
+
+def _starts(target: Target, count: int) -> np.ndarray:
+    """Most are plain prior draws, which find deep modes. The best of many find modes among ripples."""
+    points, plain = possible_draws(target, _SCREENED * count), count - count // 4
+    rest = points.take(slice(plain, None))
+    return np.concatenate([points.z[:plain], rest.z[np.argsort(-rest.log_density())[: count // 4]]])
+
+
+def climb(target: Target, starts: np.ndarray, record: float = -np.inf) -> tuple[np.ndarray, np.ndarray]:
+    """BFGS on a batch, with steps short enough to stay off the plateaus at a prior's edge.
+
+    A climb that crawls far below the best height yet, or below `record`, is given up.
+    """
+    ends, heights = starts.copy(), target.log_density(starts)
+    active = np.arange(len(starts))
+    z, height, slope = starts, heights.copy(), target.gradient(starts)
+    inverse = np.tile(np.eye(target.dim), (len(z), 1, 1))
+    reach, calm = np.full(len(z), 0.4), np.zeros(len(z))
+    earlier, forgetting = np.full(len(z), -np.inf), min(1, 8 / target.dim)
+    for at in range(1, min(200 + 20 * target.dim, 1500)):
+        step = (inverse @ slope[..., None])[..., 0]
+        length = np.abs(step).max(axis=1) + 1e-300
+        step *= np.minimum(1, reach / length)[:, None]
+        trials = z[:, None] + _STRIDES[:, None] * step[:, None]
+        found = target.log_density(trials.reshape(-1, target.dim)).reshape(len(z), -1)
+        best, gain = found.argmax(axis=1), found.max(axis=1) - height
+        stride = np.where(gain > 0, _STRIDES[best], 0.0)
+        moved = stride[:, None] * step
+        z, height = z + moved, height + np.maximum(gain, 0)
+        new_slope = target.gradient(z)
+        # Curvature met on the cliffs far from a mode must be forgotten, and BFGS is slow to forget.
+        inverse *= np.minimum(1.4, 10 / np.einsum("nii->ni", inverse).max(axis=1))[:, None, None] ** forgetting
+        _update(inverse, moved, slope - new_slope)
+        slope = new_slope
+        reach = np.minimum(np.minimum(length, reach) * np.where(gain > 0, 4 * stride, 0.02), 0.6)
+        calm = np.where(gain < 1e-5, calm + np.where(gain > 0, 1, 0.4), 0)
+        ends[active], heights[active] = z, height
+        going = calm < 2
+        if at % 10 == 0:
+            behind = max(record, heights.max()) - height - _NEGLIGIBLE
+            going &= _PATIENCE * (height - earlier[active]) > behind
+            inverse[(behind > 0) & (at % (10 * (1 + target.dim // 6)) == 0)] = np.eye(target.dim)
+            earlier = heights.copy()
+        if not going.any() or target.spent:
+            break
+        if not going.all():
+            active, z, height, slope, inverse, reach, calm = (
+                each[going] for each in (active, z, height, slope, inverse, reach, calm)
+            )
+    return ends, heights
+
+
+def _update(inverse: np.ndarray, moved: np.ndarray, change: np.ndarray) -> None:
+    curvature = np.einsum("ni,ni->n", moved, change)
+    rho = np.where(curvature > 1e-12, 1 / np.maximum(curvature, 1e-12), 0.0)[:, None]
+    turned = rho * (inverse @ change[..., None])[..., 0]
+    half = rho * (1 + np.einsum("ni,ni->n", change, turned)[:, None]) * moved / 2 - turned
+    term = half[:, :, None] * moved[:, None, :]
+    inverse += term + term.mT
+    # Rounding can cost a matrix its definiteness on the cliffs far from a mode.
+    inverse[~(np.einsum("nii->ni", inverse).min(axis=1) > 0)] = np.eye(moved.shape[1])
+
+
+def _modes(target: Target, ends: np.ndarray, heights: np.ndarray) -> Modes:
+    waiting = np.argsort(-heights)
+    widest = target.dim * np.log(_WIDEST)
+    found: list[tuple[float, np.ndarray, np.ndarray, int]] = []
+    while len(waiting) and len(found) < _MOST_MODES:
+        top, height = ends[waiting[0]], heights[waiting[0]]
+        if found and (height + widest < max(mode[0] for mode in found) - _NEGLIGIBLE or target.spent):
+            break
+        root = laplace_root(target, top)
+        apart = np.sum(np.linalg.solve(root, (ends[waiting] - top).T) ** 2, axis=0)
+        here = apart < 4
+        here[~here] = _joined(target, top, root, ends[waiting[~here]], heights[waiting[~here]], height)
+        found.append((height + np.log(np.diag(root)).sum(), top, root, int(here.sum())))
+        waiting = waiting[~here]
+    masses, means, roots, hits = (np.array(each) for each in zip(*found, strict=True))
+    kept = np.argsort(-masses)[: np.sum(masses > masses.max() - _NEGLIGIBLE)]
+    return Modes(Mixture(iw.normalised(masses[kept]), means[kept], roots[kept]), hits[kept], ends, heights)
+
+
+def _joined(
+    target: Target, top: np.ndarray, root: np.ndarray, ends: np.ndarray, heights: np.ndarray, height: float
+) -> np.ndarray:
+    """Which ends stopped short on the mode's own ridge: no valley lies on a bent path to the top."""
+    joined = np.zeros(len(ends), bool)
+    near = np.flatnonzero((heights > height - 3) & (np.abs(ends - top).max(axis=1, initial=0) < 1.5))
+    if len(near):
+        across, covariance = ends[near] - top, root @ root.T
+        halfway = top + across / 2
+        found = target.log_density(halfway)
+        # A Newton step returns to the ridge; it may not move along the path, or it would leave any valley.
+        step = target.gradient(halfway) @ covariance
+        along = across @ covariance
+        step -= along * (np.sum(step * across, axis=1) / np.sum(along * across, axis=1))[:, None]
+        joined[near] = np.maximum(found, target.log_density(halfway + step)) > heights[near] - 1
+    return joined
+
+
+def laplace_root(target: Target, z: np.ndarray) -> np.ndarray:
+    """The Cholesky factor of the inverse curvature at `z`.
+
+    The second pass differences the gradient over a fifth of a standard deviation along the first's axes,
+    which is accurate however narrow the mode is.
+    """
+    axes = 1e-4 * np.eye(target.dim)
+    for _ in range(2):
+        slopes = target.gradient(np.concatenate([z - axes.T, z + axes.T]))
+        curvature = np.linalg.solve(axes.T, slopes[: target.dim] - slopes[target.dim :]) / 2
+        values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)
+        axes = 0.2 * vectors / np.sqrt(np.maximum(np.abs(values), _WIDEST**-2))
+    upper = np.linalg.qr(5 * axes.T, mode="r")
+    return upper.T * np.sign(np.diag(upper))

@@ -1,0 +1,38 @@
+"""Importance weights, given as logarithms."""
+
+import numpy as np
+
+
+def normalised(log_weights: np.ndarray) -> np.ndarray:
+    """Weights that sum to one; equal, if all are zero."""
+    top = np.max(log_weights)
+    weights = np.exp(log_weights - top) if np.isfinite(top) else np.ones(len(log_weights))
+    return weights / weights.sum()
+
+
+def log_mean(log_weights: np.ndarray) -> float:
+    top = np.max(log_weights)
+    return float(top + np.log(np.mean(np.exp(log_weights - top)))) if np.isfinite(top) else -np.inf
+
+
+def effective_size(log_weights: np.ndarray) -> float:
+    return float(1 / np.sum(normalised(log_weights) ** 2)) if np.isfinite(np.max(log_weights)) else 0.0
+
+
+def resample(rng: np.random.Generator, weights: np.ndarray, count: int) -> np.ndarray:
+    """Systematic resampling. Copies stay next to each other, so an autocorrelation counts them as one."""
+    edges = np.cumsum(weights)
+    return np.searchsorted(edges / edges[-1], (rng.random() + np.arange(count)) / count)
+
+
+def pareto_k(log_weights: np.ndarray) -> float:
+    """How heavy the weights' tail is. Above 0.7, an average over them cannot be trusted."""
+    from arviz_stats.base import array_stats
+
+    finite = log_weights[np.isfinite(log_weights)]
+    if len(finite) < 25:
+        return np.inf
+    tail = np.sort(finite)[-int(3 * len(finite) ** 0.5) :]
+    if tail[-1] - tail[0] < 0.05:  # nearly equal weights have no tail to fit
+        return 0.0
+    return float(array_stats.psislw(-finite)[1])  # ArviZ negates what it is given
