@@ -1,7 +1,18 @@
 import mechfit as mf
-from mechfit.itc import Sites, Titration, affinity, check_stoichiometry, example, observe_heats, one_site, totals
+from mechfit.itc import (
+    Sites,
+    Titration,
+    affinity,
+    check_stoichiometry,
+    example,
+    observe_heats,
+    one_site,
+    totals,
+)
 
-EXAMPLE = example(cell=50, syringe=600, shots=30, truth={"dG": -8.2, "dH": -10, "offset": -0.5, "sigma": 0.25})
+EXAMPLE = example(
+    cell=50, syringe=600, shots=30, truth={"dG": -8.2, "dH": -10, "offset": -0.5, "sigma": 0.25}
+)
 
 
 @mf.model(example=EXAMPLE, checks=[check_stoichiometry])

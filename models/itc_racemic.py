@@ -1,5 +1,14 @@
 import mechfit as mf
-from mechfit.itc import Sites, Titration, affinity, check_stoichiometry, example, observe_heats, totals, two_ligands
+from mechfit.itc import (
+    Sites,
+    Titration,
+    affinity,
+    check_stoichiometry,
+    example,
+    observe_heats,
+    totals,
+    two_ligands,
+)
 
 TRUTH = {"dG": -10.5, "ddG": 3, "dH": -9, "dH2": -3, "offset": -0.3, "sigma": 0.2}
 

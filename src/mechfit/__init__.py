@@ -36,9 +36,10 @@ if TYPE_CHECKING:
     from mechfit.findings import Finding as Finding
     from mechfit.results import Comparison as Comparison
     from mechfit.results import Result as Result
-    from mechfit.results import compare as compare
-    from mechfit.results import fit as fit
     from mechfit.results import load as load
+    from mechfit.results import report as report
+    from mechfit.verbs import compare as compare
+    from mechfit.verbs import fit as fit
     from mechfit.workflow.catalogue import models as models
     from mechfit.workflow.setup import density as density
 
@@ -57,12 +58,13 @@ _HOMES = {
     "dsl.recorder": "Recorder",
     "errors": "InputError",
     "findings": "Finding",
-    "results": "Comparison Result compare fit load",
+    "results": "Comparison Result load report",
+    "verbs": "compare fit",
     "workflow.catalogue": "models",
     "workflow.setup": "density",
 }
 _HOME = {name: home for home, names in _HOMES.items() for name in names.split()}
-__all__ = [*_HOME, "itc"]  # noqa: PLE0604
+__all__ = [*_HOME, "itc"]
 
 
 def __getattr__(name: str) -> Any:

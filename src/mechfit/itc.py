@@ -36,7 +36,9 @@ def affinity(m: Recorder, run: Titration, dG: Array, dH: Array, *, suffix: str =
     m.same("temperature", run.temperature, unit="K", within=0.5)
     Kd = dissociation_constant(dG, run.temperature)
     m.derive(f"Kd{suffix}", Kd, unit="uM", about="dissociation constant")
-    m.derive(f"minus_TdS{suffix}", dG - dH, unit="kcal/mol", label=f"−TΔS{suffix}", about="entropic part of ΔG")
+    m.derive(
+        f"minus_TdS{suffix}", dG - dH, unit="kcal/mol", label=f"−TΔS{suffix}", about="entropic part of ΔG"
+    )
     return Kd
 
 
@@ -55,7 +57,10 @@ def totals(m: Recorder, run: Titration, *, sites: Sites = 1) -> tuple[Array, Arr
             about=f"true concentration in the {name}",
             group="concentrations",
         )
-        for name, stated, error in [("cell", run.cell, run.cell_error), ("syringe", run.syringe, run.syringe_error)]
+        for name, stated, error in [
+            ("cell", run.cell, run.cell_error),
+            ("syringe", run.syringe, run.syringe_error),
+        ]
     )
     apparent = count * (cell / run.cell) / (syringe / run.syringe)
     m.derive("N", apparent, about="apparent stoichiometry, at the stated concentrations")
@@ -66,11 +71,24 @@ def observe_heats(m: Recorder, run: Titration, enthalpy: Array) -> None:
     """Fit the heats, given the sum of concentration x enthalpy over the complexes after each shot."""
     # Heats of dilution grow with the amount injected; 10 kcal/mol of titrant would be a large one.
     dilution = 10 + 10 * 1e-3 * run.syringe * jnp.max(run.volume)
-    offset = m.nuisance("offset", Normal(0, dilution), unit="ucal", about="heat of dilution and mixing in each shot")
-    sigma = m.nuisance("sigma", LogUniform(0.001, 1000), unit="ucal", label="σ", about="noise in each shot's heat")
+    offset = m.nuisance(
+        "offset", Normal(0, dilution), unit="ucal", about="heat of dilution and mixing in each shot"
+    )
+    sigma = m.nuisance(
+        "sigma", LogUniform(0.001, 1000), unit="ucal", label="σ", about="noise in each shot's heat"
+    )
     heat = run.heats(enthalpy) + offset
     noise = StudentT(4, heat, sigma) if run.noise == "robust" else Normal(heat, sigma)
-    m.observe("heat", noise, run.heat, x=run.molar_ratio, x_label="molar ratio", unit="ucal", use=run.used, point="shot")
+    m.observe(
+        "heat",
+        noise,
+        run.heat,
+        x=run.molar_ratio,
+        x_label="molar ratio",
+        unit="ucal",
+        use=run.used,
+        point="shot",
+    )
 
 
 def check_stoichiometry(

@@ -11,7 +11,7 @@ from mechfit.errors import InputError
 
 _QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\d.,].*)?")
 _PREFIXES = {-15: "f", -12: "p", -9: "n", -6: "u", -3: "m", 0: "", 3: "k"}
-_PREFIXED = re.compile(r"([fpnumk]?)(M|s|L|g|m|J|cal|A|V|Hz|mol|Pa|N)")
+_PREFIXED = re.compile(r"([fpnumk]?)(M|s|L|g|m|J|A|V|Hz|mol|Pa|N)")
 
 
 @functools.cache

@@ -56,7 +56,9 @@ def read_table(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading | Non
     reading = Reading({"volume": found["INJV"], "heat": _in_microcalories(found["DH"], grid, settings)})
     if "NDH" in names:
         at = names.index("NDH")
-        dropped = tuple(shot for shot, (_, cells) in enumerate(shots.rows, start=1) if cells[at : at + 1] == ["--"])
+        dropped = tuple(
+            shot for shot, (_, cells) in enumerate(shots.rows, start=1) if cells[at : at + 1] == ["--"]
+        )
         reading.fields |= {"leave_out": dropped} if dropped else {}
     if "XT" in found and "MT" in found and found["MT"][0] > 0:
         reading.fields |= _conditions(found["INJV"], 1000 * found["XT"], 1000 * found["MT"])
@@ -94,7 +96,9 @@ def _conditions(volume: np.ndarray, titrant: np.ndarray, cell: np.ndarray) -> di
     added = injected / cell_volume * (1 - injected / cell_volume / 2)
     syringe = added @ titrant[1:] / (added @ added)
     # The columns are rounded to 0.01 uM.
-    misfit = max(np.max(np.abs(u - injected / cell_volume)) * cell[0], np.max(np.abs(titrant[1:] - syringe * added)))
+    misfit = max(
+        np.max(np.abs(u - injected / cell_volume)) * cell[0], np.max(np.abs(titrant[1:] - syringe * added))
+    )
     if misfit < 0.02 + 2e-4 * titrant[-1]:
         conditions |= {"cell_volume": float(f"{cell_volume:.4g}"), "syringe": float(f"{syringe:.4g}")}
     return conditions

@@ -60,7 +60,15 @@ class Record:
     def units(cls, role: str | None = None) -> dict[str, str]:
         """The unit of each numerical field, or of those that are a "column" or a "condition"."""
         fields = [field for field in dataclasses.fields(cls) if "role" in field.metadata]
-        return {field.name: field.metadata["unit"] for field in fields if role in (None, field.metadata["role"])}
+        return {
+            field.name: field.metadata["unit"] for field in fields if role in (None, field.metadata["role"])
+        }
+
+    @classmethod
+    def described(cls, condition: str) -> tuple[str, str]:
+        """A condition's default and meaning, in words."""
+        field = cls.__dataclass_fields__[condition]
+        return "" if field.default is _NO_DEFAULT else f"default {field.default}", field.metadata["about"]
 
     @classmethod
     def options(cls) -> dict[str, Option]:
@@ -78,17 +86,23 @@ class Record:
         """The fields that `settings` give."""
         conditions, options = cls.units("condition"), cls.options()
         return {
-            name: options[name].parse(given) if name in options else units.quantity(name, given, conditions[name])
+            name: options[name].parse(given)
+            if name in options
+            else units.quantity(name, given, conditions[name])
             for name, given in settings.items()
             if name in options or name in conditions
         }
 
     @classmethod
     def build(cls, fields: Mapping[str, Any]) -> Self:
-        missing = [f.name for f in dataclasses.fields(cls) if f.name not in fields and f.default is _NO_DEFAULT]
+        missing = [
+            f.name for f in dataclasses.fields(cls) if f.name not in fields and f.default is _NO_DEFAULT
+        ]
         if missing:
             remedy = " ".join(f"--set {name}=<number>{cls.units().get(name, '')}" for name in missing)
-            raise InputError(f"The {listed(missing)} must be given: add {remedy} (or any other fitting unit).")
+            raise InputError(
+                f"The {listed(missing)} must be given: add {remedy} (or any other fitting unit)."
+            )
         return cls(**fields)
 
     @property

@@ -70,7 +70,9 @@ def open_sheet(path: Path, settings: Mapping[str, str]) -> Sheet:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot open the file: {error.strerror}. Check the path.") from None
-    text = charset_normalizer.from_bytes(content, threshold=1.0, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    text = charset_normalizer.from_bytes(
+        content, threshold=1.0, cp_isolation=["utf_8", "utf_16", "cp1252"]
+    ).best()
     if text is None or "\0" in str(text):
         raise InputError("This is neither text nor an xlsx workbook. Save it as CSV (UTF-8) or as xlsx.")
     if not str(text).strip():
@@ -87,7 +89,9 @@ def find_grid(sheet: Sheet, names: Collection[str], settings: Mapping[str, str])
         for at, (_, cells) in enumerate(sheet.rows(delimiter, _HEADER_WITHIN)):
             if stated and len(_trimmed(cells)) == len(stated) and any(_is_number(cell) for cell in cells):
                 return Grid(stated, sheet.rows(delimiter)[at:], delimiter)
-            whole = not any(len(cell.split(other)) > 1 for cell in cells for other in "\t;" if other != delimiter)
+            whole = not any(
+                len(cell.split(other)) > 1 for cell in cells for other in "\t;" if other != delimiter
+            )
             places = [_places(cells, name) for name in names]
             if not stated and whole and all(places) and len({place[0] for place in places}) == len(names):
                 return Grid(cells, sheet.rows(delimiter)[at + 1 :], delimiter)
@@ -122,7 +126,9 @@ def read_columns(
             found[name] = units.convert(found[name], meant, unit)
         else:
             target = f"converted to {unit}" if unit else "used: the model expects plain numbers"
-            raise InputError(f"The unit {written[name]!r} of the column {name} cannot be {target}. Correct it.")
+            raise InputError(
+                f"The unit {written[name]!r} of the column {name} cannot be {target}. Correct it."
+            )
     return found, notes
 
 
@@ -146,10 +152,13 @@ def numbers(grid: Grid, places: Mapping[str, int], settings: Mapping[str, str]) 
         if any(_SUMMARY.fullmatch(cell) for cell in cells):
             raise InputError(f"Line {line} is a total or an average, not a measurement. Delete that line.")
     texts = {
-        name: [(line, cells[at] if at < len(cells) else "") for line, cells in grid.rows] for name, at in places.items()
+        name: [(line, cells[at] if at < len(cells) else "") for line, cells in grid.rows]
+        for name, at in places.items()
     }
     comma = _decimal_comma([cell for column in texts.values() for cell in column], settings)
-    return {name: np.array([_number(name, line, text, comma) for line, text in texts[name]]) for name in texts}
+    return {
+        name: np.array([_number(name, line, text, comma) for line, text in texts[name]]) for name in texts
+    }
 
 
 def _decimal_comma(cells: list[tuple[int, str]], settings: Mapping[str, str]) -> bool:
@@ -220,7 +229,9 @@ def _worksheet(path: Path, name: str | None) -> list[list[str]]:
     except InputError:
         raise
     except Exception as error:  # zip, XML and openpyxl each have errors of their own
-        raise InputError(f"This is not a readable xlsx workbook ({error}). Save it again, or as CSV.") from None
+        raise InputError(
+            f"This is not a readable xlsx workbook ({error}). Save it again, or as CSV."
+        ) from None
     if not sheets:
         raise InputError("The workbook is empty. Export the data again.")
     if name is None and len(sheets) > 1:
@@ -232,7 +243,9 @@ def _worksheet(path: Path, name: str | None) -> list[list[str]]:
 
 def _check_size(size: int) -> None:
     if size > LARGEST_FILE:
-        raise InputError(f"It holds over {LARGEST_FILE // 10**6} MB, the limit. Keep only the data to be fitted.")
+        raise InputError(
+            f"It holds over {LARGEST_FILE // 10**6} MB, the limit. Keep only the data to be fitted."
+        )
 
 
 def _check_rows(count: int) -> None:

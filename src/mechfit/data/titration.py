@@ -28,7 +28,9 @@ class Titration(Record):
     syringe_error: Array = condition("%", default=10, about="standard error of the syringe concentration")
     skip_first: Annotated[int | Literal["auto"], "shots not fitted; auto skips a small first one"] = "auto"
     leave_out: Annotated[tuple[int, ...], "other shots not fitted, counted from 1"] = ()
-    noise: Annotated[Literal["robust", "gaussian"], "robust is Student-t, and withstands a bad shot"] = "robust"
+    noise: Annotated[Literal["robust", "gaussian"], "robust is Student-t, and withstands a bad shot"] = (
+        "robust"
+    )
     dilution: Annotated[perfusion.Dilution, "how each shot dilutes the cell"] = "discrete"
     heat_rule: Annotated[perfusion.HeatRule, "when a shot's overflow stops counting"] = "instant"
 
@@ -40,7 +42,9 @@ class Titration(Record):
             raise InputError("volume and heat must each have one value for every shot.")
         for name in ("volume", "cell", "syringe", "cell_volume"):
             if np.any(getattr(self, name) <= 0):
-                raise InputError(f"{name} is {np.min(getattr(self, name)):g}, and must be above zero. Correct it.")
+                raise InputError(
+                    f"{name} is {np.min(getattr(self, name)):g}, and must be above zero. Correct it."
+                )
         if min(self.cell_error, self.syringe_error) <= 0:
             raise InputError(
                 "A concentration's error must be above zero. To treat one as exact, fix it in uM, "
@@ -61,17 +65,23 @@ class Titration(Record):
         if not all(1 <= shot <= shots for shot in self.leave_out) or skipped < 0:
             raise InputError(f"skip_first and leave_out must name shots from 1 to {shots}.")
         if len(set(range(skipped + 1, shots + 1)) - set(self.leave_out)) < 3:
-            raise InputError(f"Fewer than 3 of the {shots} shots are left to fit. Check the file and skip_first.")
+            raise InputError(
+                f"Fewer than 3 of the {shots} shots are left to fit. Check the file and skip_first."
+            )
 
     @classmethod
     def read(cls, path: Path, settings: Mapping[str, str]) -> Reading:
         sheet = table.open_sheet(path, settings)
         if sheet.lines and sheet.lines[0].startswith("$"):
-            raise InputError("This is a raw thermogram. Give the integrated heats: a .DH or .DAT file, or a table.")
+            raise InputError(
+                "This is a raw thermogram. Give the integrated heats: a .DH or .DAT file, or a table."
+            )
         if reading := origin.read_table(sheet, settings):
             return reading
         if "heat_unit" in settings:
-            raise InputError("heat_unit is for tables with a DH column. This file states its own unit; drop it.")
+            raise InputError(
+                "heat_unit is for tables with a DH column. This file states its own unit; drop it."
+            )
         return origin.read_dh(sheet, settings) or Reading(
             *table.read_columns(sheet, cls.units("column"), settings, need_units=True)
         )

@@ -147,7 +147,9 @@ class TruncatedNormal(Distribution):
 
     def fault(self) -> str | None:
         lo = self.hi - 1 if self.lo is None else self.lo
-        return Normal(self.mean, self.sd).fault() or Uniform(lo, lo + 1 if self.hi is None else self.hi).fault()
+        return (
+            Normal(self.mean, self.sd).fault() or Uniform(lo, lo + 1 if self.hi is None else self.hi).fault()
+        )
 
 
 class HalfNormal(Distribution):

@@ -108,6 +108,4 @@ def _rebuild(cls: type, names: tuple[str, ...], values: Any) -> Any:
 def _written(value: Any) -> str:
     if value is None or isinstance(value, Distribution | jax.core.Tracer):
         return repr(value)
-    if np.size(value) > 12:
-        return "[...]"
-    return f"[{', '.join(map(_written, value))}]" if np.ndim(value) else f"{float(value):.6g}"
+    return f"[{', '.join(map(_written, value))}]" if np.ndim(value) else f"{float(value):.12g}"

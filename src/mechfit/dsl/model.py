@@ -36,6 +36,7 @@ class Model:
     example: Example | None
     checks: Sequence[Check]
     file: Path | None = None  # where it was loaded from, if by name or path
+    source: str = ""
 
     @property
     def name(self) -> str:
@@ -105,4 +106,8 @@ def _declare(function: Callable[..., None], example: Example | None, checks: Seq
             "subclass of mechfit.Record that lists the table's columns."
         )
     options = {k.name: Option.declared(k.name, hints.get(k.name), k.default) for k in keywords}
-    return Model(function, record, options, example, tuple(checks))
+    try:
+        source = inspect.getsource(function)
+    except OSError:  # typed at a prompt
+        source = ""
+    return Model(function, record, options, example, tuple(checks), source=source)

@@ -79,8 +79,10 @@ class Problem:
         soundness.check(self.program, list(experiments), self.survey, self.survey_sites, priors)
         self._bind(inputs._replace(variation=np.tile([1.0, 0.0], (len(self.variables), 1))))
         self.dim = self.program.dim
-        numbers = sum(np.size(o.use if o.value is None else o.value) for t in self.survey for o in t.observations)
-        self._largest_batch = max(1, _NUMBERS_IN_A_BATCH // max(numbers, 1))
+        self.measurements = sum(
+            np.size(o.use if o.value is None else o.value) for t in self.survey for o in t.observations
+        )
+        self._largest_batch = max(1, _NUMBERS_IN_A_BATCH // max(self.measurements, 1))
 
     def _bind(self, inputs: Inputs) -> None:
         self.inputs = jax.device_put(inputs)
@@ -88,7 +90,10 @@ class Problem:
 
     def __reduce__(self) -> tuple:
         """Worker processes build the problem afresh."""
-        return functools.partial(Problem, options=self.options, priors=self.priors), (self.model, self.experiments)
+        return functools.partial(Problem, options=self.options, priors=self.priors), (
+            self.model,
+            self.experiments,
+        )
 
     def varied(self, variation: Mapping[str, tuple[float, float]]) -> Self:
         """This problem with the named priors given a (width, shift)."""
@@ -149,7 +154,10 @@ class Problem:
     def boxed(self) -> np.ndarray:
         """Which free coordinates are the logit of a position between two bounds."""
         priors = {variable: self.survey_sites[variable.name].prior for variable in self.program.free}
-        flags = [prior is not None and not prior.event_ndim and prior.bounds() is not None for prior in priors.values()]
+        flags = [
+            prior is not None and not prior.event_ndim and prior.bounds() is not None
+            for prior in priors.values()
+        ]
         return np.repeat(flags, [math.prod(self.program.free_shape(variable)) for variable in priors])
 
     def impossible(self, z: np.ndarray) -> InputError:
@@ -157,7 +165,11 @@ class Problem:
         return soundness.impossible(list(self.experiments), self.members, self.map(_observations, z))
 
     def per_experiment(self, variable: Variable) -> bool:
-        return self.program.experiments > 1 and variable.kind != "param" and variable.name not in self.shared_derived
+        return (
+            self.program.experiments > 1
+            and variable.kind != "param"
+            and variable.name not in self.shared_derived
+        )
 
     @functools.cached_property
     def shared_derived(self) -> set[str]:
@@ -181,14 +193,23 @@ class Problem:
         return {variable.name: sites[variable.name].prior for variable in self.program.free}  # type: ignore[misc]
 
     def traces_at(self, values: Mapping[str, Array]) -> list[Trace]:
-        return self.program.traces(self.inputs, "values", self.typical | dict(values))
+        return self.program.traces(
+            self.inputs, "values", jax.tree.map(jnp.asarray, self.typical | dict(values))
+        )
 
     @functools.cached_property
     def typical(self) -> dict[str, Any]:
         """The unknowns at the middle of their priors."""
         middle = {v: self.survey_sites[v.name].value for v in self.program.free}
         lone = self.program.experiments == 1
-        return {v.name: value if lone or self.program.repeated(v) else value[0] for v, value in middle.items()}
+        return {
+            v.name: value if lone or self.program.repeated(v) else value[0] for v, value in middle.items()
+        }
+
+    @functools.cached_property
+    def typical_priors(self) -> dict[str, Distribution]:
+        with jax.ensure_compile_time_eval():
+            return jax.device_get(jax.jit(self.priors_at)(self.typical))
 
     @functools.cached_property
     def parents(self) -> dict[str, list[str]]:
@@ -237,7 +258,9 @@ def _draw_prior(program: Program, inputs: Inputs, seed: Array) -> Array:
 
 @compiled
 def _values(program: Program, inputs: Inputs, z: Array) -> dict[str, Array]:
-    return {name: site.value for name, site in program.sites(inputs, program.traces(inputs, "free", z)).items()}
+    return {
+        name: site.value for name, site in program.sites(inputs, program.traces(inputs, "free", z)).items()
+    }
 
 
 @compiled

@@ -90,7 +90,9 @@ class Program:
         mapped: Callable[..., Trace] = jax.vmap(one) if self.experiments > 1 else one
         return [mapped(group, members) for group, members in zip(inputs.groups, inputs.members, strict=True)]
 
-    def sites(self, inputs: Inputs, traces: list[Trace], *, every_experiment: bool = False) -> dict[str, Site]:
+    def sites(
+        self, inputs: Inputs, traces: list[Trace], *, every_experiment: bool = False
+    ) -> dict[str, Site]:
         """Each variable's site. With several experiments, all but a param's gain a leading axis."""
         if self.experiments == 1:
             return {site.variable.name: site for site in traces[0].sites}
@@ -141,7 +143,9 @@ def _at_value(variable: Variable, prior: Distribution, value: Array) -> Site:
     return dataclasses.replace(_at_free(variable, prior, z), value=value, log_prior=log_prior)
 
 
-def sources(function: Callable[[dict[str, Any]], dict[str, Any]], named: dict[str, Any]) -> dict[str, set[str]]:
+def sources(
+    function: Callable[[dict[str, Any]], dict[str, Any]], named: dict[str, Any]
+) -> dict[str, set[str]]:
     """Which entries of `named` can reach each entry of the function's result."""
     closed, result = jax.make_jaxpr(function, return_shape=True)(named)
 

@@ -170,7 +170,9 @@ class Recorder:
         use = jnp.broadcast_to(jnp.asarray(use, dtype=bool), terms.shape)
         x = None if x is None else jnp.broadcast_to(jnp.asarray(x, dtype=float), value.shape)
         observable = Observable(name, unit, x_label, point)
-        self._trace.observations.append(Observation(observable, use, jnp.where(use, terms, 0.0), noise, value, x))
+        self._trace.observations.append(
+            Observation(observable, use, jnp.where(use, terms, 0.0), noise, value, x)
+        )
 
     def log_likelihood(self, name: str, terms: Number) -> None:
         """Add a log-likelihood of your own, with one term for each independent measurement."""
@@ -197,7 +199,9 @@ class Recorder:
                 f"whose shape is {variable.shape}. Correct the prior's arguments or the parameter's dims."
             )
         if isinstance(prior, Fixed):
-            site = Site(variable, jnp.broadcast_to(jnp.asarray(prior.value, dtype=float), variable.shape), prior)
+            site = Site(
+                variable, jnp.broadcast_to(jnp.asarray(prior.value, dtype=float), variable.shape), prior
+            )
         else:
             free_shape = tuple(prior.transform().inverse_shape(variable.shape))
             variable = dataclasses.replace(variable, free_shape=free_shape)
@@ -209,11 +213,18 @@ class Recorder:
         self._claim(variable.name)
         if dims is None:
             dims = {f"{variable.name}_dim_{axis}": size for axis, size in enumerate(shape)}
-        named = tuple((dim, tuple(range(size) if isinstance(size, int) else size)) for dim, size in dims.items())
+        named = tuple(
+            (dim, tuple(range(size) if isinstance(size, int) else size)) for dim, size in dims.items()
+        )
         earlier = dict(pair for site in self._trace.sites for pair in site.variable.dims)
         taken = {*_RESERVED, variable.name, *(site.variable.name for site in self._trace.sites)}
         for dim, labels in named:
-            if dim in taken or "/" in dim or earlier.get(dim, labels) != labels or len(set(labels)) < len(labels):
+            if (
+                dim in taken
+                or "/" in dim
+                or earlier.get(dim, labels) != labels
+                or len(set(labels)) < len(labels)
+            ):
                 raise InputError(
                     f"The dimension {dim!r} of {variable.name!r} clashes with another name or repeats a "
                     "label. Give it a name and labels of its own."

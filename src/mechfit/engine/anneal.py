@@ -20,7 +20,9 @@ class Annealed:
     stages: int
 
 
-def anneal(target: Target, count: int, moves: tuple[str, ...], *, repeats: int, keep: float = 0.5) -> Annealed:
+def anneal(
+    target: Target, count: int, moves: tuple[str, ...], *, repeats: int, keep: float = 0.5
+) -> Annealed:
     """Each stage keeps the share `keep` of the effective size, then makes the `moves` up to `repeats` times."""
     points = target.from_prior(count)
     possible = np.isfinite(points.log_density())
@@ -50,7 +52,9 @@ def _rise(log_likelihood: np.ndarray, most: float, keep: float) -> float:
     return float(np.exp(optimize.bisect(excess, -745, np.log(most), xtol=0.02)))
 
 
-def _decorrelated(mover: Mover, points: Points, moves: tuple[str, ...], repeats: int, enough: float) -> Points:
+def _decorrelated(
+    mover: Mover, points: Points, moves: tuple[str, ...], repeats: int, enough: float
+) -> Points:
     def standardised(z: np.ndarray) -> np.ndarray:
         return (z - z.mean(axis=0)) / (z.std(axis=0) + 1e-300)
 

@@ -96,7 +96,7 @@ class Curved:
         values, axes = np.linalg.eigh(trust * (centred * pull) @ centred.T + (1 - trust) * old)
         straight = Curved.straight(mean, axes * np.sqrt(np.maximum(values, 1e-15 * values[-1])))
         rows, products, _ = _layout(dim)
-        if points < 3 * (dim + len(products)):
+        if points < 2 * (dim + len(products)):
             return straight
         design = _design(straight._along_axes(x))
         gram = (design * pull) @ design.T

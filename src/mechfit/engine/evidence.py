@@ -7,7 +7,9 @@ import numpy as np
 from scipy import optimize, special
 
 from mechfit.engine import weights as iw
-from mechfit.engine.mixture import Mixture
+from mechfit.engine.learn import weighed
+from mechfit.engine.mixture import fit_mixture, supported
+from mechfit.engine.proposal import Proposal
 from mechfit.engine.target import Target
 
 type Estimate = tuple[float, float]  # a log-evidence and its standard error
@@ -38,10 +40,18 @@ def by_importance(log_weights: np.ndarray) -> Estimate:
     return iw.log_mean(log_weights), float(np.sqrt(max(1 / size - 1 / len(log_weights), 0)))
 
 
-def by_bridge(target: Target, mixture: Mixture, z: np.ndarray) -> Estimate:
-    """Meng and Wong's optimal bridge between posterior draws, in order, and a mixture fitted to others."""
-    proposed = mixture.draw(target.rng, 2 * len(z))
-    at_draws, at_proposed = (target.log_density(each) - mixture.log_density(each) for each in (z, proposed))
+def by_bridge(target: Target, z: np.ndarray) -> Estimate:
+    """Meng and Wong's optimal bridge between one run's draws, in order, and a proposal.
+
+    The proposal is fitted to the first half and bridged to the second: using the same draws biases it.
+    """
+    training, z = target.rng.permutation(z[: len(z) // 2])[:8000], z[len(z) // 2 :]
+    mixture = fit_mixture(target.rng, training, min(16, supported(len(training) / 4, target.dim)))
+    proposal = Proposal.like(mixture, target.problem.boxed).fitted(
+        training, np.full(len(training), 0.3), steps=3
+    )
+    proposed = proposal.draw(target.rng, 4 * len(z))
+    at_draws, at_proposed = (weighed(target, proposal, each).log_weights for each in (z, proposed))
 
     def terms(log_evidence: float) -> tuple[np.ndarray, np.ndarray]:
         offset = log_evidence + np.log(len(proposed) / len(z))
@@ -52,7 +62,7 @@ def by_bridge(target: Target, mixture: Mixture, z: np.ndarray) -> Estimate:
         return float(from_draws.sum() - from_proposed.sum())
 
     finite = np.concatenate([each[np.isfinite(each)] for each in (at_draws, at_proposed)])
-    if not np.isfinite(at_proposed).any() or not np.isfinite(at_draws).all():
+    if not np.isfinite(at_proposed).any() or not np.isfinite(at_draws).any():
         return 0.0, np.inf
     value = optimize.brentq(imbalance, finite.min() - 50, finite.max() + 50, maxiter=2000)
     from_draws, from_proposed = (each / (each.mean() + 1e-300) for each in terms(value))

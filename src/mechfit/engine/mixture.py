@@ -102,7 +102,9 @@ class Mixture:
     def joined(self, other: "Mixture", share: float) -> "Mixture":
         """With `share` of the mass given to `other`."""
         shares = np.concatenate([(1 - share) * self.shares, share * other.shares])
-        return Mixture(shares, np.concatenate([self.means, other.means]), np.concatenate([self.roots, other.roots]))
+        return Mixture(
+            shares, np.concatenate([self.means, other.means]), np.concatenate([self.roots, other.roots])
+        )
 
     def grown(self, rng: np.random.Generator, seeds: np.ndarray) -> "Mixture":
         """With a component added at each seed, shaped like the one nearest to it."""

@@ -47,8 +47,11 @@ class Mover:
                 z = z + self.mixture.stretch(components, leap * momentum)
         new = self.target.at(z)
         error = self._gain(points, new) + np.sum(first**2 - momentum**2, axis=1) / 2
-        self.diverged = np.isfinite(error) & (error < -_DIVERGENT)
-        self.leap *= np.exp(self.tuning * (np.mean(np.exp(np.minimum(np.nan_to_num(error, nan=-np.inf), 0))) - 0.8))
+        # Long steps are meant to fail at times; it is a short one that diverges which shows a funnel.
+        self.diverged = np.isfinite(error) & (error < -_DIVERGENT) & (leap[:, 0] < self.leap / 2)
+        self.leap *= np.exp(
+            self.tuning * (np.mean(np.exp(np.minimum(np.nan_to_num(error, nan=-np.inf), 0))) - 0.8)
+        )
         self.leap = float(np.clip(self.leap, 1e-4, 1.5))
         return points.updated(self._accept(error + self._belonging(components, points, new)), new)
 
@@ -78,7 +81,9 @@ class Mover:
         if len(self.mixture) == 1:
             return 0.0
         own = components, np.arange(len(components))
-        return np.log(self.mixture.responsibilities(new.z)[own] / self.mixture.responsibilities(points.z)[own])
+        return np.log(
+            self.mixture.responsibilities(new.z)[own] / self.mixture.responsibilities(points.z)[own]
+        )
 
     def _accept(self, log_odds: np.ndarray) -> np.ndarray:
         return -self.rng.exponential(size=len(log_odds)) < log_odds

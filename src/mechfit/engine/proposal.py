@@ -40,10 +40,14 @@ class Proposal:
 
     def _distances(self, x: np.ndarray) -> np.ndarray:
         passes = [x[:, at : at + _POINTS_IN_A_PASS] for at in range(0, x.shape[1], _POINTS_IN_A_PASS)]
-        return np.array([np.concatenate([each.distances(part) for part in passes]) for each in self.components])
+        return np.array(
+            [np.concatenate([each.distances(part) for part in passes]) for each in self.components]
+        )
 
     def _weigh(self, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return weigh(np.log(self.shares) - [each.log_volume for each in self.components], distances, len(self.unbent))
+        return weigh(
+            np.log(self.shares) - [each.log_volume for each in self.components], distances, len(self.unbent)
+        )
 
     def log_density(self, z: np.ndarray) -> np.ndarray:
         x = self._columns(z)
@@ -51,7 +55,9 @@ class Proposal:
 
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
         dim, counts = len(self.unbent), rng.multinomial(count, self.shares)
-        parts = [each.placed(student_draws(rng, n, dim).T) for each, n in zip(self.components, counts, strict=True)]
+        parts = [
+            each.placed(student_draws(rng, n, dim).T) for each, n in zip(self.components, counts, strict=True)
+        ]
         x = np.concatenate(parts, axis=1)
         x[self.unbent] = 2 * np.arctanh(x[self.unbent] / 2)
         return x.T[rng.permutation(count)]
@@ -60,7 +66,9 @@ class Proposal:
         """With wider copies of the main components, which probe the surroundings."""
         main = np.argsort(-self.shares)[: 1 + len(self) // 4]
         wide = tuple(self.components[at].widened(1 + 4 / len(self.unbent) ** 0.5) for at in main)
-        shares = np.concatenate([0.95 * levelled(self.shares), 0.05 * self.shares[main] / self.shares[main].sum()])
+        shares = np.concatenate(
+            [0.95 * levelled(self.shares), 0.05 * self.shares[main] / self.shares[main].sum()]
+        )
         return Proposal(shares, self.components + wide, self.unbent)
 
     def grown(self, seeds: np.ndarray) -> "Proposal":
@@ -73,16 +81,15 @@ class Proposal:
 
     def fitted(self, z: np.ndarray, weights: np.ndarray, *, steps: int) -> "Proposal":
         """After some steps of expectation-maximisation. The weights sum to the points' effective number."""
-        proposal, x, dim = self, self._columns(z), len(self.unbent)
+        # Plain moments, where a Student-t's own fit would discount the very outliers that it must reach.
+        proposal, x, narrower = self, self._columns(z), 1 - 1.5 / student_df(len(self.unbent))
         for _ in range(steps):
-            distances = proposal._distances(x)
-            owned = proposal._weigh(distances)[1] * weights
-            points = owned.sum(axis=1) + 1e-300
-            pulls = owned / points[:, None] * ((student_df(dim) + dim) / (student_df(dim) + distances))
-            components = []
-            for each, pull, size in zip(proposal.components, pulls, points, strict=True):
-                own = np.flatnonzero(pull > 1e-3 * pull.mean())
-                components.append(each.fitted(x[:, own], pull[own], size))
-            shares = points / points.sum() + 1e-6
+            owned = proposal._weigh(proposal._distances(x))[1] * weights
+            masses, components = owned.sum(axis=1) + 1e-300, []
+            for each, mass, pull in zip(proposal.components, masses, owned / masses[:, None], strict=True):
+                own = np.flatnonzero(pull > 0.03 / len(pull))
+                points = min(1 / np.sum(pull**2), 200 * mass) if len(own) else 0
+                components.append(each.fitted(x[:, own], pull[own] * narrower, points))
+            shares = masses / masses.sum() + 1e-5
             proposal = Proposal(shares / shares.sum(), tuple(components), self.unbent)
         return proposal

@@ -1,5 +1,6 @@
 """Find a posterior's modes by climbing from many prior draws at once."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from mechfit.engine import weights as iw
 from mechfit.engine.mixture import Mixture
 from mechfit.engine.target import Points, Target
+from mechfit.parallel import in_threads
 
 _STRIDES = np.array([2.5, 1.0, 0.35, 0.08])  # tried together along each step
 _WIDEST = 2.0  # a mode's largest standard deviation: the prior's are of order one
@@ -35,26 +37,59 @@ class Modes:
         return self.important.sum() == 1 and self.hits[0] >= 0.4 * len(self.ends)
 
 
-def search(target: Target, *, least: int = 0, known: Modes | None = None, also: np.ndarray | None = None) -> Modes:
-    """Climb from the points in `also` and from prior draws, at least `least` times in all.
+def search(targets: Sequence[Target]) -> list[Modes]:
+    """One search for each run. Their first climbs share a batch, for speed, and nothing else."""
+    starts = [_starts(target, min(32, _together(target))) for target in targets]
+    pooled = Target(targets[0].problem, targets[0].rng, sum(t.budget - t.evaluations for t in targets))
+    ends, heights = climb(pooled, np.concatenate(starts))
+    edges = np.cumsum([len(each) for each in starts])[:-1]
+
+    def finish(target: Target, ends: np.ndarray, heights: np.ndarray) -> Modes:
+        target.evaluations += pooled.evaluations // len(targets)
+        return search_on(target, _modes(target, ends, heights))
+
+    return in_threads(finish, targets, np.split(ends, edges), np.split(heights, edges))
+
+
+def search_on(target: Target, modes: Modes, *, rounds: int = 0, also: np.ndarray | None = None) -> Modes:
+    """Climb from the points in `also`, then from at least `rounds` more batches of prior draws.
 
     Unless the posterior proves simple, the search goes on until every important mode has been reached
     three times, which makes it unlikely that another as easy to find was missed.
     """
-    ends, heights = (known.ends, known.heights) if known else (np.empty((0, target.dim)), np.empty(0))
-    together = int(np.clip(4e5 / target.dim**2, 4, 256))
-    count = min(max(least - len(ends), 32), together)
-    while True:
-        starts = _starts(target, count)
-        if also is not None:
-            starts, also = np.concatenate([starts, also[:together]]), None
-        reached, height = climb(target, starts, heights.max(initial=-np.inf))
-        ends, heights = np.concatenate([ends, reached]), np.concatenate([heights, height])
-        modes = _modes(target, ends, heights)
-        repeated = len(ends) >= together and np.all(modes.hits[modes.important] >= 3)
-        if target.spent or len(ends) >= max(least * together / 256, 0 if modes.simple or repeated else 4 * together):
-            return modes
-        count = together
+
+    def after(starts: np.ndarray) -> Modes:
+        ends, heights = climb(target, starts, modes.heights.max())
+        return _modes(target, np.concatenate([modes.ends, ends]), np.concatenate([modes.heights, heights]))
+
+    together = _together(target)
+    if also is not None:
+        modes = after(also[:together])
+    for done in range(rounds + 4):
+        repeated = len(modes.ends) > together and np.all(modes.hits[modes.important] >= 3)
+        if target.spent or (done >= rounds and (modes.simple or repeated)):
+            break
+        modes = after(_starts(target, together))
+    return modes
+
+
+def dispersed(target: Target, modes: Modes, count: int) -> np.ndarray:
+    """Starts for chains: twice as spread as the modes, but drawn back from any cliff or plateau."""
+    mixture, rng = modes.mixture, target.rng
+    components = rng.choice(len(mixture), count, p=mixture.shares)
+    tops = mixture.means[components]
+    steps = 2 * mixture.stretch(components, rng.standard_normal(tops.shape))
+    lowest = target.log_density(tops) - 8 - 3 * target.dim
+    for _ in range(40):
+        fallen = ~(target.log_density(tops + steps) > lowest)
+        if not fallen.any():
+            break
+        steps[fallen] *= 0.7
+    return tops + steps
+
+
+def _together(target: Target) -> int:
+    return int(np.clip(4e5 / target.dim**2, 4, 256))
 
 
 def possible_draws(target: Target, count: int) -> Points:
@@ -99,7 +134,9 @@ def climb(target: Target, starts: np.ndarray, record: float = -np.inf) -> tuple[
         z, height = z + moved, height + np.maximum(gain, 0)
         new_slope = target.gradient(z)
         # Curvature met on the cliffs far from a mode must be forgotten, and BFGS is slow to forget.
-        inverse *= np.minimum(1.4, 10 / np.einsum("nii->ni", inverse).max(axis=1))[:, None, None] ** forgetting
+        inverse *= (
+            np.minimum(1.4, 10 / np.einsum("nii->ni", inverse).max(axis=1))[:, None, None] ** forgetting
+        )
         _update(inverse, moved, slope - new_slope)
         slope = new_slope
         reach = np.minimum(np.minimum(length, reach) * np.where(gain > 0, 4 * stride, 0.02), 0.6)

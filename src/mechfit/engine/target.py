@@ -19,7 +19,9 @@ class Points(NamedTuple):
     def log_density(self, power: float | np.ndarray = 1.0) -> np.ndarray:
         """With the likelihood raised to `power`. An impossible point stays so at power zero."""
         possible = np.isfinite(self.log_likelihood)
-        return np.where(possible, self.log_prior + power * np.where(possible, self.log_likelihood, 0), -np.inf)
+        return np.where(
+            possible, self.log_prior + power * np.where(possible, self.log_likelihood, 0), -np.inf
+        )
 
     def take(self, index: np.ndarray | slice) -> "Points":
         return Points(*(field[index] for field in self))

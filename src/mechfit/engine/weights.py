@@ -19,6 +19,16 @@ def effective_size(log_weights: np.ndarray) -> float:
     return float(1 / np.sum(normalised(log_weights) ** 2)) if np.isfinite(np.max(log_weights)) else 0.0
 
 
+def tail_size(z: np.ndarray, log_weights: np.ndarray, edges: np.ndarray) -> float:
+    """The effective size for the mass beyond `edges`, the 5% and 95% points, in the worst coordinate.
+
+    Heavy weights gather in the tails, so this can be far below `effective_size`.
+    """
+    squares = normalised(log_weights) ** 2
+    beyond = max(np.max(squares @ (z < edges[0])), np.max(squares @ (z > edges[1])))
+    return float(0.05 * 0.95 / (0.9 * beyond + 0.05**2 * squares.sum()))
+
+
 def resample(rng: np.random.Generator, weights: np.ndarray, count: int) -> np.ndarray:
     """Systematic resampling. Copies stay next to each other, so an autocorrelation counts them as one."""
     edges = np.cumsum(weights)

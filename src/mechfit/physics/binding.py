@@ -20,7 +20,9 @@ def one_site(sites: Array, ligand: Array, Kd: Array) -> Array:
 
 def two_sites(receptor: Array, ligand: Array, K1: Array, K2: Array) -> tuple[Array, Array]:
     """Singly and doubly bound receptor. K1 and K2 are microscopic, for the first and second ligand."""
-    free = _positive_root(2 * K2 + (2 * receptor - ligand), K2 * (K1 + 2 * (receptor - ligand)), ligand * K1 * K2)
+    free = _positive_root(
+        2 * K2 + (2 * receptor - ligand), K2 * (K1 + 2 * (receptor - ligand)), ligand * K1 * K2
+    )
     singly, doubly = 2 * free * K2, free**2
     scale = receptor / (K1 * K2 + singly + doubly)
     return singly * scale, doubly * scale

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import importlib.util
 import sys
 import traceback
 import types
@@ -46,6 +47,13 @@ def find_model(name: Model | str | Path) -> Model:
     return defined[function] if found else next(iter(defined.values()))
 
 
+def reference(model: Model) -> str | None:
+    """What `find_model` finds this model by, if it came from a file."""
+    if model.file is None or model.file.parent == BUILT_IN.resolve():
+        return model.file and model.file.stem
+    return f"{model.file.name}:{model.name}"
+
+
 @functools.cache  # one Model for one source, so that what was compiled for it is found again
 def _models_in(path: Path, source: bytes) -> dict[str, Model]:
     module = types.ModuleType(f"mechfit_model_{path.stem}")
@@ -57,12 +65,21 @@ def _models_in(path: Path, source: bytes) -> dict[str, Model]:
     try:
         exec(compile(source, path, "exec"), vars(module))
     except Exception as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        lines = [
+            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
+        ]
         line = error.lineno if isinstance(error, SyntaxError) else lines[-1]
-        cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}. Correct that line."
+        cause = (
+            error if isinstance(error, InputError) else f"{type(error).__name__}: {error}. Correct that line."
+        )
         raise InputError(f"The model file {path} failed on line {line}: {cause}") from error
     finally:
         del sys.modules[module.__name__]
         sys.path.remove(str(path.parent))
-    own = [m for m in vars(module).values() if isinstance(m, Model) and m.function.__module__ == module.__name__]
-    return {model.name: dataclasses.replace(model, file=path) for model in own}
+    own = [
+        m for m in vars(module).values() if isinstance(m, Model) and m.function.__module__ == module.__name__
+    ]
+    return {
+        model.name: dataclasses.replace(model, file=path, source=importlib.util.decode_source(source))
+        for model in own
+    }

@@ -18,6 +18,7 @@ from mechfit.dsl.problem import Problem
 from mechfit.dsl.spec import parse_prior
 from mechfit.errors import InputError, unknown
 from mechfit.workflow.catalogue import find_model
+from mechfit.workflow.predict import simulate
 
 type Source = str | Path | Record
 type Data = Source | Sequence[Source] | Mapping[str, Source] | None
@@ -43,12 +44,16 @@ class Setup:
     simulated: bool = False
 
 
-def density(model: Model | str | Path, data: Data = None, *, settings: Settings = None, priors: Priors = None) -> Problem:
+def density(
+    model: Model | str | Path, data: Data = None, *, settings: Settings = None, priors: Priors = None
+) -> Problem:
     """The model's compiled density, to hand to a sampler of your own. Arguments are as for `fit`."""
     return prepare(model, data, settings=settings, priors=priors).problem
 
 
-def prepare(model: Model | str | Path, data: Data, *, settings: Settings, priors: Priors, seed: int = 0) -> Setup:
+def prepare(
+    model: Model | str | Path, data: Data, *, settings: Settings, priors: Priors, seed: int = 0
+) -> Setup:
     model = find_model(model)
     settings = dict(settings or {})
     replaced = {name: parse_prior(p) if isinstance(p, str) else p for name, p in (priors or {}).items()}
@@ -62,8 +67,12 @@ def prepare(model: Model | str | Path, data: Data, *, settings: Settings, priors
     own = _settings_by_experiment(model, settings, list(sources))
     experiments = {name: _experiment(model.record, source, own[name]) for name, source in sources.items()}
     _refuse_copies(experiments)
-    options = {name: option.parse(settings[name]) for name, option in model.options.items() if name in settings}
-    problem = Problem(model, {name: e.record for name, e in experiments.items()}, options=options, priors=replaced)
+    options = {
+        name: option.parse(settings[name]) for name, option in model.options.items() if name in settings
+    }
+    problem = Problem(
+        model, {name: e.record for name, e in experiments.items()}, options=options, priors=replaced
+    )
     setup = Setup(problem, experiments, settings, {})
     return _with_simulated_data(setup, seed) if simulate else setup
 
@@ -72,7 +81,9 @@ def with_settings(setup: Setup, changes: Mapping[str, object]) -> Setup:
     """The same data and priors under other conditions or options."""
     model = setup.problem.model
     own = _settings_by_experiment(model, changes, list(setup.experiments))
-    records = {name: _experiment(model.record, e.record, own[name]).record for name, e in setup.experiments.items()}
+    records = {
+        name: _experiment(model.record, e.record, own[name]).record for name, e in setup.experiments.items()
+    }
     options = {name: option.parse(changes[name]) for name, option in model.options.items() if name in changes}
     problem = Problem(model, records, options=setup.problem.options | options, priors=setup.problem.priors)
     return dataclasses.replace(setup, problem=problem, settings=setup.settings | dict(changes))
@@ -82,16 +93,22 @@ def _named(data: Data) -> dict[str, Source]:
     if isinstance(data, Mapping):
         return {str(name): source for name, source in data.items()}
     sources = [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
-    names = [Path(s).stem if isinstance(s, str | Path) else f"run{at}" for at, s in enumerate(sources, start=1)]
+    names = [
+        Path(s).stem if isinstance(s, str | Path) else f"run{at}" for at, s in enumerate(sources, start=1)
+    ]
     repeats = Counter(names)
     numbered = [f"{name} ({at})" if repeats[name] > 1 else name for at, name in enumerate(names, start=1)]
     return dict(zip(numbered, sources, strict=True))
 
 
-def _settings_by_experiment(model: Model, settings: Mapping[str, object], names: list[str]) -> dict[str, dict]:
+def _settings_by_experiment(
+    model: Model, settings: Mapping[str, object], names: list[str]
+) -> dict[str, dict]:
     """A setting holds for every experiment, unless it is written `name[experiment]`."""
     record = model.record
-    of_record = [] if record is Record else [*record.units("condition"), *record.options(), *record.reader_settings]
+    of_record = (
+        [] if record is Record else [*record.units("condition"), *record.options(), *record.reader_settings]
+    )
     own: dict[str, dict] = {name: {} for name in names}
     for key in sorted(settings, key=lambda key: "[" in key):
         match = re.fullmatch(r"(\w+)\[(.*)\]", key)
@@ -113,16 +130,22 @@ def _experiment(kind: type[Record], source: Source, settings: Mapping[str, Any])
     if not isinstance(source, str | Path):
         # By its fields, not its class: two models may each declare the same record.
         if not isinstance(source, Record) or source.units() != kind.units():
-            raise InputError(f"The data must be a file's path or a {kind.__name__}, not a {type(source).__name__}.")
+            raise InputError(
+                f"The data must be a file's path or a {kind.__name__}, not a {type(source).__name__}."
+            )
         origins = dict.fromkeys(origins, "given") | dict.fromkeys(given, "set")
         return Experiment(kind.build(vars(source) | given), origins)
     try:
-        reading = kind.read(Path(source), {k: str(v) for k, v in settings.items() if k in kind.reader_settings})
+        reading = kind.read(
+            Path(source), {k: str(v) for k, v in settings.items() if k in kind.reader_settings}
+        )
         record = kind.build(reading.fields | given)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     origins |= dict.fromkeys(reading.fields, "file") | dict.fromkeys(given, "set")
-    return Experiment(record, origins, str(source), hashlib.sha256(Path(source).read_bytes()).hexdigest(), reading.notes)
+    return Experiment(
+        record, origins, str(source), hashlib.sha256(Path(source).read_bytes()).hexdigest(), reading.notes
+    )
 
 
 def _refuse_copies(experiments: Mapping[str, Experiment]) -> None:
@@ -136,11 +159,13 @@ def _refuse_copies(experiments: Mapping[str, Experiment]) -> None:
 
 
 def _with_simulated_data(setup: Setup, seed: int) -> Setup:
-    from mechfit.workflow.predict import simulate
-
     problem, ((name, experiment),) = setup.problem, setup.experiments.items()
     assert problem.model.example is not None
-    stated = {key: getattr(experiment.record, key) for key, origin in experiment.origins.items() if origin == "set"}
-    record, truth = simulate(problem, {**problem.model.example.truth, **stated}, np.random.default_rng([seed, 0]))
+    stated = {
+        key: getattr(experiment.record, key) for key, origin in experiment.origins.items() if origin == "set"
+    }
+    record, truth = simulate(
+        problem, {**problem.model.example.truth, **stated}, np.random.default_rng([seed, 0])
+    )
     problem = Problem(problem.model, {name: record}, options=problem.options, priors=problem.priors)
     return Setup(problem, {name: dataclasses.replace(experiment, record=record)}, setup.settings, truth, True)

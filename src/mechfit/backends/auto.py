@@ -1,0 +1,183 @@
+"""The default engine: the cheapest method that passes its checks, in independent runs that share nothing."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from mechfit.backends import walkers
+from mechfit.backends.draws import Draws, Plan, evaluations
+from mechfit.backends.importance import MARGIN, importance_draws
+from mechfit.dsl.problem import Problem
+from mechfit.engine.anneal import anneal
+from mechfit.engine.learn import Weighted, adapt, spread
+from mechfit.engine.mixture import supported
+from mechfit.engine.moves import Mover
+from mechfit.engine.proposal import Proposal
+from mechfit.engine.search import Modes, dispersed, search, search_on
+from mechfit.engine.target import Points, Target
+from mechfit.parallel import in_threads
+
+_IMPORTANCE_BELOW = 50  # dimensions; beyond, a proposal costs more to learn than chains cost to run
+
+
+class _Run:
+    proposal: Proposal
+    mover: Mover
+    points: Points
+
+    def __init__(self, target: Target, modes: Modes) -> None:
+        self.target, self.modes = target, modes
+        self.efficiency, self.annealed = 0.0, False
+        self.seen: Weighted | None = None
+
+    def begin(self) -> None:
+        if not self.modes.simple:
+            self._search(rounds=0)
+        self.proposal = Proposal.like(self.modes.mixture, self.target.problem.boxed)
+        self._adapt(rounds=8, size=1 if self.modes.simple else 3, most=len(self.proposal) + 5)
+
+    def refine(self) -> None:
+        self._adapt(rounds=6, size=4, most=len(self.proposal) + 7)
+
+    def start_over(self) -> None:
+        """Search harder, and map the modes by Markov moves, which reach where a proposal does not."""
+        self.explore()
+        visited = self.points.z
+        self.proposal = Proposal.like(self.mover.mixture, self.target.problem.boxed)
+        self.proposal, self.seen = self.proposal.fitted(visited, np.ones(len(visited)), steps=1), None
+        self._adapt(rounds=9, size=4, most=len(self.proposal) + 8)
+
+    def explore(self) -> None:
+        self._search(rounds=1)
+        levelled = dataclasses.replace(self.modes, mixture=self.modes.mixture.cautious())
+        starts = dispersed(self.target, levelled, 128)
+        self.mover, self.points = spread(self.target, levelled.mixture, starts, rounds=10, most=8)
+
+    def _search(self, rounds: int) -> None:
+        ends = None
+        if self.target.dim < _IMPORTANCE_BELOW:
+            ends, self.annealed = anneal(self.target, 512, ("metropolis",), repeats=6).points.z[::32], True
+        self.modes = search_on(self.target, self.modes, rounds=rounds, also=ends)
+
+    def _adapt(self, *, rounds: int, size: int, most: int) -> None:
+        count = size * 512 * max(4, self.target.dim // 2, int(self.modes.important.sum()) // 2)
+        self.proposal, self.efficiency = adapt(
+            self.target,
+            self.proposal,
+            self.seen,
+            rounds=rounds,
+            count=count,
+            most=most,
+            good=0.5 if size == 1 else 0.65,
+        )
+
+    def walk(self, rows: int, thin: int) -> tuple[np.ndarray, np.ndarray]:
+        """One stage of Hamiltonian moves and jumps between components; then tune for the next."""
+        mover, path, diverged = self.mover, [], []
+        for at in range(-10, rows * thin):
+            mover.tuning = at < 0
+            self.points = mover.independent(mover.hmc(self.points))
+            if len(mover.mixture) > 1:
+                self.points = mover.jump(self.points)
+            if at >= 0 and at % thin == 0:
+                path.append(self.points.z)
+                diverged.append(mover.diverged)
+            if self.target.spent and len(path) >= rows:
+                break
+        z = np.array(path)
+        centred = z - z.mean(axis=(0, 1))
+        if np.max(np.sum(centred[1:] * centred[:-1], axis=(0, 1)) / np.sum(centred**2, axis=(0, 1))) > 0.6:
+            mover.path, mover.most_leaps = min(2 * mover.path, 25), min(2 * mover.most_leaps, 256)
+        visited = self.target.rng.permutation(np.concatenate(z))
+        room = min(8, supported(len(visited) / 8, self.target.dim)) - len(mover.mixture)
+        if room > 0:
+            mover.mixture = mover.mixture.grown(self.target.rng, visited[: min(room, len(mover.mixture))])
+        mover.mixture = mover.mixture.fitted(visited).cautious()
+        return z, np.array(diverged)
+
+
+# Each is taken only if importance sampling after the last was unsound, or less efficient than stated.
+_STEPS = [(_Run.begin, 0.07), (_Run.refine, 0.03), (_Run.start_over, 0.03), (_Run.refine, 0.004)]
+
+
+def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
+    targets = plan.targets(problem)
+    runs = [_Run(target, modes) for target, modes in zip(targets, search(targets), strict=True)]
+    if problem.dim >= _IMPORTANCE_BELOW:
+        in_threads(_Run.explore, runs)
+    else:
+        for step, least_efficiency in _STEPS:
+            print(step.__name__) if __import__("os").environ.get("DBG") else 0
+            if step is not _Run.refine or _found_the_same(runs):
+                in_threads(step, runs)
+                yield from _by_importance(runs, plan, least_efficiency)
+    yield from _by_chains(runs, plan)
+
+
+def _found_the_same(runs: list[_Run]) -> bool:
+    """If the runs' best heights differ, no refining can reconcile them."""
+    return bool(np.ptp([run.modes.heights.max() for run in runs]) < 1)
+
+
+def _by_importance(runs: list[_Run], plan: Plan, least_efficiency: float) -> Iterator[Draws]:
+    """Ends as soon as the weights show that the proposals are not good enough."""
+    targets = [run.target for run in runs]
+    efficiencies = [run.efficiency for run in runs]
+    if np.median(efficiencies) < least_efficiency and not targets[0].spent:
+        return
+    parts = max(len(run.proposal) for run in runs)
+    method = (
+        f"{_searched(runs)} Each then shaped a proposal of {f'up to {parts} parts' if parts > 1 else 'one part'} "
+        "to the posterior and drew from it by importance sampling."
+    )
+    proposals = [run.proposal.cautious() for run in runs]
+    attempts = importance_draws(targets, proposals, plan, float(np.median(efficiencies)), method)
+    for draws, samples in itertools.islice(attempts, 7):
+        assert draws.weights_ess is not None and draws.pareto_k is not None and draws.evidence is not None
+        for run, seen in zip(runs, samples, strict=True):
+            run.seen = seen
+        efficiency = draws.weights_ess / sum(len(each.z) for each in samples)
+        sound = draws.pareto_k < 0.65 and draws.evidence.runs_agree and efficiency > least_efficiency
+        print(
+            "  ",
+            np.round(efficiencies, 2),
+            round(efficiency, 3),
+            round(draws.pareto_k, 2),
+            np.round(draws.evidence.runs, 3),
+        ) if __import__("os").environ.get("DBG") else 0
+        if draws.evaluations >= plan.budget or (sound and draws.weights_ess >= 0.95 * MARGIN * plan.ess):
+            yield draws
+        if not sound:
+            return
+
+
+def _by_chains(runs: list[_Run], plan: Plan) -> Iterator[Draws]:
+    targets = [run.target for run in runs]
+    why = (
+        "There are too many unknowns" if targets[0].dim >= _IMPORTANCE_BELOW else "The shape proved too hard"
+    )
+    method = f"{_searched(runs)} {why} for importance sampling, so each ran Hamiltonian chains with jumps between modes."
+    count = 64 * int(np.ceil(walkers.walkers(plan) / 64))
+    for run in runs:
+        run.points = run.points.take(np.resize(run.target.rng.permutation(len(run.points.z)), count))
+        run.mover.most_leaps = 32
+    in_threads(lambda run: run.walk(16 if run.target.spent else 48, 1), runs)
+    for rows, thin in walkers.stages(targets, cost=50 * count):
+        paths, diverged = zip(
+            *in_threads(_Run.walk, runs, [rows] * len(runs), [thin] * len(runs)), strict=True
+        )
+        yield Draws(
+            walkers.end_to_end(list(paths)), evaluations(targets), method, walkers.end_to_end(list(diverged))
+        )
+
+
+def _searched(runs: list[_Run]) -> str:
+    climbs, modes = (
+        sum(len(run.modes.ends) for run in runs),
+        max(int(run.modes.important.sum()) for run in runs),
+    )
+    annealed = " and annealed from the prior" if any(run.annealed for run in runs) else ""
+    found = "one mode that matters" if modes == 1 else f"up to {modes} modes that matter"
+    return f"{len(runs)} independent runs climbed from {climbs} starts{annealed}, and found {found}."

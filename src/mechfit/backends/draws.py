@@ -1,0 +1,47 @@
+"""What a back end is asked for, and what it hands back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mechfit.dsl.problem import Problem
+from mechfit.engine.evidence import Evidence
+from mechfit.engine.target import Target
+
+
+@dataclass(frozen=True)
+class Plan:
+    seed: tuple[int, ...]
+    chains: int
+    ess: int
+    budget: float
+    variant: str = ""
+
+    def targets(self, problem: Problem) -> list[Target]:
+        """One for each independent run."""
+        generators = np.random.default_rng(self.seed).spawn(self.chains)
+        return [Target(problem, rng, self.budget / self.chains) for rng in generators]
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Equally weighted draws. One chain is one independent run, however many walkers it has.
+
+    Draws that are related (one walker's path, one particle's copies) lie next to each other, so that an
+    autocorrelation counts them rightly.
+    """
+
+    z: np.ndarray  # chain, draw, dim
+    evaluations: int
+    method: str  # what was done, in a sentence or two
+    diverging: np.ndarray | None = None  # chain, draw
+    weights_ess: float | None = None
+    pareto_k: float | None = None
+    evidence: Evidence | None = None  # by importance sampling; otherwise a bridge is built afterwards
+    own_evidence: Evidence | None = None  # an annealer's figure, to set beside that
+    approximate: bool = False
+    fault: str = ""  # why the back end itself knows these draws to be unfinished
+
+
+def evaluations(targets: list[Target]) -> int:
+    return sum(target.evaluations for target in targets)

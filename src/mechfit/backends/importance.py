@@ -1,0 +1,51 @@
+"""Importance sampling from fixed proposals, one for each run."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from mechfit.backends.draws import Draws, Plan, evaluations
+from mechfit.engine import weights as iw
+from mechfit.engine.evidence import Evidence, by_importance
+from mechfit.engine.learn import Weighted, weighted_draws
+from mechfit.engine.mixture import Mixture
+from mechfit.engine.proposal import Proposal
+from mechfit.engine.target import Target
+from mechfit.parallel import in_threads
+
+MARGIN = 1.35  # resampling adds noise, so the weights must be worth more than the ESS asked for
+
+
+def importance_draws(
+    targets: list[Target], proposals: Sequence[Proposal | Mixture], plan: Plan, efficiency: float, method: str
+) -> Iterator[tuple[Draws, list[Weighted]]]:
+    """Ever larger samples, each with the weighted draws behind it. `efficiency` is a first guess."""
+    samples = [Weighted(np.empty((0, target.dim)), np.empty(0), np.empty(0)) for target in targets]
+    wanted = MARGIN * plan.ess
+
+    def extended(target: Target, proposal: Proposal | Mixture, sample: Weighted) -> Weighted:
+        new = weighted_draws(target, proposal, target.affordable(more))
+        return Weighted(*map(np.concatenate, zip(sample, new, strict=True)))
+
+    more = 1.7 * wanted / max(efficiency, 0.1) / len(targets)
+    while True:
+        samples = in_threads(extended, targets, proposals, samples)
+        z = np.concatenate([each.z for each in samples])
+        pooled = np.log(np.concatenate([iw.normalised(each.log_weights) for each in samples]))
+        edges = np.quantile(z[iw.resample(targets[0].rng, iw.normalised(pooled), 4000)], [0.05, 0.95], axis=0)
+        size = max(min(iw.effective_size(pooled), iw.tail_size(z, pooled, edges)), 1.0)
+        count = int(max(2 * min(size, 1.5 * wanted) / len(targets), 100))
+        chains = [
+            z[iw.resample(t.rng, iw.normalised(w), count)]
+            for t, (z, w, _) in zip(targets, samples, strict=True)
+        ]
+        draws = Draws(
+            np.nan_to_num(np.array(chains)),
+            evaluations(targets),
+            method,
+            weights_ess=size,
+            pareto_k=iw.pareto_k(pooled),
+            evidence=Evidence.of([by_importance(w) for _, w, _ in samples], "importance sampling"),
+        )
+        yield draws, samples
+        more = len(samples[0].z) * float(np.clip(1.15 * wanted / size - 1, 0.3, 2))

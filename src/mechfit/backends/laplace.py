@@ -1,0 +1,20 @@
+"""Laplace's approximation at each mode, corrected and judged by importance weights."""
+
+import dataclasses
+from collections.abc import Iterator
+
+from mechfit.backends.draws import Draws, Plan
+from mechfit.backends.importance import importance_draws
+from mechfit.dsl.problem import Problem
+from mechfit.engine.search import search
+
+
+def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
+    targets = plan.targets(problem)
+    method = (
+        "Laplace's approximation at each mode, given Student-t tails and corrected by importance weights."
+    )
+    for draws, _ in importance_draws(
+        targets, [modes.mixture for modes in search(targets)], plan, 0.5, method
+    ):
+        yield dataclasses.replace(draws, approximate=True)

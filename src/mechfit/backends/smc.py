@@ -1,0 +1,40 @@
+"""Sequential Monte Carlo: populations annealed from the prior, with a choice of inner move."""
+
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+
+from mechfit.backends.draws import Draws, Plan, evaluations
+from mechfit.dsl.problem import Problem
+from mechfit.engine.anneal import anneal
+from mechfit.engine.evidence import Evidence
+from mechfit.parallel import in_threads
+
+
+def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
+    targets = plan.targets(problem)
+    count = targets[0].affordable(max(2 * plan.ess / plan.chains, 20 * problem.dim))
+    repeats = (4 if plan.variant == "hmc" else 30) + problem.dim
+    while True:
+        before = evaluations(targets)
+        annealing = functools.partial(anneal, count=count, moves=(plan.variant,), repeats=repeats, keep=0.7)
+        populations = in_threads(annealing, targets)
+        finished = all(population.power == 1 for population in populations)
+        yield Draws(
+            np.array(
+                [
+                    population.points.z[np.arange(count) % len(population.points.z)]
+                    for population in populations
+                ]
+            ),
+            evaluations(targets),
+            f"{len(targets)} populations of {count:,} were annealed from the prior in about "
+            f"{populations[0].stages} stages, with {plan.variant} moves.",
+            # One population cannot know its error; their scatter is the only measure.
+            own_evidence=Evidence.of([(each.log_evidence, 0.0) for each in populations], "annealing"),
+            fault="" if finished else "the annealing did not reach the posterior",
+        )
+        if evaluations(targets) + 3 * (evaluations(targets) - before) > plan.budget:
+            return
+        count, repeats = int(1.5 * count), 2 * repeats

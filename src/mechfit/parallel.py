@@ -1,0 +1,49 @@
+"""Run independent tasks on all cores. A task carries its own random numbers, so the count of cores
+changes nothing but the time."""
+
+import contextlib
+import functools
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import joblib
+import numpy as np
+import threadpoolctl
+
+
+@functools.cache
+def _cores() -> int:
+    return joblib.cpu_count()
+
+
+@functools.cache
+def _libraries() -> threadpoolctl.ThreadpoolController:
+    return threadpoolctl.ThreadpoolController()
+
+
+@contextlib.contextmanager
+def numerics() -> Iterator[None]:
+    """Samplers meet overflow at every prior's edge, and their small matrices are slower on several threads."""
+    with np.errstate(all="ignore"), _libraries().limit(limits=1, user_api="blas"):
+        yield
+
+
+def in_threads[T](function: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
+    """For work that is spent in compiled code."""
+    with ThreadPoolExecutor(_cores()) as pool:
+        return list(pool.map(np.errstate(all="ignore")(function), *arguments))
+
+
+def in_processes[T](function: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
+    """For work that is spent in Python, or that seeds a library's global state. JAX cannot be forked."""
+    tasks = [joblib.delayed(_quietly)(function, *each) for each in zip(*arguments, strict=True)]
+    workers = max(2, min(_cores(), len(tasks)))  # given one, joblib would use this process
+    return joblib.Parallel(workers, backend="loky", max_nbytes=None)(tasks)
+
+
+def _quietly[T](function: Callable[..., T], *arguments: Any) -> T:
+    """Our own diagnostics judge the draws, so a library's warnings about one chain are only noise."""
+    with numerics(), warnings.catch_warnings(action="ignore"):
+        return function(*arguments)

@@ -1,0 +1,75 @@
+"""The look that all figures share, and their way into a page."""
+
+import base64
+import contextlib
+import io
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+INK, BLUE, ORANGE, GREY = "#1d2733", "#1f6fb2", "#c8500f", "#8a939e"
+RUNS = ("#1f6fb2", "#e08a00", "#1a9a74", "#b5569b", "#6b6b6b", "#56b4e9")  # told apart by the colour-blind
+
+_STYLE: Any = {
+    "font.size": 8.5,
+    "text.parse_math": False,  # a user's label stays text
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-4, 5),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "legend.frameon": False,
+    "lines.linewidth": 1.3,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+} | dict.fromkeys(["text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"], INK)
+
+
+@dataclass(frozen=True)
+class Picture:
+    source: str
+    alt: str
+    note: str = ""
+
+
+@contextlib.contextmanager
+def styled() -> Iterator[None]:
+    with mpl.rc_context(), warnings.catch_warnings():
+        mpl.rcdefaults()
+        mpl.rcParams.update(_STYLE)
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the page's own text still shows the label
+        yield
+
+
+def small() -> tuple[Figure, Any]:
+    """One panel of a grid. Its margins are fixed, because automatic layout doubles the drawing time."""
+    figure = Figure(figsize=(2.5, 1.6))
+    axes = figure.add_axes((0.07, 0.27, 0.86, 0.7), yticks=[])
+    axes.spines["left"].set_visible(False)
+    axes.locator_params(axis="x", nbins=4)
+    return figure, axes
+
+
+def picture(figure: Figure, alt: str, note: str = "", dpi: int = 200) -> Picture:
+    image = io.BytesIO()
+    figure.savefig(
+        image, format="png", dpi=dpi, metadata={"Software": None}, pil_kwargs={"compress_level": 3}
+    )
+    return Picture(f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}", alt, note)
+
+
+def shortened(label: str, most: int = 30) -> str:
+    return label if len(label) <= most else f"{label[: most // 2]}…{label[-most // 2 + 1 :]}"
+
+
+def render(template: str, **values: Any) -> str:
+    loader = jinja2.PackageLoader("mechfit.reporting")
+    pages = jinja2.Environment(
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
+    )
+    return pages.get_template(template).render(values)

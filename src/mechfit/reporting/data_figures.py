@@ -1,0 +1,102 @@
+"""Figures of the measurements: against the fit, and against the priors."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+
+from mechfit.reporting.canvas import BLUE, GREY, INK, ORANGE, RUNS, Picture, picture
+from mechfit.units import pretty
+
+
+def fit(curve: xr.Dataset, name: str, experiment: str, refits: Mapping[str, xr.Dataset]) -> Picture:
+    figure = Figure(figsize=(5.6, 4.0))
+    top, bottom = figure.subplots(2, sharex=True, height_ratios=(5, 2))
+    figure.subplots_adjust(left=0.13, right=0.98, bottom=0.12, top=0.98, hspace=0.08)
+    curve, x = _in_order(curve)
+    centre = curve.get("fit", curve["predictive"]).values
+    # A line through a shot that was not fitted, often a small one, would only show a false kink.
+    used, value = curve["used"].values, curve["value"].values
+    for axes, base in [(top, 0 * value), (bottom, centre[1])]:
+        _band(axes, x[used], (curve["predictive"].values - base)[:, used], 0.15, "95% of repeats")
+        _band(axes, x[used], (centre - base)[:, used], 0.35, "95% for the curve")
+        if _is_curve(x[used]):
+            axes.plot(x[used], (centre[1] - base)[used], color=BLUE, linewidth=1)
+        for colour, (title, other) in zip(RUNS[2:], refits.items(), strict=False):
+            if "fit" in other and other.sizes["point"] == len(x) and _is_curve(x[used]):
+                axes.plot(
+                    x[used],
+                    (_in_order(other)[0]["fit"].values[1] - base)[used],
+                    "--",
+                    color=colour,
+                    label=title,
+                )
+        _points(axes, curve, x, value - base)
+    for at in np.flatnonzero(curve["outlier"].values)[:8]:
+        top.annotate(
+            f"  {curve.attrs['point']} {curve['number'].values[at]}",
+            (x[at], value[at]),
+            color=ORANGE,
+            va="center",
+        )
+    top.set_ylabel(_axis(name, curve))
+    bottom.set(xlabel=_x_label(curve), ylabel="residual")
+    top.legend(fontsize=8)
+    return picture(figure, f"Measured {name} with the fit and its residuals", experiment)
+
+
+def prior_predictive(curve: xr.Dataset, name: str, experiment: str) -> Picture:
+    figure = Figure(figsize=(5.6, 2.6))
+    axes = figure.add_axes((0.13, 0.18, 0.85, 0.79))
+    curve, x = _in_order(curve)
+    used = curve["used"].values
+    _band(
+        axes,
+        x[used],
+        curve["prior_predictive"].values[:, used],
+        0.2,
+        "95% of data simulated from the priors",
+        GREY,
+    )
+    _points(axes, curve, x, curve["value"].values)
+    axes.set(xlabel=_x_label(curve), ylabel=_axis(name, curve))
+    return picture(figure, f"Measured {name} against data simulated from the priors", experiment)
+
+
+def _in_order(curve: xr.Dataset) -> tuple[xr.Dataset, np.ndarray]:
+    x = curve.get("x", curve["number"]).values
+    order = np.argsort(x, kind="stable")
+    return curve.isel(point=order), x[order]
+
+
+def _is_curve(x: np.ndarray) -> bool:
+    return len(x) > 2 and bool(np.all(np.diff(x) > 0))
+
+
+def _band(axes: Any, x: np.ndarray, band: np.ndarray, alpha: float, label: str, colour: str = BLUE) -> None:
+    if _is_curve(x):
+        axes.fill_between(x, band[0], band[2], color=colour, alpha=alpha, linewidth=0, label=label)
+    else:
+        axes.vlines(x, band[0], band[2], color=colour, alpha=alpha, linewidth=5, label=label)
+
+
+def _points(axes: Any, curve: xr.Dataset, x: np.ndarray, y: np.ndarray) -> None:
+    used, outlier = curve["used"].values, curve["outlier"].values
+    size = 3.5 if len(x) < 150 else 1.5
+    for which, edge, face, label in [
+        (used & ~outlier, INK, INK, "measured"),
+        (outlier, ORANGE, ORANGE, "outlier"),
+        (~used, GREY, "white", "not fitted"),
+    ]:
+        if which.any():
+            axes.plot(x[which], y[which], "o", markersize=size, color=edge, markerfacecolor=face, label=label)
+
+
+def _axis(name: str, curve: xr.Dataset) -> str:
+    return f"{name} ({pretty(curve.attrs['unit'])})" if curve.attrs["unit"] else name
+
+
+def _x_label(curve: xr.Dataset) -> str:
+    return curve.attrs["x_label"] or ("x" if "x" in curve else curve.attrs["point"])

@@ -1,0 +1,127 @@
+"""The report of one fit."""
+
+import re
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from mechfit.reporting import data_figures, draw_figures, range_figures, text
+from mechfit.reporting.canvas import Picture, render, styled
+from mechfit.reporting.quantities import Quantity, varying
+from mechfit.reporting.rounding import Scale, minus, with_error
+from mechfit.units import pretty
+
+_MOST_PANELS, _MOST_IN_A_CORNER, _MOST_SWEPT, _MOST_EXPERIMENTS = 12, 8, 4, 24
+
+
+def page(summary: dict[str, Any], tree: xr.DataTree) -> str:
+    quantities = varying(summary, tree)
+    unknowns = [each for each in quantities if each.kind != "derived"]
+    swept = tree["sweep"].to_dataset() if "sweep" in tree else None
+    headline = [each for each in quantities if swept is not None and each.name in swept["quantity"]][
+        :_MOST_SWEPT
+    ]
+    with styled(), np.errstate(all="ignore"):
+        fits, foreseen = _data_pictures(summary, tree)
+        pictures = {
+            "fit": fits,
+            "prior_predictive": foreseen,
+            "corner": [draw_figures.corner(unknowns[:_MOST_IN_A_CORNER])] if len(unknowns) > 1 else [],
+            "learned": [draw_figures.prior_and_posterior(each) for each in unknowns[:_MOST_PANELS]],
+            "runs": [draw_figures.runs(each) for each in unknowns[:_MOST_PANELS]],
+            "pairs": draw_figures.runs_in_pairs(unknowns[:_MOST_PANELS]),
+            "sweep": [range_figures.sweep(swept, each) for each in headline if swept is not None],
+        }
+    return render(
+        "fit.html",
+        s=summary,
+        statement=text.VERDICTS[summary["verdict"]],
+        rows=_rows(summary),
+        pictures=pictures,
+        unknowns=len(unknowns),
+        in_corner=min(len(unknowns), _MOST_IN_A_CORNER),
+        most_experiments=_MOST_EXPERIMENTS,
+        headline=headline,
+        variations=[] if swept is None else _variations(swept, headline),
+        command=text.command(summary),
+        source=tree.attrs["model_source"],
+        Scale=Scale,
+        with_error=with_error,
+        condition=_condition,
+    )
+
+
+def _rows(summary: dict[str, Any]) -> list[dict[str, Any]]:
+    """A refit's numbers are shown in the main fit's unit."""
+    everything = dict(summary["parameters"])
+    for refit in summary["refits"]:
+        everything = refit["parameters"] | everything
+    rows = []
+    for name in text.ordered(summary["parameters"] | everything):
+        each, cells = everything[name], []
+        scale = Scale.of(each)
+        for fit in [summary, *(refit for refit in summary["refits"] if refit["sound"])]:
+            own = fit["parameters"].get(name)
+            shown = own and Scale.of(own, like=scale)
+            cells.append(
+                (shown.number(own["q50"]), shown.interval(own["q2.5"], own["q97.5"]) or "fixed")
+                if own
+                else ("", "")
+            )
+        prior = re.sub(r"\d+\.\d{4,}", lambda number: f"{float(number[0]):.4g}", each["prior"])
+        unit = pretty(each["unit"])
+        rows.append(
+            each
+            | {
+                "name": name,
+                "unit": scale.unit,
+                "cells": cells,
+                "prior": minus(prior) + (f" {unit}" if prior and unit else ""),
+                "truth": scale.number(each["truth"]) if "truth" in each else "",
+            }
+        )
+    return rows
+
+
+def _data_pictures(summary: dict[str, Any], tree: xr.DataTree) -> tuple[list[Picture], list[Picture]]:
+    def curve(path: str, index: int) -> xr.Dataset:
+        whole = tree[path].to_dataset()
+        return whole.isel(point=whole["experiment"].values == index)
+
+    fits, foreseen, several = [], [], len(summary["experiments"]) > 1
+    for index, experiment in enumerate(list(summary["experiments"])[:_MOST_EXPERIMENTS]):
+        for name in tree["fitted"].children if "fitted" in tree else ():
+            own = curve(f"fitted/{name}", index)
+            if not own["used"].any():
+                continue
+            refits = {
+                refit["title"]: curve(f"refits/{at}/fitted/{name}", index)
+                for at, refit in enumerate(summary["refits"])
+                if refit["sound"] and f"/refits/{at}/fitted/{name}" in tree.groups
+            }
+            fits.append(data_figures.fit(own, name, experiment * several, refits))
+            if index < 2:
+                foreseen.append(data_figures.prior_predictive(own, name, experiment * several))
+    return fits, foreseen
+
+
+def _variations(swept: xr.Dataset, headline: list[Quantity]) -> list[dict[str, Any]]:
+    varied = swept["varied"].sel(quantity=[each.name for each in headline]).values
+    return [
+        {name: swept[name].values[at] for name in ("target", "change", "how")}
+        | {
+            "cells": [
+                each.scale.interval(q[0], q[2]) if np.isfinite(q[0]) else ""
+                for each, q in zip(headline, row, strict=True)
+            ]
+        }
+        for at, row in enumerate(varied)
+    ]
+
+
+def _condition(condition: dict[str, Any]) -> str:
+    value = condition["value"]
+    if isinstance(value, list):
+        return ", ".join(map(str, value)) or "none"
+    return f"{value:.6g} {pretty(condition['unit'])}".strip() if isinstance(value, float) else str(value)

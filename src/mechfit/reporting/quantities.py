@@ -1,0 +1,68 @@
+"""The reported numbers with their draws, in the units that the report shows."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from mechfit.layout import keys
+from mechfit.reporting.canvas import shortened
+from mechfit.reporting.rounding import Scale
+from mechfit.reporting.text import ordered
+
+
+@dataclass(frozen=True)
+class Quantity:
+    name: str
+    kind: str
+    label: str
+    scale: Scale
+    draws: np.ndarray  # chain, draw
+    prior: np.ndarray
+    truth: float | None
+
+    @property
+    def axis(self) -> str:
+        return self.scale.axis(shortened(self.label, 24))
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Nearly all the draws, and the true value."""
+        ends = [*np.quantile(self.draws, [0.002, 0.998]), *[self.truth] * (self.truth is not None)]
+        margin = 0.05 * (np.ptp(ends) or np.ptp(self.draws))
+        return float(np.min(ends) - margin), float(np.max(ends) + margin)
+
+
+def varying(summary: dict[str, Any], tree: xr.DataTree) -> list[Quantity]:
+    posterior, prior = (
+        dict(zip(_keys(tree[g]), _elements(tree[g]), strict=True)) for g in ("posterior", "prior")
+    )
+    found = []
+    for name in ordered(summary["parameters"]):
+        each = summary["parameters"][name]
+        if (
+            each["ess_bulk"] is not None
+            and np.isfinite(posterior[name]).all()
+            and np.ptp(posterior[name]) > 0
+        ):
+            scale, truth = Scale.of(each), each.get("truth")
+            draws = scale.factor * posterior[name], scale.factor * prior[name].ravel()
+            found.append(
+                Quantity(name, each["kind"], each["label"], scale, *draws, truth and truth * scale.factor)
+            )
+    return found
+
+
+def _keys(group: Any) -> list[str]:
+    return [
+        key
+        for name, each in group.data_vars.items()
+        for key in keys(name, [each[dim].values for dim in each.dims[2:]])
+    ]
+
+
+def _elements(group: Any) -> list[np.ndarray]:
+    flat = (each.values.reshape(*each.shape[:2], -1) for each in group.data_vars.values())
+    return list(itertools.chain.from_iterable(np.moveaxis(each, -1, 0) for each in flat))

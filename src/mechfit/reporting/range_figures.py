@@ -1,0 +1,55 @@
+"""Figures of how an answer moves when the priors do."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+
+from mechfit.reporting.canvas import BLUE, GREY, INK, ORANGE, Picture, picture, shortened
+from mechfit.reporting.quantities import Quantity
+
+_ROWS = 7
+
+
+def sweep(swept: xr.Dataset, quantity: Quantity) -> Picture:
+    """The variations that move this quantity most."""
+    own = swept.sel(quantity=quantity.name)
+    stated, varied = (
+        own["stated"].values * quantity.scale.factor,
+        own["varied"].values * quantity.scale.factor,
+    )
+    moves = np.abs(varied - stated).max(axis=1)
+    rows = np.argsort(-moves)[: min(_ROWS, np.isfinite(moves).sum())]
+    labels = [f"{shortened(str(own['target'].values[at]), 16)} {own['change'].values[at]}" for at in rows]
+    figure, axes = _rows(["as stated", *labels])
+    axes.axvspan(stated[0], stated[2], color=BLUE, alpha=0.1, linewidth=0)
+    for at, (lo, median, hi) in enumerate([stated, *varied[rows]]):
+        axes.plot([lo, median, hi], [at] * 3, "o-", markevery=[1], markersize=4, color=INK if at else BLUE)
+    axes.set_xlabel(quantity.axis)
+    return picture(figure, f"The interval of {quantity.label} under varied priors")
+
+
+def bayes_factor(name: str, best: str, model: dict[str, Any], decisive: float) -> Picture:
+    moved = sorted(
+        model["sensitivity"], key=lambda each: -abs(each["log_bayes_factor"] - model["log_bayes_factor"])
+    )[:_ROWS]
+    figure, axes = _rows(
+        ["as stated", *(f"{shortened(each['target'], 16)} {each['change']}" for each in moved)]
+    )
+    axes.axvspan(-decisive, decisive, color=ORANGE, alpha=0.1, linewidth=0)
+    axes.axvline(model["log_bayes_factor"], color=GREY, linewidth=0.6)
+    for at, each in enumerate([model, *moved]):
+        axes.plot(each["log_bayes_factor"], at, "o", markersize=4, color=INK if at else BLUE)
+    axes.set_xlabel("ln Bayes factor")
+    return picture(figure, f"The Bayes factor of {name} under varied priors", f"{name} against {best}")
+
+
+def _rows(labels: list[str]) -> tuple[Figure, Any]:
+    figure = Figure(figsize=(4.6, 2.3))
+    axes = figure.add_axes((0.39, 0.2, 0.58, 0.78), ylim=(len(labels) - 0.4, -0.6))
+    axes.set_yticks(range(len(labels)), labels)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.locator_params(axis="x", nbins=5)
+    return figure, axes

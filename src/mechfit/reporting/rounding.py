@@ -1,0 +1,65 @@
+"""Numbers as a paper would print them: in a handy unit, to the digits that their uncertainty supports."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from mechfit import units
+
+_LEVELS = ("q2.5", "q50", "q97.5")
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How one quantity is shown."""
+
+    factor: float
+    unit: str
+    resolution: float  # in the shown unit; zero for a quantity that does not vary
+    signed: bool  # the whole interval has one sign
+
+    @classmethod
+    def of(cls, parameter: dict[str, Any], like: "Scale | None" = None) -> "Scale":
+        """In the unit of `like`, if that is given."""
+        lo, median, hi = (math.nan if parameter[level] is None else parameter[level] for level in _LEVELS)
+        factor, unit = units.readable(median if lo * hi > 0 else max(abs(lo), abs(hi)), parameter["unit"])
+        factor, unit = (like.factor, like.unit) if like else (factor, unit)
+        # Two figures of the interval's shorter side, so that a skewed interval keeps its near end.
+        side = min(hi - median, median - lo) or hi - lo
+        return cls(
+            factor, units.pretty(unit), factor * side if side > 1e-12 * abs(median) else 0.0, lo * hi > 0
+        )
+
+    def number(self, value: float | None) -> str:
+        if value is None or not math.isfinite(value):
+            return "undefined"
+        value *= self.factor
+        if not self.resolution:
+            return minus(f"{value:.6g}")
+        last = math.floor(math.log10(self.resolution)) - 1
+        first = math.floor(math.log10(abs(value))) if value else last
+        if self.signed:
+            last = min(last, first - 1)  # the low end of 0.002 to 900 must not print as 0
+        value = round(value, -last) + 0.0
+        if value and not -5 < first < 6:
+            return minus(f"{value:.{min(max(first - last, 1), 6)}e}")
+        return minus(f"{value:.{max(-last, 0)}f}")
+
+    def interval(self, lo: float | None, hi: float | None) -> str:
+        return f"{self.number(lo)} to {self.number(hi)}" if self.resolution else ""
+
+    def axis(self, label: str) -> str:
+        return f"{label} ({self.unit})" if self.unit else label
+
+
+def minus(text: str) -> str:
+    return text.replace("-", "−")
+
+
+def with_error(value: float, error: float) -> str:
+    digits = min(3, max(1 - math.floor(math.log10(error)), 0)) if error > 0 else 3
+    return minus(f"{value:.{digits}f} ± {max(error, 10.0**-digits):.{digits}f}")
+
+
+def chance(probability: float) -> str:
+    return "> 99.9%" if probability > 0.999 else "< 0.1%" if probability < 0.001 else f"{probability:.1%}"

@@ -1,0 +1,106 @@
+"""Results: keep them, open them, and redraw their reports. Opening one runs no code of the model's."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from mechfit import output
+from mechfit.errors import InputError
+from mechfit.findings import Finding, Verdict
+from mechfit.reporting import text
+
+_NEWEST_FORMAT = 1
+
+
+class _Judged:
+    summary: dict[str, Any]
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.summary["verdict"]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [Finding(**finding) for finding in self.summary["findings"]]
+
+    def _write_summary(self, path: Path) -> None:
+        path.write_text(json.dumps(self.summary, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+class Result(_Judged):
+    """A fit. `idata` is its InferenceData, and `summary` is what summary.json holds."""
+
+    def __init__(self, idata: xr.DataTree) -> None:
+        self.idata = idata
+        self.summary = json.loads(idata.attrs["summary"])
+
+    def __repr__(self) -> str:
+        return text.of_fit(self.summary)
+
+    def save(self, out: str | Path, *, report: bool = True) -> None:
+        """Write posterior.nc, summary.json and report.html into the folder `out`."""
+        with output.replacing(Path(out), output.OF_A_FIT) as staging:
+            self.idata.to_netcdf(staging / "posterior.nc", engine="h5netcdf")
+            self._write_summary(staging / "summary.json")
+            if report:
+                self._write_report(staging / "report.html")
+
+    def _write_report(self, path: Path) -> None:
+        from mechfit.reporting.fit_page import page
+
+        path.write_text(page(self.summary, self.idata), encoding="utf-8")
+
+
+class Comparison(_Judged):
+    """Models weighed against each other. `summary` is what summary.json holds."""
+
+    def __init__(self, summary: dict[str, Any]) -> None:
+        self.summary = summary
+
+    def __repr__(self) -> str:
+        return text.of_comparison(self.summary)
+
+    def save(self, out: str | Path, *, report: bool = True) -> None:
+        """Write summary.json and report.html into the folder `out`."""
+        with output.replacing(Path(out), output.OF_A_COMPARISON) as staging:
+            self._write_summary(staging / "summary.json")
+            if report:
+                from mechfit.reporting.comparison_page import page
+
+                (staging / "report.html").write_text(page(self.summary), encoding="utf-8")
+
+
+def load(path: str | Path) -> Result:
+    """Open a posterior.nc, or the folder that holds one."""
+    file = _stored(path)
+    if not file.is_file():
+        raise InputError(
+            f"There is no result at {file}. Give a posterior.nc, or the folder that a fit wrote."
+        )
+    try:
+        tree = xr.load_datatree(file, engine="h5netcdf", decode_times=False, decode_timedelta=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{file} is not a readable result ({error}). Give the posterior.nc that a fit wrote."
+        ) from None
+    if tree.attrs.get("inference_library") != "mechfit":
+        raise InputError(f"{file} was not written by mechfit. Give the posterior.nc that a fit wrote.")
+    if tree.attrs["format"] > _NEWEST_FORMAT:
+        raise InputError(
+            f"{file} has format {tree.attrs['format']}, from a later mechfit. Upgrade mechfit to open it."
+        )
+    return Result(tree)
+
+
+def report(path: str | Path, *, out: str | Path | None = None) -> Path:
+    """Redraw report.html from a stored result, beside it or into the folder `out`. Returns the page's path."""
+    result, folder = load(path), Path(out or _stored(path).parent)
+    with output.replacing(folder, ["report.html"]) as staging:
+        result._write_report(staging / "report.html")
+    return folder / "report.html"
+
+
+def _stored(path: str | Path) -> Path:
+    return Path(path) / "posterior.nc" if Path(path).is_dir() else Path(path)

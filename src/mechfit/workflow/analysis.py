@@ -1,0 +1,154 @@
+"""The whole workflow: sample, cross-check, predict, check the model, and vary the priors."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mechfit.backends import DEFAULT
+from mechfit.dsl.problem import Problem
+from mechfit.errors import InputError
+from mechfit.findings import Finding
+from mechfit.parallel import numerics
+from mechfit.workflow import agreement, checks, sweep
+from mechfit.workflow.diagnose import LEAST_ESS
+from mechfit.workflow.predict import Predicted, predict
+from mechfit.workflow.sampling import Progress, Sampled, sample
+from mechfit.workflow.setup import Setup, with_settings
+
+_PRIOR_DRAWS = 4096
+_POINTWISE_DRAWS, _PRIOR_PREDICTIVE_DRAWS = 2048, 512
+_POINTWISE_NUMBERS = 5_000_000  # large data sets get fewer draws
+_REFIT_BUDGET = 1e7
+
+
+@dataclass(frozen=True)
+class Request:
+    backends: Sequence[str]
+    seed: int
+    chains: int
+    ess: int | None
+    budget: float | None
+    sweep: bool
+
+
+@dataclass(frozen=True)
+class Fitted:
+    setup: Setup
+    sampled: Sampled
+    kept: np.ndarray  # the draws of each chain at which predictions were made
+    predictions: dict[str, Predicted]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    request: Request
+    main: Fitted
+    others: list[Sampled]
+    refits: dict[str, Fitted]
+    prior: dict[str, np.ndarray]
+    prior_predictions: dict[str, Predicted]
+    loo: checks.Loo | None
+    sweep: sweep.Sweep | None
+    findings: list[Finding]
+
+
+def analyse(setup: Setup, request: Request, progress: Progress) -> Analysis:
+    problem, task = setup.problem, itertools.count(1)
+
+    def rng() -> np.random.Generator:
+        return np.random.default_rng((request.seed, next(task)))
+
+    def run(
+        problem: Problem, backend: str, ess: int | None, budget: float | None, shown: Progress
+    ) -> Sampled:
+        seed = request.seed, next(task)
+        return sample(
+            problem, backend, seed=seed, chains=request.chains, ess=ess, budget=budget, progress=shown
+        )
+
+    def refit(problem: Problem, ess: int) -> Sampled:
+        return run(problem, DEFAULT, ess, max(_REFIT_BUDGET, 2 * main.draws.evaluations), lambda *_: None)
+
+    def fitted(setup: Setup, sampled: Sampled) -> Fitted:
+        chains, length = sampled.draws.z.shape[:2]
+        kept = np.linspace(0, length - 1, min(length, max(pointwise // chains, 1))).astype(int)
+        return Fitted(
+            setup, sampled, kept, predict(setup.problem, np.concatenate(sampled.draws.z[:, kept]), rng())
+        )
+
+    main, *others = (
+        run(problem, backend, request.ess, request.budget, progress) for backend in request.backends
+    )
+    if main.sound and DEFAULT not in request.backends:
+        others.append(run(problem, DEFAULT, None, None, progress))
+    progress("Checking the model", 0.0)
+    with numerics():
+        pointwise = int(np.clip(_POINTWISE_NUMBERS / max(problem.measurements, 1), 16, _POINTWISE_DRAWS))
+        result, z = fitted(setup, main), problem.draw_prior(rng(), _PRIOR_DRAWS)
+        prior, foreseen = (
+            problem.values(z),
+            predict(problem, z[: min(pointwise, _PRIOR_PREDICTIVE_DRAWS)], rng()),
+        )
+        found = [*main.findings, *agreement.findings(main, others), *_input_findings(setup, main)]
+        analysis = Analysis(request, result, others, {}, prior, foreseen, None, None, found)
+        if not main.sound:
+            return analysis
+        found += _model_findings(problem, main, prior)
+        for name, predicted in result.predictions.items():
+            found += checks.findings(predicted, foreseen[name], list(problem.experiments))
+        for finding in found:
+            if finding.refit and finding.refit_title not in analysis.refits:
+                progress(f"Fitting again: {finding.refit_title}", 0.5)
+                changed = with_settings(setup, finding.refit)
+                analysis.refits[finding.refit_title] = fitted(changed, refit(changed.problem, 2 * LEAST_ESS))
+        swept = sweep.sweep(problem, main, refit, progress) if request.sweep else None
+        found += sweep.findings(problem, swept) if swept else []
+        return replace(analysis, loo=checks.leave_one_out(result.predictions), sweep=swept)
+
+
+def _input_findings(setup: Setup, sampled: Sampled) -> list[Finding]:
+    found = [
+        Finding("warn", "input", f"{each.file}: {note}")
+        for each in setup.experiments.values()
+        for note in each.notes
+    ]
+    if setup.simulated:
+        found.append(
+            Finding("info", "simulated", "No data were given, so these were simulated from known values.")
+        )
+    for name, draws in sampled.scalars.items():
+        if not np.isfinite(draws).all():
+            found.append(
+                Finding(
+                    "warn", "undefined", f"{name} is infinite or undefined at some draws. Check its formula."
+                )
+            )
+    return found
+
+
+def _model_findings(problem: Problem, sampled: Sampled, prior: Mapping[str, np.ndarray]) -> list[Finding]:
+    posterior, found = {name: np.concatenate(draws) for name, draws in sampled.values.items()}, []
+    for index, (name, record) in enumerate(problem.experiments.items()):
+        own = [
+            {
+                key: draws[:, index] if problem.per_experiment(problem.variables[key]) else draws
+                for key, draws in each.items()
+            }
+            for each in (posterior, prior)
+        ]
+        for check in problem.model.checks:
+            try:
+                finding = check(record, own[0], own[1])
+            except Exception as error:
+                raise InputError(
+                    f"The model's check {check.__name__} failed: {error!r}. Correct it."
+                ) from error
+            if finding:
+                found.append(
+                    replace(finding, message=f"{name}: {finding.message}")
+                    if len(problem.experiments) > 1
+                    else finding
+                )
+    return found

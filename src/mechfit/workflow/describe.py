@@ -1,0 +1,41 @@
+"""A model's entry in `mechfit models`."""
+
+import textwrap
+
+from mechfit.data.record import Record
+from mechfit.dsl.model import Model
+from mechfit.dsl.problem import Problem
+from mechfit.layout import columns
+from mechfit.workflow.summary import priors_in_words
+
+
+def describe(model: Model) -> str:
+    record, sections = model.record, {}
+    if model.example or record is Record:
+        problem = Problem(
+            model, {"": model.example.experiment if model.example else Record()}, options={}, priors={}
+        )
+        title = "Parameters" + (
+            " (a prior that depends on the conditions is shown for the example)"
+            if record.units("condition")
+            else ""
+        )
+        sections[title] = [
+            [v.name, v.unit, priors_in_words(problem, v)[0] or "derived", v.about]
+            for v in problem.variables.values()
+        ]
+    sections["Columns"] = [[name, unit] for name, unit in record.units("column").items()]
+    settings = [[name, unit, *record.described(name)] for name, unit in record.units("condition").items()]
+    for name, option in (record.options() | dict(model.options)).items():
+        settings.append(
+            [name, option.accepts, f"default {option.default}".replace("()", "none"), option.about]
+        )
+    settings += [
+        [name, "", "", about] for name, about in record.reader_settings.items() if record is not Record
+    ]
+    sections["Settings (--set NAME=VALUE)"] = settings
+    parts = [
+        model.about,
+        *(f"{title}\n{textwrap.indent(columns(rows), '  ')}" for title, rows in sections.items() if rows),
+    ]
+    return model.name + "\n" + textwrap.indent("\n".join(filter(None, parts)), "  ")

@@ -1,0 +1,147 @@
+"""What the model predicts for each measurement, at given parameters."""
+
+import contextlib
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, random
+
+from mechfit.data.record import Record
+from mechfit.dsl.continuous import StudentT
+from mechfit.dsl.problem import Problem, compiled
+from mechfit.dsl.program import Inputs, Program
+from mechfit.dsl.recorder import Observable, Observation
+from mechfit.errors import InputError
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """One observable, with all experiments end to end. Draws are the first axis where there are two.
+
+    A term is one independent measurement: usually one number, but a whole vector for a multinomial.
+    """
+
+    observable: Observable
+    robust: bool
+    term_experiment: np.ndarray
+    use: np.ndarray
+    log_likelihood: np.ndarray
+    # The rest is missing for a custom likelihood.
+    replica_log_likelihood: np.ndarray | None = None
+    experiment: np.ndarray | None = None
+    number: np.ndarray | None = None  # within its experiment, from 1
+    used: np.ndarray | None = None
+    value: np.ndarray | None = None
+    x: np.ndarray | None = None
+    centre: np.ndarray | None = None
+    replica: np.ndarray | None = None
+    below: np.ndarray | None = None  # the chance of a lower value; ties are split at random
+
+
+def predict(problem: Problem, z: np.ndarray, rng: np.random.Generator) -> dict[str, Predicted]:
+    groups = problem.map(_predict, (z, rng.integers(2**63, size=len(z))))
+    records, lone = list(problem.experiments.values()), problem.program.experiments == 1
+    parts: dict[Observable, dict[int, dict[str, np.ndarray]]] = {}
+    robust = set()
+    for members, trace, group in zip(problem.members, problem.survey, groups, strict=True):
+        for surveyed, drawn in zip(trace.observations, group, strict=True):
+            if isinstance(surveyed.noise, StudentT):
+                robust.add(surveyed.observable)
+            fixed = {
+                name: np.asarray(v)[None]
+                for name in ("use", "value", "x")
+                if (v := getattr(surveyed, name)) is not None
+            }
+            for at, index in enumerate(members):
+                own = {name: each if lone else each[:, at] for name, each in (drawn | fixed).items()}
+                parts.setdefault(surveyed.observable, {})[index] = _flat(own, records[index], index)
+    found = {}
+    for observable, by_experiment in parts.items():
+        ordered = [by_experiment[index] for index in sorted(by_experiment)]
+        joined = {name: np.concatenate([each[name] for each in ordered], axis=-1) for name in ordered[0]}
+        found[observable.name] = Predicted(observable, observable in robust, **joined)
+    return found
+
+
+def _flat(arrays: dict[str, np.ndarray], record: Record, index: int) -> dict[str, np.ndarray]:
+    if "value" in arrays:
+        use, value = arrays["use"], arrays["value"]
+        arrays["used"] = np.broadcast_to(use.reshape(use.shape + (1,) * (value.ndim - use.ndim)), value.shape)
+    flat, padded = {}, record.padded().rows
+    for name, each in arrays.items():
+        each = each[:, : record.rows] if each.shape[1:2] == (padded,) else each
+        flat[name] = (
+            each.reshape(-1) if name in ("use", "used", "value", "x") else each.reshape(len(each), -1)
+        )
+    flat["term_experiment"] = np.full(len(flat["use"]), index)
+    if "value" in flat:
+        flat |= {
+            "experiment": np.full(len(flat["value"]), index),
+            "number": np.arange(len(flat["value"])) + 1,
+        }
+    return flat
+
+
+@compiled
+def _predict(program: Program, inputs: Inputs, point: tuple[Array, Array]) -> list[list[dict[str, Array]]]:
+    traces, key = program.traces(inputs, "free", point[0]), random.key(point[1])
+    groups: list[list[dict[str, Array]]] = []
+    for trace in traces:
+        groups.append([])
+        for observation in trace.observations:
+            key, own = random.split(key)
+            if program.experiments == 1:
+                groups[-1].append(_replicated(observation, own))
+            else:
+                groups[-1].append(jax.vmap(_replicated)(observation, random.split(own, len(observation.use))))
+    return groups
+
+
+def _replicated(observation: Observation, key: Array) -> dict[str, Array]:
+    noise, value = observation.noise, observation.value
+    found = {"log_likelihood": observation.log_likelihood}
+    if noise is None or value is None:
+        return found
+    found["replica"] = noise.draw(key, value.shape)
+    found["replica_log_likelihood"] = noise.log_density(found["replica"])
+    with contextlib.suppress(NotImplementedError):
+        found["centre"] = jnp.broadcast_to(noise.centre(), value.shape)
+        found["below"] = noise.cdf(value)
+        if noise.discrete:
+            share = random.uniform(random.fold_in(key, 1), value.shape)
+            found["below"] += share * (noise.cdf(value - 1) - found["below"])
+    return found
+
+
+def simulate(
+    problem: Problem, truth: Mapping[str, Any], rng: np.random.Generator
+) -> tuple[Record, dict[str, np.ndarray]]:
+    """The problem's one experiment with its measured columns redrawn, and every variable's true value."""
+    (record,) = problem.experiments.values()
+    given = {
+        v.name: np.broadcast_to(truth.get(v.name, problem.typical[v.name]), v.shape)
+        for v in problem.program.free
+    }
+    z, log_priors, _ = problem.at_values(
+        {name: np.asarray(value, float)[None] for name, value in given.items()}
+    )
+    if outside := [name for name, log_prior in log_priors.items() if not np.isfinite(log_prior).all()]:
+        raise InputError(
+            f"The example is simulated at {outside[0]} = {given[outside[0]]}, which this prior rules out. "
+            "Widen the prior, or give a data file."
+        )
+    columns = {}
+    for name, predicted in predict(problem, z, rng).items():
+        if predicted.replica is None or name not in record.units("column"):
+            raise InputError(
+                f"Cannot simulate {name!r}: that needs a noise model, and a column of the same name. Give a data file."
+            )
+        columns[name] = predicted.replica[0].reshape(np.shape(getattr(record, name)))
+    return dataclasses.replace(record, **columns), {
+        name: value[0] for name, value in problem.values(z).items()
+    }

@@ -1,0 +1,103 @@
+"""Run one back end until its draws are sound or its budget ends."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mechfit.backends import find_backend
+from mechfit.backends.draws import Draws, Plan
+from mechfit.dsl.problem import Problem
+from mechfit.engine.evidence import Evidence, by_bridge
+from mechfit.findings import Finding, verdict
+from mechfit.parallel import in_threads, numerics
+from mechfit.workflow import diagnose
+from mechfit.workflow.naming import scalars
+
+type Progress = Callable[[str, float], None]  # what is being done, and the share of it that is done
+
+
+def silent(task: str, done: float) -> None:
+    """The progress that shows nothing."""
+
+
+@dataclass(frozen=True)
+class Sampled:
+    backend: str
+    plan: Plan
+    draws: Draws
+    values: dict[str, np.ndarray]  # by chain and draw
+    scalars: dict[str, np.ndarray]  # the same, one entry for each number that is reported
+    mixing: dict[str, diagnose.Mixing]  # for those that vary
+    findings: list[Finding]
+
+    @property
+    def sound(self) -> bool:
+        return verdict(self.findings) != "fail"
+
+    @property
+    def ess(self) -> float:
+        return min(each.ess for each in self.mixing.values())
+
+    @property
+    def evidence(self) -> Evidence | None:
+        found = self.draws.evidence
+        return found if self.sound and found and found.runs_agree and found.error < 0.5 else None
+
+
+def sample(
+    problem: Problem,
+    backend: str,
+    *,
+    seed: tuple[int, ...],
+    chains: int = 4,
+    ess: int | None = None,
+    budget: float | None = None,
+    progress: Progress = silent,
+) -> Sampled:
+    engine, variant = find_backend(backend)
+    plan = Plan(seed, chains, ess or engine.ess, budget or engine.budget, variant)
+    progress(f"Sampling with {backend}", 0.0)
+    with numerics():
+        for draws in engine.sample(problem, plan):
+            sampled = judged(problem, backend, plan, draws)
+            progress(
+                f"Sampling with {backend}",
+                min(max(sampled.ess / plan.ess, draws.evaluations / plan.budget), 1),
+            )
+            print(
+                "    ESS",
+                round(sampled.ess),
+                draws.weights_ess,
+                min(sampled.mixing.items(), key=lambda x: x[1].ess),
+            ) if __import__("os").environ.get("DBG") else 0
+            # More draws do not cure divergences.
+            curable = any(f.level == "fail" and f.check != "divergences" for f in sampled.findings)
+            if (not curable and sampled.ess >= plan.ess) or draws.evaluations >= plan.budget:
+                break
+        return _with_bridge(problem, sampled) if sampled.sound and draws.evidence is None else sampled
+
+
+def judged(problem: Problem, backend: str, plan: Plan, draws: Draws) -> Sampled:
+    shape = draws.z.shape[:2]
+    values = {
+        name: each.reshape(shape + each.shape[1:])
+        for name, each in problem.values(np.concatenate(draws.z)).items()
+    }
+    reported = scalars(problem, values)
+    free = scalars(problem, {variable.name: values[variable.name] for variable in problem.program.free})
+    # A fixed quantity, or one that varies only by rounding, has nothing to converge.
+    varying = {
+        name: each
+        for name, each in reported.items()
+        if name in free or (np.isfinite(each).all() and np.ptp(each) > 1e-12 * np.abs(each).max())
+    }
+    mixed = diagnose.mixing(varying, draws.weights_ess)
+    return Sampled(backend, plan, draws, values, reported, mixed, diagnose.findings(draws, mixed))
+
+
+def _with_bridge(problem: Problem, sampled: Sampled) -> Sampled:
+    targets = dataclasses.replace(sampled.plan, seed=(*sampled.plan.seed, 1)).targets(problem)
+    evidence = Evidence.of(in_threads(by_bridge, targets, sampled.draws.z), "bridge sampling")
+    return dataclasses.replace(sampled, draws=dataclasses.replace(sampled.draws, evidence=evidence))

@@ -1,0 +1,171 @@
+"""An analysis as plain data: what summary.json holds, and all that the report says in words."""
+
+import importlib.metadata
+import math
+import platform
+from typing import Any
+
+import jax
+import numpy as np
+
+from mechfit import __version__
+from mechfit.dsl.problem import Problem
+from mechfit.dsl.recorder import Variable
+from mechfit.engine.evidence import Evidence
+from mechfit.findings import verdict
+from mechfit.layout import keys
+from mechfit.workflow import checks
+from mechfit.workflow.analysis import Analysis, Fitted
+from mechfit.workflow.catalogue import reference
+from mechfit.workflow.naming import axes, scalars
+from mechfit.workflow.sampling import Sampled
+from mechfit.workflow.setup import Experiment
+
+FORMAT = 1
+_LIBRARIES = ("jax", "numpy", "scipy", "numpyro", "arviz", "blackjax", "pymc", "nutpie", "emcee", "pocomc")
+
+
+def summarise(analysis: Analysis) -> dict[str, Any]:
+    setup, sampled, request = analysis.main.setup, analysis.main.sampled, analysis.request
+    problem, model, judged = setup.problem, setup.problem.model, verdict(analysis.findings)
+    ordered = sorted(analysis.findings, key=lambda finding: ("fail", "warn", "info").index(finding.level))
+    installed = {name: next(iter(importlib.metadata.distributions(name=name)), None) for name in _LIBRARIES}
+    summary = {
+        "format": FORMAT,
+        "verdict": judged,
+        "findings": [{"level": f.level, "check": f.check, "message": f.message} for f in ordered],
+        "parameters": _parameters(analysis.main),
+        "log_evidence": _evidence(sampled.evidence if judged != "fail" else None),
+        "loo": analysis.loo and analysis.loo.summary(),
+        "predictive_p": {
+            name: checks.scatter_p_value(each) for name, each in analysis.main.predictions.items()
+        },
+        "backends": [_backend(problem, each) for each in (sampled, *analysis.others)],
+        "refits": [_refit(title, refit, setup.settings) for title, refit in analysis.refits.items()],
+        "model": {
+            "name": model.name,
+            "reference": reference(model),
+            "about": model.about,
+            "options": problem.options,
+        },
+        "experiments": {name: _experiment(each) for name, each in setup.experiments.items()},
+        "simulated": setup.simulated,
+        "request": vars(request)
+        | {"settings": setup.settings, "priors": {n: repr(p) for n, p in problem.priors.items()}},
+        "pointwise_draws": len(analysis.main.kept) * len(sampled.draws.z),
+        "versions": {"mechfit": __version__, "python": platform.python_version()}
+        | {name: found.version for name, found in installed.items() if found},
+    }
+    return plain(summary)
+
+
+def plain(value: Any) -> Any:
+    """As JSON can hold it. It has no infinity, so that and NaN become null."""
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, dict):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, str | int) else str(value)
+
+
+def _statistics(problem: Problem, sampled: Sampled) -> dict[str, dict[str, Any]]:
+    found = {}
+    for name, draws in sampled.scalars.items():
+        mixed = sampled.mixing.get(name)
+        found[name] = {
+            "unit": problem.variables[name.partition("[")[0]].unit,
+            "mean": draws.mean(),
+            "sd": draws.std(),
+            **dict(zip(("q2.5", "q50", "q97.5"), np.quantile(draws, [0.025, 0.5, 0.975]), strict=True)),
+            **{key: mixed and getattr(mixed, key) for key in ("r_hat", "ess_bulk", "ess_tail")},
+        }
+    return found
+
+
+def _parameters(fitted: Fitted) -> dict[str, dict[str, Any]]:
+    problem = fitted.setup.problem
+    with np.errstate(all="ignore"):
+        found, truth = _statistics(problem, fitted.sampled), scalars(problem, fitted.setup.truth)
+    for variable in problem.variables.values():
+        labels = axes(problem, variable).values()
+        names = keys(variable.name, labels)
+        priors = np.repeat(texts := priors_in_words(problem, variable), len(names) // len(texts))
+        for name, label, prior in zip(names, keys(variable.label, labels), priors, strict=True):
+            found[name] |= {"label": label, "kind": variable.kind, "about": variable.about, "prior": prior}
+            found[name] |= {"truth": truth[name]} if name in truth else {}
+    return found
+
+
+def priors_in_words(problem: Problem, variable: Variable) -> list[str]:
+    """In words, for each experiment that has its own."""
+    prior = problem.survey_sites[variable.name].prior
+    if prior is None:
+        return [""]
+    if parents := problem.parents.get(variable.name):
+        return [f"{type(prior).__name__}, given {', '.join(parents)}"]
+    if problem.program.experiments == 1:
+        return [repr(prior)]
+    rows = range(problem.program.experiments if problem.per_experiment(variable) else 1)
+    return [repr(jax.tree.map(lambda leaf, row=row: leaf[row], prior)) for row in rows]
+
+
+def _evidence(evidence: Evidence | None) -> dict[str, Any] | None:
+    return evidence and {
+        "value": evidence.value,
+        "error": evidence.error,
+        "method": evidence.method,
+        "runs": evidence.runs,
+    }
+
+
+def _backend(problem: Problem, sampled: Sampled) -> dict[str, Any]:
+    draws = sampled.draws
+    with np.errstate(all="ignore"):
+        statistics = _statistics(problem, sampled)
+    return {
+        "name": sampled.backend,
+        "sound": sampled.sound,
+        "approximate": draws.approximate,
+        "method": draws.method,
+        "chains": draws.z.shape[0],
+        "draws": draws.z.shape[1],
+        "evaluations": draws.evaluations,
+        "budget": sampled.plan.budget,
+        "r_hat": max(each.r_hat for each in sampled.mixing.values()),
+        "ess": sampled.ess,
+        "divergences": None if draws.diverging is None else draws.diverging.sum(),
+        "pareto_k": draws.pareto_k,
+        "log_evidence": _evidence(sampled.evidence),
+        "own_log_evidence": _evidence(draws.own_evidence),
+        "parameters": statistics,
+    }
+
+
+def _refit(title: str, refit: Fitted, stated: dict[str, object]) -> dict[str, Any]:
+    return {
+        "title": title,
+        "settings": {
+            name: value for name, value in refit.setup.settings.items() if stated.get(name) != value
+        },
+        "sound": refit.sampled.sound,
+        "parameters": _parameters(refit),
+        "log_evidence": _evidence(refit.sampled.evidence),
+    }
+
+
+def _experiment(experiment: Experiment) -> dict[str, Any]:
+    record = experiment.record
+    units = record.units("condition") | dict.fromkeys(record.options(), "")
+    return {
+        "file": experiment.file,
+        "sha256": experiment.sha256,
+        "rows": record.rows,
+        "conditions": {
+            name: {"value": getattr(record, name), "unit": unit, "from": experiment.origins[name]}
+            for name, unit in units.items()
+        },
+    }

@@ -1,0 +1,157 @@
+"""An analysis as InferenceData. docs/results.md describes the groups."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from mechfit.dsl.problem import Problem
+from mechfit.workflow import checks
+from mechfit.workflow.analysis import Analysis, Fitted
+from mechfit.workflow.naming import axes
+from mechfit.workflow.predict import Predicted
+from mechfit.workflow.summary import FORMAT, summarise
+from mechfit.workflow.sweep import LEVELS, Sweep
+
+
+def build(analysis: Analysis) -> xr.DataTree:
+    main, problem, draws = analysis.main, analysis.main.setup.problem, analysis.main.sampled.draws
+    attributes = {
+        "inference_library": "mechfit",
+        "format": FORMAT,
+        "summary": json.dumps(summarise(analysis)),
+        "model_source": problem.model.source,
+    }
+    groups = {"/": xr.Dataset(attrs=attributes), "posterior": _variables(problem, main.sampled.values)}
+    groups["prior"] = _variables(problem, {name: each[None] for name, each in analysis.prior.items()})
+    groups |= _densities(problem, main)
+    if draws.diverging is not None:
+        groups["sample_stats"]["diverging"] = ("chain", "draw"), draws.diverging
+    groups |= _pointwise(analysis)
+    for at, record in enumerate(problem.experiments.values()):
+        fields = {name: np.asarray(getattr(record, name)) for name in record.units()}
+        groups[f"experiments/{at}"] = xr.Dataset(
+            {
+                name: ([f"{name}_axis_{k}" for k in range(v.ndim)], v, {"units": record.units()[name]})
+                for name, v in fields.items()
+            }
+        )
+    with np.errstate(all="ignore"):
+        for name, predicted in main.predictions.items():
+            if predicted.value is not None:
+                groups[f"fitted/{name}"] = _curve(predicted, analysis.prior_predictions[name])
+        for at, refit in enumerate(analysis.refits.values()):
+            groups[f"refits/{at}/posterior"] = _variables(refit.setup.problem, refit.sampled.values)
+            groups |= {
+                f"refits/{at}/fitted/{n}": _curve(p)
+                for n, p in refit.predictions.items()
+                if p.value is not None
+            }
+    for at, other in enumerate(analysis.others, start=1):
+        groups[f"backends/{at}"] = _variables(problem, other.values)
+    if analysis.loo:
+        groups["loo"] = xr.Dataset(
+            {"elpd": ("term", analysis.loo.elpd), "pareto_k": ("term", analysis.loo.pareto_k)}
+        )
+    if analysis.sweep:
+        groups["sweep"] = _sweep(analysis.sweep)
+    return xr.DataTree.from_dict(groups)
+
+
+def _sampled(
+    variables: Mapping[str, Any], coords: Mapping[str, Any], draws: np.ndarray | None = None
+) -> xr.Dataset:
+    data = xr.Dataset(variables, coords)
+    if not variables:
+        return data
+    return data.assign_coords(
+        chain=np.arange(data.sizes["chain"]), draw=np.arange(data.sizes["draw"]) if draws is None else draws
+    )
+
+
+def _variables(problem: Problem, values: Mapping[str, np.ndarray]) -> xr.Dataset:
+    labels = {name: axes(problem, problem.variables[name]) for name in values}
+    variables = {
+        n: (["chain", "draw", *labels[n]], v, {"units": problem.variables[n].unit}) for n, v in values.items()
+    }
+    return _sampled(variables, {dim: each for own in labels.values() for dim, each in own.items()})
+
+
+def _densities(problem: Problem, fitted: Fitted) -> dict[str, xr.Dataset]:
+    z, both = fitted.sampled.draws.z, ("chain", "draw")
+    _, log_priors, _ = problem.at_values(
+        {v.name: np.concatenate(fitted.sampled.values[v.name]) for v in problem.program.free}
+    )
+    log_priors = {name: each.reshape(*z.shape[:2], -1).sum(axis=2) for name, each in log_priors.items()}
+    log_likelihood = problem.log_terms(np.concatenate(z))[0].reshape(z.shape[:2])
+    statistics = {
+        "lp": (both, log_likelihood + sum(log_priors.values())),
+        "total_log_likelihood": (both, log_likelihood),
+    }
+    return {
+        "log_prior": _sampled({name: (both, each) for name, each in log_priors.items()}, {}),
+        "sample_stats": _sampled(statistics, {}),
+    }
+
+
+def _pointwise(analysis: Analysis) -> dict[str, xr.Dataset]:
+    """Only the measurements that were fitted, so that ArviZ's functions see what the likelihood saw."""
+    kept, chains = analysis.main.kept, len(analysis.main.sampled.draws.z)
+    log_likelihood, observed, posterior, prior = {}, {}, {}, {}
+    for name, each in analysis.main.predictions.items():
+        points = f"{name}_point"
+        terms = points if each.used is None or len(each.used) == len(each.use) else f"{name}_term"
+        log_likelihood[name] = (
+            ("chain", "draw", terms),
+            each.log_likelihood[:, each.use].reshape(chains, len(kept), -1),
+        )
+        foreseen = analysis.prior_predictions[name].replica
+        if each.value is not None and each.replica is not None and foreseen is not None:
+            observed[name] = points, each.value[each.used], {"units": each.observable.unit}
+            posterior[name] = (
+                ("chain", "draw", points),
+                each.replica[:, each.used].reshape(chains, len(kept), -1),
+            )
+            prior[name] = ("chain", "draw", points), foreseen[None, :, each.used]
+    groups = {
+        "log_likelihood": _sampled(log_likelihood, {}, kept),
+        "observed_data": xr.Dataset(observed),
+        "posterior_predictive": _sampled(posterior, {}, kept),
+        "prior_predictive": _sampled(prior, {}),
+    }
+    return {name: group for name, group in groups.items() if group.data_vars}
+
+
+def _curve(predicted: Predicted, foreseen: Predicted | None = None) -> xr.Dataset:
+    """Every measurement, fitted or not, with the bands that the report draws."""
+    points = {name: getattr(predicted, name) for name in ("experiment", "number", "used", "value", "x")}
+    points["outlier"] = checks.outliers(predicted)
+    bands = {
+        "fit": predicted.centre,
+        "predictive": predicted.replica,
+        "prior_predictive": foreseen and foreseen.replica,
+    }
+    variables: dict[str, Any] = {name: ("point", each) for name, each in points.items() if each is not None}
+    for name, draws in bands.items():
+        if draws is not None:
+            variables[name] = ("quantile", "point"), np.quantile(np.nan_to_num(draws), LEVELS, axis=0)
+    return xr.Dataset(variables, {"quantile": list(LEVELS)}, vars(predicted.observable))
+
+
+def _sweep(swept: Sweep) -> xr.Dataset:
+    missing = np.full_like(swept.stated, np.nan)
+    quantiles = [missing if each.quantiles is None else each.quantiles for each in swept.outcomes]
+    listed = {
+        name: ("variation", [getattr(each, name) for each in swept.outcomes])
+        for name in ("target", "change", "how", "log_evidence")
+    }
+    return xr.Dataset(
+        listed
+        | {
+            "stated": (("quantity", "quantile"), swept.stated),
+            "varied": (("variation", "quantity", "quantile"), quantiles),
+        },
+        {"quantity": swept.quantities, "quantile": list(LEVELS)},
+    )
