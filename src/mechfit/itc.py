@@ -102,9 +102,9 @@ def check_stoichiometry(
     return Finding(
         "warn",
         "stoichiometry",
-        f"N conflicts with the stated concentrations: the heats pull it to {fitted:.2f}, while the site count "
-        f"and the concentrations' errors allow {lo:.2f} to {hi:.2f}. A concentration is wrong, part of the "
-        "sample is inactive, or the number of sites differs, and ΔH and Kd are biased meanwhile. Measure "
+        f"N conflicts with the stated concentrations: the heats pull it to {fitted:.2f}, while the site "
+        f"count and the concentrations' errors allow {lo:.2f} to {hi:.2f}. A concentration is wrong, part of "
+        "the sample is inactive, or the number of sites differs, and ΔH and Kd are biased meanwhile. Measure "
         "the concentrations again, or choose the number of sites with --set sites=N or sites=free.",
         refit={"sites": "free"},
         refit_title="With N free",

@@ -25,7 +25,7 @@ def _libraries() -> threadpoolctl.ThreadpoolController:
 
 @contextlib.contextmanager
 def numerics() -> Iterator[None]:
-    """Samplers meet overflow at every prior's edge, and their small matrices are slower on several threads."""
+    """Samplers meet overflow at every prior's edge, and their small matrices are faster on one thread."""
     with np.errstate(all="ignore"), _libraries().limit(limits=1, user_api="blas"):
         yield
 

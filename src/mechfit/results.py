@@ -95,7 +95,7 @@ def load(path: str | Path) -> Result:
 
 
 def report(path: str | Path, *, out: str | Path | None = None) -> Path:
-    """Redraw report.html from a stored result, beside it or into the folder `out`. Returns the page's path."""
+    """Redraw report.html from a stored result, beside it or into the folder `out`. Returns its path."""
     result, folder = load(path), Path(out or _stored(path).parent)
     with output.replacing(folder, ["report.html"]) as staging:
         result._write_report(staging / "report.html")

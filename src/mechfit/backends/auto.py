@@ -58,7 +58,7 @@ class _Run:
     def _search(self, rounds: int) -> None:
         ends = None
         if self.target.dim < _IMPORTANCE_BELOW:
-            ends, self.annealed = anneal(self.target, 512, ("metropolis",), repeats=6).points.z[::32], True
+            ends, self.annealed = anneal(self.target, 512, "metropolis", repeats=6).points.z[::32], True
         self.modes = search_on(self.target, self.modes, rounds=rounds, also=ends)
 
     def _adapt(self, *, rounds: int, size: int, most: int) -> None:
@@ -109,7 +109,6 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
         in_threads(_Run.explore, runs)
     else:
         for step, least_efficiency in _STEPS:
-            print(step.__name__) if __import__("os").environ.get("DBG") else 0
             if step is not _Run.refine or _found_the_same(runs):
                 in_threads(step, runs)
                 yield from _by_importance(runs, plan, least_efficiency)
@@ -129,8 +128,9 @@ def _by_importance(runs: list[_Run], plan: Plan, least_efficiency: float) -> Ite
         return
     parts = max(len(run.proposal) for run in runs)
     method = (
-        f"{_searched(runs)} Each then shaped a proposal of {f'up to {parts} parts' if parts > 1 else 'one part'} "
-        "to the posterior and drew from it by importance sampling."
+        f"{_searched(runs)} Each then shaped a proposal of "
+        f"{f'up to {parts} parts' if parts > 1 else 'one part'} to the posterior and drew from it by "
+        "importance sampling."
     )
     proposals = [run.proposal.cautious() for run in runs]
     attempts = importance_draws(targets, proposals, plan, float(np.median(efficiencies)), method)
@@ -140,13 +140,6 @@ def _by_importance(runs: list[_Run], plan: Plan, least_efficiency: float) -> Ite
             run.seen = seen
         efficiency = draws.weights_ess / sum(len(each.z) for each in samples)
         sound = draws.pareto_k < 0.65 and draws.evidence.runs_agree and efficiency > least_efficiency
-        print(
-            "  ",
-            np.round(efficiencies, 2),
-            round(efficiency, 3),
-            round(draws.pareto_k, 2),
-            np.round(draws.evidence.runs, 3),
-        ) if __import__("os").environ.get("DBG") else 0
         if draws.evaluations >= plan.budget or (sound and draws.weights_ess >= 0.95 * MARGIN * plan.ess):
             yield draws
         if not sound:
@@ -158,7 +151,10 @@ def _by_chains(runs: list[_Run], plan: Plan) -> Iterator[Draws]:
     why = (
         "There are too many unknowns" if targets[0].dim >= _IMPORTANCE_BELOW else "The shape proved too hard"
     )
-    method = f"{_searched(runs)} {why} for importance sampling, so each ran Hamiltonian chains with jumps between modes."
+    method = (
+        f"{_searched(runs)} {why} for importance sampling, so each ran Hamiltonian chains with jumps between "
+        "modes."
+    )
     count = 64 * int(np.ceil(walkers.walkers(plan) / 64))
     for run in runs:
         run.points = run.points.take(np.resize(run.target.rng.permutation(len(run.points.z)), count))

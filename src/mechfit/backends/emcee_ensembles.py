@@ -23,7 +23,10 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
         starts = [path[-1] for path in paths]
         for target in targets:
             target.evaluations += count * rows * thin
-        method = f"emcee ran {len(targets)} ensembles of {count} walkers, with differential-evolution and stretch moves."
+        method = (
+            f"emcee ran {len(targets)} ensembles of {count} walkers, with differential-evolution and stretch "
+            "moves."
+        )
         fault = "" if at else "the warm-up did not finish"
         yield Draws(walkers.end_to_end(paths), evaluations(targets), method, fault=fault)
 

@@ -14,7 +14,7 @@ from mechfit.dsl.problem import Problem
 
 
 def to_numpyro(problem: Problem) -> Callable[[], None]:
-    """A NumPyro model without arguments, with a named site for each unknown, derived quantity and observation.
+    """A NumPyro model without arguments, with a site for each unknown, derived quantity and observation.
 
     Its unconstrained coordinates are the density's own.
     """
@@ -58,8 +58,15 @@ class _Support(nd.constraints.Constraint):
 
 class _Free(nd.transforms.Transform):
     def __init__(self, support: _Support) -> None:
-        self.prior, self.codomain = support.prior, support
-        self.domain = nd.constraints.independent(nd.constraints.real, len(self.prior.free_shape))
+        self.prior = support.prior
+
+    @property
+    def domain(self) -> Any:
+        return nd.constraints.independent(nd.constraints.real, len(self.prior.free_shape))
+
+    @property
+    def codomain(self) -> _Support:
+        return _Support(self.prior)
 
     def __call__(self, x: Array) -> Array:
         return self.prior.constrain(x)[0]

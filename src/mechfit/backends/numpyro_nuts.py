@@ -47,14 +47,13 @@ def _chains(
         z = jnp.concatenate([jnp.ravel(state.z[variable.name]) for variable in program.free])
         return state, (z, state.diverging, state.num_steps)
 
-    segment = jax.jit(lambda state: jax.lax.scan(step, state, length=_SEGMENT))
     states = [
         kernel.init(
             random.key(target.rng.integers(2**63)), _WARM_UP, program.split(jnp.asarray(start)), (), {}
         )
         for target, start in zip(targets, starts, strict=True)
     ]
-    segment = segment.lower(states[0]).compile()
+    segment = jax.jit(lambda state: jax.lax.scan(step, state, length=_SEGMENT)).lower(states[0]).compile()
     kept: list[list[Any]] = [[] for _ in targets]
 
     def extend(chain: int, length: float) -> None:
@@ -72,7 +71,10 @@ def _chains(
             np.array([np.concatenate([part[at] for part in each[first:shortest]]) for each in kept])
             for at in (0, 1)
         )
-        method = f"NumPyro's No-U-Turn sampler, after {_WARM_UP} draws of warm-up at a target acceptance of {acceptance}."
+        method = (
+            f"NumPyro's No-U-Turn sampler, after {_WARM_UP} draws of warm-up at a target acceptance of "
+            f"{acceptance}."
+        )
         fault = "" if shortest * _SEGMENT > _WARM_UP else "the warm-up did not finish"
         yield Draws(z, evaluations(targets), method, diverging, fault=fault)
         wanted *= 1.5

@@ -18,7 +18,7 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     repeats = (4 if plan.variant == "hmc" else 30) + problem.dim
     while True:
         before = evaluations(targets)
-        annealing = functools.partial(anneal, count=count, moves=(plan.variant,), repeats=repeats, keep=0.7)
+        annealing = functools.partial(anneal, count=count, move=plan.variant, repeats=repeats, keep=0.7)
         populations = in_threads(annealing, targets)
         finished = all(population.power == 1 for population in populations)
         yield Draws(

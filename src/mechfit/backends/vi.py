@@ -24,7 +24,10 @@ _STEPS, _DRAWS_IN_A_STEP = 1000, 8
 
 def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     targets = plan.targets(problem)
-    method = "A full-rank variational fit at the largest mode, given Student-t tails and corrected by importance weights."
+    method = (
+        "A full-rank variational fit at the largest mode, given Student-t tails and corrected by importance "
+        "weights."
+    )
     for draws, _ in importance_draws(
         targets, in_threads(_fitted, targets, search(targets)), plan, 0.5, method
     ):

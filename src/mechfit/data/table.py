@@ -146,8 +146,9 @@ def numbers(grid: Grid, places: Mapping[str, int], settings: Mapping[str, str]) 
     for line, cells in grid.rows:
         if len(_trimmed(cells)) > len(grid.header):
             raise InputError(
-                f"Line {line} has {len(_trimmed(cells))} cells under a header of {len(grid.header)}. If commas "
-                "mark both decimals and columns, save the table with decimal points or with semicolons."
+                f"Line {line} has {len(_trimmed(cells))} cells under a header of {len(grid.header)}. If "
+                "commas mark both decimals and columns, save the table with decimal points or with "
+                "semicolons."
             )
         if any(_SUMMARY.fullmatch(cell) for cell in cells):
             raise InputError(f"Line {line} is a total or an average, not a measurement. Delete that line.")

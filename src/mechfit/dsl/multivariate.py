@@ -155,6 +155,6 @@ class Ordered(Distribution):
     def fault(self) -> str | None:
         if not isinstance(self.each, Distribution) or self.each.event_ndim or self.each.discrete:
             return "it takes a prior for one number, as in Ordered(Normal(0, 1))"
-        if any(np.ndim(getattr(self.each, bound, None)) for bound in ("lo", "hi")):
+        if any(np.ndim(getattr(self.each, bound, 0)) for bound in ("lo", "hi")):
             return "its elements must share their bounds"
         return self.each.fault()

@@ -222,13 +222,13 @@ def _stacked(experiments: list[Record], priors: Mapping[str, Distribution]) -> I
     priors = jax.tree.map(lambda leaf: np.asarray(leaf, dtype=float), dict(priors))
     padded = [experiment.padded() for experiment in experiments]
     if len(padded) == 1:
-        return Inputs(tuple(padded), (np.zeros((), int),), priors, None)  # type: ignore[arg-type]
+        return Inputs(tuple(padded), (np.zeros((), int),), priors, None)
     groups: dict[Any, list[int]] = {}
     for index, experiment in enumerate(padded):
         leaves, structure = jax.tree.flatten(experiment)
         groups.setdefault((structure, *map(np.shape, leaves)), []).append(index)
     stacks = [jax.tree.map(lambda *x: np.stack(x), *(padded[i] for i in group)) for group in groups.values()]
-    return Inputs(tuple(stacks), tuple(map(np.array, groups.values())), priors, None)  # type: ignore[arg-type]
+    return Inputs(tuple(stacks), tuple(map(np.array, groups.values())), priors, None)
 
 
 @functools.partial(jax.jit, static_argnums=0)

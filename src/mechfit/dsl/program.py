@@ -28,9 +28,9 @@ class Inputs(NamedTuple):
     """Experiments of one shape are stacked into a group and mapped together. A lone one is not stacked."""
 
     groups: tuple[Record, ...]
-    members: tuple[Array, ...]  # each group's experiments, by their place in the fit
+    members: tuple[Any, ...]  # each group's experiments, by their place in the fit
     priors: Mapping[str, Distribution]  # replacements for the model's own
-    variation: Array | None  # a (width, shift) for each site; see Distribution.varied
+    variation: Any  # a (width, shift) for each site; see Distribution.varied
 
 
 @dataclass(frozen=True)

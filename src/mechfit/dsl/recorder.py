@@ -213,7 +213,7 @@ class Recorder:
         self._claim(variable.name)
         if dims is None:
             dims = {f"{variable.name}_dim_{axis}": size for axis, size in enumerate(shape)}
-        named = tuple(
+        named: Any = tuple(
             (dim, tuple(range(size) if isinstance(size, int) else size)) for dim, size in dims.items()
         )
         earlier = dict(pair for site in self._trace.sites for pair in site.variable.dims)

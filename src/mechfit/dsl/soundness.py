@@ -45,8 +45,8 @@ def check(
         name, unit, within = across[0].name, across[0].unit, across[0].within
         if np.ptp(values) > within:
             raise InputError(
-                f"The experiments differ in {name}, from {values.min():.5g} to {values.max():.5g} {unit}, and "
-                f"the shared parameters hold for one {name} only. Fit each {name} separately."
+                f"The experiments differ in {name}, from {values.min():.5g} to {values.max():.5g} {unit}, "
+                f"and the shared parameters hold for one {name} only. Fit each {name} separately."
             )
 
 
@@ -67,7 +67,8 @@ def impossible(
     return InputError(
         "The likelihood is NaN or zero everywhere that the priors allow"
         + (f", for {listed(places, 3)}" if places else "")
-        + ". Look in the model for a division by zero, or a root or logarithm of a negative number, and check "
+        + ". Look in the model for a division by zero, or a root or logarithm of a negative number, and "
+        "check "
         "that the noise model can produce the data (a count must be whole, a log-normal value positive)."
     )
 

@@ -15,7 +15,7 @@ PRIORS: dict[str, type[Distribution]] = {
     name: family
     for module in (continuous, multivariate)
     for name, family in inspect.getmembers(module, inspect.isclass)
-    if family.__module__ == module.__name__
+    if issubclass(family, Distribution) and family.__module__ == module.__name__
 }
 
 

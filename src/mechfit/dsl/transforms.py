@@ -10,8 +10,7 @@ from jax import Array
 from jax.typing import ArrayLike
 from numpyro.distributions import constraints
 from numpyro.distributions import transforms as tf
-
-Transform = tf.Transform
+from numpyro.distributions.transforms import Transform as Transform
 
 
 def anywhere(centre: ArrayLike, scale: ArrayLike) -> Transform:

@@ -20,10 +20,8 @@ class Annealed:
     stages: int
 
 
-def anneal(
-    target: Target, count: int, moves: tuple[str, ...], *, repeats: int, keep: float = 0.5
-) -> Annealed:
-    """Each stage keeps the share `keep` of the effective size, then makes the `moves` up to `repeats` times."""
+def anneal(target: Target, count: int, move: str, *, repeats: int, keep: float = 0.5) -> Annealed:
+    """Each stage keeps the share `keep` of the effective size, then makes up to `repeats` moves."""
     points = target.from_prior(count)
     possible = np.isfinite(points.log_density())
     log_evidence = float(np.log(max(possible.mean(), 1 / count)))
@@ -37,7 +35,7 @@ def anneal(
         power, stages = 1.0 if rise == 1 - power else power + rise, stages + 1
         some = target.rng.permutation(points.z)[: max(2000, 20 * target.dim)]
         mover.power, mover.mixture = power, fit_mixture(target.rng, some, 4)
-        points = _decorrelated(mover, points, moves, repeats, 0.1 if power == 1 else 0.4)
+        points = _decorrelated(mover, points, move, repeats, 0.1 if power == 1 else 0.4)
     return Annealed(points, log_evidence, power, stages)
 
 
@@ -52,16 +50,13 @@ def _rise(log_likelihood: np.ndarray, most: float, keep: float) -> float:
     return float(np.exp(optimize.bisect(excess, -745, np.log(most), xtol=0.02)))
 
 
-def _decorrelated(
-    mover: Mover, points: Points, moves: tuple[str, ...], repeats: int, enough: float
-) -> Points:
+def _decorrelated(mover: Mover, points: Points, move: str, repeats: int, enough: float) -> Points:
     def standardised(z: np.ndarray) -> np.ndarray:
         return (z - z.mean(axis=0)) / (z.std(axis=0) + 1e-300)
 
     before = standardised(points.z)
     for _ in range(repeats):
-        for move in moves:
-            points = getattr(mover, move)(points)
+        points = getattr(mover, move)(points)
         if np.max(np.mean(before * standardised(points.z), axis=0)) < enough or mover.target.spent:
             break
     return points

@@ -15,22 +15,22 @@ _REACH = 4.0  # standard deviations; further out the bend is continued flat
 
 
 @functools.cache
-def _layout(dim: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _layout(dim: int) -> tuple[np.ndarray, np.ndarray]:
     """Rows of the design: a constant, then each axis followed by its products with those before it.
 
-    Returns the row of each axis, and the rows and factors of the products.
+    Returns the rows of the axes and those of the products.
     """
-    axes, products = [], []
+    axes: list[int] = []
+    products: list[int] = []
     for axis in range(dim):
         axes.append(1 + axis + len(products))
         if axis < min(dim - 1, _BENDING_AXES):
-            products += [(axes[-1] + 1 + other, axis, other) for other in range(axis + 1)]
-    table = np.array(products, dtype=int).reshape(-1, 3)
-    return np.array(axes), table[:, 0], table[:, 1:]
+            products += range(axes[-1] + 1, axes[-1] + axis + 2)
+    return np.array(axes), np.array(products, dtype=int)
 
 
 def _design(u: np.ndarray) -> np.ndarray:
-    axes, products, factors = _layout(len(u))
+    axes, products = _layout(len(u))
     design = np.empty((1 + len(axes) + len(products), u.shape[1]))
     design[0], design[axes] = 1, u
     near = np.clip(u[:_BENDING_AXES], -_REACH, _REACH)
@@ -51,7 +51,7 @@ class Curved:
     @classmethod
     def straight(cls, mean: np.ndarray, root: np.ndarray) -> "Curved":
         axes, widths, _ = np.linalg.svd(root)
-        rows, products, _ = _layout(len(mean))
+        rows, products = _layout(len(mean))
         shear = np.zeros((len(mean), 1 + len(rows) + len(products)))
         shear[np.arange(len(mean)), rows] = 1
         return cls(mean, axes, np.maximum(widths, 1e-15), shear)
@@ -95,7 +95,7 @@ class Curved:
         old = (self.axes * self.widths**2) @ self.axes.T
         values, axes = np.linalg.eigh(trust * (centred * pull) @ centred.T + (1 - trust) * old)
         straight = Curved.straight(mean, axes * np.sqrt(np.maximum(values, 1e-15 * values[-1])))
-        rows, products, _ = _layout(dim)
+        rows, products = _layout(dim)
         if points < 2 * (dim + len(products)):
             return straight
         design = _design(straight._along_axes(x))

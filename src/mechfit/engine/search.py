@@ -117,10 +117,11 @@ def climb(target: Target, starts: np.ndarray, record: float = -np.inf) -> tuple[
     A climb that crawls far below the best height yet, or below `record`, is given up.
     """
     ends, heights = starts.copy(), target.log_density(starts)
-    active = np.arange(len(starts))
+    active: np.ndarray = np.arange(len(starts))
     z, height, slope = starts, heights.copy(), target.gradient(starts)
-    inverse = np.tile(np.eye(target.dim), (len(z), 1, 1))
-    reach, calm = np.full(len(z), 0.4), np.zeros(len(z))
+    inverse: np.ndarray = np.tile(np.eye(target.dim), (len(z), 1, 1))
+    reach: np.ndarray = np.full(len(z), 0.4)
+    calm: np.ndarray = np.zeros(len(z))
     earlier, forgetting = np.full(len(z), -np.inf), min(1, 8 / target.dim)
     for at in range(1, min(200 + 20 * target.dim, 1500)):
         step = (inverse @ slope[..., None])[..., 0]

@@ -33,7 +33,8 @@ def fit(curve: xr.Dataset, name: str, experiment: str, refits: Mapping[str, xr.D
                     color=colour,
                     label=title,
                 )
-        _points(axes, curve, x, value - base)
+    _points(top, curve, x, value)
+    _residuals(bottom, curve, x, value - centre[1])
     for at in np.flatnonzero(curve["outlier"].values)[:8]:
         top.annotate(
             f"  {curve.attrs['point']} {curve['number'].values[at]}",
@@ -92,6 +93,24 @@ def _points(axes: Any, curve: xr.Dataset, x: np.ndarray, y: np.ndarray) -> None:
     ]:
         if which.any():
             axes.plot(x[which], y[which], "o", markersize=size, color=edge, markerfacecolor=face, label=label)
+
+
+def _residuals(axes: Any, curve: xr.Dataset, x: np.ndarray, residuals: np.ndarray) -> None:
+    """Scaled to the ordinary points. One beyond that scale becomes an arrowhead at the edge."""
+    ordinary = curve["used"].values & ~curve["outlier"].values
+    reach = 1.15 * max(*np.abs(axes.get_ylim()), np.abs(residuals[ordinary]).max(initial=0))
+    beyond = np.abs(residuals) > reach
+    _points(axes, curve, x, np.where(beyond, np.nan, residuals))
+    for at in np.flatnonzero(beyond)[:50]:
+        colour = ORANGE if curve["used"].values[at] else GREY
+        axes.plot(
+            x[at],
+            np.sign(residuals[at]) * reach,
+            "^" if residuals[at] > 0 else "v",
+            color=colour,
+            markersize=4.5,
+        )
+    axes.set_ylim(-1.12 * reach, 1.12 * reach)
 
 
 def _axis(name: str, curve: xr.Dataset) -> str:

@@ -56,7 +56,9 @@ def corner(quantities: Sequence[Quantity]) -> Picture:
         ]:
             axis.set_major_locator(ticker.MaxNLocator(3) if shown else ticker.NullLocator())
             axis.set_label_text(each.axis if shown else "")
-    figure.subplots_adjust(left=0.75 / side, bottom=0.55 / side, right=0.98, top=0.99, wspace=0.1, hspace=0.1)
+    for axes in grid[-1]:
+        axes.tick_params(axis="x", rotation=45)
+    figure.subplots_adjust(left=0.75 / side, bottom=0.75 / side, right=0.98, top=0.99, wspace=0.1, hspace=0.1)
     figure.align_ylabels()
     drawn = picture(figure, "Corner plot of the posterior draws", dpi=170)
     plt.close(figure)

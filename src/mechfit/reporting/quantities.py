@@ -30,7 +30,7 @@ class Quantity:
     @property
     def limits(self) -> tuple[float, float]:
         """Nearly all the draws, and the true value."""
-        ends = [*np.quantile(self.draws, [0.002, 0.998]), *[self.truth] * (self.truth is not None)]
+        ends = [*np.quantile(self.draws, [0.002, 0.998]), *([] if self.truth is None else [self.truth])]
         margin = 0.05 * (np.ptp(ends) or np.ptp(self.draws))
         return float(np.min(ends) - margin), float(np.max(ends) + margin)
 

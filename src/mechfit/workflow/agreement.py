@@ -48,9 +48,10 @@ def findings(main: Sampled, others: Sequence[Sampled]) -> list[Finding]:
     for sampled in [main, *others]:
         if sampled.evidence and (own := sampled.draws.own_evidence) and _apart(sampled.evidence, own, 0.1):
             message = (
-                f"{sampled.backend}'s own log-evidence, {own.value:.2f} ± {own.error:.2f} by {own.method}, disagrees with "
-                f"{sampled.evidence.value:.2f} ± {sampled.evidence.error:.2f} by {sampled.evidence.method}. The second "
-                "is the one reported: tempering goes wrong where a fit changes abruptly from noise to signal."
+                f"{sampled.backend}'s own log-evidence, {own.value:.2f} ± {own.error:.2f} by {own.method}, "
+                f"disagrees with {sampled.evidence.value:.2f} ± {sampled.evidence.error:.2f} by "
+                f"{sampled.evidence.method}. The second is the one reported: tempering goes wrong where a "
+                "fit changes abruptly from noise to signal."
             )
             found.append(Finding("warn", "evidence", message))
     if main.draws.approximate:
@@ -70,7 +71,10 @@ def findings(main: Sampled, others: Sequence[Sampled]) -> list[Finding]:
             message = f"{other.backend} did not converge, so it cannot confirm {main.backend}'s answer."
             found.append(Finding("warn", "backends", message))
         elif names := differing(main, other):
-            message = f"{main.backend} and {other.backend} disagree on {listed(names, 5)}, so one of them has missed part "
+            message = (
+                f"{main.backend} and {other.backend} disagree on {listed(names, 5)}, so one of them has "
+                "missed part "
+            )
             found.append(
                 Finding(
                     "fail",

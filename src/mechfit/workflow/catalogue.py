@@ -49,9 +49,12 @@ def find_model(name: Model | str | Path) -> Model:
 
 def reference(model: Model) -> str | None:
     """What `find_model` finds this model by, if it came from a file."""
-    if model.file is None or model.file.parent == BUILT_IN.resolve():
-        return model.file and model.file.stem
-    return f"{model.file.name}:{model.name}"
+    if model.file is None:
+        return None
+    if model.file.parent == BUILT_IN.resolve():
+        return model.file.stem
+    nearby = model.file.is_relative_to(Path.cwd())
+    return f"{model.file.relative_to(Path.cwd()) if nearby else model.file}:{model.name}"
 
 
 @functools.cache  # one Model for one source, so that what was compiled for it is found again

@@ -69,7 +69,7 @@ def findings(posterior: Predicted, prior: Predicted, experiments: Sequence[str])
         return []
     found = [_scatter(posterior), _foreseen(prior)]
     for index, name in enumerate(experiments):
-        own, where = posterior.experiment == index, f" of {name}" if len(experiments) > 1 else ""
+        own, where = np.asarray(posterior.experiment) == index, f" of {name}" if len(experiments) > 1 else ""
         found += [_outlying(posterior, own, where), _trend(posterior, own, where)]
     return [finding for finding in found if finding]
 
@@ -82,7 +82,10 @@ def _outlying(predicted: Predicted, own: np.ndarray, where: str) -> Finding | No
     point, unit = predicted.observable.point, pretty(predicted.observable.unit)
     if len(at) == 1:
         expected = np.median(predicted.centre[:, at[0]])
-        message = f"{point.capitalize()} {predicted.number[at[0]]}{where} is an outlier: its {predicted.observable.name} "
+        message = (
+            f"{point.capitalize()} {predicted.number[at[0]]}{where} is an outlier: its "
+            f"{predicted.observable.name} "
+        )
         message += (
             f"is {f'{predicted.value[at[0]]:.4g} {unit}'.strip()}, where the fit expects {expected:.4g}."
         )
@@ -91,9 +94,15 @@ def _outlying(predicted: Predicted, own: np.ndarray, where: str) -> Finding | No
             f"{point.capitalize()}s {listed(predicted.number[at], 12)}{where} are outliers, far from the fit."
         )
     if predicted.robust:
-        advice = "The noise model gives outliers little weight, so the estimates stand unless they are a real signal."
+        advice = (
+            "The noise model gives outliers little weight, so the estimates stand unless they are a real "
+            "signal."
+        )
     else:
-        advice = "This noise model lets outliers bias and widen the estimates. Check the data, or use a robust one."
+        advice = (
+            "This noise model lets outliers bias and widen the estimates. Check the data, or use a robust "
+            "one."
+        )
     return Finding("warn", "outlier", f"{message} {advice}")
 
 
@@ -113,9 +122,9 @@ def _trend(predicted: Predicted, own: np.ndarray, where: str) -> Finding | None:
     return Finding(
         "warn",
         "residuals",
-        f"The residuals{where} run in waves: neighbouring {predicted.observable.point}s miss the fit on the same side "
-        f"(correlation {correlation:.2f}). The model lacks something that is in the data, and the intervals are "
-        "probably too narrow.",
+        f"The residuals{where} run in waves: neighbouring {predicted.observable.point}s miss the fit on the "
+        f"same side (correlation {correlation:.2f}). The model lacks something that is in the data, and the "
+        "intervals are probably too narrow.",
     )
 
 
@@ -132,7 +141,10 @@ def _scatter(predicted: Predicted) -> Finding | None:
     if p is None or _SURPRISING <= p <= 1 - _SURPRISING:
         return None
     more, effect = ("more", "narrow") if p < 0.5 else ("less", "wide")
-    message = f"The values of {predicted.observable.name} scatter {more} than the noise model says, so the intervals "
+    message = (
+        f"The values of {predicted.observable.name} scatter {more} than the noise model says, so the "
+        "intervals "
+    )
     return Finding("warn", "scatter", f"{message}are too {effect}. Check the model and its noise level.")
 
 
@@ -146,6 +158,6 @@ def _foreseen(prior: Predicted) -> Finding | None:
     return Finding(
         "warn",
         "prior_predictive",
-        f"{beyond.sum()} of the {len(beyond)} values of {prior.observable.name} lie beyond all {len(prior.replica)} "
-        "data sets simulated from the priors. Check the units and the priors' ranges.",
+        f"{beyond.sum()} of the {len(beyond)} values of {prior.observable.name} lie beyond all "
+        f"{len(prior.replica)} data sets simulated from the priors. Check the units and the priors' ranges.",
     )

@@ -60,8 +60,8 @@ def _refuse_unlike(fits: Mapping[str, Stored]) -> None:
         ours, theirs = _data(fits[first][1]), _data(fits[name][1])
         if ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=1e-9, atol=0):
             raise InputError(
-                f"{first} and {name} were fitted to different data, so their evidences cannot be compared. Fit "
-                "both to the same measurements in the same units, with the same ones left out."
+                f"{first} and {name} were fitted to different data, so their evidences cannot be compared. "
+                "Fit both to the same measurements in the same units, with the same ones left out."
             )
     if lacking := [name for name, (summary, _) in fits.items() if summary["log_evidence"] is None]:
         raise InputError(
@@ -84,7 +84,7 @@ def _data(tree: xr.DataTree) -> np.ndarray:
 def _loo(own: dict[str, Any] | None, tree: xr.DataTree, best: xr.DataTree) -> dict[str, Any] | None:
     if own is None or "loo" not in best or best["loo"]["elpd"].size != own["points"]:
         return None
-    differences = tree["loo"]["elpd"].values - best["loo"]["elpd"].values
+    differences = np.asarray(tree["loo/elpd"]) - np.asarray(best["loo/elpd"])
     return own | {
         "difference": float(differences.sum()),
         "difference_error": float(np.sqrt(len(differences) * differences.var())),
@@ -95,7 +95,7 @@ def _shifts(fit: Stored) -> dict[tuple[str, str], float]:
     summary, tree = fit
     if "sweep" not in tree:
         return {}
-    columns = (tree["sweep"][name].values.tolist() for name in ("target", "change", "log_evidence"))
+    columns = (np.asarray(tree["sweep"][name]).tolist() for name in ("target", "change", "log_evidence"))
     return {
         (t, c): value - summary["log_evidence"]["value"]
         for t, c, value in zip(*columns, strict=True)
@@ -125,7 +125,10 @@ def _findings(models: Mapping[str, dict[str, Any]], best: str) -> list[Finding]:
             continue
         lead, moved = -model["log_bayes_factor"], model["sensitivity"]
         if abs(lead) < DECISIVE + 2 * model["error"]:
-            message = f"These data cannot tell {best} from {name}: the Bayes factor is only {np.exp(abs(lead)):.2g} to 1."
+            message = (
+                f"These data cannot tell {best} from {name}: the Bayes factor is only "
+                f"{np.exp(abs(lead)):.2g} to 1."
+            )
             found.append(Finding("warn", "undecided", message))
         elif lead < 0:
             message = f"The data favour {name}; only the prior odds put {best} first."
@@ -135,7 +138,10 @@ def _findings(models: Mapping[str, dict[str, Any]], best: str) -> list[Finding]:
             and -(worst := max(moved, key=lambda each: each["log_bayes_factor"]))["log_bayes_factor"]
             < DECISIVE
         ):
-            message = f"{best}'s lead over {name} depends on the priors: with {worst['target']} {worst['change']}, ln of the "
+            message = (
+                f"{best}'s lead over {name} depends on the priors: with {worst['target']} {worst['change']}, "
+                "ln of the "
+            )
             found.append(
                 Finding(
                     "warn",
@@ -153,9 +159,15 @@ def _findings(models: Mapping[str, dict[str, Any]], best: str) -> list[Finding]:
                 )
             )
         if not moved:
-            message = f"{best} or {name} was fitted without the sweep, so the priors' effect on their Bayes factor is unknown."
+            message = (
+                f"{best} or {name} was fitted without the sweep, so the priors' effect on their Bayes factor "
+                "is unknown."
+            )
             found.append(Finding("warn", "prior_sensitivity", message))
         if (loo := model["loo"]) and loo["difference"] > max(4, 2 * loo["difference_error"]):
-            message = f"{name} predicts left-out points better than {best} does, so the evidence's ranking rests on the priors."
+            message = (
+                f"{name} predicts left-out points better than {best} does, so the evidence's ranking rests "
+                "on the priors."
+            )
             found.append(Finding("warn", "loo", message))
     return found

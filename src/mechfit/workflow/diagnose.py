@@ -63,23 +63,36 @@ def findings(draws: Draws, mixed: Mapping[str, Mixing]) -> list[Finding]:
         found.append(Finding("fail", "budget", f"The budget ended and {draws.fault}. {remedy}"))
     if apart := [name for name, each in mixed.items() if not each.r_hat < MOST_R_HAT]:
         worst = max(mixed[name].r_hat for name in apart)
-        message = f"The independent runs disagree on {listed(apart, 5)} (R-hat {worst:.3f}; it must be below {MOST_R_HAT})."
+        message = (
+            f"The independent runs disagree on {listed(apart, 5)} (R-hat {worst:.3f}; it must be below "
+            f"{MOST_R_HAT})."
+        )
         found.append(Finding("fail", "r_hat", f"{message} {remedy}"))
     if few := [name for name, each in mixed.items() if each.ess < LEAST_ESS]:
         worst = min(mixed[name].ess for name in few)
-        message = f"The draws of {listed(few, 5)} are worth as few as {worst:,.0f} independent ones; {LEAST_ESS:,} are needed."
+        message = (
+            f"The draws of {listed(few, 5)} are worth as few as {worst:,.0f} independent ones; {LEAST_ESS:,} "
+            "are needed."
+        )
         found.append(Finding("fail", "ess", f"{message} {remedy}"))
     if draws.pareto_k is not None and not draws.pareto_k < MOST_PARETO_K:
-        message = f"A few draws carry too much weight (Pareto k {draws.pareto_k:.2f}), so part of the posterior was missed."
+        message = (
+            f"A few draws carry too much weight (Pareto k {draws.pareto_k:.2f}), so part of the posterior "
+            "was missed."
+        )
         found.append(Finding("fail", "weights", f"{message} {remedy}"))
     if draws.evidence is not None and not draws.evidence.runs_agree:
         span = np.ptp(draws.evidence.runs)
-        message = f"The runs' log-evidences differ by {span:.2f}, far more than their errors, so some missed part of the posterior."
+        message = (
+            f"The runs' log-evidences differ by {span:.2f}, far more than their errors, so some missed part "
+            "of the posterior."
+        )
         found.append(Finding("fail", "runs", f"{message} {remedy}"))
     if draws.diverging is not None and draws.diverging.any():
         message = (
-            f"{draws.diverging.sum()} of {draws.diverging.size:,} trajectories diverged: somewhere the posterior "
-            "narrows too sharply for the sampler, and that part may be under-counted. Tighter priors often help."
+            f"{draws.diverging.sum()} of {draws.diverging.size:,} trajectories diverged: somewhere the "
+            "posterior narrows too sharply for the sampler, and that part may be under-counted. Tighter "
+            "priors often help."
         )
         found.append(
             Finding("fail" if draws.diverging.mean() > _MOST_DIVERGENT else "warn", "divergences", message)

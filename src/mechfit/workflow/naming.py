@@ -17,7 +17,7 @@ def axes(problem: Problem, variable: Variable) -> dict[str, list]:
 
 def scalars(problem: Problem, values: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Each element of each variable, keeping whatever axes run over draws."""
-    found = {}
+    found: dict[str, np.ndarray] = {}
     for name, draws in values.items():
         labels = axes(problem, problem.variables[name]).values()
         flat = draws.reshape(*draws.shape[: draws.ndim - len(labels)], -1)

@@ -139,7 +139,8 @@ def simulate(
     for name, predicted in predict(problem, z, rng).items():
         if predicted.replica is None or name not in record.units("column"):
             raise InputError(
-                f"Cannot simulate {name!r}: that needs a noise model, and a column of the same name. Give a data file."
+                f"Cannot simulate {name!r}: that needs a noise model, and a column of the same name. Give a "
+                "data file."
             )
         columns[name] = predicted.replica[0].reshape(np.shape(getattr(record, name)))
     return dataclasses.replace(record, **columns), {

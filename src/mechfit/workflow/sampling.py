@@ -66,12 +66,6 @@ def sample(
                 f"Sampling with {backend}",
                 min(max(sampled.ess / plan.ess, draws.evaluations / plan.budget), 1),
             )
-            print(
-                "    ESS",
-                round(sampled.ess),
-                draws.weights_ess,
-                min(sampled.mixing.items(), key=lambda x: x[1].ess),
-            ) if __import__("os").environ.get("DBG") else 0
             # More draws do not cure divergences.
             curable = any(f.level == "fail" and f.check != "divergences" for f in sampled.findings)
             if (not curable and sampled.ess >= plan.ess) or draws.evaluations >= plan.budget:

@@ -92,7 +92,7 @@ def with_settings(setup: Setup, changes: Mapping[str, object]) -> Setup:
 def _named(data: Data) -> dict[str, Source]:
     if isinstance(data, Mapping):
         return {str(name): source for name, source in data.items()}
-    sources = [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
+    sources: list[Any] = [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
     names = [
         Path(s).stem if isinstance(s, str | Path) else f"run{at}" for at, s in enumerate(sources, start=1)
     ]
@@ -153,8 +153,8 @@ def _refuse_copies(experiments: Mapping[str, Experiment]) -> None:
     for name, experiment in experiments.items():
         if experiment.sha256 and seen.setdefault(experiment.sha256, name) != name:
             raise InputError(
-                f"{experiments[seen[experiment.sha256]].file} and {experiment.file} hold the same data, which "
-                "would be counted twice. Give each experiment once."
+                f"{experiments[seen[experiment.sha256]].file} and {experiment.file} hold the same data, "
+                "which would be counted twice. Give each experiment once."
             )
 
 

@@ -114,7 +114,9 @@ def priors_in_words(problem: Problem, variable: Variable) -> list[str]:
 
 
 def _evidence(evidence: Evidence | None) -> dict[str, Any] | None:
-    return evidence and {
+    if evidence is None:
+        return None
+    return {
         "value": evidence.value,
         "error": evidence.error,
         "method": evidence.method,

@@ -131,7 +131,7 @@ def _curve(predicted: Predicted, foreseen: Predicted | None = None) -> xr.Datase
     bands = {
         "fit": predicted.centre,
         "predictive": predicted.replica,
-        "prior_predictive": foreseen and foreseen.replica,
+        "prior_predictive": foreseen.replica if foreseen else None,
     }
     variables: dict[str, Any] = {name: ("point", each) for name, each in points.items() if each is not None}
     for name, draws in bands.items():

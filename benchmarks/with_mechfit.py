@@ -1,0 +1,25 @@
+"""The default engine from no start, with its search, its diagnostics and the evidence."""
+
+import case
+
+import mechfit as mf
+import mechfit.backends.auto
+from mechfit.itc import Titration
+from mechfit.workflow.sampling import sample
+
+FAMILIES = {"uniform": mf.Uniform, "loguniform": mf.LogUniform, "lognormal": mf.LogNormal}
+PRIORS = {name: FAMILIES[family](a, b) for name, (family, a, b) in case.PRIORS.items()}
+FIELDS = {name: case.CASE[name] for name in ("dilution", "heat_rule", "skip_first")}
+FIELDS |= {"cell_volume": case.V0, "temperature": case.CASE["temperature_K"], "noise": "gaussian"}
+
+
+def fit(heat, _):
+    stated = {name: case.PRIORS[name][1] for name in ("cell", "syringe")}
+    run = Titration.build(FIELDS | stated | {"volume": case.VOLUME, "heat": heat})
+    sampled = sample(mf.density(case.CASE["model"], run, priors=PRIORS), "auto", seed=(case.SEED,))
+    assert sampled.ess >= case.TARGET
+    assert sampled.evidence
+    return sampled.scalars
+
+
+case.report(fit, sampling_share=0)

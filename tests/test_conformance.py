@@ -1,0 +1,125 @@
+"""One suite for every back end. Those that start worker processes run most of it under `make validate`."""
+
+import dataclasses
+
+import jax
+import numpy as np
+import problems
+import pytest
+from cases import worst_miss
+from numpyro.infer.util import log_density, potential_energy
+
+import mechfit as mf
+from mechfit.backends import BACKENDS, Backend
+from mechfit.workflow.sampling import sample
+
+EVERY = [f"{name}:{v}".removesuffix(":") for name, backend in BACKENDS.items() for v in backend.variants]
+QUICK = ["auto", "smc:metropolis", "tempering", "metropolis", "gibbs", "vi", "laplace"]
+
+
+def backends(quick):
+    return [pytest.param(name, marks=[] if name in quick else pytest.mark.slow) for name in EVERY]
+
+
+def assert_right(model, answer, backend):
+    expected, log_evidence = answer
+    sampled = sample(mf.density(model), backend, seed=(1,))
+    assert sampled.sound, sampled.findings
+    assert worst_miss(problems.drawn_quantiles(sampled), expected) <= 1
+    assert abs(sampled.evidence.value - log_evidence) < min(0.1, 0.005 + 5 * sampled.evidence.error)
+
+
+@pytest.mark.parametrize("backend", backends([*QUICK, "numpyro", "pymc:nutpie"]))
+def test_conjugate_pairs(backend):
+    assert_right(problems.conjugate, problems.conjugate_answer(), backend)
+
+
+@pytest.mark.parametrize("backend", backends([*QUICK, "emcee", "smc:hmc", "smc:independent"]))
+def test_prior_comes_back_from_no_data(backend):
+    assert_right(problems.no_data, problems.no_data_answer(), backend)
+
+
+@pytest.mark.parametrize("backend", backends(QUICK))
+def test_correlated_target(backend):
+    assert_right(problems.correlated, problems.correlated_answer(), backend)
+
+
+@pytest.mark.parametrize("backend", backends(QUICK))
+def test_run_cut_short_fails_and_survives_saving(backend, tmp_path):
+    result = mf.fit(problems.correlated, backend=backend, budget=2000)
+    assert result.verdict == "fail"
+    assert result.summary["log_evidence"] is None
+    result.save(tmp_path, report=False)
+    assert mf.load(tmp_path).idata.identical(result.idata)
+
+
+@pytest.mark.parametrize("backend", backends(["auto", "metropolis"]))
+def test_same_seed_same_result_after_saving(backend, tmp_path):
+    mf.fit("coin", backend=backend, seed=3, sweep=False).save(tmp_path, report=False)
+    again = mf.fit("coin", backend=backend, seed=3, sweep=False)
+    assert again.verdict != "fail"
+    assert mf.load(tmp_path).idata.identical(again.idata)
+
+
+@pytest.mark.parametrize("backend", backends(QUICK))
+def test_stuck_chain_fails(backend, monkeypatch):
+    honest = Backend.sample
+
+    def stuck(self, problem, plan):
+        draws = next(each for each in honest(self, problem, plan) if not each.fault)
+        z = draws.z.copy()
+        z[0] = z[0, 0]
+        yield dataclasses.replace(draws, z=z)
+
+    monkeypatch.setattr(Backend, "sample", stuck)
+    sampled = sample(mf.density(problems.correlated), backend, seed=(1,))
+    assert ("fail", "r_hat") in [(finding.level, finding.check) for finding in sampled.findings]
+
+
+def test_chains_that_all_miss_a_mode_are_caught_by_the_referee():
+    result = mf.fit(problems.two_modes, backend="vi", sweep=False)
+    assert ("fail", "backends") in [(finding.level, finding.check) for finding in result.findings]
+
+
+def test_several_back_ends_are_said_to_agree():
+    result = mf.fit(problems.correlated, backend=["metropolis", "auto", "smc"], sweep=False)
+    assert "The back ends metropolis, auto and smc agree." in [finding.message for finding in result.findings]
+
+
+def two_titrations():
+    example = mf.models()["itc"].example.experiment
+    runs = {"long": dataclasses.replace(example, heat=np.linspace(-40, 0, 30))}
+    runs["short"] = dataclasses.replace(example, volume=example.volume[:9], heat=-np.arange(9.0), cell=40)
+    return mf.density("itc", runs)
+
+
+@pytest.fixture(params=["conjugate", "no_data", "two_modes", "titrations"], scope="module")
+def problem(request):
+    return two_titrations() if request.param == "titrations" else mf.density(getattr(problems, request.param))
+
+
+def random_points(problem):
+    z = problem.draw_prior(np.random.default_rng(0), 3)
+    values = problem.values(z)
+    log_priors = problem.at_values(values)[1]
+    log_joint = problem.log_terms(z)[0] + sum(each.reshape(3, -1).sum(axis=1) for each in log_priors.values())
+    return z, [{v.name: values[v.name][at] for v in problem.program.free} for at in range(3)], log_joint
+
+
+def test_numpyro_has_the_same_density(problem):
+    z, values, log_joint = random_points(problem)
+    model = mf.to_numpyro(problem)
+    at_values = jax.jit(lambda point: log_density(model, (), {}, point)[0])
+    at_free = jax.jit(lambda point: -potential_energy(model, (), {}, problem.program.split(point)))
+    np.testing.assert_allclose([at_values(point) for point in values], log_joint, rtol=1e-9)
+    np.testing.assert_allclose([at_free(point) for point in z], problem.log_density(z), rtol=1e-9)
+
+
+def test_pymc_has_the_same_density(problem):
+    from pymc.model.transform.conditioning import remove_value_transforms
+
+    _, values, log_joint = random_points(problem)
+    model = mf.to_pymc(problem)
+    assert [rv.name for rv in model.free_RVs] == [variable.name for variable in problem.program.free]
+    logp = remove_value_transforms(model).compile_logp(mode="JAX")
+    np.testing.assert_allclose([logp(point) for point in values], log_joint, rtol=1e-7)

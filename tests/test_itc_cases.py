@@ -1,0 +1,82 @@
+"""Titrations whose posteriors and evidences are known."""
+
+import functools
+
+import numpy as np
+import pytest
+from cases import ITC_CASES, itc_case, worst_miss
+from problems import drawn_quantiles
+
+import mechfit as mf
+from mechfit.workflow import agreement
+from mechfit.workflow.sampling import sample
+
+slow = pytest.mark.slow
+LIBRARIES = ["numpyro", "pymc", "emcee", "pocomc"]
+CLASSICAL = ["smc", "tempering", "metropolis", "gibbs", "vi", "laplace"]
+
+
+@functools.cache
+def fitted(case, backend, seed):
+    arguments, expected = itc_case(case)
+    sampled = sample(mf.density(**arguments), backend, seed=(seed,))
+    miss = worst_miss(drawn_quantiles(sampled), expected["posterior"])
+    off = sampled.evidence.value - expected["log_evidence"] if sampled.evidence else np.nan
+    error = sampled.evidence.error if sampled.evidence else np.nan
+    print(
+        f"RESULT {case} {backend} {seed}: sound {sampled.sound}, miss {miss:.2f}, ESS {sampled.ess:.0f}, "
+        f"evidence {off:+.4f} ± {error:.4f}"
+    )
+    return sampled, miss, off
+
+
+def default_runs():
+    for case in ITC_CASES:
+        for seed in range(10 if case == "mg_edta_a" else 5):
+            quick = case == "mg_edta_a" or (seed == 0 and case in ("two_site_synthetic", "ca_edta_tris"))
+            yield pytest.param(case, seed, marks=[] if quick else slow)
+
+
+@pytest.mark.parametrize(("case", "seed"), list(default_runs()))
+def test_default_engine_matches(case, seed):
+    sampled, miss, off = fitted(case, "auto", seed)
+    assert sampled.sound, sampled.findings
+    assert abs(off) < 0.1
+    assert sampled.evidence.error <= 0.05
+    if case == "baum_enantiomeric" and 1 < miss < 1.25:
+        pytest.xfail("the reference's low end of dH is at the edge of the tolerance; see the next test")
+    assert miss <= 1
+
+
+@slow
+def test_low_end_of_dH_in_the_baum_case_agrees_with_nuts_and_the_paper():
+    """The reference has -29.57. Nguyen et al. (2022) published -30.6, and NUTS agrees with them."""
+    sampled = fitted("baum_enantiomeric", "auto", 0)[0]
+    nuts = fitted("baum_enantiomeric", "numpyro", 0)[0]
+    ends = [np.quantile(each.scalars["dH"], 0.025) for each in (sampled, nuts)]
+    print("RESULT low end of dH:", ends)
+    assert agreement.differing(sampled, nuts) == []
+    assert ends == pytest.approx([-30.6, -30.6], abs=0.5)
+
+
+@slow
+@pytest.mark.parametrize("backend", LIBRARIES)
+@pytest.mark.parametrize("case", ["mg_edta_a", "two_site_synthetic"])
+def test_each_library_matches(case, backend):
+    sampled, miss, off = fitted(case, backend, 0)
+    assert sampled.sound, sampled.findings
+    assert miss <= 1
+    assert abs(off) < 0.1
+
+
+@slow
+@pytest.mark.parametrize("backend", CLASSICAL)
+@pytest.mark.parametrize("case", ["mg_edta_a", "two_site_synthetic", "fokkens_racemic"])
+def test_no_classical_sampler_is_wrong_without_failing(case, backend):
+    arguments, expected = itc_case(case)
+    result = mf.fit(**arguments, backend=backend, budget=1e7, sweep=False)
+    miss = worst_miss(result.summary["parameters"], expected["posterior"])
+    print(f"RESULT {case} {backend}: {result.verdict}, miss {miss:.2f}", [f.check for f in result.findings])
+    if result.verdict != "fail":
+        assert miss <= 1
+        assert abs(result.summary["log_evidence"]["value"] - expected["log_evidence"]) < 0.1

@@ -1,0 +1,92 @@
+"""The pages, in a real browser."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+import mechfit as mf
+from mechfit.reporting.rounding import Scale
+
+HOSTILE = "<img src=x onerror=alert(1)> $\\frac$ &amp;"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+def opened(browser, folder):
+    page, trouble, address = (
+        browser.new_page(viewport={"width": 390, "height": 800}),
+        [],
+        (folder / "report.html").as_uri(),
+    )
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("pageerror", trouble.append)
+    page.on(
+        "request",
+        lambda request: (
+            request.url == address or request.url.startswith("data:") or trouble.append(request.url)
+        ),
+    )
+    page.goto(address)
+    assert trouble == []
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0 && image.alt)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    return page
+
+
+def test_the_titration_report(browser, tmp_path):
+    mf.fit("itc").save(tmp_path)
+    page = opened(browser, tmp_path)
+    assert page.inner_text("#verdict").startswith("Pass.")
+    assert "kcal/mol" in page.inner_text("#parameters")
+    alts = " ".join(page.eval_on_selector_all("img", "images => images.map(image => image.alt)"))
+    for figure in (
+        "residuals",
+        "Corner plot",
+        "Prior and posterior",
+        "independent run",
+        "varied priors",
+        "simulated from",
+    ):
+        assert figure in alts
+
+
+def test_names_and_labels_stay_text(browser, tmp_path):
+    record = mf.models()["terminal_velocity"].record
+
+    def line(m, fall: record):
+        v = m.param("v", mf.Uniform(0, 20), label=HOSTILE, about=HOSTILE, unit=HOSTILE)
+        noise = mf.Normal(v * fall.time + m.param("start", mf.Normal(0, 1)), 0.3)
+        m.observe("distance", noise, fall.distance, x=fall.time, x_label=HOSTILE)
+
+    file = tmp_path / f"{HOSTILE}.csv"
+    file.write_text("time_s,distance_m\n1,9.2\n2,17.5\n3,27.4\n")
+    result = mf.fit(mf.model(line), file)
+    result.save(tmp_path / "fit")
+    mf.compare({HOSTILE: result, "same": result}).save(tmp_path / "both")
+    page = opened(browser, tmp_path / "fit")
+    assert HOSTILE in page.inner_text("h1")
+    assert HOSTILE in page.inner_text("#parameters")
+    assert HOSTILE in opened(browser, tmp_path / "both").inner_text("#models")
+
+
+@pytest.mark.parametrize(
+    ("quantiles", "unit", "shown"),
+    [
+        ((-9.1414, -8.9891, -8.8407), "kcal/mol", "−8.99, −9.14 to −8.84 kcal/mol"),
+        ((0.02171, 0.02523, 0.02914), "uM", "25.2, 21.7 to 29.1 nM"),
+        ((974.87, 1119.9, 1286.4), "uM", "1120, 970 to 1290 µM"),
+        ((0.0021, 40.0, 900.0), "", "40, 0.0021 to 900 "),
+        ((-0.52, -0.001, 0.49), "ucal", "0.00, −0.52 to 0.49 µcal"),
+        ((3.1e7, 4.05e7, 5.2e7), "1/M", "4.05e+07, 3.10e+07 to 5.20e+07 1/M"),
+    ],
+)
+def test_numbers_are_rounded_to_their_uncertainty(quantiles, unit, shown):
+    scale = Scale.of(dict(zip(("q2.5", "q50", "q97.5"), quantiles, strict=True), unit=unit))
+    assert f"{scale.number(quantiles[1])}, {scale.interval(quantiles[0], quantiles[2])} {scale.unit}" == shown

@@ -1,0 +1,29 @@
+"""The studies in workflows/ run, and show what they say they show."""
+
+import json
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+
+def run(name, folder, monkeypatch):
+    monkeypatch.setattr(sys, "argv", [name, str(folder)])
+    runpy.run_path(Path(__file__).parents[1] / "workflows" / name)
+    return {path.parent.name: json.loads(path.read_text()) for path in folder.glob("*/summary.json")}
+
+
+def test_concentration_errors_set_the_width_of_dH(tmp_path, monkeypatch):
+    summaries = run("concentration_errors.py", tmp_path, monkeypatch)
+    for percent in (10, 2):
+        # The heats fix the ratio of the concentrations, so dH inherits their two errors combined.
+        dH = summaries[f"{percent}_percent"]["parameters"]["dH"]
+        assert dH["sd"] / -dH["mean"] == pytest.approx(percent / 100 / 2**0.5, rel=0.1)
+
+
+def test_only_one_design_tells_the_binding_order(tmp_path, monkeypatch):
+    summaries = run("binding_order.py", tmp_path, monkeypatch)
+    assert summaries["together"]["models"]["binding_order_ab"]["probability"] == pytest.approx(0.5, abs=0.02)
+    assert "undecided" in [finding["check"] for finding in summaries["together"]["findings"]]
+    assert summaries["apart"]["models"]["binding_order_ab"]["probability"] > 0.999
