@@ -47,7 +47,7 @@ def test_the_roots_derivative():
     def doubly(ligand):
         return binding.two_sites(20.0, ligand, 3.0, 0.5)[1]
 
-    assert jax.grad(doubly)(25.0) == pytest.approx((doubly(25.0001) - doubly(24.9999)) / 2e-4, rel=1e-6)
+    np.testing.assert_allclose(jax.grad(doubly)(25.0), (doubly(25.0001) - doubly(24.9999)) / 2e-4, rtol=1e-6)
 
 
 def test_a_shots_heat_counts_only_new_binding():

@@ -40,7 +40,7 @@ def test_diagnostics_equal_arvizs():
         array_stats.ess(draws),
         array_stats.ess(draws, method="tail", prob=(0.05, 0.95)),
     )
-    assert (found.r_hat, found.ess_bulk, found.ess_tail) == pytest.approx(expected, rel=1e-3)
+    assert (found.r_hat, found.ess_bulk, found.ess_tail) == pytest.approx(np.array(expected), rel=1e-3)
 
 
 def test_a_seed_gives_the_same_draws_on_any_number_of_cores(monkeypatch):

@@ -10,16 +10,16 @@ import pytest
 
 def run(name, folder, monkeypatch):
     monkeypatch.setattr(sys, "argv", [name, str(folder)])
-    runpy.run_path(Path(__file__).parents[1] / "workflows" / name)
+    runpy.run_path(str(Path(__file__).parents[1] / "workflows" / name))
     return {path.parent.name: json.loads(path.read_text()) for path in folder.glob("*/summary.json")}
 
 
 def test_concentration_errors_set_the_width_of_dH(tmp_path, monkeypatch):
     summaries = run("concentration_errors.py", tmp_path, monkeypatch)
-    for percent in (10, 2):
-        # The heats fix the ratio of the concentrations, so dH inherits their two errors combined.
-        dH = summaries[f"{percent}_percent"]["parameters"]["dH"]
-        assert dH["sd"] / -dH["mean"] == pytest.approx(percent / 100 / 2**0.5, rel=0.1)
+    loose, tight = (summaries[f"{percent}_percent"]["parameters"]["dH"] for percent in (10, 2))
+    # The heats fix the ratio of the concentrations, so both errors measure one scale, which dH inherits.
+    added = (loose["sd"] / loose["mean"]) ** 2 - (tight["sd"] / tight["mean"]) ** 2
+    assert added == pytest.approx((0.1**2 - 0.02**2) / 2, rel=0.1)
 
 
 def test_only_one_design_tells_the_binding_order(tmp_path, monkeypatch):

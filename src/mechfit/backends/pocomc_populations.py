@@ -32,7 +32,7 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
         _Reference(modes.mixture, t.rng.spawn(1)[0])
         for t, modes in zip(targets, search(targets), strict=True)
     ]
-    size = int(2 * plan.ess / plan.chains)
+    size = int(3 * plan.ess / plan.chains)
     while True:
         before, seeds = evaluations(targets), [int(target.rng.integers(2**32)) for target in targets]
         allowed = [target.affordable(np.inf) for target in targets]
@@ -80,8 +80,8 @@ def _population(
         n_active=_ACTIVE,
         flow="nsf3",
         precondition=problem.dim > 1,  # its flows need two dimensions
-        train_frequency=2,
-        train_config={"epochs": 150},
+        train_frequency=3,
+        train_config={"epochs": 60, "learning_rate": 3e-3},
         resample="syst",
         random_state=seed,
     )

@@ -27,7 +27,7 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     targets = plan.targets(problem)
     starts = [dispersed(target, modes, 1)[0] for target, modes in zip(targets, search(targets), strict=True)]
     thin = 5 * problem.dim if plan.variant == "demetropolis" else 1
-    length, cost, acceptance = 1.5 * plan.ess / plan.chains, 10.0 * thin, _ACCEPTANCES[0]
+    length, cost, acceptance = 2.5 * plan.ess / plan.chains, 10.0 * thin, _ACCEPTANCES[0]
     segments: list[tuple[np.ndarray, np.ndarray]] = []
     while True:
         affordable = min(target.affordable(cost * (_WARM_UP + length)) for target in targets) / cost
