@@ -14,7 +14,7 @@ from mechfit.backends import BACKENDS, Backend
 from mechfit.workflow.sampling import sample
 
 EVERY = [f"{name}:{v}".removesuffix(":") for name, backend in BACKENDS.items() for v in backend.variants]
-QUICK = ["auto", "smc:metropolis", "tempering", "metropolis", "gibbs", "vi", "laplace"]
+QUICK = ["auto", "smc:metropolis", "tempering", "metropolis", "laplace"]
 
 
 def backends(quick):
@@ -29,7 +29,7 @@ def assert_right(model, answer, backend):
     assert abs(sampled.evidence.value - log_evidence) < min(0.1, 0.005 + 5 * sampled.evidence.error)
 
 
-@pytest.mark.parametrize("backend", backends(["auto", "metropolis", "vi", "laplace"]))
+@pytest.mark.parametrize("backend", backends(["auto", "metropolis", "laplace"]))
 def test_conjugate_pairs(backend):
     assert_right(problems.conjugate, problems.conjugate_answer(), backend)
 
@@ -39,7 +39,7 @@ def test_prior_comes_back_from_no_data(backend):
     assert_right(problems.no_data, problems.no_data_answer(), backend)
 
 
-@pytest.mark.parametrize("backend", backends([*QUICK, "numpyro", "pymc:nutpie"]))
+@pytest.mark.parametrize("backend", backends([*QUICK, "gibbs", "vi", "numpyro", "pymc:nutpie"]))
 def test_correlated_target(backend):
     assert_right(problems.correlated, problems.correlated_answer(), backend)
 

@@ -82,6 +82,11 @@ def test_unclear_files_are_refused(tmp_path, content, message):
         read(tmp_path / "run.csv", content)
 
 
+def test_an_edited_dh_file_is_refused_as_one(tmp_path):
+    with pytest.raises(mf.InputError, match="five lines"):
+        read(tmp_path / "run.DH", "My run\n" + DH)
+
+
 def test_an_oversized_file_is_refused_unread(tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
         file.truncate(60_000_000)

@@ -4,6 +4,8 @@ import jax
 import platformdirs
 
 jax.config.update("jax_enable_x64", True)  # binding models lose every digit in float32
+# Samplers wait for every result, so handing each short call to another thread only triples its cost.
+jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 if jax.config.jax_compilation_cache_dir is None:
     jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("mechfit") / "jax"))

@@ -19,6 +19,7 @@ from mechfit.engine.search import Modes, dispersed, search, search_on
 from mechfit.engine.target import Points, Target
 from mechfit.parallel import in_threads
 
+_MOST_SEARCHES = 8
 _IMPORTANCE_BELOW = 50  # dimensions; beyond, a proposal costs more to learn than chains cost to run
 
 
@@ -31,6 +32,9 @@ class _Run:
         self.target, self.modes = target, modes
         self.efficiency, self.annealed = 0.0, False
         self.seen: Weighted | None = None
+
+    def search_further(self) -> None:
+        self.modes = search_on(self.target, self.modes, rounds=1)
 
     def begin(self) -> None:
         if not self.modes.simple:
@@ -105,19 +109,21 @@ _STEPS = [(_Run.begin, 0.07), (_Run.refine, 0.03), (_Run.start_over, 0.03), (_Ru
 def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     targets = plan.targets(problem)
     runs = [_Run(target, modes) for target, modes in zip(targets, search(targets), strict=True)]
+    for _ in range(_MOST_SEARCHES):
+        if not _found_the_same(runs):
+            in_threads(_Run.search_further, runs)
     if problem.dim >= _IMPORTANCE_BELOW:
         in_threads(_Run.explore, runs)
     else:
         for step, least_efficiency in _STEPS:
-            if step is not _Run.refine or _found_the_same(runs):
-                in_threads(step, runs)
-                yield from _by_importance(runs, plan, least_efficiency)
+            in_threads(step, runs)
+            yield from _by_importance(runs, plan, least_efficiency)
     yield from _by_chains(runs, plan)
 
 
 def _found_the_same(runs: list[_Run]) -> bool:
-    """If the runs' best heights differ, no refining can reconcile them."""
-    return bool(np.ptp([run.modes.heights.max() for run in runs]) < 1)
+    """If not, all search further, each by itself: telling one another would make them agree falsely."""
+    return bool(np.ptp([run.modes.heights.max() for run in runs]) < 2)
 
 
 def _by_importance(runs: list[_Run], plan: Plan, least_efficiency: float) -> Iterator[Draws]:

@@ -8,6 +8,8 @@ from mechfit.dsl.problem import Problem
 from mechfit.engine.evidence import Evidence
 from mechfit.engine.target import Target
 
+TOO_DIVERGENT = 0.005  # above this share, NUTS starts again with shorter steps, at several times the cost
+
 
 @dataclass(frozen=True)
 class Plan:

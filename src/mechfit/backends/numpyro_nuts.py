@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array, random
 from numpyro.infer import NUTS, init_to_feasible
 
-from mechfit.backends.draws import Draws, Plan, evaluations
+from mechfit.backends.draws import TOO_DIVERGENT, Draws, Plan, evaluations
 from mechfit.backends.numpyro_model import to_numpyro
 from mechfit.dsl.problem import Problem
 from mechfit.engine.search import dispersed, search
@@ -26,7 +26,11 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     for acceptance in _ACCEPTANCES:
         for draws in _chains(problem, targets, starts, plan, acceptance):
             assert draws.diverging is not None
-            if draws.diverging.mean() > 0.001 and acceptance < _ACCEPTANCES[-1] and not targets[0].spent:
+            if (
+                draws.diverging.mean() > TOO_DIVERGENT
+                and acceptance < _ACCEPTANCES[-1]
+                and not targets[0].spent
+            ):
                 break
             yield draws
 

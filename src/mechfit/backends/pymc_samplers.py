@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mechfit.backends.draws import Draws, Plan, evaluations
+from mechfit.backends.draws import TOO_DIVERGENT, Draws, Plan, evaluations
 from mechfit.dsl.problem import Problem
 from mechfit.engine.search import dispersed, search
 from mechfit.parallel import in_processes
@@ -48,7 +48,7 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
         z, diverging = (np.concatenate(each, axis=1) for each in zip(*segments, strict=True))
         starts, cost = list(z[:, -1]), max(c[2] for c in chains) / affordable
         if (
-            diverging.mean() > 0.001
+            diverging.mean() > TOO_DIVERGENT
             and acceptance < _ACCEPTANCES[-1]
             and evaluations(targets) < plan.budget / 4
         ):

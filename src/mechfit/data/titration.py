@@ -82,9 +82,11 @@ class Titration(Record):
             raise InputError(
                 "heat_unit is for tables with a DH column. This file states its own unit; drop it."
             )
-        return origin.read_dh(sheet, settings) or Reading(
-            *table.read_columns(sheet, cls.units("column"), settings, need_units=True)
-        )
+        if reading := origin.read_dh(sheet, settings):
+            return reading
+        if path.suffix.lower() == ".dh" and not table.find_grid(sheet, cls.units("column"), settings):
+            raise InputError("It lacks the five lines of numbers that begin a .DH file. Export it again.")
+        return Reading(*table.read_columns(sheet, cls.units("column"), settings, need_units=True))
 
     def padded(self) -> Self:
         padded = copy.copy(self)
