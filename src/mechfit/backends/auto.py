@@ -103,7 +103,7 @@ class _Run:
 
 
 # Each is taken only if importance sampling after the last was unsound, or less efficient than stated.
-_STEPS = [(_Run.begin, 0.07), (_Run.refine, 0.03), (_Run.start_over, 0.03), (_Run.refine, 0.004)]
+_STEPS = [(_Run.begin, 0.035), (_Run.refine, 0.025), (_Run.start_over, 0.025), (_Run.refine, 0.004)]
 
 
 def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
