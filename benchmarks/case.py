@@ -19,6 +19,14 @@ RT, V0 = 0.0019872041 * CASE["temperature_K"], CASE["cell_volume_uL"]
 KEPT = np.cumprod(1 - VOLUME / V0)
 
 
+def largest_root(p, q, xp):
+    """Of t^3 + p t + q: Cardano's formula where there is one real root, and Viete's where there are three."""
+    discriminant, r = q**2 / 4 + p**3 / 27, xp.sqrt(xp.abs(p) / 3)
+    u = (xp.abs(q) / 2 + xp.sqrt(xp.abs(discriminant))) ** (1 / 3)
+    angle = xp.arccos(xp.clip(-q / (2 * r**3), -1 + 1e-15, 1 - 1e-15))
+    return xp.where(discriminant > 0, -xp.sign(q) * (u - p / (3 * u)), 2 * r * xp.cos(angle / 3))
+
+
 def heats(p, xp):
     """The fitted shots' heats, in any array library `xp`."""
     M, L, K = p["cell"] * KEPT, p["syringe"] * (1 - KEPT), 1e6 * xp.exp(p["dG"] / RT)
@@ -28,8 +36,7 @@ def heats(p, xp):
     else:
         K2 = K * xp.exp(p["ddG"] / RT)
         a, b, c = 2 * K2 + 2 * M - L, K2 * (K + 2 * (M - L)), -L * K * K2
-        r = xp.sqrt(a**2 - 3 * b)
-        x = 2 / 3 * r * xp.cos(xp.arccos((9 * a * b - 2 * a**3 - 27 * c) / (2 * r**3)) / 3) - a / 3
+        x = largest_root(b - a**2 / 3, 2 * a**3 / 27 - a * b / 3 + c, xp) - a / 3
         Q = M * (2 * x * K2 * p["dH"] + x**2 * (2 * p["dH"] + p["ddH"])) / (K * K2 + 2 * x * K2 + x**2)
     Q = 1e-3 * V0 * Q
     before = xp.concatenate([0 * Q[..., :1], Q[..., :-1]], axis=-1)
