@@ -6,8 +6,8 @@ import pytest
 from cases import shared
 
 import mechfit as mf
-from mechfit.itc import Titration
-from mechfit.workflow.setup import _experiment
+from mechfit.workflow.catalogue import find_model
+from mechfit.workflow.experiments import experiment
 
 CONDITIONS = {"cell": "0.1mM", "syringe": "1 mM", "cell_volume": "1.4mL", "temperature": "25degC"}
 VOLUME, HEAT = [2, 10, 10, 10], [-1.5, -20.25, -12.5, -0.75]
@@ -18,7 +18,7 @@ DH = "10\n0,4,0,0,0\n25,0.1,1,1.4,0\n0\n0\n2,-1.5\n10,-20.25\n10,-12.5\n10,-0.75
 def read(path, content=None, settings=CONDITIONS):
     if content is not None:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return _experiment(Titration, path, settings).record
+    return experiment(find_model("itc"), path, settings).record
 
 
 @pytest.mark.parametrize(

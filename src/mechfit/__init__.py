@@ -34,12 +34,22 @@ if TYPE_CHECKING:
     from mechfit.dsl.recorder import Recorder as Recorder
     from mechfit.errors import InputError as InputError
     from mechfit.findings import Finding as Finding
+    from mechfit.panels import ExperimentFit as ExperimentFit
+    from mechfit.panels import Layer as Layer
+    from mechfit.panels import Panel as Panel
+    from mechfit.panels import Plot as Plot
+    from mechfit.panels import Table as Table
+    from mechfit.physics.binding import dissociation_constant as dissociation_constant
+    from mechfit.physics.scheme import Scheme as Scheme
     from mechfit.results import Comparison as Comparison
     from mechfit.results import Result as Result
     from mechfit.results import load as load
     from mechfit.results import report as report
     from mechfit.verbs import compare as compare
     from mechfit.verbs import fit as fit
+    from mechfit.verbs import heats as heats
+    from mechfit.verbs import run as run
+    from mechfit.verbs import simulate as simulate
     from mechfit.workflow.catalogue import models as models
     from mechfit.workflow.setup import density as density
 
@@ -58,8 +68,11 @@ _HOMES = {
     "dsl.recorder": "Recorder",
     "errors": "InputError",
     "findings": "Finding",
+    "panels": "ExperimentFit Layer Panel Plot Table",
+    "physics.binding": "dissociation_constant",
+    "physics.scheme": "Scheme",
     "results": "Comparison Result load report",
-    "verbs": "compare fit",
+    "verbs": "compare fit heats run simulate",
     "workflow.catalogue": "models",
     "workflow.setup": "density",
 }

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -53,10 +54,22 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         "data", metavar="DATA", nargs="*", help="one file for each experiment; none simulates an example"
     )
     _fit_options(fit, "reports/MODEL")
-    fit.add_argument(
-        "--prior", action="append", default=[], metavar="NAME=SPEC", help="such as 'dH=Uniform(-20,0)'"
+    run = command("run", _run, "fit the experiments that a study file lists")
+    run.add_argument("study", metavar="STUDY", type=Path, help="a .toml file")
+    _fit_options(run, "reports/STUDY")
+    for each in (fit, run):
+        each.add_argument(
+            "--prior", action="append", default=[], metavar="NAME=SPEC", help="such as 'dH=Uniform(-20,0)'"
+        )
+        each.add_argument(
+            "--pool", action="append", default=[], metavar="NAME", help="let it differ between experiments"
+        )
+        each.add_argument("--no-sweep", action="store_true", help="do not vary the priors")
+    heats = command("heats", _heats, "print the heats of any ITC file as a table, integrating a thermogram")
+    heats.add_argument("file", metavar="FILE")
+    heats.add_argument(
+        "--set", action="append", default=[], metavar="NAME=VALUE", help="such as windows=3:120s"
     )
-    fit.add_argument("--no-sweep", action="store_true", help="do not vary the priors")
     compare = command("compare", _compare, "weigh models against each other on the same data")
     compare.add_argument(
         "fits", metavar="FIT", nargs="+", help="folders that fits wrote or, with --data, models to fit"
@@ -69,6 +82,8 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     report = command("report", _report, "redraw report.html from posterior.nc")
     report.add_argument("result", metavar="RESULT", help="a posterior.nc, or the folder that holds it")
     report.add_argument("--out", type=Path, metavar="DIR", help="default: beside the result")
+    for each in (fit, run, heats, report):
+        each.add_argument("--energy", choices=("kcal", "kJ"), help="the unit that is shown")
     models = command("models", _models, "list models with their parameters, priors and options")
     models.add_argument("model", metavar="MODEL", nargs="*", help="default: all built-in models")
     return parser, commands.choices
@@ -107,15 +122,40 @@ def _fit_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name, value in keywords.items() if value is not None}
 
 
+def _further_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
+    pool = [name.strip() for each in arguments.pool for name in each.split(",")]
+    keywords = {"priors": _pairs("--prior", arguments.prior), "pool": pool, "energy": arguments.energy}
+    return {name: value for name, value in keywords.items() if value} | (
+        {"sweep": False} if arguments.no_sweep else {}
+    )
+
+
 def _fit(arguments: argparse.Namespace) -> int:
     from mechfit.workflow.catalogue import find_model
 
-    keywords, priors = _fit_keywords(arguments), _pairs("--prior", arguments.prior)
-    model = find_model(arguments.model)
+    keywords, model = _fit_keywords(arguments) | _further_keywords(arguments), find_model(arguments.model)
     out = arguments.out or Path("reports", model.name)
     output.check(out, output.OF_A_FIT)
-    result = mechfit.fit(model, arguments.data, priors=priors, sweep=not arguments.no_sweep, **keywords)
-    return _finish(result, out, arguments)
+    return _finish(mechfit.fit(model, arguments.data, **keywords), out, arguments)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    keywords = _fit_keywords(arguments) | _further_keywords(arguments)
+    out = arguments.out or Path("reports", arguments.study.stem)
+    output.check(out, output.OF_A_FIT)
+    return _finish(mechfit.run(arguments.study, **keywords), out, arguments)
+
+
+def _heats(arguments: argparse.Namespace) -> int:
+    from mechfit.reporting.tables import of_columns
+
+    with warnings.catch_warnings(record=True) as notes:
+        warnings.simplefilter("always", UserWarning)
+        columns = mechfit.heats(arguments.file, settings=_pairs("--set", arguments.set))
+    for note in notes:
+        print(f"mechfit: {note.message}", file=sys.stderr)
+    print(of_columns(columns, mechfit.itc.Titration.units("column"), arguments.energy), end="")
+    return 0
 
 
 def _compare(arguments: argparse.Namespace) -> int:
@@ -161,7 +201,7 @@ def _finish(result: "mechfit.Result | mechfit.Comparison", out: Path, arguments:
 
 
 def _report(arguments: argparse.Namespace) -> int:
-    print(f"Wrote {mechfit.report(arguments.result, out=arguments.out)}")
+    print(f"Wrote {mechfit.report(arguments.result, out=arguments.out, energy=arguments.energy)}")
     return 0
 
 

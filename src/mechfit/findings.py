@@ -12,7 +12,8 @@ class Finding:
     """One statement about a fit, in the scientist's words.
 
     `refit` holds settings under which the fit is repeated and shown beside the main one, and
-    `refit_title` is the heading of that second fit.
+    `refit_title` is the heading of that second fit. `limits` names quantities that the data bound on one
+    side only, each with "<" or ">" and the bound, which is then reported in place of an interval.
     """
 
     level: Literal["info", "warn", "fail"]
@@ -20,6 +21,7 @@ class Finding:
     message: str
     refit: Mapping[str, str] = field(default_factory=dict, kw_only=True)
     refit_title: str = field(default="", kw_only=True)
+    limits: Mapping[str, tuple[Literal["<", ">"], float]] = field(default_factory=dict, kw_only=True)
 
 
 def verdict(findings: Iterable[Finding]) -> Verdict:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mechfit.errors import InputError
 
-OF_A_FIT = ("posterior.nc", "summary.json", "report.html")
+OF_A_FIT = ("posterior.nc", "summary.json", "curve.csv", "report.html")
 OF_A_COMPARISON = ("summary.json", "report.html")
 
 

@@ -2,14 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import xarray as xr
 
 from mechfit import output
 from mechfit.errors import InputError
 from mechfit.findings import Finding, Verdict
-from mechfit.reporting import text
+from mechfit.reporting import tables, text
 
 _NEWEST_FORMAT = 1
 
@@ -40,10 +40,14 @@ class Result(_Judged):
         return text.of_fit(self.summary)
 
     def save(self, out: str | Path, *, report: bool = True) -> None:
-        """Write posterior.nc, summary.json and report.html into the folder `out`."""
+        """Write posterior.nc, summary.json, curve.csv and report.html into the folder `out`."""
         with output.replacing(Path(out), output.OF_A_FIT) as staging:
             self.idata.to_netcdf(staging / "posterior.nc", engine="h5netcdf")
             self._write_summary(staging / "summary.json")
+            if "fitted" in self.idata:
+                (staging / "curve.csv").write_text(
+                    tables.of_curves(self.summary, self.idata), encoding="utf-8"
+                )
             if report:
                 self._write_report(staging / "report.html")
 
@@ -94,9 +98,12 @@ def load(path: str | Path) -> Result:
     return Result(tree)
 
 
-def report(path: str | Path, *, out: str | Path | None = None) -> Path:
+def report(
+    path: str | Path, *, out: str | Path | None = None, energy: Literal["kcal", "kJ"] | None = None
+) -> Path:
     """Redraw report.html from a stored result, beside it or into the folder `out`. Returns its path."""
     result, folder = load(path), Path(out or _stored(path).parent)
+    result.summary["request"]["energy"] = energy or result.summary["request"]["energy"]
     with output.replacing(folder, ["report.html"]) as staging:
         result._write_report(staging / "report.html")
     return folder / "report.html"

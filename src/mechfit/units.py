@@ -92,3 +92,10 @@ def readable(typical: float, unit: str) -> tuple[float, str]:
 
 def pretty(unit: str) -> str:
     return re.sub(r"\bu(?=(M|s|L|g|m|J|cal|A|V|mol)\b)", "µ", unit).replace("degC", "°C")
+
+
+def in_energy(unit: str, energy: str | None) -> tuple[float, str]:
+    """A factor and the unit with joules for calories, if `energy` is "kJ", or the reverse if it is "kcal"."""
+    old, new, factor = ("cal", "J", 4.184) if energy == "kJ" else ("J", "cal", 1 / 4.184)
+    changed, count = re.subn(rf"^([numk]?){old}(?=$|/)", rf"\1{new}", unit)
+    return (factor, changed) if energy and count else (1.0, unit)

@@ -26,7 +26,7 @@ class Prior:
 
     @classmethod
     def of(cls, problem: Problem, variable: Variable, parents: Mapping[str, Any]) -> "Prior":
-        repeats = (problem.program.experiments,) * problem.program.repeated(variable)
+        repeats = problem.program.repeats(variable)
         if problem.parents[variable.name]:
             return cls(problem.priors_at(parents)[variable.name], variable, repeats)
         return cls(problem.typical_priors[variable.name], variable, repeats)

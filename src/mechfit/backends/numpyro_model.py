@@ -23,7 +23,7 @@ def to_numpyro(problem: Problem) -> Callable[[], None]:
         values: dict[str, Any] = {}
         for variable in problem.program.free:
             values[variable.name] = numpyro.sample(variable.name, _Site(Prior.of(problem, variable, values)))
-        for name, site in problem.program.sites(problem.inputs, problem.traces_at(values)).items():
+        for name, site in problem.program.sites(problem.traces_at(values)).items():
             if site.variable.kind == "derived":
                 numpyro.deterministic(name, site.value[0] if name in problem.shared_derived else site.value)
         for name, observation in observations(problem, values).items():

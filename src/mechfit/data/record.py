@@ -2,9 +2,9 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Self, dataclass_transform, get_type_hints
+from typing import Any, ClassVar, Literal, Self, dataclass_transform, get_type_hints
 
 import jax
 import numpy as np
@@ -12,30 +12,43 @@ import numpy as np
 from mechfit import units
 from mechfit.data import table
 from mechfit.errors import InputError, listed
+from mechfit.findings import Finding
 from mechfit.options import Option
 
 _NO_DEFAULT: Any = dataclasses.MISSING
 
 
-def column(unit: str = "") -> Any:
-    """A record's field that is read from the table's column of the same name, and converted to `unit`."""
-    return dataclasses.field(metadata={"role": "column", "unit": unit})
+def column(unit: str = "", *, default: None = _NO_DEFAULT) -> Any:
+    """A record's field that is read from the table's column of the same name, and converted to `unit`.
+
+    With `default=None` the table may lack it.
+    """
+    return dataclasses.field(default=default, metadata={"role": "column", "unit": unit})
 
 
-def condition(unit: str = "", *, default: float = _NO_DEFAULT, about: str = "") -> Any:
+def condition(unit: str = "", *, default: float | None = _NO_DEFAULT, about: str = "") -> Any:
     """A record's field that holds one number in `unit`, given by the file or by a setting."""
     return dataclasses.field(default=default, metadata={"role": "condition", "unit": unit, "about": about})
 
 
+def internal(role: Literal["numbers", "link", "attachment"], default: Any = None) -> Any:
+    """A field that no setting gives. A model sees `numbers` and a `link`; only its checks and panels see an
+    `attachment`."""
+    return dataclasses.field(default=default, metadata={"role": role, "unit": ""})
+
+
 @dataclasses.dataclass
 class Reading:
-    """What a file gave: field values in the record's units, and anything that had to be assumed."""
+    """What a file gave: field values in the record's units, and anything that the user should know."""
 
     fields: dict[str, Any]
-    notes: list[str] = dataclasses.field(default_factory=list)
+    findings: list[Finding] = dataclasses.field(default_factory=list)
+    files: list[Path] = dataclasses.field(default_factory=list)  # those read, if not just the one named
 
 
-@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(column, condition))
+@dataclass_transform(
+    frozen_default=True, kw_only_default=True, field_specifiers=(column, condition, internal)
+)
 @dataclasses.dataclass(frozen=True, eq=False)
 class Record:
     """Subclass this and list the fields. Any that is not a `column` or a `condition` is an option."""
@@ -47,7 +60,7 @@ class Record:
         _register(cls)
 
     def __post_init__(self) -> None:
-        for name in self.units():
+        for name in self.numbers():
             try:
                 value = np.asarray(getattr(self, name), dtype=float)
             except (TypeError, ValueError):
@@ -59,16 +72,25 @@ class Record:
     @classmethod
     def units(cls, role: str | None = None) -> dict[str, str]:
         """The unit of each numerical field, or of those that are a "column" or a "condition"."""
-        fields = [field for field in dataclasses.fields(cls) if "role" in field.metadata]
+        roles = [role] if role else ["column", "condition", "numbers"]
         return {
-            field.name: field.metadata["unit"] for field in fields if role in (None, field.metadata["role"])
+            f.name: f.metadata["unit"] for f in dataclasses.fields(cls) if f.metadata.get("role") in roles
+        }
+
+    def numbers(self) -> dict[str, Any]:
+        """The numerical fields, but for optional ones that were not given."""
+        return {
+            name: getattr(self, name)
+            for name in self.units()
+            if not (getattr(self, name) is None and self.__dataclass_fields__[name].default is None)
         }
 
     @classmethod
     def described(cls, condition: str) -> tuple[str, str]:
         """A condition's default and meaning, in words."""
         field = cls.__dataclass_fields__[condition]
-        return "" if field.default is _NO_DEFAULT else f"default {field.default}", field.metadata["about"]
+        default = {_NO_DEFAULT: "", None: "optional"}.get(field.default, f"default {field.default}")
+        return default, field.metadata["about"]
 
     @classmethod
     def options(cls) -> dict[str, Option]:
@@ -78,8 +100,11 @@ class Record:
 
     @classmethod
     def read(cls, path: Path, settings: Mapping[str, str]) -> Reading:
-        """Override this for an instrument's own format. `settings` holds those in `reader_settings`."""
-        return Reading(*table.read_columns(table.open_sheet(path, settings), cls.units("column"), settings))
+        """Override this for an instrument's own format. `settings` holds the experiment's, as text."""
+        optional = [name for name in cls.units("column") if cls.__dataclass_fields__[name].default is None]
+        sheet = table.open_sheet(path, settings)
+        found, _, notes = table.read_columns(sheet, cls.units("column"), settings, optional=optional)
+        return Reading(found, [Finding("warn", "input", note) for note in notes])
 
     @classmethod
     def parse(cls, settings: Mapping[str, object]) -> dict[str, Any]:
@@ -95,15 +120,17 @@ class Record:
 
     @classmethod
     def build(cls, fields: Mapping[str, Any]) -> Self:
-        missing = [
-            f.name for f in dataclasses.fields(cls) if f.name not in fields and f.default is _NO_DEFAULT
-        ]
+        needed = (field.name for field in dataclasses.fields(cls) if field.default is _NO_DEFAULT)
+        cls.demand([name for name in needed if name not in fields])
+        return cls(**fields)
+
+    @classmethod
+    def demand(cls, missing: Sequence[str]) -> None:
         if missing:
             remedy = " ".join(f"--set {name}=<number>{cls.units().get(name, '')}" for name in missing)
             raise InputError(
                 f"The {listed(missing)} must be given: add {remedy} (or any other fitting unit)."
             )
-        return cls(**fields)
 
     @property
     def rows(self) -> int | None:
@@ -117,7 +144,11 @@ class Record:
 
 def _flatten(record: Record) -> tuple[tuple, tuple]:
     numbers = tuple(record.units())
-    options = tuple((name, value) for name, value in vars(record).items() if name not in numbers)
+    options = tuple(
+        (field.name, getattr(record, field.name))
+        for field in dataclasses.fields(record)
+        if field.metadata.get("role") in (None, "link")
+    )
     return tuple(getattr(record, name) for name in numbers), (numbers, options)
 
 

@@ -99,25 +99,35 @@ def find_grid(sheet: Sheet, names: Collection[str], settings: Mapping[str, str])
 
 
 def read_columns(
-    sheet: Sheet, wanted: Mapping[str, str], settings: Mapping[str, str], *, need_units: bool = False
-) -> tuple[dict[str, np.ndarray], list[str]]:
-    """The `wanted` columns in their units, and a note on each whose unit had to be assumed."""
-    grid = find_grid(sheet, wanted, settings)
-    example = ",".join(f"{name}_{unit}" if unit else name for name, unit in wanted.items())
-    if grid is None or not all(_places(grid.header, name) for name in wanted):
+    sheet: Sheet,
+    wanted: Mapping[str, str | tuple[str, ...]],
+    settings: Mapping[str, str],
+    *,
+    optional: Collection[str] = (),
+    need_units: bool = False,
+) -> tuple[dict[str, np.ndarray], dict[str, str], list[str]]:
+    """The `wanted` columns, each in its unit or in the one of several that fits; those units; and a note on
+    each column whose unit had to be assumed."""
+    choices = {name: (unit,) if isinstance(unit, str) else unit for name, unit in wanted.items()}
+    needed = [name for name in wanted if name not in optional]
+    grid = find_grid(sheet, needed, settings)
+    example = ",".join(f"{name}_{choices[name][0]}".removesuffix("_") for name in needed)
+    if grid is None or not all(_places(grid.header, name) for name in needed):
         raise InputError(
-            f"Found no table with the columns {listed(wanted)}. Give it a header such as {example}, or name "
+            f"Found no table with the columns {listed(needed)}. Give it a header such as {example}, or name "
             f"all its columns in their order, as in --set columns={example}."
         )
-    places = {name: place(grid.header, name) for name in wanted}
+    places = {name: place(grid.header, name) for name in wanted if _places(grid.header, name)}
     written = {name: _unit_in(grid.header[at], name) or "" for name, at in places.items()}
     rows = [row for row in grid.rows if row[1] != grid.header and not row[1][0].startswith("# ")]
     if rows and not any(written.values()) and not any(re.search(r"\d", cell) for cell in rows[0][1]):
         below = rows.pop(0)[1] + [""] * len(grid.header)  # a row of units under the names
         written = {name: below[at].strip("()[]") for name, at in places.items()}
     found = numbers(Grid(grid.header, rows, grid.delimiter), places, settings)
-    notes = []
-    for name, unit in wanted.items():
+    notes, chosen = [], {}
+    for name in places:
+        fitting = (unit for unit in choices[name] if units.header_unit(written[name], unit))
+        unit = chosen[name] = next(fitting, choices[name][0])
         if unit and not written[name] and need_units:
             raise InputError(f"The column {name} has no unit. Put it in the header, as in {example}.")
         if unit and not written[name]:
@@ -129,7 +139,7 @@ def read_columns(
             raise InputError(
                 f"The unit {written[name]!r} of the column {name} cannot be {target}. Correct it."
             )
-    return found, notes
+    return found, chosen, notes
 
 
 def place(header: list[str], name: str) -> int:
@@ -199,7 +209,7 @@ def _unit_in(cell: str, name: str) -> str | None:
     """What follows `name` in a header such as heat_ucal, Heat (ucal) or heat / ucal."""
     stem = re.escape(name).replace("_", "[ _]")
     match = re.fullmatch(rf"(?:# ?)?{stem}(?:[ _]*[(\[](.*)[)\]]|(?: in |[ _/]+)(.+))?", cell, re.IGNORECASE)
-    return (match[1] or match[2] or "").strip() if match else None
+    return re.sub("(?i)[ _]per[ _]", "/", match[1] or match[2] or "").strip() if match else None
 
 
 def _places(header: list[str], name: str) -> list[int]:

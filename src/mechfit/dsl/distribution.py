@@ -40,8 +40,12 @@ class Distribution:
     def arguments(self) -> dict[str, Any]:
         return dict(vars(self))
 
+    @property
+    def family(self) -> str:
+        return type(self).__name__
+
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(map(_written, self.arguments.values()))})"
+        return f"{self.family}({', '.join(map(_written, self.arguments.values()))})"
 
     def numpyro(self) -> Any:
         raise NotImplementedError

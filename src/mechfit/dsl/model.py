@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any, get_type_hints, overload
 
 import jax
-import numpy as np
 
 from mechfit.data.record import Record
 from mechfit.dsl.recorder import Recorder
 from mechfit.errors import InputError
 from mechfit.findings import Finding
 from mechfit.options import Option
+from mechfit.panels import ExperimentFit, Panel, Table
 
-type Values = Mapping[str, np.ndarray]
-type Check = Callable[[Any, Values, Values], Finding | None]
+type Check = Callable[[ExperimentFit], Finding | list[Finding] | None]
+type Drawing = Callable[[ExperimentFit], Panel | Table | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +35,8 @@ class Model:
     options: Mapping[str, Option]
     example: Example | None
     checks: Sequence[Check]
+    panels: Sequence[Drawing]
+    controls: Mapping[str, "Model"]  # by the setting that names a control's data, the model that fits it
     file: Path | None = None  # where it was loaded from, if by name or path
     source: str = ""
 
@@ -71,25 +73,30 @@ class Model:
 @overload
 def model(function: Callable[..., None], /) -> Model: ...
 @overload
-def model(*, example: Example | None = ..., checks: Sequence[Check] = ...) -> Callable[[Callable], Model]: ...
+def model(
+    *, example: Example | None = ..., checks: Sequence[Check] = ..., panels: Sequence[Drawing] = ...
+) -> Callable[[Callable], Model]: ...
 def model(
     function: Callable[..., None] | None = None,
     /,
     *,
     example: Example | None = None,
     checks: Sequence[Check] = (),
+    panels: Sequence[Drawing] = (),
 ) -> Any:
     """Make a model of `function(m, experiment: SomeRecord, *, option=default, ...)`.
 
-    Each of `checks` is called after a fit as `check(experiment, posterior, prior)`, with that experiment's
-    draws by name, and may return a Finding.
+    After a fit, each of `checks` and `panels` is called with each experiment's ExperimentFit. A check may
+    return a Finding or a list of them, and a panel a Panel or a Table for the report.
     """
     if function is None:
-        return lambda function: _declare(function, example, checks)
-    return _declare(function, example, checks)
+        return lambda function: _declare(function, example, checks, panels)
+    return _declare(function, example, checks, panels)
 
 
-def _declare(function: Callable[..., None], example: Example | None, checks: Sequence[Check]) -> Model:
+def _declare(
+    function: Callable[..., None], example: Example | None, checks: Sequence[Check], panels: Sequence[Drawing]
+) -> Model:
     hints = get_type_hints(function, include_extras=True)
     arguments = list(inspect.signature(function).parameters.values())
     positional = [argument.name for argument in arguments if argument.kind != argument.KEYWORD_ONLY]
@@ -110,4 +117,4 @@ def _declare(function: Callable[..., None], example: Example | None, checks: Seq
         source = inspect.getsource(function)
     except OSError:  # typed at a prompt
         source = ""
-    return Model(function, record, options, example, tuple(checks), source=source)
+    return Model(function, record, options, example, tuple(checks), tuple(panels), {}, source=source)

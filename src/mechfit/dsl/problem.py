@@ -1,9 +1,9 @@
-"""A model joined to its data and priors: the density that every back end samples."""
+"""Models joined to their data and priors: the density that every back end samples."""
 
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import jax
@@ -15,7 +15,7 @@ from mechfit.data.record import Record
 from mechfit.dsl import soundness
 from mechfit.dsl.distribution import Distribution
 from mechfit.dsl.model import Model
-from mechfit.dsl.program import Inputs, Program, sources
+from mechfit.dsl.program import Applied, Inputs, Program, sources
 from mechfit.dsl.recorder import Observation, Site, Trace, Variable
 from mechfit.errors import InputError
 
@@ -58,24 +58,20 @@ class Problem:
 
     def __init__(
         self,
-        model: Model,
+        models: Mapping[str, Applied],
         experiments: Mapping[str, Record],
-        *,
-        options: Mapping[str, Any],
         priors: Mapping[str, Distribution],
+        pooled: Sequence[str] = (),
     ) -> None:
-        self.model = model
-        self.experiments = dict(experiments)
-        self.options = {name: option.default for name, option in model.options.items()} | dict(options)
-        self.priors = dict(priors)
+        """`models` and `experiments` are both keyed by the experiments' names."""
+        self.models, self.experiments, self.priors = dict(models), dict(experiments), dict(priors)
         soundness.check_replacements(priors)
-        inputs = _stacked(list(experiments.values()), priors)
-        program = Program(model, tuple(self.options.items()), len(experiments))
+        program, inputs = _stacked([(models[name], each) for name, each in experiments.items()], priors)
+        program = dataclasses.replace(program, pooled=tuple(pooled))
         # The model at the middle of its priors shows its structure, and any fault that it has everywhere.
         self.survey, self.survey_sites = jax.device_get(_survey(program, inputs))
-        self.program = dataclasses.replace(program, variables=tuple(s.variable for s in self.survey[0].sites))
+        self.program = program.surveyed(self.survey)
         self.variables = {variable.name: variable for variable in self.program.variables}
-        self.members = [np.atleast_1d(members) for members in inputs.members]
         soundness.check(self.program, list(experiments), self.survey, self.survey_sites, priors)
         self._bind(inputs._replace(variation=np.tile([1.0, 0.0], (len(self.variables), 1))))
         self.dim = self.program.dim
@@ -90,10 +86,17 @@ class Problem:
 
     def __reduce__(self) -> tuple:
         """Worker processes build the problem afresh."""
-        return functools.partial(Problem, options=self.options, priors=self.priors), (
-            self.model,
-            self.experiments,
-        )
+        return Problem, (self.models, self.experiments, self.priors, self.program.pooled)
+
+    def changed(self, **arguments: Any) -> "Problem":
+        """This problem with other `models`, `experiments` or `priors`."""
+        own = {name: getattr(self, name) for name in ("models", "experiments", "priors")}
+        return Problem(**own | arguments, pooled=self.program.pooled)
+
+    @property
+    def model(self) -> Model:
+        """That of the first experiment, by which the fit is named."""
+        return next(iter(self.models.values())).model
 
     def varied(self, variation: Mapping[str, tuple[float, float]]) -> Self:
         """This problem with the named priors given a (width, shift)."""
@@ -162,7 +165,7 @@ class Problem:
 
     def impossible(self, z: np.ndarray) -> InputError:
         """The error for data whose likelihood is zero or undefined at all of `z`."""
-        return soundness.impossible(list(self.experiments), self.members, self.map(_observations, z))
+        return soundness.impossible(list(self.experiments), self.program.members, self.map(_observations, z))
 
     def per_experiment(self, variable: Variable) -> bool:
         return (
@@ -176,20 +179,25 @@ class Problem:
         """Derived quantities of a many-experiment fit that no experiment's data or nuisance can reach."""
         if self.program.experiments == 1:
             return set()
-        lone = dataclasses.replace(self.program, experiments=1)
+        derived = [name for name, variable in self.variables.items() if variable.kind == "derived"]
+        own = {"experiment", *(name for name, v in self.variables.items() if v.kind == "nuisance")}
 
-        def derived(given: dict[str, Any]) -> dict[str, Any]:
-            inputs = self.inputs._replace(groups=(given["experiment"],), members=(0,))
-            return {site.variable.name: site.value for site in lone.traces(inputs, "values", given)[0].sites}
+        def values(given: dict[str, Any]) -> dict[str, Any]:
+            traces = self.program.traces(self.inputs._replace(groups=given["experiment"]), "values", given)
+            return {name: site.value for name, site in self.program.sites(traces).items()}
 
-        given: dict[str, Any] = {variable.name: np.zeros(variable.shape) for variable in lone.free}
-        reach = sources(derived, given | {"experiment": next(iter(self.experiments.values())).padded()})
-        own = {"experiment", *(variable.name for variable in lone.free if variable.kind == "nuisance")}
-        return {name for name, v in self.variables.items() if v.kind == "derived" and not reach[name] & own}
+        reach = sources(values, self.typical | {"experiment": self.inputs.groups})
+        # Two models may each derive one name in their own way.
+        alike = (name for name in derived if np.all((v := self.survey_sites[name].value) == v[0]))
+        return {name for name in alike if not reach[name] & own}
+
+    def owners(self, name: str) -> list[str]:
+        """The experiments that have this variable."""
+        return [list(self.experiments)[index] for index in self.program.owners[name]]
 
     def priors_at(self, values: Mapping[str, Array]) -> dict[str, Distribution]:
         """Each prior, given the unknowns that it depends on. Any that are missing cannot matter."""
-        sites = self.program.sites(self.inputs, self.traces_at(values))
+        sites = self.program.sites(self.traces_at(values))
         return {variable.name: sites[variable.name].prior for variable in self.program.free}  # type: ignore[misc]
 
     def traces_at(self, values: Mapping[str, Array]) -> list[Trace]:
@@ -202,9 +210,7 @@ class Problem:
         """The unknowns at the middle of their priors."""
         middle = {v: self.survey_sites[v.name].value for v in self.program.free}
         lone = self.program.experiments == 1
-        return {
-            v.name: value if lone or self.program.repeated(v) else value[0] for v, value in middle.items()
-        }
+        return {v.name: value if lone or self.program.repeats(v) else value[0] for v, value in middle.items()}
 
     @functools.cached_property
     def typical_priors(self) -> dict[str, Distribution]:
@@ -218,23 +224,25 @@ class Problem:
         return {name: sorted(reach[name]) for name in self.typical}
 
 
-def _stacked(experiments: list[Record], priors: Mapping[str, Distribution]) -> Inputs:
+def _stacked(
+    experiments: list[tuple[Applied, Record]], priors: Mapping[str, Distribution]
+) -> tuple[Program, Inputs]:
     priors = jax.tree.map(lambda leaf: np.asarray(leaf, dtype=float), dict(priors))
-    padded = [experiment.padded() for experiment in experiments]
-    if len(padded) == 1:
-        return Inputs(tuple(padded), (np.zeros((), int),), priors, None)
+    padded = [experiment.padded() for _, experiment in experiments]
     groups: dict[Any, list[int]] = {}
-    for index, experiment in enumerate(padded):
-        leaves, structure = jax.tree.flatten(experiment)
-        groups.setdefault((structure, *map(np.shape, leaves)), []).append(index)
-    stacks = [jax.tree.map(lambda *x: np.stack(x), *(padded[i] for i in group)) for group in groups.values()]
-    return Inputs(tuple(stacks), tuple(map(np.array, groups.values())), priors, None)
+    for index, (applied, _) in enumerate(experiments):
+        leaves, structure = jax.tree.flatten(padded[index])
+        groups.setdefault((applied, structure, *map(np.shape, leaves)), []).append(index)
+    stack: Any = (lambda *x: np.stack(x)) if len(padded) > 1 else np.asarray
+    stacks = [jax.tree.map(stack, *(padded[index] for index in group)) for group in groups.values()]
+    program = Program(tuple(key[0] for key in groups), tuple(map(tuple, groups.values())))
+    return program, Inputs(tuple(stacks), priors, None)
 
 
 @functools.partial(jax.jit, static_argnums=0)
 def _survey(program: Program, inputs: Inputs) -> tuple[list[Trace], dict[str, Site]]:
     traces = program.traces(inputs, "centre")
-    return traces, program.sites(inputs, traces, every_experiment=True)
+    return traces, program.sites(traces, every_experiment=True)
 
 
 @compiled
@@ -253,19 +261,17 @@ def _gradient(program: Program, inputs: Inputs, point: tuple[Array, Array]) -> A
 
 @compiled
 def _draw_prior(program: Program, inputs: Inputs, seed: Array) -> Array:
-    return program.join(program.sites(inputs, program.traces(inputs, "prior", random.key(seed))))
+    return program.join(program.sites(program.traces(inputs, "prior", random.key(seed))))
 
 
 @compiled
 def _values(program: Program, inputs: Inputs, z: Array) -> dict[str, Array]:
-    return {
-        name: site.value for name, site in program.sites(inputs, program.traces(inputs, "free", z)).items()
-    }
+    return {name: site.value for name, site in program.sites(program.traces(inputs, "free", z)).items()}
 
 
 @compiled
 def _at_values(program: Program, inputs: Inputs, values: dict[str, Array]) -> Any:
-    sites = program.sites(inputs, program.traces(inputs, "values", values))
+    sites = program.sites(program.traces(inputs, "values", values))
     free = {variable.name: sites[variable.name] for variable in program.free}
     bounds = {name: site.prior and site.prior.bounds() for name, site in free.items()}
     return program.join(sites), {name: site.log_prior for name, site in free.items()}, bounds

@@ -1,17 +1,19 @@
-"""Run a model function over all the experiments of a fit, as a pure function that JAX can compile.
+"""Run the model functions over all the experiments of a fit, as a pure function that JAX can compile.
 
 Everything numerical is in `Inputs` and everything structural in `Program`, so new data of the same shape,
 or a wider prior, need no new compilation.
 """
 
 import dataclasses
+import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, random
 
 from mechfit.data.record import Record
@@ -24,31 +26,64 @@ from mechfit.errors import InputError
 type Source = Literal["centre", "free", "values", "prior"]
 
 
+class Applied(NamedTuple):
+    """A model with its options chosen."""
+
+    model: Model
+    options: tuple[tuple[str, Any], ...]
+
+    @classmethod
+    def of(cls, model: Model, options: Mapping[str, Any]) -> "Applied":
+        return cls(model, tuple((n, options.get(n, each.default)) for n, each in model.options.items()))
+
+
 class Inputs(NamedTuple):
-    """Experiments of one shape are stacked into a group and mapped together. A lone one is not stacked."""
+    """Experiments of one model and shape are stacked and mapped together. A lone one is not stacked."""
 
     groups: tuple[Record, ...]
-    members: tuple[Any, ...]  # each group's experiments, by their place in the fit
     priors: Mapping[str, Distribution]  # replacements for the model's own
-    variation: Any  # a (width, shift) for each site; see Distribution.varied
+    variation: Any  # a (width, shift) for each variable; see Distribution.varied
 
 
 @dataclass(frozen=True)
 class Program:
-    model: Model
-    options: tuple[tuple[str, Any], ...]
-    experiments: int
+    models: tuple[Applied, ...]  # for each group
+    members: tuple[tuple[int, ...], ...]  # each group's experiments, by their place in the fit
+    pooled: tuple[str, ...] = ()
     variables: tuple[Variable, ...] = ()
+    declared: tuple[tuple[int, ...], ...] = ()  # for each variable, the experiments that have it
+
+    def surveyed(self, traces: list[Trace]) -> "Program":
+        """With the variables that these traces declare."""
+        found = _by_name(traces)
+        return dataclasses.replace(
+            self,
+            variables=tuple(next(iter(parts.values())).variable for parts in found.values()),
+            declared=tuple(tuple(sorted(self._members_of(parts))) for parts in found.values()),
+        )
+
+    def _members_of(self, groups: Iterable[int]) -> list[int]:
+        return [index for group in groups for index in self.members[group]]
+
+    @property
+    def experiments(self) -> int:
+        return sum(map(len, self.members))
+
+    @functools.cached_property
+    def owners(self) -> dict[str, tuple[int, ...]]:
+        return {variable.name: own for variable, own in zip(self.variables, self.declared, strict=True)}
 
     @property
     def free(self) -> tuple[Variable, ...]:
         return tuple(variable for variable in self.variables if variable.free_shape is not None)
 
-    def repeated(self, variable: Variable) -> bool:
-        return variable.kind == "nuisance" and self.experiments > 1
+    def repeats(self, variable: Variable) -> tuple[int, ...]:
+        """The axis over experiments that an unknown has, if any."""
+        repeated = variable.kind == "nuisance" and self.experiments > 1
+        return (len(self.owners[variable.name]),) if repeated else ()
 
     def free_shape(self, variable: Variable) -> tuple[int, ...]:
-        return (self.experiments,) * self.repeated(variable) + (variable.free_shape or ())
+        return self.repeats(variable) + (variable.free_shape or ())
 
     @property
     def dim(self) -> int:
@@ -69,46 +104,54 @@ class Program:
         """
         given = self.split(given) if source == "free" else given
 
-        def one(experiment: Record, index: Array) -> Trace:
-            def choose(variable: Variable, prior: Distribution, position: int) -> Site:
-                if inputs.variation is not None:
-                    prior = prior.varied(inputs.variation[position, 0], inputs.variation[position, 1])
-                own = self.repeated(variable)
+        positions = {variable.name: at for at, variable in enumerate(self.variables)}
+
+        def one(applied: Applied, experiment: Record, own: dict[str, Array]) -> Trace:
+            def choose(variable: Variable, prior: Distribution) -> Site:
                 if source == "centre":
                     return _at_free(variable, prior, jnp.zeros(variable.free_shape))
+                name = variable.name
+                if inputs.variation is not None:
+                    prior = prior.varied(*inputs.variation[positions[name]])
                 if source == "prior":
-                    key = random.fold_in(given, position)
-                    value = prior.draw(random.fold_in(key, index) if own else key, variable.shape)
-                    return _at_value(variable, prior, value)
-                mine = jnp.asarray(given[variable.name])[index] if own else given[variable.name]
-                return (_at_free if source == "free" else _at_value)(variable, prior, mine)
+                    key = random.fold_in(given, positions[name])
+                    key = random.fold_in(key, own[name]) if name in own else key
+                    return _at_value(variable, prior, prior.draw(key, variable.shape))
+                return (_at_free if source == "free" else _at_value)(variable, prior, (given | own)[name])
 
-            recorder = Recorder(choose, inputs.priors)
-            self.model(recorder, experiment, **dict(self.options))
+            recorder = Recorder(choose, inputs.priors, self.pooled)
+            applied.model(recorder, experiment, **dict(applied.options))
             return recorder._trace
 
-        mapped: Callable[..., Trace] = jax.vmap(one) if self.experiments > 1 else one
-        return [mapped(group, members) for group, members in zip(inputs.groups, inputs.members, strict=True)]
+        traces = []
+        for applied, members, group in zip(self.models, self.members, inputs.groups, strict=True):
+            slots = {
+                v.name: np.searchsorted(self.owners[v.name], members)
+                for v in self.free
+                if self.repeats(v) and members[0] in self.owners[v.name]
+            }
+            own = slots if source == "prior" else {n: _rows(given[n], at) for n, at in slots.items()}
+            run: Callable[..., Trace] = functools.partial(one, applied)
+            traces.append(
+                (jax.vmap(run, axis_size=len(members)) if self.experiments > 1 else run)(group, own)
+            )
+        return traces
 
-    def sites(
-        self, inputs: Inputs, traces: list[Trace], *, every_experiment: bool = False
-    ) -> dict[str, Site]:
-        """Each variable's site. With several experiments, all but a param's gain a leading axis."""
+    def sites(self, traces: list[Trace], *, every_experiment: bool = False) -> dict[str, Site]:
+        """Each variable's site. With several experiments, all but a param's gain an axis over its owners."""
         if self.experiments == 1:
             return {site.variable.name: site for site in traces[0].sites}
-        if len({jax.tree.structure(trace.sites) for trace in traces}) > 1:
-            raise InputError(
-                "The experiments give the model different parameters, shapes or families of prior. "
-                "Use the same settings for all of them, or fit them separately."
-            )
-        order = jnp.argsort(jnp.concatenate(inputs.members))
         sites = {}
-        for parts in zip(*(trace.sites for trace in traces), strict=True):
-            variable = parts[0].variable
-            if variable.kind == "param" and not every_experiment:
-                sites[variable.name] = jax.tree.map(lambda leaf: leaf[0], parts[0])
+        for name, by_group in _by_name(traces).items():
+            first, *others = by_group.values()
+            for other in others:
+                _refuse_unlike(first, other)
+            parts = [dataclasses.replace(part, variable=first.variable) for part in by_group.values()]
+            if first.variable.kind == "param" and not every_experiment:
+                sites[name] = jax.tree.map(lambda leaf: leaf[0], first)
             else:
-                sites[variable.name] = jax.tree.map(lambda *leaves: jnp.concatenate(leaves)[order], *parts)
+                order = np.argsort(self._members_of(by_group))
+                sites[name] = jax.tree.map(lambda *x, at=order: _rows(jnp.concatenate(x), at), *parts)
         return sites
 
     def join(self, sites: Mapping[str, Site]) -> Array:
@@ -117,7 +160,7 @@ class Program:
     def log_density(self, inputs: Inputs, z: Array) -> tuple[Array, Array]:
         """The log-likelihood, and the log-prior of the free coordinates. NaN counts as impossible."""
         traces = self.traces(inputs, "free", z)
-        sites = self.sites(inputs, traces).values()
+        sites = self.sites(traces).values()
         prior = sum((jnp.sum(site.log_prior + site.log_jacobian) for site in sites), jnp.zeros(()))
         return _or_impossible(log_likelihood(traces)), _or_impossible(prior)
 
@@ -125,6 +168,41 @@ class Program:
 def log_likelihood(traces: list[Trace]) -> Array:
     terms = (jnp.sum(each.log_likelihood) for trace in traces for each in trace.observations)
     return sum(terms, jnp.zeros(()))
+
+
+def _rows(array: Any, at: np.ndarray) -> Array:
+    """A slice where that will do: XLA fuses it, and its gradient, far better than a gather."""
+    return array[at[0] : at[-1] + 1] if np.all(np.diff(at) == 1) else jnp.asarray(array)[at]
+
+
+def _by_name(traces: list[Trace]) -> dict[str, dict[int, Site]]:
+    """Each variable's site in each group that has it. A variable comes before those that may depend on it."""
+    names: list[str] = []
+    found: dict[str, dict[int, Site]] = {}
+    for group, trace in enumerate(traces):
+        following = len(names)
+        for site in reversed(trace.sites):
+            if site.variable.name not in found:
+                names.insert(following, site.variable.name)
+            following = min(following, names.index(site.variable.name))
+            found.setdefault(site.variable.name, {})[group] = site
+    return {name: found[name] for name in names}
+
+
+def _refuse_unlike(first: Site, other: Site) -> None:
+    for aspect in ("kind", "unit", "dims"):
+        ours, theirs = getattr(first.variable, aspect), getattr(other.variable, aspect)
+        if ours != theirs:
+            raise InputError(
+                f"The experiments declare {first.variable.name!r} with different {aspect.rstrip('s')}s: "
+                f"{ours or 'none'} and {theirs or 'none'}. If it is one quantity, declare it alike in every "
+                "model; if not, rename one."
+            )
+    if jax.tree.structure(first.prior) != jax.tree.structure(other.prior):
+        raise InputError(
+            f"The experiments give {first.variable.name!r} priors of different families. Give it one with "
+            f"--prior '{first.variable.name}=...', or rename it in one of the models."
+        )
 
 
 def _or_impossible(log_density: Array) -> Array:

@@ -11,6 +11,7 @@ from jax import Array
 
 from mechfit.dsl.continuous import Fixed
 from mechfit.dsl.distribution import Distribution, Number, Shape
+from mechfit.dsl.population import Population
 from mechfit.errors import InputError
 
 type Dims = Mapping[str, int | Sequence[str]]
@@ -70,6 +71,7 @@ class Condition:
     name: str = field(metadata={"static": True})
     unit: str = field(metadata={"static": True})
     within: float = field(metadata={"static": True})
+    remedy: str = field(metadata={"static": True})
     value: Array
 
 
@@ -79,17 +81,20 @@ class Trace:
     sites: list[Site] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)
     conditions: list[Condition] = field(default_factory=list)
+    requirements: dict[str, Array] = field(default_factory=dict)  # by the message for one that is not met
+    exposed: dict[str, Array] = field(default_factory=dict)
 
 
-type Chooser = Callable[[Variable, Distribution, int], Site]
+type Chooser = Callable[[Variable, Distribution], Site]
 
 
 class Recorder:
     """Declares a model's unknowns and measurements, and hands back the unknowns' current values."""
 
-    def __init__(self, choose: Chooser, priors: Mapping[str, Distribution]) -> None:
+    def __init__(self, choose: Chooser, priors: Mapping[str, Distribution], pooled: Sequence[str]) -> None:
         self._choose = choose
         self._priors = priors
+        self._pooled = pooled
         self._trace = Trace()
 
     def param(
@@ -181,9 +186,19 @@ class Recorder:
         observable = Observable(name, "", "", "point")
         self._trace.observations.append(Observation(observable, jnp.ones(terms.shape, bool), terms))
 
-    def same(self, name: str, value: Number, *, unit: str = "", within: float = 0.0) -> None:
+    def same(
+        self, name: str, value: Number, *, unit: str = "", within: float = 0.0, remedy: str = ""
+    ) -> None:
         """The shared parameters hold for one value of this condition: refuse experiments that differ."""
-        self._trace.conditions.append(Condition(name, unit, within, jnp.asarray(value, dtype=float)))
+        self._trace.conditions.append(Condition(name, unit, within, remedy, jnp.asarray(value, dtype=float)))
+
+    def require(self, met: Number, message: str) -> None:
+        """Refuse, with `message`, an experiment whose data or conditions do not suit the model."""
+        self._trace.requirements[message] = jnp.all(met) & self._trace.requirements.get(message, True)
+
+    def expose(self, name: str, value: Number) -> None:
+        """Hand a quantity to the model's checks and panels, without reporting it."""
+        self._trace.exposed[name] = jnp.asarray(value, dtype=float)
 
     def _unknown(self, variable: Variable, stated: Distribution, dims: Dims | None) -> Array:
         if not isinstance(stated, Distribution):
@@ -193,6 +208,28 @@ class Recorder:
             )
         variable = self._shaped(variable, stated.shape, dims)
         prior = self._priors.get(variable.name, stated)
+        return (self._pool if variable.name in self._pooled else self._draw)(variable, prior)
+
+    def _pool(self, variable: Variable, prior: Distribution) -> Array:
+        """Each experiment gets its own value, from a population whose mean has the stated prior."""
+
+        def shared(part: str, default: Distribution, unit: str, about: str) -> Array:
+            name, label = f"{variable.name}_{part}", f"{part} of {variable.label}"
+            own = Variable(name, "param", variable.shape, variable.dims, unit, label, about)
+            self._claim(name)
+            return self._draw(own, self._priors.get(name, default))
+
+        population = Population(variable.name, prior)
+        mean = shared("mean", prior, variable.unit, "typical value over the experiments")
+        spread = shared(
+            "spread",
+            population.spread(),
+            "" if population.logarithmic else variable.unit,
+            f"standard deviation {'of its logarithm ' * population.logarithmic}between experiments",
+        )
+        return self._draw(dataclasses.replace(variable, kind="nuisance"), population.member(mean, spread))
+
+    def _draw(self, variable: Variable, prior: Distribution) -> Array:
         if not _broadcasts(prior.shape, variable.shape) or len(variable.shape) < prior.event_ndim:
             raise InputError(
                 f"A {type(prior).__name__} prior of shape {prior.shape} does not fit {variable.name!r}, "
@@ -205,7 +242,7 @@ class Recorder:
         else:
             free_shape = tuple(prior.transform().inverse_shape(variable.shape))
             variable = dataclasses.replace(variable, free_shape=free_shape)
-            site = self._choose(variable, prior, len(self._trace.sites))
+            site = self._choose(variable, prior)
         self._trace.sites.append(site)
         return site.value
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mechfit.dsl.distribution import Distribution
 from mechfit.dsl.program import Program
-from mechfit.dsl.recorder import Observation, Site, Trace
+from mechfit.dsl.recorder import Condition, Observation, Site, Trace
 from mechfit.errors import InputError, listed, unknown
 
 MOST_UNKNOWNS = 2000
@@ -27,31 +27,52 @@ def check(
     sites: Mapping[str, Site],
     replaced: Mapping[str, Distribution],
 ) -> None:
+    for members, trace in zip(program.members, traces, strict=True):
+        for message, met in trace.requirements.items():
+            if unmet := [experiments[at] for at, ok in zip(members, np.ravel(met), strict=True) if not ok]:
+                raise InputError(f"{listed(unmet)}: {message}")
     unknowns = {name: site for name, site in sites.items() if site.prior is not None}
-    for name in replaced:
+    for name in (*replaced, *program.pooled):
         if name not in unknowns:
             problem = unknown("parameter", name, unknowns)
             raise InputError(f"{name} is derived and has no prior. {problem}") if name in sites else problem
-    for variable in program.variables:
-        if variable.kind != "derived":
-            _check_site(sites[variable.name], len(experiments))
+    if program.pooled and len(experiments) < 2:
+        raise InputError("Pooling needs several experiments. Give more, or do not pool.")
+    for name, site in unknowns.items():
+        _check_site(site, len(program.owners[name]) if len(experiments) > 1 else None, program.pooled)
     if not 0 < program.dim <= MOST_UNKNOWNS:
         raise InputError(
             f"This fit has {program.dim} unknowns, and mechfit takes from 1 to {MOST_UNKNOWNS}. "
             + ("Fit fewer experiments at once." if program.dim else "Leave at least one parameter free.")
         )
-    for across in zip(*(trace.conditions for trace in traces), strict=True):
-        values = np.concatenate([np.ravel(condition.value) for condition in across])
-        name, unit, within = across[0].name, across[0].unit, across[0].within
-        if np.ptp(values) > within:
+    _check_conditions([condition for trace in traces for condition in trace.conditions])
+    _check_observations([observation for trace in traces for observation in trace.observations])
+
+
+def _check_conditions(conditions: Sequence[Condition]) -> None:
+    for name, first in {condition.name: condition for condition in conditions}.items():
+        values = np.concatenate([np.ravel(each.value) for each in conditions if each.name == name])
+        if np.ptp(values) > first.within:
+            span = f"{values.min():.5g} to {values.max():.5g} {first.unit}".strip()
             raise InputError(
-                f"The experiments differ in {name}, from {values.min():.5g} to {values.max():.5g} {unit}, "
-                f"and the shared parameters hold for one {name} only. Fit each {name} separately."
+                f"The experiments differ in {name}, from {span}, and the shared parameters hold for one "
+                f"value only. {first.remedy or 'Fit each separately.'}"
+            )
+
+
+def _check_observations(observations: Sequence[Observation]) -> None:
+    seen: dict[str, tuple] = {}
+    for each in observations:
+        form = each.observable.unit, each.value is None, each.x is None
+        if seen.setdefault(each.observable.name, form) != form:
+            raise InputError(
+                f"The experiments observe {each.observable.name!r} in different units or ways. Rename it in "
+                "one of the models."
             )
 
 
 def impossible(
-    experiments: Sequence[str], members: Sequence[np.ndarray], groups: Sequence[Sequence[Observation]]
+    experiments: Sequence[str], members: Sequence[Sequence[int]], groups: Sequence[Sequence[Observation]]
 ) -> InputError:
     """Name the measurements that none of a batch of prior draws can explain."""
     places = []
@@ -73,17 +94,17 @@ def impossible(
     )
 
 
-def _check_site(site: Site, experiments: int) -> None:
+def _check_site(site: Site, rows: int | None, pooled: Sequence[str]) -> None:
     name = site.variable.name
-    priors = [site.prior] if experiments == 1 else [_row(site.prior, index) for index in range(experiments)]
-    for prior in priors:
+    for prior in [site.prior] if rows is None else [_row(site.prior, index) for index in range(rows)]:
         assert prior is not None
         _check_prior(name, prior)
-    differs = experiments > 1 and any(np.any(leaf != leaf[0]) for leaf in jax.tree.leaves(site.prior))
+    differs = rows and any(np.any(leaf != leaf[0]) for leaf in jax.tree.leaves(site.prior))
     if site.variable.kind == "param" and differs:
+        stem = name.removesuffix("_mean") if name.removesuffix("_mean") in pooled else name
         raise InputError(
-            f"The prior of {name!r} differs between the experiments, but a param is shared by them all. "
-            "Declare it with m.nuisance, or give it one prior."
+            f"The prior of {stem!r} differs between the experiments, which all share it. Give it one, in the "
+            f"model or with --prior '{stem}=...'; or let each have its own, with m.nuisance and no pooling."
         )
 
 

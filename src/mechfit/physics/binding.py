@@ -7,14 +7,29 @@ from jax import Array
 R = 0.0019872041  # kcal/mol/K
 
 
-def dissociation_constant(dG: Array, temperature: Array) -> Array:
-    """Kd in uM, from the binding free energy at the 1 M standard state."""
-    return 1e6 * jnp.exp(dG / (R * temperature))
+def dissociation_constant(dG: Array, temperature: Array, order: int = 2) -> Array:
+    """Kd in uM, from the binding free energy at the 1 M standard state, of a step that joins `order`
+    molecules."""
+    return 1e6 ** (order - 1) * jnp.exp(dG / (R * temperature))
+
+
+def at_temperature(dG: Array, dH: Array, dCp: Array, reference: Array, T: Array) -> tuple[Array, Array]:
+    """dG and dH at T, from those at `reference` and a constant heat capacity."""
+    ratio = T / reference
+    return dG * ratio + dH * (1 - ratio) + dCp * (T - reference - T * jnp.log(ratio)), dH + dCp * (
+        T - reference
+    )
+
+
+def dimer(monomers: Array, Kd: Array) -> Array:
+    """The concentration of dimers, from the total counted in monomers."""
+    return (2 * monomers / (1 + jnp.sqrt(1 + 8 * monomers / Kd))) ** 2 / Kd
 
 
 def one_site(sites: Array, ligand: Array, Kd: Array) -> Array:
     """The concentration of occupied sites, in a form that never subtracts nearly equal numbers."""
-    root = jnp.sqrt((sites - ligand) ** 2 + Kd * (Kd + 2 * (sites + ligand)))
+    square = (sites - ligand) ** 2 + Kd * (Kd + 2 * (sites + ligand))
+    root = square.__array_namespace__().sqrt(square)
     return 2 * sites * ligand / (sites + ligand + Kd + root)
 
 

@@ -1,21 +1,24 @@
 """The report of one fit."""
 
+import json
 import re
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from mechfit.reporting import data_figures, draw_figures, range_figures, text
+from mechfit.panels import unpacked
+from mechfit.reporting import data_figures, draw_figures, panel_figures, range_figures, text
 from mechfit.reporting.canvas import Picture, render, styled
 from mechfit.reporting.quantities import Quantity, varying
-from mechfit.reporting.rounding import Scale, minus, with_error
-from mechfit.units import pretty
+from mechfit.reporting.rounding import Scale, estimate, minus, rounded, with_error
+from mechfit.units import in_energy, pretty
 
 _MOST_PANELS, _MOST_IN_A_CORNER, _MOST_SWEPT, _MOST_EXPERIMENTS = 12, 8, 4, 24
 
 
 def page(summary: dict[str, Any], tree: xr.DataTree) -> str:
+    summary = text.as_shown(summary)
     quantities = varying(summary, tree)
     unknowns = [each for each in quantities if each.kind != "derived"]
     swept = tree["sweep"].to_dataset() if "sweep" in tree else None
@@ -24,6 +27,7 @@ def page(summary: dict[str, Any], tree: xr.DataTree) -> str:
     ]
     with styled(), np.errstate(all="ignore"):
         fits, foreseen = _data_pictures(summary, tree)
+        panels = _panels(summary, tree)
         pictures = {
             "fit": fits,
             "prior_predictive": foreseen,
@@ -33,11 +37,17 @@ def page(summary: dict[str, Any], tree: xr.DataTree) -> str:
             "pairs": draw_figures.runs_in_pairs(unknowns[:_MOST_PANELS]),
             "sweep": [range_figures.sweep(swept, each) for each in headline if swept is not None],
         }
+    rows = _rows(summary)
+    shared, each_experiment = _arranged(summary, rows)
     return render(
         "fit.html",
         s=summary,
         statement=text.VERDICTS[summary["verdict"]],
-        rows=_rows(summary),
+        rows=rows,
+        shared=shared,
+        each_experiment=each_experiment,
+        panels=panels,
+        rounded=rounded,
         pictures=pictures,
         unknowns=len(unknowns),
         in_corner=min(len(unknowns), _MOST_IN_A_CORNER),
@@ -48,7 +58,7 @@ def page(summary: dict[str, Any], tree: xr.DataTree) -> str:
         source=tree.attrs["model_source"],
         Scale=Scale,
         with_error=with_error,
-        condition=_condition,
+        condition=text.condition,
     )
 
 
@@ -63,12 +73,7 @@ def _rows(summary: dict[str, Any]) -> list[dict[str, Any]]:
         scale = Scale.of(each)
         for fit in [summary, *(refit for refit in summary["refits"] if refit["sound"])]:
             own = fit["parameters"].get(name)
-            shown = own and Scale.of(own, like=scale)
-            cells.append(
-                (shown.number(own["q50"]), shown.interval(own["q2.5"], own["q97.5"]) or "fixed")
-                if own
-                else ("", "")
-            )
+            cells.append(estimate(own, like=scale) if own else ("", ""))
         prior = re.sub(r"\d+\.\d{4,}", lambda number: f"{float(number[0]):.4g}", each["prior"])
         unit = pretty(each["unit"])
         rows.append(
@@ -84,10 +89,46 @@ def _rows(summary: dict[str, Any]) -> list[dict[str, Any]]:
     return rows
 
 
+def _arranged(summary: dict[str, Any], rows: list[dict[str, Any]]) -> tuple[list[dict], dict[str, dict]]:
+    """The main table's rows and, from three experiments on, a table of what each has for itself."""
+    names, shared, own = text.merged(summary), dict[str, dict](), dict[str, dict]()
+    for row in rows:
+        stem, _, experiment = row["name"].removesuffix("]").partition("[")
+        plain = row | {"label": row["label"].removesuffix(f"[{experiment}]")}
+        if names.get(row["name"], row["name"]) != row["name"]:
+            shared.setdefault(stem, plain)
+        elif len(summary["experiments"]) > 2 and experiment in summary["experiments"] and row["cells"][0][0]:
+            own.setdefault(stem, {})[experiment] = plain
+        else:
+            shared[row["name"]] = row
+    return list(shared.values()), own
+
+
+def _panels(summary: dict[str, Any], tree: xr.DataTree) -> dict[tuple[str, str], list[Picture]]:
+    """By title and caption."""
+    if "panels" not in tree:
+        return {}
+    layouts, found = json.loads(tree["panels"].attrs["layout"]), dict[tuple[str, str], list[Picture]]()
+    numbers = np.split(tree["panels/numbers"].values, np.cumsum([each["numbers"] for each in layouts]))
+    shown, energy = list(summary["experiments"])[:_MOST_EXPERIMENTS], summary["request"]["energy"]
+    for own, layout in zip(numbers, layouts, strict=False):
+        if layout["experiment"] in shown:
+            picture = panel_figures.panel(
+                unpacked(own, layout), layout["experiment"] * (len(shown) > 1), energy
+            )
+            found.setdefault((layout["title"], layout["caption"]), []).append(picture)
+    return found
+
+
 def _data_pictures(summary: dict[str, Any], tree: xr.DataTree) -> tuple[list[Picture], list[Picture]]:
     def curve(path: str, index: int) -> xr.Dataset:
         whole = tree[path].to_dataset()
-        return whole.isel(point=whole["experiment"].values == index)
+        own = whole.isel(point=whole["experiment"].values == index)
+        factor, unit = in_energy(own.attrs["unit"], summary["request"]["energy"])
+        measured = {
+            n: factor * own[n] for n in ("value", "fit", "predictive", "prior_predictive") if n in own
+        }
+        return own.assign(measured).assign_attrs(unit=unit)
 
     fits, foreseen, several = [], [], len(summary["experiments"]) > 1
     for index, experiment in enumerate(list(summary["experiments"])[:_MOST_EXPERIMENTS]):
@@ -118,10 +159,3 @@ def _variations(swept: xr.Dataset, headline: list[Quantity]) -> list[dict[str, A
         }
         for at, row in enumerate(varied)
     ]
-
-
-def _condition(condition: dict[str, Any]) -> str:
-    value = condition["value"]
-    if isinstance(value, list):
-        return ", ".join(map(str, value)) or "none"
-    return f"{value:.6g} {pretty(condition['unit'])}".strip() if isinstance(value, float) else str(value)

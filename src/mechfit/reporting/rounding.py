@@ -22,7 +22,12 @@ class Scale:
     def of(cls, parameter: dict[str, Any], like: "Scale | None" = None) -> "Scale":
         """In the unit of `like`, if that is given."""
         lo, median, hi = (math.nan if parameter[level] is None else parameter[level] for level in _LEVELS)
-        factor, unit = units.readable(median if lo * hi > 0 else max(abs(lo), abs(hi)), parameter["unit"])
+        typical = median if lo * hi > 0 else max(abs(lo), abs(hi))
+        if limit := parameter.get("limit"):
+            typical = limit["value"]
+        converted, unit = units.in_energy(parameter["unit"], parameter.get("energy"))
+        factor, unit = (1.0, unit) if converted != 1 else units.readable(typical, unit)
+        factor *= converted
         factor, unit = (like.factor, like.unit) if like else (factor, unit)
         # Two figures of the interval's shorter side, so that a skewed interval keeps its near end.
         side = min(hi - median, median - lo) or hi - lo
@@ -50,6 +55,26 @@ class Scale:
 
     def axis(self, label: str) -> str:
         return f"{label} ({self.unit})" if self.unit else label
+
+
+def estimate(parameter: dict[str, Any], like: Scale | None = None) -> tuple[str, str]:
+    """The median and the interval, or a bound in their place."""
+    scale = Scale.of(parameter, like)
+    if limit := parameter.get("limit"):
+        figures = 3 if "mol" in scale.unit else 2
+        return minus(
+            f"{limit['side']} {float(f'{scale.factor * limit["value"]:.{figures}g}'):g}"
+        ), "a bound only"
+    return scale.number(parameter["q50"]), scale.interval(parameter["q2.5"], parameter["q97.5"]) or "fixed"
+
+
+def rounded(cell: dict[str, Any], energy: str | None) -> str:
+    """A number that has no interval, with its unit."""
+    if cell["value"] is None:
+        return "undefined"
+    converted, unit = units.in_energy(cell["unit"], energy)
+    factor, unit = units.readable(converted * cell["value"], unit)
+    return minus(f"{float(f'{factor * converted * cell["value"]:.3g}'):g} {units.pretty(unit)}".strip())
 
 
 def minus(text: str) -> str:

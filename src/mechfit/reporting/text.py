@@ -2,17 +2,21 @@
 
 import shlex
 import textwrap
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mechfit.layout import columns
-from mechfit.reporting.rounding import Scale, chance, minus, with_error
+from mechfit.reporting.rounding import Scale, chance, estimate, minus, rounded, with_error
+from mechfit.units import pretty
 
 VERDICTS = {
     "pass": "The sampling is sound, and no check found a problem.",
     "warn": "The sampling is sound, but read the findings before you use these numbers.",
     "fail": "Do not use these numbers. The sampling is not sound.",
 }
-_MOST_ROWS = 40
+_MOST_ROWS, _MOST_EXPERIMENTS = 40, 12
 
 
 def ordered(parameters: dict[str, dict[str, Any]]) -> list[str]:
@@ -22,26 +26,72 @@ def ordered(parameters: dict[str, dict[str, Any]]) -> list[str]:
     )
 
 
+def as_shown(summary: dict[str, Any]) -> dict[str, Any]:
+    """With the chosen unit of energy noted on each parameter."""
+
+    def noted(fit: dict[str, Any]) -> dict[str, Any]:
+        energy = {"energy": summary["request"]["energy"]}
+        return fit | {"parameters": {name: each | energy for name, each in fit["parameters"].items()}}
+
+    return noted(summary) | {"refits": [noted(refit) for refit in summary["refits"]]}
+
+
+def merged(summary: dict[str, Any]) -> dict[str, str]:
+    """The name under which each parameter is shown. Those that read alike in every experiment share one."""
+    families: dict[str, dict[str, tuple]] = {}
+    for name, each in summary["parameters"].items():
+        if each["kind"] == "derived" and name.partition("[")[2][:-1] in summary["experiments"]:
+            families.setdefault(name.partition("[")[0], {})[name] = each["q2.5"], each["q50"], each["q97.5"]
+    shown = {name: name for name in summary["parameters"]}
+    for stem, members in families.items():
+        levels = np.array(list(members.values()), dtype=float)
+        if np.all(np.ptp(levels, axis=0) <= 0.03 * np.ptp(levels[0])):
+            shown |= dict.fromkeys(members, stem)
+    return shown
+
+
+def condition(stated: dict[str, Any]) -> str:
+    value, unit = stated["value"], stated["unit"]
+    if isinstance(value, list):
+        return ", ".join(map(str, value)) or "none"
+    if unit == "K" and 250 < value < 430:
+        value, unit = value - 273.15, "degC"
+    return f"{value:.6g} {pretty(unit)}".strip() if isinstance(value, float) else str(value) or "none"
+
+
+def _conditions(summary: dict[str, Any]) -> str:
+    lines = []
+    for name, experiment in list(summary["experiments"].items())[:_MOST_EXPERIMENTS]:
+        for origin, words in [("file", "from the file"), ("set", "as set")]:
+            own = [f"{n} {condition(c)}" for n, c in experiment["conditions"].items() if c["from"] == origin]
+            lines += [f"{name}, {words}: {', '.join(own)}"] * bool(own)
+    return _wrapped(lines)
+
+
+def _table(table: dict[str, Any], energy: str | None) -> str:
+    rows = [
+        [name, *(f"{column} {rounded(cell, energy)}" for column, cell in row.items())]
+        for name, row in list(table["rows"].items())[:_MOST_EXPERIMENTS]
+    ]
+    widest = max(map(len, rows))
+    return f"{table['title']}\n{columns([row + [''] * (widest - len(row)) for row in rows])}"
+
+
 def of_fit(summary: dict[str, Any]) -> str:
-    names, rows = ordered(summary["parameters"]), [["", "median", "95% interval", "unit"]]
-    for name in names[:_MOST_ROWS]:
-        each = summary["parameters"][name]
-        scale = Scale.of(each)
-        rows.append(
-            [
-                name,
-                scale.number(each["q50"]),
-                scale.interval(each["q2.5"], each["q97.5"]) or "fixed",
-                scale.unit,
-            ]
-        )
+    summary, rows = as_shown(summary), [["", "median", "95% interval", "unit"]]
+    shown = merged(summary)
+    names = {shown[name]: summary["parameters"][name] for name in ordered(summary["parameters"])}
+    for name, each in list(names.items())[:_MOST_ROWS]:
+        rows.append([name, *estimate(each), Scale.of(each).unit])
     parts = [
         f"{summary['verdict'].upper()}: {VERDICTS[summary['verdict']]}",
         _findings(summary),
+        _conditions(summary),
         columns(rows),
     ]
     if len(names) > _MOST_ROWS:
         parts.append(f"{len(names) - _MOST_ROWS} more are in the summary.")
+    parts += [_table(table, summary["request"]["energy"]) for table in summary["tables"]]
     if evidence := summary["log_evidence"]:
         parts.append(f"ln evidence {with_error(evidence['value'], evidence['error'])}")
     return "\n\n".join(filter(None, parts))
@@ -81,29 +131,47 @@ def span(values: list[float]) -> str:
 
 def command(summary: dict[str, Any]) -> str | None:
     """The command that repeats a fit, unless its model or data existed only in Python."""
-    request, files = summary["request"], [each["file"] for each in summary["experiments"].values()]
-    if summary["model"]["reference"] is None or not (summary["simulated"] or all(files)):
+    request, stated = (
+        summary["request"],
+        {n: e for n, e in summary["experiments"].items() if not e["control"]},
+    )
+    files = [each["file"] for each in stated.values()]
+    if request["study"]:
+        words = ["mechfit", "run", request["study"]]
+    elif (
+        summary["model"]["reference"]
+        and len({each["model"] for each in stated.values()}) == 1
+        and (
+            summary["simulated"]
+            or all(e["file"] and n.startswith(Path(e["file"]).stem) for n, e in stated.items())
+        )
+    ):
+        words = [
+            "mechfit",
+            "fit",
+            summary["model"]["reference"],
+            *(f"./{f}" if f[0] == "-" else f for f in files if f),
+        ]
+    else:
         return None
-    words = [
-        "mechfit",
-        "fit",
-        summary["model"]["reference"],
-        *(f"./{f}" if f[0] == "-" else f for f in files if f),
-    ]
+    words += [f"--pool={name}" for name in request["pool"]]
     for flag, pairs in [("--set", request["settings"]), ("--prior", request["priors"])]:
         for name, value in pairs.items():
             words += [flag, f"{name}={','.join(map(str, value)) if isinstance(value, list) else value}"]
     words += ["--backend", ",".join(request["backends"])]
     words += [
         f"--{name}={request[name]}"
-        for name in ("seed", "chains", "ess", "budget")
+        for name in ("seed", "chains", "ess", "budget", "energy")
         if request[name] is not None
     ]
     return shlex.join(words + ["--no-sweep"] * (not request["sweep"]))
 
 
 def _findings(summary: dict[str, Any]) -> str:
-    lines = (f"{finding['level']}: {finding['message']}" for finding in summary["findings"])
+    return _wrapped([f"{finding['level']}: {finding['message']}" for finding in summary["findings"]])
+
+
+def _wrapped(lines: list[str]) -> str:
     return "\n".join(
         textwrap.fill(line, 100, subsequent_indent="      ", break_on_hyphens=False) for line in lines
     )

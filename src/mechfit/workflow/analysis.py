@@ -1,19 +1,19 @@
 """The whole workflow: sample, cross-check, predict, check the model, and vary the priors."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mechfit.backends import DEFAULT
 from mechfit.dsl.problem import Problem
-from mechfit.errors import InputError
 from mechfit.findings import Finding
 from mechfit.parallel import numerics
 from mechfit.workflow import agreement, checks, sweep
 from mechfit.workflow.diagnose import LEAST_ESS
-from mechfit.workflow.predict import Predicted, predict
+from mechfit.workflow.inspection import Inspection, inspect
+from mechfit.workflow.predict import Forecast, Predicted, predict
 from mechfit.workflow.sampling import Progress, Sampled, sample
 from mechfit.workflow.setup import Setup, with_settings
 
@@ -31,6 +31,8 @@ class Request:
     ess: int | None
     budget: float | None
     sweep: bool
+    energy: str | None = None
+    study: str | None = None  # the file that stated the fit
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,11 @@ class Fitted:
     setup: Setup
     sampled: Sampled
     kept: np.ndarray  # the draws of each chain at which predictions were made
-    predictions: dict[str, Predicted]
+    forecast: Forecast
+
+    @property
+    def predictions(self) -> dict[str, Predicted]:
+        return self.forecast.observables
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,7 @@ class Analysis:
     prior_predictions: dict[str, Predicted]
     loo: checks.Loo | None
     sweep: sweep.Sweep | None
+    inspection: Inspection
     findings: list[Finding]
 
 
@@ -89,13 +96,14 @@ def analyse(setup: Setup, request: Request, progress: Progress) -> Analysis:
         result, z = fitted(setup, main), problem.draw_prior(rng(), _PRIOR_DRAWS)
         prior, foreseen = (
             problem.values(z),
-            predict(problem, z[: min(pointwise, _PRIOR_PREDICTIVE_DRAWS)], rng()),
+            predict(problem, z[: min(pointwise, _PRIOR_PREDICTIVE_DRAWS)], rng()).observables,
         )
         found = [*main.findings, *agreement.findings(main, others), *_input_findings(setup, main)]
-        analysis = Analysis(request, result, others, {}, prior, foreseen, None, None, found)
+        inspection = inspect(problem, main, prior, result.forecast)
+        found += inspection.findings
+        analysis = Analysis(request, result, others, {}, prior, foreseen, None, None, inspection, found)
         if not main.sound:
             return analysis
-        found += _model_findings(problem, main, prior)
         for name, predicted in result.predictions.items():
             found += checks.findings(predicted, foreseen[name], list(problem.experiments))
         for finding in found:
@@ -110,9 +118,9 @@ def analyse(setup: Setup, request: Request, progress: Progress) -> Analysis:
 
 def _input_findings(setup: Setup, sampled: Sampled) -> list[Finding]:
     found = [
-        Finding("warn", "input", f"{each.file}: {note}")
+        replace(finding, message=f"{each.file}: {finding.message}")
         for each in setup.experiments.values()
-        for note in each.notes
+        for finding in each.findings
     ]
     if setup.simulated:
         found.append(
@@ -125,30 +133,4 @@ def _input_findings(setup: Setup, sampled: Sampled) -> list[Finding]:
                     "warn", "undefined", f"{name} is infinite or undefined at some draws. Check its formula."
                 )
             )
-    return found
-
-
-def _model_findings(problem: Problem, sampled: Sampled, prior: Mapping[str, np.ndarray]) -> list[Finding]:
-    posterior, found = {name: np.concatenate(draws) for name, draws in sampled.values.items()}, []
-    for index, (name, record) in enumerate(problem.experiments.items()):
-        own = [
-            {
-                key: draws[:, index] if problem.per_experiment(problem.variables[key]) else draws
-                for key, draws in each.items()
-            }
-            for each in (posterior, prior)
-        ]
-        for check in problem.model.checks:
-            try:
-                finding = check(record, own[0], own[1])
-            except Exception as error:
-                raise InputError(
-                    f"The model's check {check.__name__} failed: {error!r}. Correct it."
-                ) from error
-            if finding:
-                found.append(
-                    replace(finding, message=f"{name}: {finding.message}")
-                    if len(problem.experiments) > 1
-                    else finding
-                )
     return found

@@ -4,17 +4,15 @@ import textwrap
 
 from mechfit.data.record import Record
 from mechfit.dsl.model import Model
-from mechfit.dsl.problem import Problem
 from mechfit.layout import columns
+from mechfit.workflow.setup import as_stated
 from mechfit.workflow.summary import priors_in_words
 
 
 def describe(model: Model) -> str:
     record, sections = model.record, {}
     if model.example or record is Record:
-        problem = Problem(
-            model, {"": model.example.experiment if model.example else Record()}, options={}, priors={}
-        )
+        problem = as_stated(model, None, settings=None, priors=None).problem
         title = "Parameters" + (
             " (a prior that depends on the conditions is shown for the example)"
             if record.units("condition")
@@ -28,11 +26,17 @@ def describe(model: Model) -> str:
     settings = [[name, unit, *record.described(name)] for name, unit in record.units("condition").items()]
     for name, option in (record.options() | dict(model.options)).items():
         settings.append(
-            [name, option.accepts, f"default {option.default}".replace("()", "none"), option.about]
+            [
+                name,
+                option.accepts,
+                f"default {'none' if option.default in ((), '') else option.default}",
+                option.about,
+            ]
         )
     settings += [
         [name, "", "", about] for name, about in record.reader_settings.items() if record is not Record
     ]
+    settings += [[name, "a file", "optional", control.about] for name, control in model.controls.items()]
     sections["Settings (--set NAME=VALUE)"] = settings
     parts = [
         model.about,

@@ -11,7 +11,9 @@ from mechfit.layout import keys
 
 def axes(problem: Problem, variable: Variable) -> dict[str, list]:
     """The labels along each of a variable's axes."""
-    own = {"experiment": list(problem.experiments)} if problem.per_experiment(variable) else {}
+    owners = problem.owners(variable.name)
+    dim = "experiment" if len(owners) == len(problem.experiments) else f"experiment of {variable.name}"
+    own = {dim: owners} if problem.per_experiment(variable) else {}
     return own | {dim: list(labels) for dim, labels in variable.dims}
 
 

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -43,15 +43,29 @@ class Predicted:
     below: np.ndarray | None = None  # the chance of a lower value; ties are split at random
 
 
-def predict(problem: Problem, z: np.ndarray, rng: np.random.Generator) -> dict[str, Predicted]:
-    groups = problem.map(_predict, (z, rng.integers(2**63, size=len(z))))
+class Forecast(NamedTuple):
+    observables: dict[str, Predicted]
+    exposed: dict[int, dict[str, np.ndarray]]  # by the experiment's place in the fit
+
+
+def predict(problem: Problem, z: np.ndarray, rng: np.random.Generator) -> Forecast:
+    groups, shown = problem.map(_predict, (z, rng.integers(2**63, size=len(z))))
     records, lone = list(problem.experiments.values()), problem.program.experiments == 1
-    parts: dict[Observable, dict[int, dict[str, np.ndarray]]] = {}
+    exposed = {
+        index: {name: each if lone else each[:, at] for name, each in group.items()}
+        for members, group in zip(problem.program.members, shown, strict=True)
+        for at, index in enumerate(members)
+    }
+    observables: dict[str, Observable] = {}
+    parts: dict[str, dict[int, dict[str, np.ndarray]]] = {}
     robust = set()
-    for members, trace, group in zip(problem.members, problem.survey, groups, strict=True):
+    for members, trace, group in zip(problem.program.members, problem.survey, groups, strict=True):
         for surveyed, drawn in zip(trace.observations, group, strict=True):
+            observable = surveyed.observable
+            if observables.setdefault(observable.name, observable).x_label != observable.x_label:
+                observables[observable.name] = dataclasses.replace(observable, x_label="")
             if isinstance(surveyed.noise, StudentT):
-                robust.add(surveyed.observable)
+                robust.add(observable.name)
             fixed = {
                 name: np.asarray(v)[None]
                 for name in ("use", "value", "x")
@@ -59,13 +73,14 @@ def predict(problem: Problem, z: np.ndarray, rng: np.random.Generator) -> dict[s
             }
             for at, index in enumerate(members):
                 own = {name: each if lone else each[:, at] for name, each in (drawn | fixed).items()}
-                parts.setdefault(surveyed.observable, {})[index] = _flat(own, records[index], index)
+                parts.setdefault(observable.name, {})[index] = _flat(own, records[index], index)
     found = {}
-    for observable, by_experiment in parts.items():
+    for key, by_experiment in parts.items():
         ordered = [by_experiment[index] for index in sorted(by_experiment)]
-        joined = {name: np.concatenate([each[name] for each in ordered], axis=-1) for name in ordered[0]}
-        found[observable.name] = Predicted(observable, observable in robust, **joined)
-    return found
+        names = [name for name in ordered[0] if all(name in each for each in ordered)]
+        joined = {name: np.concatenate([each[name] for each in ordered], axis=-1) for name in names}
+        found[key] = Predicted(observables[key], key in robust, **joined)
+    return Forecast(found, exposed)
 
 
 def _flat(arrays: dict[str, np.ndarray], record: Record, index: int) -> dict[str, np.ndarray]:
@@ -88,7 +103,7 @@ def _flat(arrays: dict[str, np.ndarray], record: Record, index: int) -> dict[str
 
 
 @compiled
-def _predict(program: Program, inputs: Inputs, point: tuple[Array, Array]) -> list[list[dict[str, Array]]]:
+def _predict(program: Program, inputs: Inputs, point: tuple[Array, Array]) -> Any:
     traces, key = program.traces(inputs, "free", point[0]), random.key(point[1])
     groups: list[list[dict[str, Array]]] = []
     for trace in traces:
@@ -99,7 +114,7 @@ def _predict(program: Program, inputs: Inputs, point: tuple[Array, Array]) -> li
                 groups[-1].append(_replicated(observation, own))
             else:
                 groups[-1].append(jax.vmap(_replicated)(observation, random.split(own, len(observation.use))))
-    return groups
+    return groups, [trace.exposed for trace in traces]
 
 
 def _replicated(observation: Observation, key: Array) -> dict[str, Array]:
@@ -136,7 +151,7 @@ def simulate(
             "Widen the prior, or give a data file."
         )
     columns = {}
-    for name, predicted in predict(problem, z, rng).items():
+    for name, predicted in predict(problem, z, rng).observables.items():
         if predicted.replica is None or name not in record.units("column"):
             raise InputError(
                 f"Cannot simulate {name!r}: that needs a noise model, and a column of the same name. Give a "

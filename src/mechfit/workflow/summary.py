@@ -17,9 +17,9 @@ from mechfit.layout import keys
 from mechfit.workflow import checks
 from mechfit.workflow.analysis import Analysis, Fitted
 from mechfit.workflow.catalogue import reference
+from mechfit.workflow.experiments import Experiment
 from mechfit.workflow.naming import axes, scalars
 from mechfit.workflow.sampling import Sampled
-from mechfit.workflow.setup import Experiment
 
 FORMAT = 1
 _LIBRARIES = ("jax", "numpy", "scipy", "numpyro", "arviz", "blackjax", "pymc", "nutpie", "emcee", "pocomc")
@@ -30,11 +30,16 @@ def summarise(analysis: Analysis) -> dict[str, Any]:
     problem, model, judged = setup.problem, setup.problem.model, verdict(analysis.findings)
     ordered = sorted(analysis.findings, key=lambda finding: ("fail", "warn", "info").index(finding.level))
     installed = {name: next(iter(importlib.metadata.distributions(name=name)), None) for name in _LIBRARIES}
+    parameters = _parameters(analysis.main)
+    for finding in analysis.findings:
+        for name, (side, value) in finding.limits.items():
+            parameters[name]["limit"] = {"side": side, "value": value}
     summary = {
         "format": FORMAT,
         "verdict": judged,
         "findings": [{"level": f.level, "check": f.check, "message": f.message} for f in ordered],
-        "parameters": _parameters(analysis.main),
+        "parameters": parameters,
+        "tables": _tables(analysis),
         "log_evidence": _evidence(sampled.evidence if judged != "fail" else None),
         "loo": analysis.loo and analysis.loo.summary(),
         "predictive_p": {
@@ -46,12 +51,12 @@ def summarise(analysis: Analysis) -> dict[str, Any]:
             "name": model.name,
             "reference": reference(model),
             "about": model.about,
-            "options": problem.options,
         },
         "experiments": {name: _experiment(each) for name, each in setup.experiments.items()},
         "simulated": setup.simulated,
         "request": vars(request)
-        | {"settings": setup.settings, "priors": {n: repr(p) for n, p in problem.priors.items()}},
+        | {"settings": setup.settings, "priors": {n: repr(p) for n, p in problem.priors.items()}}
+        | {"pool": problem.program.pooled},
         "pointwise_draws": len(analysis.main.kept) * len(sampled.draws.z),
         "versions": {"mechfit": __version__, "python": platform.python_version()}
         | {name: found.version for name, found in installed.items() if found},
@@ -106,11 +111,21 @@ def priors_in_words(problem: Problem, variable: Variable) -> list[str]:
     if prior is None:
         return [""]
     if parents := problem.parents.get(variable.name):
-        return [f"{type(prior).__name__}, given {', '.join(parents)}"]
+        return [f"{prior.family}, given {', '.join(parents)}"]
     if problem.program.experiments == 1:
         return [repr(prior)]
-    rows = range(problem.program.experiments if problem.per_experiment(variable) else 1)
+    rows = range(len(problem.owners(variable.name)) if problem.per_experiment(variable) else 1)
     return [repr(jax.tree.map(lambda leaf, row=row: leaf[row], prior)) for row in rows]
+
+
+def _tables(analysis: Analysis) -> list[dict[str, Any]]:
+    tables: dict[str, dict[str, Any]] = {}
+    for name, each in analysis.inspection.tables:
+        rows = tables.setdefault(each.title, {"title": each.title, "caption": each.caption, "rows": {}})[
+            "rows"
+        ]
+        rows[name] = {column: {"value": value, "unit": unit} for column, (value, unit) in each.row.items()}
+    return list(tables.values())
 
 
 def _evidence(evidence: Evidence | None) -> dict[str, Any] | None:
@@ -163,11 +178,15 @@ def _experiment(experiment: Experiment) -> dict[str, Any]:
     record = experiment.record
     units = record.units("condition") | dict.fromkeys(record.options(), "")
     return {
+        "model": experiment.applied.model.name,
+        "options": dict(experiment.applied.options),
+        "control": experiment.control,
         "file": experiment.file,
         "sha256": experiment.sha256,
         "rows": record.rows,
         "conditions": {
             name: {"value": getattr(record, name), "unit": unit, "from": experiment.origins[name]}
             for name, unit in units.items()
+            if getattr(record, name) is not None
         },
     }

@@ -10,6 +10,7 @@ from mechfit.dsl.problem import Problem
 from mechfit.engine import weights as iw
 from mechfit.errors import listed
 from mechfit.findings import Finding
+from mechfit.units import pretty
 from mechfit.workflow.diagnose import LEAST_ESS
 from mechfit.workflow.naming import scalars
 from mechfit.workflow.sampling import Progress, Sampled
@@ -128,12 +129,7 @@ def sweep(problem: Problem, sampled: Sampled, refit: Refit, progress: Progress) 
         if stated.sound(log_weights):
             how, (quantiles, log_evidence) = "reweighted", stated.reweighted(log_weights)
         else:
-            rescaled = Problem(
-                problem.model,
-                problem.experiments,
-                options=problem.options,
-                priors=problem.priors | {name: prior},
-            )
+            rescaled = problem.changed(priors=problem.priors | {name: prior})
             how, quantiles, log_evidence = fitted_again(rescaled, LEAST_ESS)
         outcomes.append(Outcome(name, change, how, True, quantiles, log_evidence))
     return Sweep(quantities, stated.reweighted(np.zeros(len(stated.log_prior)))[0], outcomes)
@@ -201,7 +197,9 @@ def findings(problem: Problem, swept: Sweep) -> list[Finding]:
         )
         effect = f"makes the interval of {name} {ratio:.1f} times as wide"
         if displaced := moves[worst, 1] > _NOTABLE:
-            effect = f"moves {name} from {swept.stated[worst, 1]:.4g} to {each.quantiles[worst, 1]:.4g}"
+            unit = pretty(problem.variables[name.partition("[")[0]].unit)
+            before, after = swept.stated[worst, 1], each.quantiles[worst, 1]
+            effect = f"moves {name} from {before:.4g} to {after:.4g} {unit}".strip()
         message = (
             f"Doubling the width of the prior on {each.target} {effect}. The data alone do not settle it: "
         )

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from mechfit.dsl.problem import Problem
+from mechfit.panels import Panel, packed
 from mechfit.workflow import checks
 from mechfit.workflow.analysis import Analysis, Fitted
 from mechfit.workflow.naming import axes
@@ -18,11 +19,12 @@ from mechfit.workflow.sweep import LEVELS, Sweep
 
 def build(analysis: Analysis) -> xr.DataTree:
     main, problem, draws = analysis.main, analysis.main.setup.problem, analysis.main.sampled.draws
+    stated = main.setup.experiments.values()
     attributes = {
         "inference_library": "mechfit",
         "format": FORMAT,
         "summary": json.dumps(summarise(analysis)),
-        "model_source": problem.model.source,
+        "model_source": "\n".join(dict.fromkeys(e.applied.model.source for e in stated if not e.control)),
     }
     groups = {"/": xr.Dataset(attrs=attributes), "posterior": _variables(problem, main.sampled.values)}
     groups["prior"] = _variables(problem, {name: each[None] for name, each in analysis.prior.items()})
@@ -31,7 +33,7 @@ def build(analysis: Analysis) -> xr.DataTree:
         groups["sample_stats"]["diverging"] = ("chain", "draw"), draws.diverging
     groups |= _pointwise(analysis)
     for at, record in enumerate(problem.experiments.values()):
-        fields = {name: np.asarray(getattr(record, name)) for name in record.units()}
+        fields = record.numbers()
         groups[f"experiments/{at}"] = xr.Dataset(
             {
                 name: ([f"{name}_axis_{k}" for k in range(v.ndim)], v, {"units": record.units()[name]})
@@ -51,6 +53,8 @@ def build(analysis: Analysis) -> xr.DataTree:
             }
     for at, other in enumerate(analysis.others, start=1):
         groups[f"backends/{at}"] = _variables(problem, other.values)
+    if analysis.inspection.panels:
+        groups["panels"] = _panels(analysis.inspection.panels)
     if analysis.loo:
         groups["loo"] = xr.Dataset(
             {"elpd": ("term", analysis.loo.elpd), "pareto_k": ("term", analysis.loo.pareto_k)}
@@ -138,6 +142,18 @@ def _curve(predicted: Predicted, foreseen: Predicted | None = None) -> xr.Datase
         if draws is not None:
             variables[name] = ("quantile", "point"), np.quantile(np.nan_to_num(draws), LEVELS, axis=0)
     return xr.Dataset(variables, {"quantile": list(LEVELS)}, vars(predicted.observable))
+
+
+def _panels(panels: list[tuple[str, Panel]]) -> xr.Dataset:
+    """As one array, because netCDF is slow to write many small ones."""
+    numbers, layouts = zip(*(packed(panel) for _, panel in panels), strict=True)
+    described = [
+        layout | {"experiment": name, "numbers": len(own)}
+        for (name, _), own, layout in zip(panels, numbers, layouts, strict=True)
+    ]
+    return xr.Dataset(
+        {"numbers": ("number", np.concatenate(numbers))}, attrs={"layout": json.dumps(described)}
+    )
 
 
 def _sweep(swept: Sweep) -> xr.Dataset:

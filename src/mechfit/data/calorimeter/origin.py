@@ -41,9 +41,12 @@ def read_dh(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading | None:
 
 def read_table(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading | None:
     """None if this is not an Origin table."""
-    grid = None if "columns" in settings else table.find_grid(sheet, ("DH", "INJV"), {})
+    # NITPIC spells the second column INVJ.
+    grids = (table.find_grid(sheet, ("DH", volume), {}) for volume in ("INJV", "INVJ"))
+    grid = None if "columns" in settings else next(filter(None, grids), None)
     if grid is None:
         return None
+    grid = table.Grid([re.sub("(?i)^INVJ", "INJV", cell) for cell in grid.header], grid.rows, grid.delimiter)
     names = [name.upper() for name in grid.header]
     rows = list(grid.rows)
     # Origin closes the table with a row that has the final concentrations and no shot.
@@ -52,6 +55,10 @@ def read_table(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading | Non
     if not closed and {"XT", "MT"} <= set(names):
         raise InputError("The table lacks Origin's closing row, so it was cut short. Export it again.")
     places = {name: table.place(grid.header, name) for name in ("DH", "INJV")}
+    if not re.fullmatch(r"(?i)INJV[ _(\[]*(ul)?[)\]]?", volume := grid.header[places["INJV"]]):
+        raise InputError(
+            f"The column {volume} must be in uL. Convert it, or use the header volume_uL,heat_ucal."
+        )
     found = table.numbers(shots, places | {n: names.index(n) for n in ("XT", "MT") if n in names}, settings)
     reading = Reading({"volume": found["INJV"], "heat": _in_microcalories(found["DH"], grid, settings)})
     if "NDH" in names:

@@ -1,0 +1,68 @@
+from typing import Annotated, Literal
+
+import jax.numpy as jnp
+from jax import Array
+
+import mechfit as mf
+
+Shape = Annotated[Literal["one_site", "hill", "sequential"], "how the sites fill"]
+
+
+class Curve(mf.Record):
+    ligand: Array = mf.column("uM")
+    signal: Array = mf.column()
+    temperature: Array = mf.condition("K", default=298.15)
+    receptor: Array | None = mf.condition(
+        "uM", default=None, about="if given, ligand is the total, not the free"
+    )
+    scale: Array = mf.condition(default=1, about="roughly the size of the signal")
+
+
+EXAMPLE = mf.Example(
+    Curve(ligand=jnp.geomspace(0.02, 50, 16), signal=jnp.zeros(16)),
+    {"dG": -8.2, "dG1": -8.8, "dG2": -7.6, "hill": 1.5, "empty": 0.1, "full": 0.9, "scatter": 0.02},
+)
+
+
+@mf.model(example=EXAMPLE)
+def binding_curve(
+    m: mf.Recorder, curve: Curve, *, shape: Shape = "one_site", steps: Annotated[int, "if sequential"] = 2
+) -> None:
+    """A signal that follows the share of sites that are filled. It shares dG with the calorimetry models."""
+    m.same("temperature", curve.temperature, unit="K", within=0.5)
+    m.require(curve.ligand >= 0, "A ligand concentration is below zero. Correct it.")
+    m.require(
+        jnp.abs(curve.signal) < 10 * curve.scale,
+        "Say roughly how large the signal gets, as in --set scale=500.",
+    )
+    m.require(
+        shape != "hill" or curve.receptor is None, "The Hill equation needs the free ligand. Drop receptor."
+    )
+    suffixes = [str(n) for n in range(1, min(steps, 20) + 1)] if shape == "sequential" else [""]
+    prior, constants = mf.Uniform(-15, -2) if shape == "sequential" else mf.Uniform(-20, 0), []
+    for n in suffixes:
+        dG = m.param(f"dG{n}", prior, unit="kcal/mol", label=f"ΔG{n}", about="free energy of binding")
+        Kd = mf.dissociation_constant(dG, curve.temperature)
+        constants.append(m.derive(f"Kd{n}", Kd, unit="uM", about="dissociation constant"))
+    ligand = curve.ligand + 1e-12  # a point without ligand must not give 0 / 0
+    if curve.receptor is not None:
+        scheme = mf.Scheme("; ".join(f"PL{n} + L = PL{n + 1}" for n in range(len(constants))))
+        species = scheme.solve({"PL0": curve.receptor, "L": ligand}, constants)
+        filled = scheme.total(species, [jnp.ones(())] * len(constants)) / curve.receptor
+    else:
+        power = m.param("hill", mf.LogUniform(0.2, 10), about="Hill coefficient") if shape == "hill" else 1
+        weights = jnp.cumprod(jnp.stack([(ligand / Kd) ** power for Kd in constants]), axis=0)
+        filled = jnp.arange(1, len(constants) + 1) @ weights / (1 + weights.sum(axis=0))
+    empty = m.nuisance("empty", mf.Normal(0, 5 * curve.scale), about="signal with no site filled")
+    full = m.nuisance("full", mf.Normal(0, 5 * curve.scale), about="signal with every site filled")
+    scatter = m.nuisance(
+        "scatter", mf.LogUniform(1e-5 * curve.scale, 10 * curve.scale), about="noise in the signal"
+    )
+    signal = mf.Normal(empty + (full - empty) * filled / len(constants), scatter)
+    m.observe(
+        "signal",
+        signal,
+        curve.signal,
+        x=jnp.log10(ligand.clip(jnp.max(ligand) * 1e-6)),
+        x_label="log10 of ligand (µM)",
+    )

@@ -1,0 +1,62 @@
+"""Results as CSV."""
+
+import csv
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from mechfit.units import in_energy
+
+
+def as_csv(rows: Iterable[Sequence[Any]]) -> str:
+    """Text that a spreadsheet would take for a formula is marked as text."""
+
+    def cell(value: Any) -> str:
+        if isinstance(value, str):
+            return "'" * (value.lstrip()[:1] in set("=+-@")) + value
+        return f"{value:.10g}" if value is not None and np.isfinite(value) else ""
+
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([cell(value) for value in row] for row in rows)
+    return text.getvalue()
+
+
+def of_columns(columns: Mapping[str, Any], units: Mapping[str, str], energy: str | None = None) -> str:
+    """A table that `fit` reads."""
+    scales = {name: in_energy(unit, energy) for name, unit in units.items() if columns.get(name) is not None}
+    header = [f"{name}_{unit}".removesuffix("_") for name, (_, unit) in scales.items()]
+    values = (np.ravel(columns[name]) * factor for name, (factor, _) in scales.items())
+    return as_csv([header, *zip(*values, strict=True)])
+
+
+def of_curves(summary: dict[str, Any], tree: xr.DataTree) -> str:
+    """Each measurement, with the fitted curve's median and 95% interval there."""
+    rows: list[Sequence[Any]] = [
+        [
+            "experiment",
+            "observable",
+            "unit",
+            "number",
+            "x",
+            "measured",
+            "fit",
+            "fit_low",
+            "fit_high",
+            "fitted",
+            "outlier",
+        ]
+    ]
+    names = list(summary["experiments"])
+    for name, curve in tree["fitted"].children.items():
+        factor, unit = in_energy(curve.attrs["unit"], summary["request"]["energy"])
+        lo, middle, hi = factor * curve["fit" if "fit" in curve else "predictive"].values
+        x, measured = curve["x" if "x" in curve else "number"].values, factor * curve["value"].values
+        flags = (curve[flag].values.astype(int) for flag in ("used", "outlier"))
+        numbers = zip(curve["number"].values, x, measured, middle, lo, hi, *flags, strict=True)
+        rows += [
+            [names[at], name, unit, *row] for at, row in zip(curve["experiment"].values, numbers, strict=True)
+        ]
+    return as_csv(rows)

@@ -1,0 +1,96 @@
+"""Run each model's own checks and panels on its experiments."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mechfit.dsl.problem import Problem
+from mechfit.errors import InputError, listed
+from mechfit.findings import Finding
+from mechfit.panels import ExperimentFit, Panel, Table
+from mechfit.workflow import checks
+from mechfit.workflow.predict import Forecast
+from mechfit.workflow.sampling import Sampled
+
+
+@dataclass(frozen=True)
+class Inspection:
+    findings: list[Finding]  # their limits are keyed as the summary's parameters are
+    panels: list[tuple[str, Panel]]  # each with its experiment's name
+    tables: list[tuple[str, Table]]
+
+
+def inspect(
+    problem: Problem, sampled: Sampled, prior: Mapping[str, np.ndarray], forecast: Forecast
+) -> Inspection:
+    posterior = {name: np.concatenate(draws) for name, draws in sampled.values.items()}
+    outliers = {
+        name: checks.outliers(each) for name, each in forecast.observables.items() if each.used is not None
+    }
+    found: dict[tuple, dict[str, Finding]] = {}
+    drawn = []
+    for index, (name, (model, options)) in enumerate(problem.models.items()):
+        points = {key: forecast.observables[key].experiment == index for key in outliers}
+        centres = {key: forecast.observables[key].centre for key, own in points.items() if own.any()}
+        fit = ExperimentFit(
+            experiment=problem.experiments[name],
+            options=dict(options),
+            sound=sampled.sound,
+            posterior=_share(problem, posterior, name),
+            prior=_share(problem, prior, name),
+            predicted={key: centre[:, points[key]] for key, centre in centres.items() if centre is not None},
+            exposed=forecast.exposed[index],
+            outliers={key: outliers[key][points[key]] & sampled.sound for key in centres},
+        )
+        for finding in (each for check in model.checks for each in _called(check, fit)):
+            own = {
+                key: f"[{name}]" * problem.per_experiment(problem.variables[key]) for key in finding.limits
+            }
+            limits = {key + own[key]: limit for key, limit in finding.limits.items()}
+            found.setdefault((finding.level, finding.check, finding.message), {})[name] = replace(
+                finding, limits=limits
+            )
+        drawn += [(name, each) for panel in model.panels for each in _called(panel, fit)]
+    return Inspection(
+        [_merged(problem, each) for each in found.values()],
+        [(name, each) for name, each in drawn if isinstance(each, Panel)],
+        [(name, each) for name, each in drawn if isinstance(each, Table)],
+    )
+
+
+def _share(problem: Problem, values: Mapping[str, np.ndarray], experiment: str) -> dict[str, np.ndarray]:
+    return {
+        name: draws[:, owners.index(experiment)] if problem.per_experiment(problem.variables[name]) else draws
+        for name, draws in values.items()
+        if experiment in (owners := problem.owners(name))
+    }
+
+
+def _called(function: Callable[[ExperimentFit], Any], fit: ExperimentFit) -> list[Any]:
+    try:
+        result = function(fit)
+    except Exception as error:
+        raise InputError(
+            f"The model's check or panel {function.__name__} failed: {error!r}. Correct it."
+        ) from error
+    return [] if result is None else result if isinstance(result, list) else [result]
+
+
+def _merged(problem: Problem, by_experiment: Mapping[str, Finding]) -> Finding:
+    """What several experiments have in common is said once."""
+    name, first = next(iter(by_experiment.items()))
+    alike = [
+        other for other, applied in problem.models.items() if applied.model is problem.models[name].model
+    ]
+    general = (
+        len(problem.experiments) == 1
+        or len(by_experiment) == len(alike) > 1
+        or (first.level == "info" and len(alike) == 1)
+    )
+    return replace(
+        first,
+        message=first.message if general else f"{listed(by_experiment, 5)}: {first.message}",
+        limits={key: limit for each in by_experiment.values() for key, limit in each.limits.items()},
+    )
