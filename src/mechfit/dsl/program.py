@@ -198,7 +198,7 @@ def _refuse_unlike(first: Site, other: Site) -> None:
                 f"{ours or 'none'} and {theirs or 'none'}. If it is one quantity, declare it alike in every "
                 "model; if not, rename one."
             )
-    if jax.tree.structure(first.prior) != jax.tree.structure(other.prior):
+    if len({jax.tree.structure(first.prior), jax.tree.structure(other.prior)}) > 1:
         raise InputError(
             f"The experiments give {first.variable.name!r} priors of different families. Give it one with "
             f"--prior '{first.variable.name}=...', or rename it in one of the models."

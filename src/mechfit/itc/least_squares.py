@@ -1,6 +1,5 @@
 """The fit that an instrument's software makes: identical sites, at exactly the stated concentrations."""
 
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +13,8 @@ class LeastSquares(NamedTuple):
     N: float
     Kd: float
     dH: float
-    offset: float
-    squares: float
 
 
-@functools.lru_cache(256)
 def fit(run: Any) -> LeastSquares:
     """dH and the offset enter linearly, so only N and Kd are searched: on a grid, and on from its best."""
     kept, added = run.shares
@@ -28,16 +24,16 @@ def fit(run: Any) -> LeastSquares:
         [shot_heats(e, run.volume, run.cell_volume, run.heat_rule) for e in np.eye(len(cell))]
     )
 
-    def solved(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def solved(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         N, Kd = np.exp(logs[..., None])
         shape = one_site(N * macromolecule, ligand, Kd) @ to_heats[:, run.used]
         centred = shape - shape.mean(axis=-1, keepdims=True)
         dH = centred @ heat / (np.sum(centred**2, axis=-1) + 1e-300)
-        return heat - heat.mean() - dH[..., None] * centred, dH, heat.mean() - dH * shape.mean(axis=-1)
+        return heat - heat.mean() - dH[..., None] * centred, dH
 
     lo, hi = np.log([[0.02, 1e-7 * run.cell], [50, 1e4 * run.cell]])
     grid = np.array(np.meshgrid(*np.linspace(lo, hi, 82)[1:-1].T)).reshape(2, -1)
     start = grid[:, np.argmin(np.sum(solved(grid)[0] ** 2, axis=1))]
     best = optimize.least_squares(lambda logs: solved(logs)[0], start, bounds=(lo, hi)).x
-    residuals, dH, offset = solved(best)
-    return LeastSquares(*np.exp(best), float(dH), float(offset), float(residuals @ residuals))
+    N, Kd = np.exp(best)
+    return LeastSquares(float(N), float(Kd), float(solved(best)[1]))

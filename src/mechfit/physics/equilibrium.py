@@ -63,7 +63,7 @@ def _free(counts: Counts, totals: Sequence[Array], constants: Sequence[Array]) -
         formed = _formed(counts, free, constants)
         lacking = [t - h for t, h in zip(totals, _held(counts, free, formed), strict=True)]
         step = _response(counts, free, formed, lacking)
-        rise = functools.reduce(jnp.maximum, [*step, *(_dot(row, step) for row in counts)], 1e-300)
+        rise = functools.reduce(jnp.maximum, [*step, *(_dot(row, step) for row in counts)]).clip(1e-300)
         free = [each * jnp.exp(move * jnp.log1p(rise) / rise) for each, move in zip(free, step, strict=True)]
         return state[0] + 1, free, imbalance(free)
 

@@ -21,7 +21,7 @@ def dilution(volumes: Array, cell_volume: Array, convention: Dilution) -> tuple[
 
 
 def shot_heats(
-    enthalpy: Array, volumes: Array, cell_volume: Array, rule: HeatRule, start: Any = 0, injected: Any = 0
+    enthalpy: Any, volumes: Array, cell_volume: Array, rule: HeatRule, start: Any = 0, injected: Any = 0
 ) -> Array:
     """Each shot's heat in ucal, from the sum of concentration x enthalpy over the complexes after it.
 

@@ -109,7 +109,7 @@ def _panels(summary: dict[str, Any], tree: xr.DataTree) -> dict[tuple[str, str],
     if "panels" not in tree:
         return {}
     layouts, found = json.loads(tree["panels"].attrs["layout"]), dict[tuple[str, str], list[Picture]]()
-    numbers = np.split(tree["panels/numbers"].values, np.cumsum([each["numbers"] for each in layouts]))
+    numbers = np.split(np.asarray(tree["panels/numbers"]), np.cumsum([each["numbers"] for each in layouts]))
     shown, energy = list(summary["experiments"])[:_MOST_EXPERIMENTS], summary["request"]["energy"]
     for own, layout in zip(numbers, layouts, strict=False):
         if layout["experiment"] in shown:

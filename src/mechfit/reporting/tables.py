@@ -50,7 +50,8 @@ def of_curves(summary: dict[str, Any], tree: xr.DataTree) -> str:
         ]
     ]
     names = list(summary["experiments"])
-    for name, curve in tree["fitted"].children.items():
+    for name in tree["fitted"].children:
+        curve = tree[f"fitted/{name}"].to_dataset()
         factor, unit = in_energy(curve.attrs["unit"], summary["request"]["energy"])
         lo, middle, hi = factor * curve["fit" if "fit" in curve else "predictive"].values
         x, measured = curve["x" if "x" in curve else "number"].values, factor * curve["value"].values

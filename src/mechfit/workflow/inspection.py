@@ -32,7 +32,7 @@ def inspect(
     found: dict[tuple, dict[str, Finding]] = {}
     drawn = []
     for index, (name, (model, options)) in enumerate(problem.models.items()):
-        points = {key: forecast.observables[key].experiment == index for key in outliers}
+        points = {key: np.asarray(forecast.observables[key].experiment) == index for key in outliers}
         centres = {key: forecast.observables[key].centre for key, own in points.items() if own.any()}
         fit = ExperimentFit(
             experiment=problem.experiments[name],

@@ -20,7 +20,7 @@ SETTINGS = table.SETTINGS | {
     "run": "the experiment, in a PEAQ project that has several",
 }
 _PER_SHOT, _PER_MOLE = "ucal", "kcal/mol"
-_COLUMNS = {"volume": "uL", "heat": (_PER_SHOT, _PER_MOLE), "heat_error": (_PER_SHOT, _PER_MOLE)}
+_COLUMNS = {"volume": ("uL",), "heat": (_PER_SHOT, _PER_MOLE), "heat_error": (_PER_SHOT, _PER_MOLE)}
 
 
 def read(path: Path, settings: Mapping[str, str]) -> Reading:

@@ -34,9 +34,15 @@ def estimate(time: np.ndarray, power: np.ndarray, window: np.ndarray, spacing: f
 
     def parts(these: np.ndarray, those: np.ndarray) -> np.ndarray:
         lag = np.abs(at[these, None] - at[those]) / spacing
-        white = (these[:, None] == those) * spacing / _BINS / length[those]
-        drifts = [(1 + lag / scale) * np.exp(-lag / scale) for scale in (1.5, 12)]
-        return np.array([white, np.exp(-lag / 0.1), np.exp(-lag / 1.0), *drifts])
+        same, widths = these[:, None] == those, length / spacing
+        wanders = []
+        for scale in (0.1, 1.0):  # each averaged over its bin
+            x = widths / scale
+            gain = np.sinh(x / 2) / (x / 2)
+            apart = np.exp(-lag / scale) * gain[these, None] * gain[those]
+            wanders.append(np.where(same, 2 * (x + np.expm1(-x))[those] / x[those] ** 2, apart))
+        drifts = [(1 + lag / 2) * np.exp(-lag / 2), np.exp(-((lag / 5) ** 2))]
+        return np.array([same / _BINS / widths[those], *wanders, *drifts])
 
     def covariance(these: np.ndarray, those: np.ndarray) -> np.ndarray:
         return np.tensordot(sizes, parts(these, those), 1)
@@ -70,7 +76,7 @@ def _sizes(blocks: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     levels = np.concatenate([level for _, level in blocks])
     rough, whole = np.median(np.diff(levels) ** 2) + 1e-18, levels.var() + 1e-18
     sizes = np.array([rough, rough, rough, whole / 10, whole])
-    for _ in range(40):
+    for _ in range(60):
         found, expected = np.zeros((2, len(sizes)))
         for parts, level in blocks:
             precision = np.linalg.inv(np.tensordot(sizes, parts, 1))

@@ -118,20 +118,24 @@ class _Shots:
 
         A small peak sinks into the noise before it is over, so none is shorter than the typical large one.
         """
-        width = max(len(self.own[-1]) // 30, 1)
+        width = max(int(np.median([len(own) for own in self.own])) // 30, 1)
         excess = np.abs(uniform_filter1d(self.above_rough_baseline(self.power), width))
         noise = 1.48 * np.median(excess[np.concatenate(self.late)])
-        heights, lasts = np.zeros((2, len(self.own)))
-        for at, own in enumerate(self.own):
-            top = np.argmax(excess[own[: len(own) // 2]])
-            calm = uniform_filter1d(excess[own], 2 * width + 1)[top:] < 3 * noise
-            heights[at], lasts[at] = (
-                excess[own[top]],
-                self.since[own[top + np.argmax(calm) if calm.any() else -1]],
+        tops = [own[np.argmax(excess[own[: len(own) // 2]])] for own in self.own]
+        heights, smooth = excess[tops], uniform_filter1d(excess, 2 * width + 1)
+
+        def lasting(level: float) -> np.ndarray:
+            calm = (
+                own[(own >= top) & (smooth[own] < level)] for own, top in zip(self.own, tops, strict=True)
             )
-        typical = np.median(lasts[heights >= np.median(heights)])
+            return self.since[
+                [each[0] if len(each) else own[-1] for each, own in zip(calm, self.own, strict=True)]
+            ]
+
+        # One window is lengthened only on firm evidence, or it would follow the baseline's wander.
+        typical, lasts = np.median(lasting(3 * noise)[heights >= np.median(heights)]), lasting(6 * noise)
         wanted, longest = (
-            1.2 * np.maximum(lasts, max(typical, 0.2 * np.median(self.spans))),
+            1.3 * np.maximum(lasts, max(typical, 0.2 * np.median(self.spans))),
             _LONGEST * self.spans,
         )
         lengths, unreturned = np.minimum(wanted, longest), (wanted > longest) & (heights > 20 * noise)
@@ -159,7 +163,7 @@ class _Shots:
         halves = [self.own[at][len(self.own[at]) * 2 // 5 :] for at in slow]
         candidates = np.median(self.spans) * np.geomspace(0.05, 0.6, 30)
         for _ in range(4 if len(slow) else 0):
-            excess = self.power - (self.power - tails - self.above_rough_baseline(self.power - tails))
+            excess = tails + self.above_rough_baseline(self.power - tails)
             fits = np.array(
                 [
                     [
@@ -170,13 +174,20 @@ class _Shots:
                 ]
             )
             best = np.argmin(fits[:, :, 2].sum(axis=1))
-            tau, heights = candidates[best], fits[best, :, 0]
-            # What looks like the slowest of tails is as likely the baseline's own wander.
-            heights = heights * (best < len(candidates) - 1)
-            after = self.time - (self.starts + lengths)[slow, None]
+            tau, (fitted, doubt, left) = candidates[best], fits[best].T
+            sizes = np.array([excess[own].sum() for own in self.own])
+            # A tail has its peak's sign and a clean shape. Anything else is the baseline's own wander.
+            clean = left < 0.2 * np.array([len(own) * excess[own].var() for own in halves])
+            heights = np.zeros(len(lengths))
+            heights[slow] = fitted * (clean & (sizes[slow] * fitted > 0) & (best < len(candidates) - 1))
+            # If most large peaks have tails, so do the small ones, in whose noise they are hidden.
+            large = np.abs(sizes) >= np.median(np.abs(sizes))
+            hidden = (heights == 0) & (lengths == _LONGEST * self.spans)
+            heights[hidden] = np.median(heights[large] / sizes[large]) * sizes[hidden]
+            after = self.time - (self.starts + lengths)[:, None]
             tails = heights @ np.where(after > 0, np.exp(-np.maximum(after, 0) / tau), 0)
-            areas[slow] = heights * tau
-            errors[slow] = np.hypot(_TAIL_DOUBT * fits[best, :, 0], fits[best, :, 1]) * tau
+            areas, errors = heights * tau, _TAIL_DOUBT * np.abs(heights) * tau
+            errors[slow] = np.hypot(errors[slow], doubt * tau)
         return tails, areas, errors
 
 

@@ -19,7 +19,7 @@ def read_marked(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading | No
     if not lines or lines[0][1].upper() != "$ITC":
         return None
     begins = next((at for at, (_, line) in enumerate(lines) if re.fullmatch(r"@ ?0\b.*", line)), len(lines))
-    header, samples, marks = lines[:begins], [], []
+    header, samples, marks = lines[:begins], list[list[float]](), list[tuple[int, float]]()
     # The last line is left out: a run that was cut off may end in the middle of a number.
     for number, line in lines[begins + 1 : -1]:
         if not line.startswith("@"):

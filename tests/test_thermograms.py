@@ -1,0 +1,136 @@
+"""Integration, against simulated traces whose heats are known and against Origin on real ones."""
+
+import warnings
+
+import numpy as np
+import pytest
+from cases import shared
+from scipy.signal import lfilter
+
+import mechfit as mf
+from mechfit.workflow.sampling import sample
+
+PAIRS = [*(f"Mg1EDTAp1{x}" for x in "abcde"), "Mgp5EDTAp05a", "Mgp5EDTAp05b"]
+SHOTS, SPACING, STEP = 20, 200, 2.0
+
+
+def trace(rng, *, tau=12.0, drift="smooth", noise=0.002):
+    """Times, power, and the true heats. The instrument's response is the difference of two exponentials."""
+    time = np.arange(STEP, 100 + SHOTS * SPACING + STEP, STEP)
+    heats = -25 / (1 + np.exp((np.arange(SHOTS) - 10) / 1.5)) - 0.8
+    since = np.maximum(time - (100 + SPACING * np.arange(SHOTS))[:, None], 0)
+    released = heats @ (1 - (tau * np.exp(-since / tau) - 3 * np.exp(-since / 3)) / (tau - 3))
+    peaks = np.diff(released, prepend=0) / STEP  # each sample is a mean over the filter period
+    white = rng.standard_normal((3, len(time)))
+    share = time / time[-1]
+    baseline = {
+        "smooth": 0.1 * rng.normal() * np.exp(-3 * share) + 0.03 * np.sin(9 * share + rng.uniform(0, 7)),
+        "walk": 3e-4 * np.cumsum(white[1]),
+        "restless": lfilter([1e-3], [1, -0.93], white[1]) + 2e-6 * np.cumsum(np.cumsum(white[2])),
+    }[drift]
+    return time, 5 + baseline + peaks + noise * white[0], heats
+
+
+def write(path, time, power, planned=SHOTS):
+    lines = ["$ITC", f"$ {planned}", "$NOT", "# 0", "# 1", "# 0.1", "# 1.4", "# 25", "% VPITC", "@0"]
+    for t, p in zip(time, power, strict=True):
+        shot, rest = divmod(t - STEP - 100, SPACING)
+        lines += [f"@{shot + 1:.0f},10"] * bool(rest == 0 and 0 <= shot < SHOTS) + [f"{t},{p:.6f},25"]
+    path.write_text("\r\n".join(lines) + "\r\n")
+    return path
+
+
+def integrated(path, **settings):
+    with warnings.catch_warnings(record=True) as notes:
+        warnings.simplefilter("always")
+        found = mf.heats(path, settings=settings)
+    return found["heat"], found.get("heat_error"), " ".join(str(note.message) for note in notes)
+
+
+@pytest.mark.parametrize("drift", ["smooth", "walk", "restless"])
+def test_errors_cover_the_truth_at_their_stated_rate(tmp_path, drift):
+    scores = []
+    for seed in range(40):
+        time, power, truth = trace(np.random.default_rng(seed), drift=drift)
+        heat, error, _ = integrated(write(tmp_path / "run.itc", time, power))
+        scores.append(np.abs(heat - truth) / error)
+    within = [np.mean(np.array(scores) < z) for z in (1, 1.96)]
+    print("RESULT", drift, within)
+    assert within[0] == pytest.approx(0.683, abs=0.06)
+    assert within[1] == pytest.approx(0.95, abs=0.03)
+
+
+def test_peaks_that_do_not_return_are_extrapolated(tmp_path):
+    time, power, truth = trace(np.random.default_rng(0), tau=55)
+    heat, error, notes = integrated(write(tmp_path / "run.itc", time, power))
+    assert "had not returned" in notes
+    # Cut off at their windows, the large peaks would lose a fifth.
+    np.testing.assert_allclose(heat[:8], truth[:8], rtol=0.02)
+    assert np.all(np.abs(heat - truth) < 3 * error)
+
+
+def test_spikes_change_nothing(tmp_path):
+    time, power, _ = trace(np.random.default_rng(0))
+    clean, error, notes = integrated(write(tmp_path / "run.itc", time, power))
+    assert notes == ""
+    power[[385, 1240, 1241, 1680]] += [2, -1, -1, 3]  # within windows, and between them
+    heat, _, notes = integrated(write(tmp_path / "run.itc", time, power))
+    assert "Spikes" in notes
+    assert np.all(np.abs(heat - clean) < error)
+
+
+def test_an_aborted_run_keeps_its_whole_shots(tmp_path):
+    time, power, truth = trace(np.random.default_rng(0))
+    path = write(tmp_path / "run.itc", time[time < 2530], power[time < 2530])
+    path.write_text(path.read_text()[:-9])
+    heat, _, notes = integrated(path)
+    assert "13 of its 20" in notes
+    assert "into shot 13" in notes
+    np.testing.assert_allclose(heat, truth[:12], atol=0.2)
+
+
+def test_a_window_set_by_hand(tmp_path):
+    time, power, truth = trace(np.random.default_rng(0))
+    power[(time > 2960) & (time < 3050)] -= 0.004  # too faint for the automatic window
+    path = write(tmp_path / "run.itc", time, power)
+    heat, _, _ = integrated(path, windows="15:170s")
+    assert heat[14] - truth[14] == pytest.approx(-0.004 * 88, abs=0.12)
+    for windows, message in [
+        ("21:60s", "1 to 20"),
+        ("3:5min", "at most"),
+        ("3", "like 3:120s"),
+        ("3:60", "no unit"),
+    ]:
+        with pytest.raises(mf.InputError, match=message):
+            integrated(path, windows=windows)
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_heats_agree_with_origin(name):
+    ours, origin = (integrated(shared(f"itc/files/mg_edta/{name}.{kind}"))[0] for kind in ("itc", "DAT"))
+    rms = np.sqrt(np.mean((ours - origin) ** 2))
+    print(f"RESULT {name} rms {rms:.3f}")
+    assert rms < 0.25
+
+
+@pytest.mark.parametrize("name", [PAIRS[0], *(pytest.param(n, marks=pytest.mark.slow) for n in PAIRS[1:])])
+def test_dG_agrees_with_that_from_origin(name):
+    dG = []
+    for kind in ("itc", "DAT"):
+        problem = mf.density(
+            "itc", shared(f"itc/files/mg_edta/{name}.{kind}"), settings={"temperature": "25degC"}
+        )
+        sampled = sample(problem, "auto", seed=(0,))
+        assert sampled.sound
+        dG.append(np.median(sampled.scalars["dG"]))
+    print(f"RESULT {name} dG {dG[0]:.3f} {dG[1]:.3f} difference {dG[0] - dG[1]:.3f}")
+    assert abs(dG[0] - dG[1]) < 0.05
+
+
+def test_a_trace_without_markers_gives_the_marked_file_s_heats():
+    bare = shared("itc/files/mg_edta/Mg1EDTAp1aRAW.DAT")
+    with pytest.raises(mf.InputError, match="--set delay="):
+        integrated(bare)
+    heat, _, _ = integrated(bare, delay="1min", spacing="276s", shots="23x12uL")
+    marked, error, _ = integrated(shared("itc/files/mg_edta/Mg1EDTAp1a.itc"))
+    assert np.std(heat - marked) < np.median(error) / 2
