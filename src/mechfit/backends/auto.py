@@ -20,7 +20,8 @@ from mechfit.engine.target import Points, Target
 from mechfit.parallel import in_threads
 
 _MOST_SEARCHES = 8
-_IMPORTANCE_BELOW = 50  # dimensions; beyond, a proposal costs more to learn than chains cost to run
+# In more dimensions than these, a proposal costs more to learn than chains cost to run.
+_IMPORTANCE_BELOW, _REFINED_BELOW = 50, 24
 
 
 class _Run:
@@ -61,7 +62,7 @@ class _Run:
 
     def _search(self, rounds: int) -> None:
         ends = None
-        if self.target.dim < _IMPORTANCE_BELOW:
+        if self.target.dim < _REFINED_BELOW:
             ends, self.annealed = anneal(self.target, 512, "metropolis", repeats=6).points.z[::32], True
         self.modes = search_on(self.target, self.modes, rounds=rounds, also=ends)
 
@@ -112,12 +113,12 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     for _ in range(_MOST_SEARCHES):
         if not _found_the_same(runs):
             in_threads(_Run.search_further, runs)
-    if problem.dim >= _IMPORTANCE_BELOW:
+    steps = _STEPS[: len(_STEPS) if problem.dim < _REFINED_BELOW else int(problem.dim < _IMPORTANCE_BELOW)]
+    for step, least_efficiency in steps:
+        in_threads(step, runs)
+        yield from _by_importance(runs, plan, least_efficiency)
+    if steps != _STEPS:
         in_threads(_Run.explore, runs)
-    else:
-        for step, least_efficiency in _STEPS:
-            in_threads(step, runs)
-            yield from _by_importance(runs, plan, least_efficiency)
     yield from _by_chains(runs, plan)
 
 
@@ -165,8 +166,9 @@ def _by_chains(runs: list[_Run], plan: Plan) -> Iterator[Draws]:
     for run in runs:
         run.points = run.points.take(np.resize(run.target.rng.permutation(len(run.points.z)), count))
         run.mover.most_leaps = 32
-    in_threads(lambda run: run.walk(16 if run.target.spent else 48, 1), runs)
-    for rows, thin in walkers.stages(targets, cost=50 * count):
+    in_threads(lambda run: run.walk(16 if run.target.spent else 32, 1), runs)
+    most_rows = int(np.clip(6 * plan.ess / plan.chains / count, 48, 128))
+    for rows, thin in walkers.stages(targets, cost=50 * count, rows=most_rows):
         paths, diverged = zip(
             *in_threads(_Run.walk, runs, [rows] * len(runs), [thin] * len(runs)), strict=True
         )

@@ -20,13 +20,15 @@ def walkers(plan: Plan) -> int:
     return 32 * int(np.ceil(plan.ess / plan.chains / 1250))
 
 
-def stages(targets: list[Target], cost: float, first: int = 1) -> Iterator[tuple[int, int]]:
+def stages(
+    targets: list[Target], cost: float, first: int = 1, rows: int = _ROWS
+) -> Iterator[tuple[int, int]]:
     """The rows to keep and the steps between them, for a step that costs `cost` evaluations."""
     for stage in itertools.count():
-        steps = min(target.affordable(cost * _ROWS * first * 2**stage) for target in targets) / cost
-        if stage and steps < _ROWS * first * 2 ** (stage - 1):
+        steps = min(target.affordable(cost * rows * first * 2**stage) for target in targets) / cost
+        if stage and steps < rows * first * 2 ** (stage - 1):
             return  # a shorter stage could only be worse
-        yield int(np.clip(steps, 8, _ROWS)), max(1, int(steps // _ROWS))
+        yield int(np.clip(steps, 8, rows)), max(1, int(steps // rows))
 
 
 def end_to_end(paths: list[np.ndarray]) -> np.ndarray:

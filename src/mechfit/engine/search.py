@@ -89,7 +89,7 @@ def dispersed(target: Target, modes: Modes, count: int) -> np.ndarray:
 
 
 def _together(target: Target) -> int:
-    return int(np.clip(4e5 / target.dim**2, 4, 256))
+    return int(np.clip(1e5 / target.dim**2, 4, 256))
 
 
 def possible_draws(target: Target, count: int) -> Points:

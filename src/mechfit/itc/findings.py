@@ -1,5 +1,6 @@
 """What an experienced calorimetrist would say on seeing a fit."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ _AT_THE_EDGE = 0.02  # the outer share of a prior
 _REACHES_THE_EDGE = 0.0015  # the posterior's share there
 
 
+@functools.lru_cache(4)
 def is_straight(run: Any) -> bool:
     """Whether a straight line explains the heats for each uL as well as a curve does, but for chance.
 
@@ -91,8 +93,10 @@ def _c_value(fit: ExperimentFit, name: str) -> Finding | None:
 
 def bounds(fit: ExperimentFit) -> list[Finding]:
     """Where the posterior of a Kd runs on to the end of its prior, the data give a limit and no interval."""
-    found = []
-    for name in [name for name in fit.posterior if name.startswith("Kd") and fit.sound]:
+    found: list[Finding] = []
+    if not fit.sound or is_straight(fit.experiment):  # any Kd fits where dH is zero
+        return found
+    for name in [name for name in fit.posterior if name.startswith("Kd")]:
         draws, prior = fit.posterior[name], fit.prior[name]
         # Most priors reach far beyond what any titration can tell apart.
         tight, weak = np.quantile(prior, [_AT_THE_EDGE, 1 - _AT_THE_EDGE])
@@ -105,12 +109,12 @@ def bounds(fit: ExperimentFit) -> list[Finding]:
         limit = np.quantile(logs, 0.975)
         for _ in range(5):
             limit = np.quantile(logs[logs > limit - 1], 0.975)
-        beyond = sign * np.log10(draws) >= limit
+        nearest = np.argsort(np.abs(logs - limit))[: max(len(logs) // 200, 1)]
         limits: Any = {name: ("<" if below else ">", 10 ** (sign * limit))}
         for energy in (f"{stem}{name[2:]}" for stem in ("dG", "minus_TdS")):
             if energy in fit.posterior:
                 at_limit = np.quantile(
-                    fit.posterior[energy][beyond], 0.5 if energy[0] == "d" else 0.5 + 0.475 * sign
+                    fit.posterior[energy][nearest], 0.5 + 0.475 * sign * (energy[0] != "d")
                 )
                 limits[energy] = limits[name][0], at_limit
         remedy = (

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from mechfit.data.titration import Titration
-from mechfit.dsl.continuous import LogUniform, Normal, StudentT
+from mechfit.dsl.continuous import LogNormal, Normal, StudentT
 from mechfit.dsl.recorder import Recorder
 from mechfit.itc.chemistry import Step
 from mechfit.itc.concentrations import Amount
@@ -70,14 +70,15 @@ def _blank_heats(m: Recorder, run: Titration) -> Array:
 
 
 def _observe(m: Recorder, run: Titration, name: str, heat: Array, x: Array, x_label: str) -> None:
-    beyond = "" if run.heat_error is None else ", beyond its own error"
-    scale = m.nuisance(
-        "sigma", LogUniform(0.001, 1000), unit="ucal", label="σ", about=f"noise in each shot's heat{beyond}"
-    )
-    others: list[Any] = [] if run.heat_error is None else [run.heat_error]
+    prior, about, others = LogNormal(0.3, 2.3), "noise in each shot's heat", list[Any]()
+    if run.heat_error is not None:
+        # What integration cannot see, such as an uneven shot, is usually of the same order as what it can.
+        typical = 1e-3 + jnp.sum(run.heat_error * run.used) / jnp.sum(run.used)
+        prior, about, others = LogNormal(typical, 1.2), f"{about}, beyond its own error", [run.heat_error]
+    scale = m.nuisance("sigma", prior, unit="ucal", label="σ", about=about)
     if run.noise == "proportional":
         others.append(
-            heat * m.nuisance("relative_noise", LogUniform(1e-4, 1), about="as a share of the heat")
+            heat * m.nuisance("relative_noise", LogNormal(0.005, 1.5), about="as a share of the heat")
         )
     if others:
         scale = jnp.sqrt(scale**2 + sum(each**2 for each in others))

@@ -67,20 +67,35 @@ def outliers(predicted: Predicted) -> np.ndarray:
 def findings(posterior: Predicted, prior: Predicted, experiments: Sequence[str]) -> list[Finding]:
     if posterior.used is None or not posterior.used.any():
         return []
-    found = [_scatter(posterior), _foreseen(prior)]
-    for index, name in enumerate(experiments):
-        own, where = np.asarray(posterior.experiment) == index, f" of {name}" if len(experiments) > 1 else ""
-        found += [_outlying(posterior, own, where), _trend(posterior, own, where)]
+    points = {name: np.asarray(posterior.experiment) == index for index, name in enumerate(experiments)}
+    waves = {name: r for name, own in points.items() if (r := _trend(posterior, own))}
+    found = [_scatter(posterior), _foreseen(prior), _outlying(posterior, points)]
+    if waves:
+        where = f" of {listed(waves, 12)}" if len(experiments) > 1 else ""
+        message = (
+            f"The residuals{where} run in waves: neighbouring {posterior.observable.point}s miss the fit on "
+            f"the same side (correlation {listed((f'{r:.2f}' for r in waves.values()), 12)}). The model "
+            "lacks something that is in the data, and the intervals are probably too narrow."
+        )
+        found.append(Finding("warn", "residuals", message))
     return [finding for finding in found if finding]
 
 
-def _outlying(predicted: Predicted, own: np.ndarray, where: str) -> Finding | None:
-    at = np.flatnonzero(outliers(predicted) & own)
+def _outlying(predicted: Predicted, points: Mapping[str, np.ndarray]) -> Finding | None:
+    flags = outliers(predicted)
+    at, places = (
+        np.flatnonzero(flags),
+        {name: own & flags for name, own in points.items() if any(own & flags)},
+    )
     if not len(at):
         return None
     assert predicted.number is not None and predicted.value is not None and predicted.centre is not None
     point, unit = predicted.observable.point, pretty(predicted.observable.unit)
-    if len(at) == 1:
+    where = f" of {next(iter(places))}" if len(points) > 1 else ""
+    if len(places) > 1:
+        named = (f"{name} ({point} {listed(predicted.number[own], 4)})" for name, own in places.items())
+        message = f"There are outliers, far from the fit, in {listed(named, 12)}."
+    elif len(at) == 1:
         expected = np.median(predicted.centre[:, at[0]])
         message = (
             f"{point.capitalize()} {predicted.number[at[0]]}{where} is an outlier: its "
@@ -106,7 +121,8 @@ def _outlying(predicted: Predicted, own: np.ndarray, where: str) -> Finding | No
     return Finding("warn", "outlier", f"{message} {advice}")
 
 
-def _trend(predicted: Predicted, own: np.ndarray, where: str) -> Finding | None:
+def _trend(predicted: Predicted, own: np.ndarray) -> float | None:
+    """The correlation of neighbouring residuals, if it is more than chance would give."""
     assert predicted.used is not None
     at = np.flatnonzero(own & predicted.used)
     # The numbers of one multinomial or multivariate measurement are meant to be correlated.
@@ -117,15 +133,7 @@ def _trend(predicted: Predicted, own: np.ndarray, where: str) -> Finding | None:
     scores = ndtri(np.clip(predicted.below[:, at].mean(axis=0), 1e-3, 1 - 1e-3))
     scores -= scores.mean()
     correlation = scores[1:] @ scores[:-1] / (scores @ scores + 1e-300)
-    if correlation * len(at) ** 0.5 < _TREND:
-        return None
-    return Finding(
-        "warn",
-        "residuals",
-        f"The residuals{where} run in waves: neighbouring {predicted.observable.point}s miss the fit on the "
-        f"same side (correlation {correlation:.2f}). The model lacks something that is in the data, and the "
-        "intervals are probably too narrow.",
-    )
+    return correlation if correlation * len(at) ** 0.5 >= _TREND else None
 
 
 def scatter_p_value(predicted: Predicted) -> float | None:

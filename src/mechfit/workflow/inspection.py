@@ -14,6 +14,8 @@ from mechfit.workflow import checks
 from mechfit.workflow.predict import Forecast
 from mechfit.workflow.sampling import Sampled
 
+_MOST_ALIKE = 2
+
 
 @dataclass(frozen=True)
 class Inspection:
@@ -29,7 +31,7 @@ def inspect(
     outliers = {
         name: checks.outliers(each) for name, each in forecast.observables.items() if each.used is not None
     }
-    found: dict[tuple, dict[str, Finding]] = {}
+    found: dict[tuple, list[tuple[str, Finding]]] = {}
     drawn = []
     for index, (name, (model, options)) in enumerate(problem.models.items()):
         points = {key: np.asarray(forecast.observables[key].experiment) == index for key in outliers}
@@ -49,12 +51,11 @@ def inspect(
                 key: f"[{name}]" * problem.per_experiment(problem.variables[key]) for key in finding.limits
             }
             limits = {key + own[key]: limit for key, limit in finding.limits.items()}
-            found.setdefault((finding.level, finding.check, finding.message), {})[name] = replace(
-                finding, limits=limits
-            )
+            kind = finding.level, finding.check, *finding.limits
+            found.setdefault(kind, []).append((name, replace(finding, limits=limits)))
         drawn += [(name, each) for panel in model.panels for each in _called(panel, fit)]
     return Inspection(
-        [_merged(problem, each) for each in found.values()],
+        [merged for each in found.values() for merged in _merged(problem, each)],
         [(name, each) for name, each in drawn if isinstance(each, Panel)],
         [(name, each) for name, each in drawn if isinstance(each, Table)],
     )
@@ -78,19 +79,23 @@ def _called(function: Callable[[ExperimentFit], Any], fit: ExperimentFit) -> lis
     return [] if result is None else result if isinstance(result, list) else [result]
 
 
-def _merged(problem: Problem, by_experiment: Mapping[str, Finding]) -> Finding:
-    """What several experiments have in common is said once."""
-    name, first = next(iter(by_experiment.items()))
+def _merged(problem: Problem, found: list[tuple[str, Finding]]) -> list[Finding]:
+    """Findings of one kind. What several experiments have in common is said once."""
+    by_message: dict[str, list[str]] = {}
+    for name, finding in found:
+        by_message.setdefault(finding.message, []).append(name)
+    name, first = found[0]
+    first = replace(first, limits={key: limit for _, each in found for key, limit in each.limits.items()})
     alike = [
         other for other, applied in problem.models.items() if applied.model is problem.models[name].model
     ]
-    general = (
-        len(problem.experiments) == 1
-        or len(by_experiment) == len(alike) > 1
-        or (first.level == "info" and len(alike) == 1)
-    )
-    return replace(
-        first,
-        message=first.message if general else f"{listed(by_experiment, 5)}: {first.message}",
-        limits={key: limit for each in by_experiment.values() for key, limit in each.limits.items()},
-    )
+    messages = [
+        message
+        if names == alike and (len(names) > 1 or len(problem.models) == 1 or first.level == "info")
+        else f"{listed(names, 5)}: {message}"
+        for message, names in by_message.items()
+    ]
+    if len(messages) > _MOST_ALIKE:
+        others = [other for names in list(by_message.values())[1:] for other in names]
+        messages = [f"{messages[0]} The same goes for {listed(others, 12)}, with other figures."]
+    return [replace(first, message=message) for message in messages]

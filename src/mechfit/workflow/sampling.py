@@ -15,6 +15,8 @@ from mechfit.parallel import in_threads, numerics
 from mechfit.workflow import diagnose
 from mechfit.workflow.naming import scalars
 
+_MANY_UNKNOWNS = 24  # the least ESS of so many quantities lies well below that of most
+
 type Progress = Callable[[str, float], None]  # what is being done, and the share of it that is done
 
 
@@ -57,7 +59,8 @@ def sample(
     progress: Progress = silent,
 ) -> Sampled:
     engine, variant = find_backend(backend)
-    plan = Plan(seed, chains, ess or engine.ess, budget or engine.budget, variant)
+    usual = engine.ess if problem.dim < _MANY_UNKNOWNS else min(engine.ess, 3 * diagnose.LEAST_ESS // 2)
+    plan = Plan(seed, chains, ess or usual, budget or engine.budget, variant)
     progress(f"Sampling with {backend}", 0.0)
     with numerics():
         for draws in engine.sample(problem, plan):

@@ -27,6 +27,7 @@ _DRAWS = 8000  # reweighted
 _LEAST_REWEIGHTED = 600  # effective draws; an interval's end is then good to 3% of its width
 _MOST_PARETO_K = 0.45  # above a half, weights have no variance and widened intervals come out too narrow
 _MOST_REFITS = 8
+_SPARE_WORK = 3e8  # evaluations x measurements, for refits on which no finding depends
 _MOST_QUANTITIES = 60
 _NOTABLE = 0.25  # of an interval's width
 
@@ -57,6 +58,7 @@ class _Source:
         step = -(-sampled.draws.z[..., 0].size // _DRAWS)
         self.values = {v.name: np.concatenate(sampled.values[v.name])[::step] for v in problem.program.free}
         self.log_prior, self.bounds = self.under(problem)
+        self.open: set[str] = set()  # variables whose bounds are known to cut nothing off
         draws = np.array([sampled.scalars[name].ravel()[::step] for name in quantities])
         self.order = np.argsort(draws, axis=1)
         self.sorted = np.take_along_axis(draws, self.order, axis=1)
@@ -71,9 +73,18 @@ class _Source:
     def log_weights(self, problem: Problem) -> tuple[np.ndarray, bool]:
         """Also whether these draws cover the new prior. No weight can put a draw where there is none."""
         log_prior, bounds = self.under(problem)
-        pairs = [(bounds[name], old) for name, old in self.bounds.items()]
+        pairs = [(bounds[name], old) for name, old in self.bounds.items() if name not in self.open]
         covered = all(np.all(lo >= old_lo) and np.all(hi <= old_hi) for (lo, hi), (old_lo, old_hi) in pairs)
         return np.where(np.isfinite(self.log_prior), log_prior - self.log_prior, -np.inf), covered
+
+    def learn_from(self, wider: "_Source") -> None:
+        for name, (lo, hi) in self.bounds.items():
+            (wider_lo, wider_hi), draws = wider.bounds[name], wider.values[name]
+            moved = (
+                np.all(wider_lo[0] <= lo[0]) and np.all(wider_hi[0] >= hi[0]) and not np.ptp(lo, axis=0).any()
+            )
+            if moved and not np.ptp(hi, axis=0).any() and np.all((lo[0] <= draws) & (draws <= hi[0])):
+                self.open.add(name)
 
     def sound(self, log_weights: np.ndarray) -> bool:
         size = self.worth * iw.effective_size(log_weights)
@@ -90,36 +101,39 @@ def sweep(problem: Problem, sampled: Sampled, refit: Refit, progress: Progress) 
     named = scalars(problem, {variable.name: sampled.values[variable.name] for variable in order})
     quantities = [name for name in named if name in sampled.mixing][:_MOST_QUANTITIES]
     stated = _Source(problem, sampled, quantities)
-    sources, outcomes, refits = [stated], [], 0
+    sources, outcomes, work = [stated], [], list[float]()
 
-    def fitted_again(varied: Problem, ess: int) -> tuple[str, np.ndarray | None, float]:
-        nonlocal refits
-        if (refits := refits + 1) > _MOST_REFITS:
-            return "not run: too many refits", None, np.nan
+    def fitted_again(varied: Problem, ess: int, judged: bool) -> tuple[str, np.ndarray | None, float]:
+        if len(work) >= _MOST_REFITS or (not judged and sum(work) > _SPARE_WORK):
+            return "not run: needs another refit", None, np.nan
         again = refit(varied, ess)
+        work.append(again.draws.evaluations * problem.measurements)
         if not again.sound:
             return "the refit did not converge", None, np.nan
         source = _Source(varied, again, quantities)
         if varied.program == problem.program and varied.priors == problem.priors:
             sources.append(source)
+        if len(work) == 1 and judged:
+            stated.learn_from(source)
         return "refitted", *source.reweighted(np.zeros(len(source.log_prior)))
 
-    def outcome(varied: Problem, ess: int) -> tuple[str, np.ndarray | None, float]:
+    def outcome(varied: Problem, ess: int, judged: bool) -> tuple[str, np.ndarray | None, float]:
         for source in sources:
             log_weights, covered = source.log_weights(varied)
             if source is stated and np.isfinite(log_weights).mean() < 0.1:
                 return "rules out the fit", None, np.nan
             if covered and source.sound(log_weights):
                 return "reweighted", *source.reweighted(log_weights)
-        return fitted_again(varied, ess)
+        return fitted_again(varied, ess, judged)
 
     # The first variation widens every prior, so its refit can be reweighted to most of the others.
     variations = list(_variations(problem))
     for at, (target, names, change) in enumerate(variations):
         progress("Varying the priors", at / len(variations))
-        how, quantiles, log_evidence = outcome(
-            problem.varied(dict.fromkeys(names, _CHANGES[change])), LEAST_ESS if at else 6000
-        )
+        varied = problem.varied(dict.fromkeys(names, _CHANGES[change]))
+        # With many unknowns, no number of draws can be reweighted back from so many changes at once.
+        ess = LEAST_ESS if at or problem.dim > 20 else 6000
+        how, quantiles, log_evidence = outcome(varied, ess, not at or _judged(problem, target, change))
         outcomes.append(
             Outcome(
                 target, change, how, any(name in stated.bounds for name in names), quantiles, log_evidence
@@ -130,7 +144,7 @@ def sweep(problem: Problem, sampled: Sampled, refit: Refit, progress: Progress) 
             how, (quantiles, log_evidence) = "reweighted", stated.reweighted(log_weights)
         else:
             rescaled = problem.changed(priors=problem.priors | {name: prior})
-            how, quantiles, log_evidence = fitted_again(rescaled, LEAST_ESS)
+            how, quantiles, log_evidence = fitted_again(rescaled, LEAST_ESS, False)
         outcomes.append(Outcome(name, change, how, True, quantiles, log_evidence))
     return Sweep(quantities, stated.reweighted(np.zeros(len(stated.log_prior)))[0], outcomes)
 
@@ -168,21 +182,21 @@ def _other_scales(
             yield variable.name, "on a linear scale", Uniform(lo, hi), to_linear
 
 
+def _judged(problem: Problem, target: str, change: str) -> bool:
+    """Only widening is. Narrowing or shifting a prior asserts something new, and may move anything."""
+    grouped = {variable.name for variable in problem.program.free if variable.group}
+    return change == "widened" and target != EVERY_PRIOR and not (target in grouped and len(grouped) > 1)
+
+
 def findings(problem: Problem, swept: Sweep) -> list[Finding]:
-    """Only widening is judged. Narrowing or shifting a prior asserts something new, and may move anything."""
     widths = np.maximum(swept.stated[:, 2] - swept.stated[:, 0], 1e-300)
     kinds = [problem.variables[name.partition("[")[0]].kind for name in swept.quantities]
     headline = (
         np.array([kind == "param" for kind in kinds]) if "param" in kinds else np.ones(len(kinds), bool)
     )
-    grouped = {variable.name for variable in problem.program.free if variable.group}
     found, unknown = [], []
     for each in swept.outcomes:
-        if (
-            each.change != "widened"
-            or each.target == EVERY_PRIOR
-            or (each.target in grouped and len(grouped) > 1)
-        ):
+        if not _judged(problem, each.target, each.change):
             continue
         if each.quantiles is None:
             unknown.append(each.target)
