@@ -43,10 +43,15 @@ def run(command):
     return main(shlex.split(command))
 
 
-def test_a_users_model_writes_three_files_and_the_command_that_repeats_it(folder):
+def test_a_users_model_writes_its_files_and_the_command_that_repeats_it(folder):
     assert run("fit mine.py --seed 4 fall.csv --prior 'v=Normal(9, 5)'") == 0
     out = folder / "reports/mine"
-    assert sorted(path.name for path in out.iterdir()) == ["posterior.nc", "report.html", "summary.json"]
+    assert sorted(path.name for path in out.iterdir()) == [
+        "curve.csv",
+        "posterior.nc",
+        "report.html",
+        "summary.json",
+    ]
     summary = json.loads((out / "summary.json").read_text())
     assert (summary["format"], summary["verdict"]) == (1, "pass")
     assert {"unit", "mean", "sd", "q2.5", "q50", "q97.5", "r_hat", "ess_bulk", "ess_tail"} <= set(

@@ -109,12 +109,14 @@ def bounds(fit: ExperimentFit) -> list[Finding]:
         limit = np.quantile(logs, 0.975)
         for _ in range(5):
             limit = np.quantile(logs[logs > limit - 1], 0.975)
-        nearest = np.argsort(np.abs(logs - limit))[: max(len(logs) // 200, 1)]
+        nearest = np.argsort(np.abs(logs - limit))[:200]
         limits: Any = {name: ("<" if below else ">", 10 ** (sign * limit))}
         for energy in (f"{stem}{name[2:]}" for stem in ("dG", "minus_TdS")):
             if energy in fit.posterior:
-                at_limit = np.quantile(
-                    fit.posterior[energy][nearest], 0.5 + 0.475 * sign * (energy[0] != "d")
+                values = fit.posterior[energy][nearest]
+                # dG follows from Kd. The entropy also carries the error of dH.
+                at_limit = (
+                    np.median(values[:3]) if energy[0] == "d" else np.quantile(values, 0.5 + 0.475 * sign)
                 )
                 limits[energy] = limits[name][0], at_limit
         remedy = (

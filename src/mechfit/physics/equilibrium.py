@@ -14,7 +14,7 @@ from mechfit.physics import binding
 
 type Counts = tuple[tuple[int, ...], ...]  # the number of each component in each complex
 _MOST_STEPS = 200
-_BALANCED = 1e-12
+_BALANCED = 1e-13
 
 
 def complexes(counts: np.ndarray, totals: Sequence[Array], constants: Sequence[Any]) -> Sequence[Array]:
@@ -72,7 +72,7 @@ def _free(counts: Counts, totals: Sequence[Array], constants: Sequence[Array]) -
         improved,
         (0, list(totals), jnp.ones_like(totals[0])),
     )
-    return [jnp.where(error < 1e3 * _BALANCED, each, jnp.nan) for each in free]
+    return [jnp.where(error < 1e4 * _BALANCED, each, jnp.nan) for each in free]
 
 
 @_free.defjvp

@@ -1,0 +1,126 @@
+"""Published analyses of the real files. docs/validation.md sets the figures side by side."""
+
+import numpy as np
+import pytest
+from cases import itc_case, shared
+
+import mechfit as mf
+
+pytestmark = pytest.mark.slow
+KJ = 1 / 4.184
+EXACT = {"cell_error": "0.01%", "syringe_error": "0.01%", "sites": "free", "noise": "gaussian"}
+
+
+def fit(model, names, settings, priors=None):
+    files = [shared(f"itc/files/{name}") for name in names]
+    result = mf.fit(model, files, settings=settings, priors=priors, sweep=False)
+    assert result.verdict != "fail", result.findings
+    found = {name.partition("[")[0]: each for name, each in reversed(result.summary["parameters"].items())}
+    print(f"RESULT {names[0]}", [f.check for f in result.findings], result.summary["tables"][0]["rows"])
+    print(
+        "RESULT",
+        {n: [float(f"{e[q]:.4g}") for q in ("q2.5", "q50", "q97.5", "sd")] for n, e in found.items()},
+    )
+    return found, result.summary["tables"][0]["rows"]
+
+
+def inside(found, **published):
+    return [
+        name for name, value in published.items() if not found[name]["q2.5"] < value < found[name]["q97.5"]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("run", "dG", "dH"),
+    [
+        ("b", (-9.00, 0.06), (-2.12, 0.15)),
+        ("c", (-8.97, 0.06), (-2.07, 0.15)),
+        ("d", (-9.16, 0.13), (-2.37, 0.17)),
+    ],
+)
+def test_la_and_minh(run, dG, dH):
+    found, _ = fit("itc", [f"mg_edta/Mg1EDTAp1{run}.DAT"], {"temperature": "25degC", "noise": "gaussian"})
+    for name, (mean, sd) in {"dG": dG, "dH": dH}.items():
+        assert found[name]["mean"] == pytest.approx(mean, abs=0.25 * sd)
+        assert found[name]["sd"] == pytest.approx(sd, rel=0.2)
+
+
+def test_estelle_on_ebola():
+    settings = {"columns": "heat_ucal,volume_uL", "cell": "15uM", "syringe": "300uM", "cell_volume": "1.42mL"}
+    settings |= {"temperature": "25degC", "noise": "gaussian", "heat_rule": "midpoint"}
+    priors = {"cell": "Uniform(13.5, 16.5)", "syringe": "Uniform(270, 330)", "dG": "Uniform(-10, -3)"}
+    found, _ = fit("itc_two_site", ["lc8/ebola_isotherm.csv"], settings, priors)
+    assert inside(found, dG=-7.08, ddG=-1.31, dH=-12.4) == []
+
+
+def test_pytc_on_one_run():
+    found, rows = fit("itc", ["ca_edta/tris-01.DH"], EXACT | {"skip_first": 2})
+    assert inside(found, Kd=1e6 / 4.05e7, dH=-11.567) == []
+    assert rows["tris-01"]["N"]["value"] == pytest.approx(0.974, abs=0.002)
+
+
+def test_pytc_on_three_buffers():
+    buffers = {"hepes-01": 20.4, "tris-01": 47.45, "imid-01": 36.64}
+    settings = {f"ionization[{name}]": f"{value} kJ/mol" for name, value in buffers.items()}
+    settings |= {"skip_first": 2, "cell_stock": "EDTA", "syringe_stock": "calcium"}
+    found, _ = fit("itc", [f"ca_edta/{name}.DH" for name in buffers], settings)
+    assert inside(found, Kd=1e6 / 4.33e7, protons=-1.10, dH=0.77) == []
+
+
+@pytest.mark.parametrize(
+    ("rna", "syringes", "published"),
+    [("can", (60, 60, 55), (0.893, 0.461)), ("hin", (42, 49.4), (2.66, 0.397))],
+)
+def test_cavender_on_preq1(rna, syringes, published):
+    names = [f"{rna}_wt_preq1_{at + 1}_peaq_data" for at in range(len(syringes))]
+    settings = {f"syringe[{name}]": f"{value}uM" for name, value in zip(names, syringes, strict=True)}
+    settings |= {
+        "columns": "volume_uL,heat_cal/mol",
+        "cell": "3uM",
+        "cell_volume": "1.4206mL",
+        "skip_first": 1,
+    }
+    settings |= {"temperature": "37degC", "dilution": "continuous", "noise": "gaussian"}
+    found, _ = fit("itc_sequential", [f"preq1/{name}" for name in names], settings)
+    assert inside(found, Kd1=published[0], Kd2=published[1]) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "N", "Kd", "dH"),
+    [("230908_PRLRlong_W392A_run1", 0.819, 3.94, -34.9), ("data_2", 0.999, 28.3, -12.8)],
+)
+def test_ft_itc_on_raw_files(name, N, Kd, dH):
+    _, rows = fit("itc", [f"other_instruments/{name}.itc"], {"dilution": "microcal", "heat_rule": "midpoint"})
+    row = {column: cell["value"] for column, cell in rows[name].items()}
+    assert row["N"] == pytest.approx(N, rel=0.03)
+    assert row["Kd"] == pytest.approx(Kd, rel=0.15)
+    assert row["ΔH"] == pytest.approx(dH * KJ, rel=0.05)
+
+
+def test_ft_itc_on_a_displacement():
+    weak, strong = [f"weak_ligand_{n}" for n in (1, 2, 3)], ["displacement_1", "displacement_3"]
+    settings = {"cell": "0.1mM", "syringe": "1mM", "cell_volume": "0.2064mL", "temperature": "25degC"}
+    settings |= {f"titrant[{name}]": "competitor" for name in weak} | {
+        f"competitor[{name}]": "0.8mM" for name in strong
+    }
+    found, _ = fit("itc_competition", [f"competition/{name}.csv" for name in strong + weak], settings)
+    assert inside(found, Kd2=10 ** (6 - 5.81), dH2=-32.8 * KJ, Kd=10 ** (6 - 8.39), dH=-51.8 * KJ) == []
+
+
+@pytest.mark.parametrize(
+    ("case", "published"),
+    [
+        ("mg_edta_a", {"dG": (-9.14, -8.84), "dH": (-2.40, -1.83)}),
+        (
+            "fokkens_enantiomeric",
+            {"dG": (-11.62, -11.12), "dH": (-8.15, -6.21), "dH2": (-2.55, -1.87), "rho": (0.44, 0.46)},
+        ),
+        ("baum_enantiomeric", {"dG": (-10.89, -10.46), "dH": (-30.6, -19.4), "rho": (0.13, 0.17)}),
+    ],
+)
+def test_nguyen(case, published):
+    found = mf.fit(**itc_case(case)[0], sweep=False).summary["parameters"]
+    for name, ends in published.items():
+        ours = found[name]["q2.5"], found[name]["q97.5"]
+        print("RESULT", case, name, np.round(ours, 3))
+        assert ours == pytest.approx(ends, abs=0.25 * np.ptp(ends))
