@@ -1,6 +1,6 @@
 """Time the default engine beside hand-written scripts. docs/validation.md explains the method.
 
-Usage: python benchmarks/run.py [REPEATS]
+Usage: python benchmarks/run.py [REPEATS] [speed] [scaling]
 """
 
 import json
@@ -16,6 +16,7 @@ import numpy as np
 HERE = Path(__file__).resolve().parent
 CASES = HERE.parents[1] / "shared/itc/cases"
 REPEATS = int(sys.argv[1]) if len(sys.argv) > 1 else 3
+PARTS = sys.argv[2:] or ["speed", "scaling"]
 if not CASES.is_dir():
     sys.exit(f"The benchmark needs the reference titrations in {CASES}.")
 scratch = tempfile.TemporaryDirectory()
@@ -76,6 +77,16 @@ def whole_fit():
     )
 
 
-compare("mg_edta_a")
-compare("two_site_synthetic")
-whole_fit()
+def scaling():
+    print("\nJoint fits of simulated titrations, with the report", flush=True)
+    for count, sweep in [(10, "sweep"), (10, ""), (25, ""), (50, ""), (100, "")]:
+        printed, seconds = run(sys.executable, HERE / "joint_fit.py", count, f"{scratch.name}/joint", sweep)
+        print(f"{count:4} {sweep:6}{seconds:6.0f} s  {printed.decode().strip()}", flush=True)
+
+
+if "speed" in PARTS:
+    compare("mg_edta_a")
+    compare("two_site_synthetic")
+    whole_fit()
+if "scaling" in PARTS:
+    scaling()

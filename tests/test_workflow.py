@@ -142,7 +142,7 @@ EBOLA = {
 )
 def test_a_wrong_site_count_is_warned_of_and_refitted(file, settings, tmp_path):
     result = mf.fit("itc", shared(f"itc/files/{file}"), settings=settings, sweep=False)
-    assert "N conflicts with the stated ratio" in warned(result)["stoichiometry"]
+    assert "N conflicts with the stated ratio" in warned(result)["bias"]
     (refit,) = result.summary["refits"]
     assert refit["sound"]
     assert not 0.69 < refit["parameters"]["N"]["q50"] < 1.44

@@ -65,7 +65,9 @@ def least_squares(fit: ExperimentFit) -> Table | None:
     run = fit.experiment
     if run.cell is None or run.syringe is None or run.used.sum() < 5 or findings.is_straight(run):
         return None
-    N, Kd, dH = by_least_squares(run)
+    if (best := by_least_squares(run)) is None:
+        return None
+    N, Kd, dH = best
     dG = R * run.temperature * np.log(1e-6 * Kd)
     return Table(
         "Least squares, for comparison",

@@ -143,7 +143,7 @@ def stoichiometry(fit: ExperimentFit) -> Finding | None:
     freed = fit.options.get("sites", "free") != "free"
     return Finding(
         "warn",
-        "stoichiometry",
+        "bias",
         f"N conflicts with the stated ratio of the concentrations: the heats pull it to {fitted:.2f}, while "
         f"the site count and the concentrations' errors allow {lo:.2f} to {hi:.2f}. A concentration is "
         "wrong, part of the sample is inactive, or the number of sites differs, and ΔH and Kd are biased "

@@ -15,8 +15,11 @@ class LeastSquares(NamedTuple):
     dH: float
 
 
-def fit(run: Any) -> LeastSquares:
-    """dH and the offset enter linearly, so only N and Kd are searched: on a grid, and on from its best."""
+def fit(run: Any) -> LeastSquares | None:
+    """dH and the offset enter linearly, so only N and Kd are searched: on a grid, and on from its best.
+
+    None if N runs off to the end of its range.
+    """
     kept, added = run.shares
     cell, syringe, heat = run.cell * kept, run.syringe * added, run.heat[run.used]
     macromolecule, ligand = (syringe, cell) if run.reverse else (cell, syringe)
@@ -35,5 +38,7 @@ def fit(run: Any) -> LeastSquares:
     grid = np.array(np.meshgrid(*np.linspace(lo, hi, 82)[1:-1].T)).reshape(2, -1)
     start = grid[:, np.argmin(np.sum(solved(grid)[0] ** 2, axis=1))]
     best = optimize.least_squares(lambda logs: solved(logs)[0], start, bounds=(lo, hi)).x
+    if not lo[0] + 0.01 < best[0] < hi[0] - 0.01:
+        return None
     N, Kd = np.exp(best)
     return LeastSquares(float(N), float(Kd), float(solved(best)[1]))

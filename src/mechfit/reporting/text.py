@@ -45,7 +45,7 @@ def merged(summary: dict[str, Any]) -> dict[str, str]:
     shown = {name: name for name in summary["parameters"]}
     for stem, members in families.items():
         levels = np.array(list(members.values()), dtype=float)
-        if np.all(np.ptp(levels, axis=0) <= 0.03 * np.ptp(levels[0])):
+        if np.all(np.ptp(levels, axis=0) <= 0.1 * np.ptp(levels[0])):
             shown |= dict.fromkeys(members, stem)
     return shown
 

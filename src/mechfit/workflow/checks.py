@@ -140,7 +140,10 @@ def scatter_p_value(predicted: Predicted) -> float | None:
     """How often data simulated from the fit are less likely than the real ones."""
     if predicted.replica_log_likelihood is None:
         return None
-    excess = (predicted.replica_log_likelihood - predicted.log_likelihood)[:, predicted.use].sum(axis=1)
+    use = predicted.use
+    if predicted.robust:  # its outliers are named, and do not widen the rest
+        use = use & ~outliers(predicted)
+    excess = (predicted.replica_log_likelihood - predicted.log_likelihood)[:, use].sum(axis=1)
     return float(np.mean(excess < 0) + np.mean(excess == 0) / 2)
 
 
