@@ -1,6 +1,10 @@
 """The pages, in a real browser."""
 
+import re
+import runpy
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -19,11 +23,11 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
-def opened(browser, folder):
+def opened(browser, folder, name="report.html"):
     page, trouble, address = (
         browser.new_page(viewport={"width": 390, "height": 800}),
         [],
-        (folder / "report.html").as_uri(),
+        (folder / name).as_uri(),
     )
     page.on("console", lambda message: trouble.append(message.text))
     page.on("pageerror", trouble.append)
@@ -55,6 +59,31 @@ def test_the_titration_report(browser, tmp_path):
         "simulated from",
     ):
         assert figure in alts
+
+
+def test_the_slider_shows_the_posterior_under_each_prior(browser, tmp_path):
+    mf.fit(mf.model(lambda m: m.observe("y", mf.Normal(m.param("x", mf.Normal(0, 1)), 2.0), 0.0))).save(tmp_path)
+    page = opened(browser, tmp_path)
+    for stop, width in enumerate([0.5, 0.5**0.5, 1, 2**0.5, 2]):
+        page.fill("#slider-stop", str(stop))
+        ends = [float(end) for end in page.inner_text("#slider output").replace("−", "-").split(" to ")]
+        half = 1.96 * (width**-2 + 2**-2) ** -0.5
+        assert ends == pytest.approx([-half, half], rel=0.1)
+    assert page.inner_text("#slider-text").startswith("2 times as wide")
+
+
+def test_the_lesson_s_walk_approaches_the_posterior(browser, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["lesson", str(tmp_path)])
+    runpy.run_path(str(Path(__file__).parents[1] / "workflows/coin_lesson.py"))
+    page = opened(browser, tmp_path, "lesson.html")
+    page.click("text=One step")
+    assert page.inner_text("#story").startswith("From 0.200")
+    for _ in range(5):
+        page.click("text=10,000 steps")
+    assert float(re.search(r"([\d.]+)% of the histogram", page.inner_text("#score"))[1]) < 4
+    page.fill("#size", "0.7")
+    page.click("text=10,000 steps")
+    assert int(re.search(r"(\d+)% moved", page.inner_text("#score"))[1]) < 8
 
 
 def test_names_and_labels_stay_text(browser, tmp_path):

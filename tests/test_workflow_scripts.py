@@ -5,7 +5,10 @@ import runpy
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+import mechfit as mf
 
 
 def run(name, folder, monkeypatch):
@@ -53,3 +56,19 @@ def test_the_uneven_mixture_is_chosen(tmp_path, monkeypatch):
 def test_the_heat_capacity_is_recovered(tmp_path, monkeypatch):
     dCp = run("temperature_series.py", tmp_path, monkeypatch)["fit"]["parameters"]["dCp"]
     assert dCp["q2.5"] < -0.25 < dCp["q97.5"] < -0.2
+
+
+@pytest.mark.slow
+def test_the_syringe_s_prior_sets_the_width_of_dH(tmp_path, monkeypatch):
+    run("prior_sensitivity.py", tmp_path, monkeypatch)
+    swept = mf.load(tmp_path / "fit").idata["sweep"].to_dataset().sel(quantity="dH")
+    widths = np.ptp(swept["varied"].values[-3:], axis=1)
+    errors = (np.array([0.01, 0.03, 0.3]) ** -2 + 0.1**-2) ** -0.5
+    assert widths == pytest.approx(2 * 1.96 * 10 * np.hypot(errors, 0.004), rel=0.12)
+
+
+@pytest.mark.slow
+def test_a_moderate_c_value_is_best_for_Kd(tmp_path, monkeypatch):
+    ranking = list(run("design.py", tmp_path, monkeypatch)["ranking"]["protocols"])
+    assert ranking[0] in ("c = 30", "c = 300")
+    assert {"c = 0.3", "c = 30000"} <= set(ranking[2:])

@@ -41,15 +41,19 @@ if TYPE_CHECKING:
     from mechfit.panels import Table as Table
     from mechfit.physics.binding import dissociation_constant as dissociation_constant
     from mechfit.physics.scheme import Scheme as Scheme
+    from mechfit.planning import calibrate as calibrate
+    from mechfit.planning import design as design
+    from mechfit.planning import simulate as simulate
+    from mechfit.results import Assessment as Assessment
     from mechfit.results import Comparison as Comparison
     from mechfit.results import Result as Result
     from mechfit.results import load as load
     from mechfit.results import report as report
+    from mechfit.verbs import combine as combine
     from mechfit.verbs import compare as compare
     from mechfit.verbs import fit as fit
     from mechfit.verbs import heats as heats
     from mechfit.verbs import run as run
-    from mechfit.verbs import simulate as simulate
     from mechfit.workflow.catalogue import models as models
     from mechfit.workflow.setup import density as density
 
@@ -71,8 +75,9 @@ _HOMES = {
     "panels": "ExperimentFit Layer Panel Plot Table",
     "physics.binding": "dissociation_constant",
     "physics.scheme": "Scheme",
-    "results": "Comparison Result load report",
-    "verbs": "compare fit heats run simulate",
+    "planning": "calibrate design simulate",
+    "results": "Assessment Comparison Result load report",
+    "verbs": "combine compare fit heats run",
     "workflow.catalogue": "models",
     "workflow.setup": "density",
 }

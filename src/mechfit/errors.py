@@ -17,6 +17,11 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     return InputError(f"Unknown {kind} {name!r}.{hint} {choices}")
 
 
+def within(name: str, value: float, least: int, most: int) -> None:
+    if not least <= value <= most or value % 1:
+        raise InputError(f"{name}={value} is not allowed. Use a whole number from {least:,} to {most:,}.")
+
+
 def listed(items: Iterable[object], most: int = 8) -> str:
     """'a, b and c', cut short after `most` items."""
     words = [str(item) for item in items]

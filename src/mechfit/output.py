@@ -9,6 +9,7 @@ from pathlib import Path
 from mechfit.errors import InputError
 
 OF_A_FIT = ("posterior.nc", "summary.json", "curve.csv", "report.html")
+OF_AN_ASSESSMENT = ("assessment.nc", "summary.json", "report.html")
 OF_A_COMPARISON = ("summary.json", "report.html")
 
 
@@ -23,10 +24,11 @@ def check(folder: Path, names: Sequence[str]) -> None:
         raise InputError(
             f"Cannot write {folder / taken[0]}: a folder has that name. Choose another with --out."
         )
-    if names == OF_A_COMPARISON and (folder / "posterior.nc").exists():
-        raise InputError(
-            f"{folder} holds a fit, whose report would be overwritten. Choose another with --out."
-        )
+    for kind, file in [("a fit", "posterior.nc"), ("another analysis", "assessment.nc")]:
+        if "summary.json" in names and file not in names and (folder / file).exists():
+            raise InputError(
+                f"{folder} holds {kind}, whose report would be overwritten. Choose another with --out."
+            )
 
 
 @contextlib.contextmanager

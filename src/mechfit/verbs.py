@@ -1,10 +1,10 @@
-"""What a user asks for: a fit, a study, a comparison, a simulation or a table of heats."""
+"""What a user asks for measured data: a fit, a study, a table of heats, or fits compared or combined."""
 
 import json
 import math
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,18 +12,19 @@ import numpy as np
 
 from mechfit.backends import DEFAULT, find_backend
 from mechfit.data import calorimeter
-from mechfit.data.record import Record
 from mechfit.data.titration import Titration
-from mechfit.dsl.model import Model
-from mechfit.errors import InputError, unknown
+from mechfit.dsl.distribution import Distribution
+from mechfit.dsl.spec import parse_prior
+from mechfit.errors import InputError, unknown, within
 from mechfit.progress import bar
-from mechfit.results import Comparison, Result, load
-from mechfit.workflow import study, tree
+from mechfit.results import Assessment, Comparison, Result, stored
+from mechfit.workflow import combining, study, tree
 from mechfit.workflow.analysis import Request, analyse
 from mechfit.workflow.comparison import weigh
 from mechfit.workflow.diagnose import LEAST_ESS
-from mechfit.workflow.experiments import Data, Source
-from mechfit.workflow.setup import Models, Priors, Settings, as_stated, prepare, with_simulated_data
+from mechfit.workflow.experiments import Data
+from mechfit.workflow.setup import Models, Priors, Settings, prepare
+from mechfit.workflow.updating import Stored
 
 
 def fit(
@@ -33,12 +34,14 @@ def fit(
     settings: Settings = None,
     priors: Priors = None,
     pool: Sequence[str] = (),
+    after: Result | str | Path | None = None,
     backend: str | Sequence[str] = DEFAULT,
     seed: int = 0,
     chains: int = 4,
     ess: int | None = None,
     budget: float | None = None,
-    sweep: bool = True,
+    sweep: bool | Mapping[str, Sequence[str | Distribution]] = True,
+    frequentist: bool = False,
     energy: Literal["kcal", "kJ"] | None = None,
     progress: bool = True,
 ) -> Result:
@@ -51,22 +54,38 @@ def fit(
     In a global fit `model` may be a dictionary with the same keys as `data`, and each parameter named in
     `pool` may differ between experiments by an amount that is inferred. `energy` is the unit that is shown.
 
+    `after` is an earlier fit, whose posterior becomes the prior of the parameters that both share. `sweep`
+    may list further priors to try, as in `{"dH": ["Normal(-10, 1)"]}`. `frequentist` adds the maximum
+    likelihood, profile likelihoods and a bootstrap.
+
     The first `backend` gives the result, and any others are set against it. Each makes `chains` independent
     runs, until every quantity has the effective sample size `ess` or `budget` evaluations are spent.
     """
     backends = list(dict.fromkeys([backend] if isinstance(backend, str) else backend)) or [DEFAULT]
     for name in backends:
         find_backend(name)
-    _within("seed", seed, 0, 2**63)
-    _within("chains", chains, 4, 64)
-    _within("ess", LEAST_ESS if ess is None else ess, LEAST_ESS, 1_000_000)
+    within("seed", seed, 0, 2**63)
+    within("chains", chains, 4, 64)
+    within("ess", LEAST_ESS if ess is None else ess, LEAST_ESS, 1_000_000)
     if budget is not None and not 1 <= budget < math.inf:
         raise InputError(f"budget={budget} is not allowed. Give a number of evaluations, such as 1e8.")
     if energy not in (None, "kcal", "kJ"):
         raise unknown("unit of energy", str(energy), ("kcal", "kJ"))
+    grid = {
+        name: [
+            parse_prior(p) if isinstance(p, str) else p
+            for p in ([tried] if isinstance(tried, str) else tried)
+        ]
+        for name, tried in (sweep.items() if isinstance(sweep, Mapping) else ())
+    }
+    within("the number of priors to try", sum(map(len, grid.values())), 0, 64)
+    place = None if after is None else "" if isinstance(after, Result) else str(after)
+    request = Request(
+        backends, seed, chains, ess, budget, sweep is not False, energy, frequentist, grid, place
+    )
     with bar(progress) as show:
-        setup = prepare(model, data, settings=settings, priors=priors, pool=pool, seed=seed)
-        request = Request(backends, seed, chains, ess, budget, sweep, energy)
+        earlier = stored(after) if after else None
+        setup = prepare(model, data, settings=settings, priors=priors, pool=pool, after=earlier, seed=seed)
         return Result(tree.build(analyse(setup, request, show)))
 
 
@@ -79,30 +98,6 @@ def run(path: str | Path, **options: Any) -> Result:
     summary["request"]["study"] = str(path)
     idata.attrs["summary"] = json.dumps(summary)
     return Result(idata)
-
-
-def simulate(
-    model: Model | str | Path,
-    like: Source | None = None,
-    *,
-    truth: Mapping[str, Any] | None = None,
-    settings: Settings = None,
-    priors: Priors = None,
-    seed: int = 0,
-) -> Record:
-    """One experiment, measured anew by the model, with the design of `like` or else of the model's example.
-
-    `truth` gives unknowns their values. The others take the example's, or the middle of their priors.
-    """
-    _within("seed", seed, 0, 2**63)
-    setup = as_stated(model, like, settings=settings, priors=priors)
-    free = [variable.name for variable in setup.problem.program.free]
-    if stray := [name for name in truth or {} if name not in free]:
-        raise unknown("parameter", stray[0], free)
-    (record,) = with_simulated_data(
-        setup, truth or {}, np.random.default_rng([seed, 0])
-    ).problem.experiments.values()
-    return record
 
 
 def heats(path: str | Path, *, settings: Settings = None) -> dict[str, np.ndarray]:
@@ -126,33 +121,31 @@ def heats(path: str | Path, *, settings: Settings = None) -> dict[str, np.ndarra
     return {name: reading.fields[name] for name in Titration.units("column") if name in reading.fields}
 
 
-def compare(
-    fits: Sequence[Result | str | Path] | Mapping[str, Result | str | Path],
-    *,
-    odds: Sequence[float] | None = None,
-) -> Comparison:
+type Fits = Sequence[Result | str | Path] | Mapping[str, Result | str | Path]
+
+
+def compare(fits: Fits, *, odds: Sequence[float] | None = None) -> Comparison:
     """Weigh fits of the same data: results, or the paths of stored ones. `odds` are their prior odds."""
+    named = _named(fits, lambda summary: summary["model"]["name"])
+    odds = [1.0] * len(named) if odds is None else [float(each) for each in odds]
+    if len(odds) != len(named) or not all(0 < each < math.inf for each in odds):
+        raise InputError(f"The odds must be {len(named)} numbers above zero, one for each fit.")
+    return Comparison(weigh(named, odds))
+
+
+def combine(fits: Fits) -> Assessment:
+    """Join fits of different data, which share parameters and their priors, without fitting again."""
+    return Assessment(combining.combine(_named(fits, lambda summary: next(iter(summary["experiments"])))))
+
+
+def _named(fits: Fits, name_of: Callable[[dict[str, Any]], str]) -> dict[str, Stored]:
     given = list(fits.values() if isinstance(fits, Mapping) else [fits] if isinstance(fits, str) else fits)
-    odds = [1.0] * len(given) if odds is None else [float(each) for each in odds]
     if len(given) < 2:
-        raise InputError("A comparison needs at least two fits. Give another.")
-    if len(odds) != len(given) or not all(0 < each < math.inf for each in odds):
-        raise InputError(f"The odds must be {len(given)} numbers above zero, one for each fit.")
-    results = [each if isinstance(each, Result) else load(each) for each in given]
-    names = (
-        [str(name) for name in fits]
-        if isinstance(fits, Mapping)
-        else [r.summary["model"]["name"] for r in results]
-    )
+        raise InputError("This needs at least two fits. Give another.")
+    opened = [stored(each) for each in given]
+    names = [str(name) for name in fits] if isinstance(fits, Mapping) else [name_of(s) for s, _ in opened]
     repeats = Counter(names)
     for at, each in enumerate(given):
         if repeats[names[at]] > 1:
             names[at] += f" ({at + 1})" if isinstance(each, Result) else f" ({at + 1}: {each})"
-    return Comparison(
-        weigh({name: (r.summary, r.idata) for name, r in zip(names, results, strict=True)}, odds)
-    )
-
-
-def _within(name: str, value: int, least: int, most: int) -> None:
-    if not least <= value <= most or value % 1:
-        raise InputError(f"{name}={value} is not allowed. Use a whole number from {least:,} to {most:,}.")
+    return dict(zip(names, opened, strict=True))

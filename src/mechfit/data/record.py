@@ -54,6 +54,7 @@ class Record:
     """Subclass this and list the fields. Any that is not a `column` or a `condition` is an option."""
 
     reader_settings: ClassVar[Mapping[str, str]] = table.SETTINGS
+    design_settings: ClassVar[tuple[str, ...]] = ()  # those that `designed` uses
 
     def __init_subclass__(cls) -> None:
         dataclasses.dataclass(cls, frozen=True, eq=False, kw_only=True)
@@ -123,6 +124,11 @@ class Record:
         needed = (field.name for field in dataclasses.fields(cls) if field.default is _NO_DEFAULT)
         cls.demand([name for name in needed if name not in fields])
         return cls(**fields)
+
+    @classmethod
+    def designed(cls, fields: Mapping[str, Any], settings: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Override this so that settings can change the columns of an experiment that is to be simulated."""
+        return fields
 
     @classmethod
     def demand(cls, missing: Sequence[str]) -> None:

@@ -49,6 +49,7 @@ class Titration(Record):
     _used: Array | None = internal("numbers")
 
     reader_settings: ClassVar = calorimeter.SETTINGS
+    design_settings: ClassVar = ("shots",)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -97,6 +98,19 @@ class Titration(Record):
                 [name for name in ("cell", "syringe", "cell_volume", "temperature") if name not in fields]
             )
         return super().build(fields)
+
+    @classmethod
+    def designed(cls, fields: Mapping[str, Any], settings: Mapping[str, Any]) -> Mapping[str, Any]:
+        if "shots" not in settings:
+            return fields
+        volume = calorimeter.raw.volumes(str(settings["shots"]))
+        return {
+            **fields,
+            "volume": volume,
+            "heat": np.ones(len(volume)),
+            "heat_error": None,
+            "thermogram": None,
+        }
 
     def padded(self) -> Self:
         """The choice of shots becomes data too, so that runs which differ in it share a compilation."""

@@ -1,6 +1,7 @@
 """What every prior and noise model can do. The densities themselves are NumPyro's."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import jax
@@ -84,6 +85,10 @@ class Distribution:
 
     def varied(self, width: Number, shift: Number) -> Self:
         """This prior made `width` times as wide and moved by about `shift` standard deviations."""
+        return self
+
+    def given(self, values: Mapping[str, Array]) -> Self:
+        """This prior at the values of the unknowns that were declared before it."""
         return self
 
     def fault(self) -> str | None:

@@ -182,14 +182,23 @@ class Problem:
         derived = [name for name, variable in self.variables.items() if variable.kind == "derived"]
         own = {"experiment", *(name for name, v in self.variables.items() if v.kind == "nuisance")}
 
+        reach = self._reach
+        # Two models may each derive one name in their own way.
+        alike = (name for name in derived if np.all((v := self.survey_sites[name].value) == v[0]))
+        return {name for name in alike if not reach[name] & own}
+
+    @functools.cached_property
+    def _reach(self) -> dict[str, set[str]]:
         def values(given: dict[str, Any]) -> dict[str, Any]:
             traces = self.program.traces(self.inputs._replace(groups=given["experiment"]), "values", given)
             return {name: site.value for name, site in self.program.sites(traces).items()}
 
-        reach = sources(values, self.typical | {"experiment": self.inputs.groups})
-        # Two models may each derive one name in their own way.
-        alike = (name for name in derived if np.all((v := self.survey_sites[name].value) == v[0]))
-        return {name for name in alike if not reach[name] & own}
+        return sources(values, self.typical | {"experiment": self.inputs.groups})
+
+    @property
+    def depends_on(self) -> dict[str, set[str]]:
+        """The unknowns from which each variable is computed."""
+        return {name: reach - {"experiment"} for name, reach in self._reach.items()}
 
     def owners(self, name: str) -> list[str]:
         """The experiments that have this variable."""

@@ -230,6 +230,7 @@ class Recorder:
         return self._draw(dataclasses.replace(variable, kind="nuisance"), population.member(mean, spread))
 
     def _draw(self, variable: Variable, prior: Distribution) -> Array:
+        prior = prior.given({site.variable.name: site.value for site in self._trace.sites})
         if not _broadcasts(prior.shape, variable.shape) or len(variable.shape) < prior.event_ndim:
             raise InputError(
                 f"A {type(prior).__name__} prior of shape {prior.shape} does not fit {variable.name!r}, "

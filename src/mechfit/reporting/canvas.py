@@ -2,10 +2,12 @@
 
 import base64
 import contextlib
+import hashlib
 import io
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib import resources
 from typing import Any
 
 import jinja2
@@ -65,6 +67,12 @@ def picture(figure: Figure, alt: str, note: str = "", dpi: int = 200) -> Picture
 
 def shortened(label: str, most: int = 30) -> str:
     return label if len(label) <= most else f"{label[: most // 2]}…{label[-most // 2 + 1 :]}"
+
+
+def script(name: str) -> dict[str, str]:
+    """A script's text, and the digest by which the page allows it and no other."""
+    text = resources.files("mechfit.reporting").joinpath("templates", name).read_text(encoding="utf-8")
+    return {"script": text, "digest": base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}
 
 
 def render(template: str, **values: Any) -> str:

@@ -1,15 +1,13 @@
 """The report of one fit."""
 
-import json
 import re
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from mechfit.panels import unpacked
-from mechfit.reporting import data_figures, draw_figures, panel_figures, range_figures, text
-from mechfit.reporting.canvas import Picture, render, styled
+from mechfit.reporting import data_figures, draw_figures, panel_figures, range_figures, slider, text
+from mechfit.reporting.canvas import Picture, render, script, styled
 from mechfit.reporting.quantities import Quantity, varying
 from mechfit.reporting.rounding import Scale, estimate, minus, rounded, with_error
 from mechfit.units import in_energy, pretty
@@ -27,12 +25,17 @@ def page(summary: dict[str, Any], tree: xr.DataTree) -> str:
     ]
     with styled(), np.errstate(all="ignore"):
         fits, foreseen = _data_pictures(summary, tree)
-        panels = _panels(summary, tree)
+        energy, shown = summary["request"]["energy"], list(summary["experiments"])[:_MOST_EXPERIMENTS]
+        panels = panel_figures.stored(tree, only=shown, energy=energy)
+        frames = None if swept is None else slider.frames(swept, headline)
         pictures = {
             "fit": fits,
             "prior_predictive": foreseen,
             "corner": [draw_figures.corner(unknowns[:_MOST_IN_A_CORNER])] if len(unknowns) > 1 else [],
             "learned": [draw_figures.prior_and_posterior(each) for each in unknowns[:_MOST_PANELS]],
+            "frequentist": [range_figures.both_views(quantities, summary, tree["profiles"].to_dataset())]
+            if "profiles" in tree
+            else [],
             "runs": [draw_figures.runs(each) for each in unknowns[:_MOST_PANELS]],
             "pairs": draw_figures.runs_in_pairs(unknowns[:_MOST_PANELS]),
             "sweep": [range_figures.sweep(swept, each) for each in headline if swept is not None],
@@ -47,6 +50,8 @@ def page(summary: dict[str, Any], tree: xr.DataTree) -> str:
         shared=shared,
         each_experiment=each_experiment,
         panels=panels,
+        slider=frames,
+        **script("slider.js"),
         rounded=rounded,
         pictures=pictures,
         unknowns=len(unknowns),
@@ -82,7 +87,7 @@ def _rows(summary: dict[str, Any]) -> list[dict[str, Any]]:
                 "name": name,
                 "unit": scale.unit,
                 "cells": cells,
-                "prior": minus(prior) + (f" {unit}" if prior and unit else ""),
+                "prior": minus(prior) + (f" {unit}" if "(" in prior and unit else ""),
                 "truth": scale.number(each["truth"]) if "truth" in each else "",
             }
         )
@@ -102,22 +107,6 @@ def _arranged(summary: dict[str, Any], rows: list[dict[str, Any]]) -> tuple[list
         else:
             shared[row["name"]] = row
     return list(shared.values()), own
-
-
-def _panels(summary: dict[str, Any], tree: xr.DataTree) -> dict[tuple[str, str], list[Picture]]:
-    """By title and caption."""
-    if "panels" not in tree:
-        return {}
-    layouts, found = json.loads(tree["panels"].attrs["layout"]), dict[tuple[str, str], list[Picture]]()
-    numbers = np.split(np.asarray(tree["panels/numbers"]), np.cumsum([each["numbers"] for each in layouts]))
-    shown, energy = list(summary["experiments"])[:_MOST_EXPERIMENTS], summary["request"]["energy"]
-    for own, layout in zip(numbers, layouts, strict=False):
-        if layout["experiment"] in shown:
-            picture = panel_figures.panel(
-                unpacked(own, layout), layout["experiment"] * (len(shown) > 1), energy
-            )
-            found.setdefault((layout["title"], layout["caption"]), []).append(picture)
-    return found
 
 
 def _data_pictures(summary: dict[str, Any], tree: xr.DataTree) -> tuple[list[Picture], list[Picture]]:

@@ -1,4 +1,4 @@
-"""Figures of how an answer moves when the priors do."""
+"""Figures of how an answer moves with the priors, or with the method."""
 
 from typing import Any
 
@@ -28,6 +28,44 @@ def sweep(swept: xr.Dataset, quantity: Quantity) -> Picture:
         axes.plot([lo, median, hi], [at] * 3, "o-", markevery=[1], markersize=4, color=INK if at else BLUE)
     axes.set_xlabel(quantity.axis)
     return picture(figure, f"The interval of {quantity.label} under varied priors")
+
+
+def both_views(quantities: list[Quantity], summary: dict[str, Any], profiles: xr.Dataset) -> Picture:
+    """A dotted line runs to the edge where a profile does not close."""
+    shown = [each for each in quantities if each.name in profiles["quantity"]]
+    across = min(max(len(shown), 1), 2)
+    down = max(-(-len(shown) // across), 1)
+    figure = Figure(figsize=(3.2 * across + 1.2, 1.35 * down), layout="constrained")
+    grid = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
+    for axes, each in zip(grid, shown, strict=False):
+        own, stated = summary["frequentist"]["parameters"][each.name], summary["parameters"][each.name]
+        reach = profiles["value"].sel(quantity=each.name).values[[0, -1]]
+        rows = [
+            ([stated["q2.5"], stated["q97.5"]], stated["q50"]),
+            (own["profile"], own["ml"]),
+            (own.get("bootstrap"), own["ml"]),
+        ]
+        for at, (ends, middle) in enumerate(row for row in rows if row[0]):
+            for end, far in zip(ends, reach, strict=True):
+                line = each.scale.factor * np.array([middle, far if end is None else end])
+                axes.plot(
+                    line,
+                    [at, at],
+                    ":" if end is None else "-",
+                    marker="o",
+                    markevery=[0],
+                    markersize=4,
+                    color=INK if at else BLUE,
+                )
+        axes.plot(each.scale.factor * own["map"], 0, "|", color=ORANGE, markersize=9)
+        axes.set(xlabel=each.axis, ylim=(2.6, -0.6))
+        axes.set_yticks(range(3), ["posterior", "profile likelihood", "bootstrap"])
+        axes.tick_params(axis="y", length=0)
+        axes.spines["left"].set_visible(False)
+        axes.locator_params(axis="x", nbins=4)
+    for axes in grid[len(shown) :]:
+        axes.remove()
+    return picture(figure, "Posterior, profile-likelihood and bootstrap intervals")
 
 
 def bayes_factor(name: str, best: str, model: dict[str, Any], decisive: float) -> Picture:

@@ -14,7 +14,7 @@ from mechfit.units import pretty
 VERDICTS = {
     "pass": "The sampling is sound, and no check found a problem.",
     "warn": "The sampling is sound, but read the findings before you use these numbers.",
-    "fail": "Do not use these numbers. The sampling is not sound.",
+    "fail": "Do not use these numbers. The findings say why.",
 }
 _MOST_ROWS, _MOST_EXPERIMENTS = 40, 12
 
@@ -33,6 +33,9 @@ def as_shown(summary: dict[str, Any]) -> dict[str, Any]:
         energy = {"energy": summary["request"]["energy"]}
         return fit | {"parameters": {name: each | energy for name, each in fit["parameters"].items()}}
 
+    if learned := summary["identifiability"]:
+        combinations = [each | {"energy": summary["request"]["energy"]} for each in learned["combinations"]]
+        summary = summary | {"identifiability": learned | {"combinations": combinations}}
     return noted(summary) | {"refits": [noted(refit) for refit in summary["refits"]]}
 
 
@@ -68,13 +71,13 @@ def _conditions(summary: dict[str, Any]) -> str:
     return _wrapped(lines)
 
 
-def _table(table: dict[str, Any], energy: str | None) -> str:
+def _table(table: dict[str, Any], energy: str | None, most: int = _MOST_EXPERIMENTS) -> str:
+    header = list(dict.fromkeys(column for row in table["rows"].values() for column in row))
     rows = [
-        [name, *(f"{column} {rounded(cell, energy)}" for column, cell in row.items())]
-        for name, row in list(table["rows"].items())[:_MOST_EXPERIMENTS]
+        [name, *(rounded(row[column], energy) if column in row else "" for column in header)]
+        for name, row in list(table["rows"].items())[:most]
     ]
-    widest = max(map(len, rows))
-    return f"{table['title']}\n{columns([row + [''] * (widest - len(row)) for row in rows])}"
+    return f"{table['title']}\n{columns([['', *header], *rows])}"
 
 
 def of_fit(summary: dict[str, Any]) -> str:
@@ -95,6 +98,13 @@ def of_fit(summary: dict[str, Any]) -> str:
     if evidence := summary["log_evidence"]:
         parts.append(f"ln evidence {with_error(evidence['value'], evidence['error'])}")
     return "\n\n".join(filter(None, parts))
+
+
+def of_assessment(summary: dict[str, Any]) -> str:
+    tables = [_table(table, None, _MOST_ROWS) for table in summary["tables"]]
+    return "\n\n".join(
+        filter(None, [f"{summary['verdict'].upper()}: {summary['statement']}", _findings(summary), *tables])
+    )
 
 
 def conclusion(summary: dict[str, Any]) -> str:
@@ -136,6 +146,8 @@ def command(summary: dict[str, Any]) -> str | None:
         {n: e for n, e in summary["experiments"].items() if not e["control"]},
     )
     files = [each["file"] for each in stated.values()]
+    if request["after"] == "":
+        return None
     if request["study"]:
         words = ["mechfit", "run", request["study"]]
     elif (
@@ -154,6 +166,8 @@ def command(summary: dict[str, Any]) -> str | None:
         ]
     else:
         return None
+    words += [f"--sweep={name}={prior}" for name, priors in request["grid"].items() for prior in priors]
+    words += ["--frequentist"] * request["frequentist"]
     words += [f"--pool={name}" for name in request["pool"]]
     for flag, pairs in [("--set", request["settings"]), ("--prior", request["priors"])]:
         for name, value in pairs.items():
@@ -161,7 +175,7 @@ def command(summary: dict[str, Any]) -> str | None:
     words += ["--backend", ",".join(request["backends"])]
     words += [
         f"--{name}={request[name]}"
-        for name in ("seed", "chains", "ess", "budget", "energy")
+        for name in ("seed", "chains", "ess", "budget", "energy", "after")
         if request[name] is not None
     ]
     return shlex.join(words + ["--no-sweep"] * (not request["sweep"]))

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,12 +10,13 @@ from mechfit.backends import DEFAULT
 from mechfit.dsl.problem import Problem
 from mechfit.findings import Finding
 from mechfit.parallel import numerics
-from mechfit.workflow import agreement, checks, sweep
+from mechfit.workflow import agreement, checks, frequentist, identifiability, sensitivity, sweep
 from mechfit.workflow.diagnose import LEAST_ESS
 from mechfit.workflow.inspection import Inspection, inspect
 from mechfit.workflow.predict import Forecast, Predicted, predict
 from mechfit.workflow.sampling import Progress, Sampled, sample
 from mechfit.workflow.setup import Setup, with_settings
+from mechfit.workflow.sweep import Grid
 
 _PRIOR_DRAWS = 4096
 _POINTWISE_DRAWS, _PRIOR_PREDICTIVE_DRAWS = 2048, 512
@@ -32,6 +33,9 @@ class Request:
     budget: float | None
     sweep: bool
     energy: str | None = None
+    frequentist: bool = False
+    grid: Grid = field(default_factory=dict)
+    after: str | None = None  # where the earlier fit is stored; empty if it was only in Python
     study: str | None = None  # the file that stated the fit
 
 
@@ -55,14 +59,22 @@ class Analysis:
     refits: dict[str, Fitted]
     prior: dict[str, np.ndarray]
     prior_predictions: dict[str, Predicted]
-    loo: checks.Loo | None
-    sweep: sweep.Sweep | None
     inspection: Inspection
     findings: list[Finding]
+    loo: checks.Loo | None = None
+    learned: identifiability.Taught | None = None
+    power_scaling: dict[str, dict[str, float]] = field(default_factory=dict)
+    swept: sweep.Sweep | None = None
+    optimised: frequentist.Frequentist | None = None
 
 
 def analyse(setup: Setup, request: Request, progress: Progress) -> Analysis:
     problem, task = setup.problem, itertools.count(1)
+    if request.frequentist:
+        frequentist.check(problem)
+    for name, priors in request.grid.items():  # refused now, rather than after the fit
+        for tried in priors:
+            problem.changed(priors=problem.priors | {name: tried})
 
     def rng() -> np.random.Generator:
         return np.random.default_rng((request.seed, next(task)))
@@ -101,9 +113,18 @@ def analyse(setup: Setup, request: Request, progress: Progress) -> Analysis:
         found = [*main.findings, *agreement.findings(main, others), *_input_findings(setup, main)]
         inspection = inspect(problem, main, prior, result.forecast)
         found += inspection.findings
-        analysis = Analysis(request, result, others, {}, prior, foreseen, None, None, inspection, found)
-        if not main.sound:
+        found += setup.earlier.findings(main.values) if setup.earlier and main.sound else []
+        analysis = Analysis(request, result, others, {}, prior, foreseen, inspection, found)
+        learned = identifiability.assess(problem, main, z, prior) if main.sound else None
+        if request.frequentist:
+            progress("Optimising", 0.0)
+            optimised = frequentist.view(problem, main, z, learned.loose if learned else [], rng())
+            found += optimised.findings
+            analysis = replace(analysis, optimised=optimised)
+        if learned is None:
             return analysis
+        # A model that reports a bias itself has the better words for it.
+        found += [f for f in learned.findings if f.check not in {own.check for own in inspection.findings}]
         for name, predicted in result.predictions.items():
             found += checks.findings(predicted, foreseen[name], list(problem.experiments))
         for finding in found:
@@ -111,9 +132,15 @@ def analyse(setup: Setup, request: Request, progress: Progress) -> Analysis:
                 progress(f"Fitting again: {finding.refit_title}", 0.5)
                 changed = with_settings(setup, finding.refit)
                 analysis.refits[finding.refit_title] = fitted(changed, refit(changed.problem, 2 * LEAST_ESS))
-        swept = sweep.sweep(problem, main, refit, progress) if request.sweep else None
-        found += sweep.findings(problem, swept) if swept else []
-        return replace(analysis, loo=checks.leave_one_out(result.predictions), sweep=swept)
+        swept = sweep.sweep(problem, main, refit, request.grid, progress) if request.sweep else None
+        found += sensitivity.findings(problem, swept) if swept else []
+        return replace(
+            analysis,
+            loo=checks.leave_one_out(result.predictions),
+            learned=learned,
+            power_scaling=sensitivity.power_scaling(problem, main),
+            swept=swept,
+        )
 
 
 def _input_findings(setup: Setup, sampled: Sampled) -> list[Finding]:

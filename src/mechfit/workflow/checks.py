@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from arviz_stats.base import array_stats
 from scipy.special import logsumexp, ndtri
+from scipy.stats import spearmanr
 
 from mechfit.errors import listed
 from mechfit.findings import Finding
@@ -69,7 +70,12 @@ def findings(posterior: Predicted, prior: Predicted, experiments: Sequence[str])
         return []
     points = {name: np.asarray(posterior.experiment) == index for index, name in enumerate(experiments)}
     waves = {name: r for name, own in points.items() if (r := _trend(posterior, own))}
-    found = [_scatter(posterior), _foreseen(prior), _outlying(posterior, points)]
+    found = [
+        _scatter(posterior),
+        _foreseen(prior),
+        _outlying(posterior, points),
+        _growing(posterior, list(points.values())),
+    ]
     if waves:
         where = f" of {listed(waves, 12)}" if len(experiments) > 1 else ""
         message = (
@@ -134,6 +140,23 @@ def _trend(predicted: Predicted, own: np.ndarray) -> float | None:
     scores -= scores.mean()
     correlation = scores[1:] @ scores[:-1] / (scores @ scores + 1e-300)
     return correlation if correlation * len(at) ** 0.5 >= _TREND else None
+
+
+def _growing(predicted: Predicted, experiments: list[np.ndarray]) -> Finding | None:
+    """Within each experiment, larger predictions should not have larger standardised residuals."""
+    if predicted.below is None or predicted.centre is None or len(predicted.use) != len(predicted.below[0]):
+        return None
+    misses, sizes = np.abs(predicted.below.mean(axis=0) - 0.5), np.abs(np.median(predicted.centre, axis=0))
+    parts = [own for each in experiments if (own := each & predicted.use).sum() >= 12 and np.ptp(sizes[own])]
+    scores = [np.nan_to_num(spearmanr(sizes[own], misses[own]).statistic) * own.sum() ** 0.5 for own in parts]
+    if sum(scores) <= _TREND * len(scores) ** 0.5:
+        return None
+    return Finding(
+        "warn",
+        "growing_noise",
+        f"The noise grows with the size of {predicted.observable.name}, more than the noise model allows, "
+        "so large values count for too much. Use noise that is proportional to the signal.",
+    )
 
 
 def scatter_p_value(predicted: Predicted) -> float | None:

@@ -9,11 +9,10 @@ from scipy.special import softmax
 
 from mechfit.errors import InputError, listed
 from mechfit.findings import Finding, verdict
+from mechfit.workflow.updating import Stored
 
 _CHANGES = ("widened", "narrowed", "on a log scale", "on a linear scale")
 DECISIVE = 3.0  # in ln: odds of 20 to 1
-
-type Stored = tuple[dict[str, Any], xr.DataTree]  # a summary and its InferenceData
 
 
 def weigh(fits: Mapping[str, Stored], odds: Sequence[float]) -> dict[str, Any]:

@@ -84,6 +84,13 @@ def changed(experiments: Mapping[str, Experiment], settings: Mapping[str, Any]) 
     return found
 
 
+def redesigned(model: Model, source: Source, settings: Mapping[str, Any]) -> Record:
+    """The design of an experiment that is yet to be simulated."""
+    reading = {name: value for name, value in settings.items() if name not in model.record.design_settings}
+    record = source if isinstance(source, Record) else experiment(model, source, reading).record
+    return record.build(record.designed(vars(record), settings))
+
+
 def check_settings(models: Mapping[str, Model], settings: Mapping[str, Any]) -> None:
     for key in settings:
         name, target = _split(key)

@@ -83,6 +83,12 @@ def predict(problem: Problem, z: np.ndarray, rng: np.random.Generator) -> Foreca
     return Forecast(found, exposed)
 
 
+def replicas(problem: Problem, z: np.ndarray, rng: np.random.Generator) -> list[list[np.ndarray]]:
+    """Data simulated at each point, arranged as the problem's traces and their observations are."""
+    groups, _ = problem.map(_predict, (z, rng.integers(2**63, size=len(z))))
+    return [[each["replica"] for each in group] for group in groups]
+
+
 def _flat(arrays: dict[str, np.ndarray], record: Record, index: int) -> dict[str, np.ndarray]:
     if "value" in arrays:
         use, value = arrays["use"], arrays["value"]
@@ -147,8 +153,8 @@ def simulate(
     )
     if outside := [name for name, log_prior in log_priors.items() if not np.isfinite(log_prior).all()]:
         raise InputError(
-            f"The example is simulated at {outside[0]} = {given[outside[0]]}, which this prior rules out. "
-            "Widen the prior, or give a data file."
+            f"The data would be simulated at {outside[0]} = {given[outside[0]]}, which its prior rules out. "
+            "Widen the prior, or give a data file or another true value."
         )
     columns = {}
     for name, predicted in predict(problem, z, rng).observables.items():

@@ -14,7 +14,7 @@ from mechfit.dsl.model import Model
 from mechfit.dsl.problem import Problem
 from mechfit.dsl.spec import parse_prior
 from mechfit.errors import InputError, listed
-from mechfit.workflow import experiments
+from mechfit.workflow import experiments, updating
 from mechfit.workflow.catalogue import find_model
 from mechfit.workflow.experiments import Data, Experiment
 from mechfit.workflow.predict import simulate
@@ -31,6 +31,7 @@ class Setup:
     settings: dict[str, object]
     truth: dict[str, np.ndarray] = field(default_factory=dict)  # known only for simulated data
     simulated: bool = False
+    earlier: updating.Smoothed | None = None  # the posterior that serves as the prior
 
     def over(self, others: dict[str, Experiment], **changes: Any) -> "Setup":
         problem = _problem(others, self.problem.priors, self.problem.program.pooled)
@@ -49,17 +50,23 @@ def density(
     return prepare(model, data, settings=settings, priors=priors, pool=pool).problem
 
 
-def prepare(
-    model: Models, data: Data, *, settings: Settings, priors: Priors, pool: Sequence[str] = (), seed: int = 0
-) -> Setup:
+def prepare(model: Models, data: Data, *, seed: int = 0, **stated: Any) -> Setup:
     """Without data, the model's example is simulated."""
-    setup = as_stated(model, data, settings=settings, priors=priors, pool=pool)
+    setup = as_stated(model, data, **stated)
     return with_simulated_data(setup, {}, np.random.default_rng([seed, 0])) if setup.simulated else setup
 
 
 def as_stated(
-    model: Models, data: Data, *, settings: Settings, priors: Priors, pool: Sequence[str] = ()
+    model: Models,
+    data: Data,
+    *,
+    settings: Settings,
+    priors: Priors,
+    pool: Sequence[str] = (),
+    after: updating.Stored | None = None,
+    planned: bool = False,
 ) -> Setup:
+    """If `planned`, the data only give the design of an experiment that is yet to be done."""
     sources, settings, simulated = experiments.named(data), dict(settings or {}), False
     if isinstance(model, Mapping):
         models = {str(name): find_model(each) for name, each in model.items()}
@@ -76,9 +83,19 @@ def as_stated(
         sources = sources or {"simulated": one.example.experiment if one.example else Record()}
         models = dict.fromkeys(sources, one)
     replaced = {name: parse_prior(p) if isinstance(p, str) else p for name, p in (priors or {}).items()}
+    if simulated or planned:
+        sources = {
+            name: experiments.redesigned(models[name], each, settings) for name, each in sources.items()
+        }
     gathered = experiments.gather(models, sources, settings)
     pooled = dict.fromkeys([pool] if isinstance(pool, str) else pool)
-    return Setup(_problem(gathered, replaced, list(pooled)), gathered, settings, simulated=simulated)
+    setup = Setup(_problem(gathered, replaced, list(pooled)), gathered, settings, simulated=simulated)
+    if after is None:
+        return setup
+    earlier = updating.carried(after, setup.problem, gathered, list(replaced))
+    return dataclasses.replace(
+        setup, problem=setup.problem.changed(priors=replaced | earlier.priors()), earlier=earlier
+    )
 
 
 def with_settings(setup: Setup, changes: Mapping[str, object]) -> Setup:

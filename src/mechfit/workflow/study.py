@@ -16,7 +16,8 @@ _KEYS: dict[str, Any] = {
     "pool": str | list,
     "backend": str | list,
     "budget": int | float,
-    "sweep": bool,
+    "sweep": bool | dict,
+    "frequentist": bool,
     "energy": str,
 } | dict.fromkeys(["seed", "chains", "ess"], int)
 

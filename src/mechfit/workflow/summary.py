@@ -3,6 +3,7 @@
 import importlib.metadata
 import math
 import platform
+from collections.abc import Iterable
 from typing import Any
 
 import jax
@@ -12,11 +13,13 @@ from mechfit import __version__
 from mechfit.dsl.problem import Problem
 from mechfit.dsl.recorder import Variable
 from mechfit.engine.evidence import Evidence
-from mechfit.findings import verdict
+from mechfit.findings import Finding, verdict
 from mechfit.layout import keys
-from mechfit.workflow import checks
+from mechfit.panels import Table
+from mechfit.workflow import checks, sensitivity, updating
 from mechfit.workflow.analysis import Analysis, Fitted
 from mechfit.workflow.catalogue import reference
+from mechfit.workflow.diagnose import Mixing
 from mechfit.workflow.experiments import Experiment
 from mechfit.workflow.naming import axes, scalars
 from mechfit.workflow.sampling import Sampled
@@ -28,18 +31,30 @@ _LIBRARIES = ("jax", "numpy", "scipy", "numpyro", "arviz", "blackjax", "pymc", "
 def summarise(analysis: Analysis) -> dict[str, Any]:
     setup, sampled, request = analysis.main.setup, analysis.main.sampled, analysis.request
     problem, model, judged = setup.problem, setup.problem.model, verdict(analysis.findings)
-    ordered = sorted(analysis.findings, key=lambda finding: ("fail", "warn", "info").index(finding.level))
     installed = {name: next(iter(importlib.metadata.distributions(name=name)), None) for name in _LIBRARIES}
     parameters = _parameters(analysis.main)
     for finding in analysis.findings:
         for name, (side, value) in finding.limits.items():
             parameters[name]["limit"] = {"side": side, "value": value}
+    for name, each in analysis.learned.quantities.items() if analysis.learned else ():
+        parameters[name] |= each
+    for name, scaled in analysis.power_scaling.items():
+        parameters[name]["power_scaling"] = scaled
+    for name, sentence in sensitivity.sentences(analysis.swept).items() if analysis.swept else ():
+        parameters[name]["sensitivity"] = sentence
+    stated = {
+        n: repr(p) for n, p in problem.priors.items() if not (setup.earlier and n in setup.earlier.stated)
+    }
     summary = {
         "format": FORMAT,
         "verdict": judged,
-        "findings": [{"level": f.level, "check": f.check, "message": f.message} for f in ordered],
+        "findings": listed_findings(analysis.findings),
         "parameters": parameters,
-        "tables": _tables(analysis),
+        "information_gain": analysis.learned and analysis.learned.information_gain,
+        "identifiability": analysis.learned and analysis.learned.overall,
+        "frequentist": analysis.optimised and analysis.optimised.summary,
+        "shared": updating.shared(problem, setup.experiments),
+        "tables": tables(analysis.inspection.tables),
         "log_evidence": _evidence(sampled.evidence if judged != "fail" else None),
         "loo": analysis.loo and analysis.loo.summary(),
         "predictive_p": {
@@ -55,7 +70,7 @@ def summarise(analysis: Analysis) -> dict[str, Any]:
         "experiments": {name: _experiment(each) for name, each in setup.experiments.items()},
         "simulated": setup.simulated,
         "request": vars(request)
-        | {"settings": setup.settings, "priors": {n: repr(p) for n, p in problem.priors.items()}}
+        | {"settings": setup.settings, "priors": stated}
         | {"pool": problem.program.pooled},
         "pointwise_draws": len(analysis.main.kept) * len(sampled.draws.z),
         "versions": {"mechfit": __version__, "python": platform.python_version()}
@@ -77,18 +92,26 @@ def plain(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int) else str(value)
 
 
+def listed_findings(findings: Iterable[Finding]) -> list[dict[str, str]]:
+    ordered = sorted(findings, key=lambda finding: ("fail", "warn", "info").index(finding.level))
+    return [{"level": f.level, "check": f.check, "message": f.message} for f in ordered]
+
+
+def statistics(draws: np.ndarray, unit: str, mixed: Mixing | None) -> dict[str, Any]:
+    return {
+        "unit": unit,
+        "mean": draws.mean(),
+        "sd": draws.std(),
+        **dict(zip(("q2.5", "q50", "q97.5"), np.quantile(draws, [0.025, 0.5, 0.975]), strict=True)),
+        **{key: mixed and getattr(mixed, key) for key in ("r_hat", "ess_bulk", "ess_tail")},
+    }
+
+
 def _statistics(problem: Problem, sampled: Sampled) -> dict[str, dict[str, Any]]:
-    found = {}
-    for name, draws in sampled.scalars.items():
-        mixed = sampled.mixing.get(name)
-        found[name] = {
-            "unit": problem.variables[name.partition("[")[0]].unit,
-            "mean": draws.mean(),
-            "sd": draws.std(),
-            **dict(zip(("q2.5", "q50", "q97.5"), np.quantile(draws, [0.025, 0.5, 0.975]), strict=True)),
-            **{key: mixed and getattr(mixed, key) for key in ("r_hat", "ess_bulk", "ess_tail")},
-        }
-    return found
+    return {
+        name: statistics(draws, problem.variables[name.partition("[")[0]].unit, sampled.mixing.get(name))
+        for name, draws in sampled.scalars.items()
+    }
 
 
 def _parameters(fitted: Fitted) -> dict[str, dict[str, Any]]:
@@ -118,14 +141,12 @@ def priors_in_words(problem: Problem, variable: Variable) -> list[str]:
     return [repr(jax.tree.map(lambda leaf, row=row: leaf[row], prior)) for row in rows]
 
 
-def _tables(analysis: Analysis) -> list[dict[str, Any]]:
-    tables: dict[str, dict[str, Any]] = {}
-    for name, each in analysis.inspection.tables:
-        rows = tables.setdefault(each.title, {"title": each.title, "caption": each.caption, "rows": {}})[
-            "rows"
-        ]
-        rows[name] = {column: {"value": value, "unit": unit} for column, (value, unit) in each.row.items()}
-    return list(tables.values())
+def tables(rows: Iterable[tuple[str, Table]]) -> list[dict[str, Any]]:
+    found: dict[str, dict[str, Any]] = {}
+    for name, each in rows:
+        table = found.setdefault(each.title, {"title": each.title, "caption": each.caption, "rows": {}})
+        table["rows"][name] = {column: {"value": v, "unit": unit} for column, (v, unit) in each.row.items()}
+    return list(found.values())
 
 
 def _evidence(evidence: Evidence | None) -> dict[str, Any] | None:
@@ -142,7 +163,7 @@ def _evidence(evidence: Evidence | None) -> dict[str, Any] | None:
 def _backend(problem: Problem, sampled: Sampled) -> dict[str, Any]:
     draws = sampled.draws
     with np.errstate(all="ignore"):
-        statistics = _statistics(problem, sampled)
+        estimates = _statistics(problem, sampled)
     return {
         "name": sampled.backend,
         "sound": sampled.sound,
@@ -158,7 +179,7 @@ def _backend(problem: Problem, sampled: Sampled) -> dict[str, Any]:
         "pareto_k": draws.pareto_k,
         "log_evidence": _evidence(sampled.evidence),
         "own_log_evidence": _evidence(draws.own_evidence),
-        "parameters": statistics,
+        "parameters": estimates,
     }
 
 

@@ -1,7 +1,7 @@
 """An analysis as InferenceData. docs/results.md describes the groups."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,9 @@ from mechfit.workflow import checks
 from mechfit.workflow.analysis import Analysis, Fitted
 from mechfit.workflow.naming import axes
 from mechfit.workflow.predict import Predicted
+from mechfit.workflow.reweighting import FINE_LEVELS, FINELY_KEPT, LEVELS, Estimate
 from mechfit.workflow.summary import FORMAT, summarise
-from mechfit.workflow.sweep import LEVELS, Sweep
+from mechfit.workflow.sweep import Sweep
 
 
 def build(analysis: Analysis) -> xr.DataTree:
@@ -54,13 +55,19 @@ def build(analysis: Analysis) -> xr.DataTree:
     for at, other in enumerate(analysis.others, start=1):
         groups[f"backends/{at}"] = _variables(problem, other.values)
     if analysis.inspection.panels:
-        groups["panels"] = _panels(analysis.inspection.panels)
+        groups["panels"] = of_panels(analysis.inspection.panels)
     if analysis.loo:
         groups["loo"] = xr.Dataset(
             {"elpd": ("term", analysis.loo.elpd), "pareto_k": ("term", analysis.loo.pareto_k)}
         )
-    if analysis.sweep:
-        groups["sweep"] = _sweep(analysis.sweep)
+    if analysis.swept:
+        groups["sweep"] = _sweep(analysis.swept)
+    if analysis.optimised and (profiles := analysis.optimised.profiles):
+        values, falls = np.swapaxes(list(profiles.values()), 0, 1)
+        both = "quantity", "step"
+        groups["profiles"] = xr.Dataset(
+            {"value": (both, values), "fall": (both, falls)}, {"quantity": list(profiles)}
+        )
     return xr.DataTree.from_dict(groups)
 
 
@@ -144,7 +151,7 @@ def _curve(predicted: Predicted, foreseen: Predicted | None = None) -> xr.Datase
     return xr.Dataset(variables, {"quantile": list(LEVELS)}, vars(predicted.observable))
 
 
-def _panels(panels: list[tuple[str, Panel]]) -> xr.Dataset:
+def of_panels(panels: Sequence[tuple[str, Panel]]) -> xr.Dataset:
     """As one array, because netCDF is slow to write many small ones."""
     numbers, layouts = zip(*(packed(panel) for _, panel in panels), strict=True)
     described = [
@@ -157,17 +164,18 @@ def _panels(panels: list[tuple[str, Panel]]) -> xr.Dataset:
 
 
 def _sweep(swept: Sweep) -> xr.Dataset:
-    missing = np.full_like(swept.stated, np.nan)
-    quantiles = [missing if each.quantiles is None else each.quantiles for each in swept.outcomes]
-    listed = {
+    missing = Estimate(np.nan * swept.stated.quantiles, np.nan * swept.stated.fine, np.nan)
+    quantiles, fine, log_evidence = zip(*(each.estimate or missing for each in swept.outcomes), strict=True)
+    variables: dict[str, Any] = {
         name: ("variation", [getattr(each, name) for each in swept.outcomes])
-        for name in ("target", "change", "how", "log_evidence")
+        for name in ("target", "change", "how", "width", "shift")
     }
-    return xr.Dataset(
-        listed
-        | {
-            "stated": (("quantity", "quantile"), swept.stated),
-            "varied": (("variation", "quantity", "quantile"), quantiles),
-        },
-        {"quantity": swept.quantities, "quantile": list(LEVELS)},
-    )
+    variables |= {
+        "log_evidence": ("variation", list(log_evidence)),
+        "stated": (("quantity", "quantile"), swept.stated.quantiles),
+        "varied": (("variation", "quantity", "quantile"), np.array(quantiles)),
+        "stated_shape": (("shaped", "level"), swept.stated.fine),
+        "varied_shape": (("variation", "shaped", "level"), np.array(fine)),
+    }
+    labels = {"quantity": swept.quantities, "shaped": swept.quantities[:FINELY_KEPT]}
+    return xr.Dataset(variables, labels | {"quantile": list(LEVELS), "level": FINE_LEVELS})

@@ -16,7 +16,7 @@ SETTINGS = table.SETTINGS | {
     "windows": "seconds over which to integrate chosen shots of a thermogram: 3:120s,7:200s",
     "delay": "time of the first shot, for a trace without markers",
     "spacing": "time between shots, for a trace without markers",
-    "shots": "their volumes, for a trace without markers: 2uL,22x12uL",
+    "shots": "their volumes, for a trace without markers or for a simulation: 2uL,22x12uL",
     "run": "the experiment, in a PEAQ project that has several",
 }
 _PER_SHOT, _PER_MOLE = "ucal", "kcal/mol"

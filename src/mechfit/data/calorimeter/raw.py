@@ -40,8 +40,8 @@ def read_marked(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading | No
     time, power = np.array(samples).T
     # Only MicroCal's own files have the block of constants, and those are always in ucal/s.
     power = _in_microcalories(power, settings, known=any(line[0] == "%" for _, line in header))
-    starts, volumes = time[[at - 1 for at, _ in marks]], np.array([volume for _, volume in marks])
-    reading = integration.reading(time, power, starts, volumes, _windows(settings))
+    starts, shots = time[[at - 1 for at, _ in marks]], np.array([volume for _, volume in marks])
+    reading = integration.reading(time, power, starts, shots, _windows(settings))
     conditions = dict(zip(("syringe", "cell", "cell_volume"), 1000 * np.array(stated[1:4]), strict=True))
     reading.fields |= {name: value for name, value in conditions.items() if value}
     reading.fields["temperature"] = stated[4] + 273.15
@@ -66,23 +66,26 @@ def read_unmarked(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading | 
     if any(cell.lower() not in ("time", "cp") for cell in grid.header if cell):
         raise InputError("Origin's trace has just the columns time and cp, in s and ucal/s. Export it again.")
     found = table.numbers(grid, {name: table.place(grid.header, name) for name in ("time", "cp")}, settings)
-    volumes = []
-    for part in settings["shots"].split(","):
-        count, _, volume = part.strip().rpartition("x")
-        if not re.fullmatch(r"\d{0,3} ?", count):
-            raise InputError(
-                f"shots={settings['shots']} is not a list of volumes. Write it like 2uL,22x12uL."
-            )
-        volumes += [units.quantity("shots", volume, "uL")] * int(count.strip() or 1)
+    shots = volumes(settings["shots"])
     delay, spacing = (units.quantity(name, settings[name], "s") for name in ("delay", "spacing"))
-    starts = delay + spacing * np.arange(len(volumes))
+    starts = delay + spacing * np.arange(len(shots))
     if not len(starts) or not found["time"][0] < starts[0] < starts[-1] < found["time"][-1]:
         raise InputError(
             f"These shots do not lie within the trace, which ends at {found['time'][-1]:g} s. Correct delay, "
             "spacing or shots."
         )
     power = _in_microcalories(found["cp"], settings, known=True)
-    return integration.reading(found["time"], power, starts, np.array(volumes), _windows(settings))
+    return integration.reading(found["time"], power, starts, shots, _windows(settings))
+
+
+def volumes(text: str) -> np.ndarray:
+    found = []
+    for part in text.split(","):
+        count, _, volume = part.strip().rpartition("x")
+        if not re.fullmatch(r"\d{0,3} ?", count):
+            raise InputError(f"shots={text} is not a list of volumes. Write it like 2uL,22x12uL.")
+        found += [units.quantity("shots", volume, "uL")] * int(count.strip() or 1)
+    return np.array(found)
 
 
 def _block(header: list[tuple[int, str]], prefix: str) -> list[tuple[int, str]]:
