@@ -34,20 +34,28 @@ class Points(mf.Record):
     y: Array = mf.column()
 
 
-@pytest.mark.parametrize("name", [n if n == "Misra1a" else pytest.param(n, marks=pytest.mark.slow) for n in CURVES])
+@pytest.mark.parametrize(
+    "name", [n if n == "Misra1a" else pytest.param(n, marks=pytest.mark.slow) for n in CURVES]
+)
 def test_nist(name):
     text = shared(f"reference/nist/{name}.dat").read_text()
-    first, second, certified, _ = np.array([row.split() for row in re.findall(r"(?m)^ +b\d += (.*)", text)], float).T
+    first, second, certified, _ = np.array(
+        [row.split() for row in re.findall(r"(?m)^ +b\d += (.*)", text)], float
+    ).T
     y, x = np.loadtxt(text.rpartition("Data:")[2].splitlines()[1:]).T
 
     def curve(m, points: Points):
         # Each prior spans NIST's two starting values, and five times beyond.
         ends = zip(np.minimum(first, second) / 5, np.maximum(first, second) * 5, strict=True)
         b = [m.param(f"b{k}", mf.LogUniform(lo, hi)) for k, (lo, hi) in enumerate(ends)]
-        m.observe("y", mf.Normal(CURVES[name](points.x, b), m.nuisance("sigma", mf.LogUniform(1e-7, 1e3))), points.y)
+        m.observe(
+            "y", mf.Normal(CURVES[name](points.x, b), m.nuisance("sigma", mf.LogUniform(1e-7, 1e3))), points.y
+        )
 
     result = mf.fit(mf.model(curve), Points(x=x, y=y), sweep=False, frequentist=True, budget=3e6, ess=2000)
-    found = np.array([result.summary["frequentist"]["parameters"][f"b{k}"]["ml"] for k in range(len(certified))])
+    found = np.array(
+        [result.summary["frequentist"]["parameters"][f"b{k}"]["ml"] for k in range(len(certified))]
+    )
     if name in TERMS:
         start, size = TERMS[name]
         terms = found[start:].reshape(-1, size)

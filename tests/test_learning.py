@@ -46,7 +46,11 @@ def test_information_is_the_closed_form(result):
 
 def test_classes_combinations_and_what_to_measure(result):
     found = result.summary["parameters"]
-    assert [found[name]["identified"] for name in "acd"] == ["not identified", "bounded above", "not identified"]
+    assert [found[name]["identified"] for name in "acd"] == [
+        "not identified",
+        "bounded above",
+        "not identified",
+    ]
     (combination,) = result.summary["identifiability"]["combinations"]
     assert (combination["name"], combination["identified"]) == ("0.5 a + b", "identified")
     assert combination["q50"] == pytest.approx(0.5, abs=0.005)
@@ -59,16 +63,26 @@ def test_classes_combinations_and_what_to_measure(result):
 def test_a_users_priors_and_other_families_give_the_exact_posterior(result):
     swept = result.idata["sweep"].to_dataset().set_index(variation=["target", "change"])["varied"]
     levels = [0.025, 0.5, 0.975]
-    assert swept.sel(variation=("a", "as Fixed(3)"), quantity="b").values == pytest.approx(stats.norm.ppf(levels, -1, 0.025), abs=0.005)
-    assert swept.sel(variation=("a", "as Normal(1, 0.2)"), quantity="b").values == pytest.approx(stats.norm.ppf(levels, 0, 0.1026), abs=0.025)
+    assert swept.sel(variation=("a", "as Fixed(3)"), quantity="b").values == pytest.approx(
+        stats.norm.ppf(levels, -1, 0.025), abs=0.005
+    )
+    assert swept.sel(variation=("a", "as Normal(1, 0.2)"), quantity="b").values == pytest.approx(
+        stats.norm.ppf(levels, 0, 0.1026), abs=0.025
+    )
     bell = stats.truncnorm.ppf(levels, -2, -0.8, 5, 2.5)
-    assert swept.sel(variation=("c", "made bell-shaped"), quantity="c").values == pytest.approx(bell, abs=0.08)
+    assert swept.sel(variation=("c", "made bell-shaped"), quantity="c").values == pytest.approx(
+        bell, abs=0.08
+    )
 
 
 def test_a_quantity_is_derived_after_the_fit(result, tmp_path):
     result.derive("total", lambda d: d["a"] + 2 * d["b"], unit="m").save(tmp_path)
     total = mf.load(tmp_path).summary["parameters"]["total"]
-    assert (total["mean"], total["sd"], total["identified"]) == (pytest.approx(1, abs=0.005), pytest.approx(0.05, rel=0.05), "identified")
+    assert (total["mean"], total["sd"], total["identified"]) == (
+        pytest.approx(1, abs=0.005),
+        pytest.approx(0.05, rel=0.05),
+        "identified",
+    )
     assert "total" not in result.idata["posterior"]
     with pytest.raises(mf.InputError, match="undefined"):
         result.derive("root", lambda d: np.sqrt(d["a"]))
@@ -111,7 +125,11 @@ def test_information_gain_of_the_titrations(case):
 
 @pytest.mark.parametrize(
     ("cell", "priors"),
-    [(0.75 * 50, {"cell": "Uniform(45, 55)", "syringe": "Uniform(540, 660)"}), (50 / 1.5, {}), pytest.param(50 * 1.5, {}, marks=slow)],
+    [
+        (0.75 * 50, {"cell": "Uniform(45, 55)", "syringe": "Uniform(540, 660)"}),
+        (50 / 1.5, {}),
+        pytest.param(50 * 1.5, {}, marks=slow),
+    ],
 )
 def test_a_wrong_ratio_is_warned_of(cell, priors):
     result = mf.fit("itc", mf.simulate("itc", truth={"cell": cell}), priors=priors, sweep=False)
@@ -147,7 +165,9 @@ def test_false_alarms_are_rare():
 def test_the_calmodulin_curve_does_not_identify_K1():
     ligand = np.geomspace(1e-8, 1e-3, 30)
     weights = np.cumprod(np.outer([79433, 3.98e6, 25119, 398107], ligand), axis=0)
-    signal = np.arange(1, 5) @ weights / 4 / (1 + weights.sum(axis=0)) + np.random.default_rng(0).normal(0, 0.01, 30)
+    signal = np.arange(1, 5) @ weights / 4 / (1 + weights.sum(axis=0)) + np.random.default_rng(0).normal(
+        0, 0.01, 30
+    )
     curve = mf.models()["binding_curve"].record(ligand=1e6 * ligand, signal=signal)
     result = mf.fit("binding_curve", curve, settings={"shape": "sequential", "steps": 4}, sweep=False)
     print("RESULT", result)

@@ -56,7 +56,9 @@ def test_both_ways_of_updating_give_the_joint_fit(tmp_path):
     combined.save(tmp_path / "combined")
     for result in (updated, mf.load(tmp_path / "combined")):
         assert result.verdict == "pass"
-        np.testing.assert_allclose(moments(result.summary["parameters"]), [mean, np.diag(covariance) ** 0.5], atol=0.015)
+        np.testing.assert_allclose(
+            moments(result.summary["parameters"]), [mean, np.diag(covariance) ** 0.5], atol=0.015
+        )
     joint = mf.fit(line, [FIRST, SECOND], sweep=False)
     evidences = [each.summary["log_evidence"]["value"] for each in (first, updated, joint)]
     assert evidences[0] + evidences[1] == pytest.approx(evidences[2], abs=0.06)
@@ -64,7 +66,10 @@ def test_both_ways_of_updating_give_the_joint_fit(tmp_path):
 
 def test_poor_overlap_is_a_failure():
     first, far = mf.fit(line, FIRST, sweep=False), Points(x=[2, 2.5, 3], y=[-2, -2.5, -3])
-    for result in (mf.fit(line, far, after=first, sweep=False), mf.combine([first, mf.fit(line, far, sweep=False)])):
+    for result in (
+        mf.fit(line, far, after=first, sweep=False),
+        mf.combine([first, mf.fit(line, far, sweep=False)]),
+    ):
         assert (result.verdict, result.findings[0].check) == ("fail", "overlap")
 
 
@@ -74,10 +79,16 @@ def test_updating_a_titration_agrees_with_the_joint_fit():
     first, second, joint = (mf.fit("itc", data, sweep=False) for data in (*runs, runs))
     combined = mf.combine({"run1": first, "run2": second})
     updated = mf.fit("itc", runs[1], after=first, sweep=False).summary["parameters"]
-    for found, names in [(updated | {"cell[run2]": updated["cell"]}, []), (combined.summary["parameters"], ["cell[run1]"])]:
+    for found, names in [
+        (updated | {"cell[run2]": updated["cell"]}, []),
+        (combined.summary["parameters"], ["cell[run1]"]),
+    ]:
         for name in ["dG", "dH", "cell[run2]", *names]:
             expected = joint.summary["parameters"][name]
-            misses = [abs(found[name][q] - expected[q]) / (expected["q97.5"] - expected["q2.5"]) for q in ("q2.5", "q50", "q97.5")]
+            misses = [
+                abs(found[name][q] - expected[q]) / (expected["q97.5"] - expected["q2.5"])
+                for q in ("q2.5", "q50", "q97.5")
+            ]
             print("RESULT", name, np.round(misses, 3))
             assert max(misses) < 0.04
     with pytest.raises(mf.InputError, match="differ in temperature"):
@@ -85,7 +96,10 @@ def test_updating_a_titration_agrees_with_the_joint_fit():
 
 
 def test_expected_information_is_the_closed_form(tmp_path):
-    protocols = {"close": Points(x=[2, 2.1, 2.2], y=np.zeros(3)), "apart": Points(x=[-3, 0, 3], y=np.zeros(3))}
+    protocols = {
+        "close": Points(x=[2, 2.1, 2.2], y=np.zeros(3)),
+        "apart": Points(x=[-3, 0, 3], y=np.zeros(3)),
+    }
     for targets, at in [(["a", "b"], slice(2)), (["b"], slice(1, 2))]:
         designed = mf.design(line, protocols, targets=targets, simulations=4)
         for name, found in designed.summary["protocols"].items():
@@ -119,7 +133,9 @@ def test_calibration_of_itc():
 @slow
 def test_a_wrong_titration_model_fails_calibration():
     priors = {"dG": "Uniform(-10, -7)", "dH": "Uniform(-20, -5)", "sigma": "LogNormal(0.2, 0.3)"}
-    calibrated = mf.calibrate("itc", simulated_by="itc_two_site", settings={"sites": 1}, priors=priors, simulations=40)
+    calibrated = mf.calibrate(
+        "itc", simulated_by="itc_two_site", settings={"sites": 1}, priors=priors, simulations=40
+    )
     print("RESULT", calibrated)
     assert calibrated.verdict == "fail"
 
@@ -130,10 +146,17 @@ def test_the_command_line_simulates_and_designs(tmp_path, monkeypatch, capsys):
     printed = capsys.readouterr()
     assert len(printed.out.splitlines()) == 21
     (tmp_path / "run.csv").write_text(printed.out)
-    assert main(["fit", "itc", "run.csv", "--no-sweep", "--no-report", *printed.err.partition("add ")[2].split()]) == 0
+    assert (
+        main(
+            ["fit", "itc", "run.csv", "--no-sweep", "--no-report", *printed.err.partition("add ")[2].split()]
+        )
+        == 0
+    )
     dG = json.loads((tmp_path / "reports/itc/summary.json").read_text())["parameters"]["dG"]
     assert dG["q2.5"] < -9 < dG["q97.5"]
-    tried = "--try 'cell=50uM syringe=600uM' --try 'cell=1uM syringe=12uM' --try shots=10x24uL --try shots=30x8uL"
+    tried = (
+        "--try 'cell=50uM syringe=600uM' --try 'cell=1uM syringe=12uM' --try shots=10x24uL --try shots=30x8uL"
+    )
     assert main(shlex.split(f"design itc {tried} --after reports/itc --target Kd --confirm 0")) == 0
     protocols = list(json.loads((tmp_path / "reports/design_itc/summary.json").read_text())["protocols"])
     assert [name.split()[0] for name in protocols] == ["cell=50uM"] * 2 + ["cell=1uM"] * 2

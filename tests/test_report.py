@@ -62,7 +62,9 @@ def test_the_titration_report(browser, tmp_path):
 
 
 def test_the_slider_shows_the_posterior_under_each_prior(browser, tmp_path):
-    mf.fit(mf.model(lambda m: m.observe("y", mf.Normal(m.param("x", mf.Normal(0, 1)), 2.0), 0.0))).save(tmp_path)
+    mf.fit(mf.model(lambda m: m.observe("y", mf.Normal(m.param("x", mf.Normal(0, 1)), 2.0), 0.0))).save(
+        tmp_path
+    )
     page = opened(browser, tmp_path)
     for stop, width in enumerate([0.5, 0.5**0.5, 1, 2**0.5, 2]):
         page.fill("#slider-stop", str(stop))

@@ -32,7 +32,10 @@ def combine(fits: Mapping[str, updating.Stored]) -> xr.DataTree:
             updating.free(stated, {n: draws[n].values for n in names}),
             [s for o, s in smoothed.items() if o != label],
         )
-        log_prior = sum(np.asarray(_log_density(prior, column)) for prior, column in zip(stated.values(), z.T, strict=True))
+        log_prior = sum(
+            np.asarray(_log_density(prior, column))
+            for prior, column in zip(stated.values(), z.T, strict=True)
+        )
         log_weights = np.asarray(sum(other.log_density(z) - log_prior for other in others))
         weights = iw.normalised(log_weights)
         worth[label] = iw.effective_size(log_weights) * min(1, summary["backends"][0]["ess"] / len(z))
