@@ -40,6 +40,8 @@ if TYPE_CHECKING:
     from mechfit.panels import Plot as Plot
     from mechfit.panels import Table as Table
     from mechfit.physics.binding import dissociation_constant as dissociation_constant
+    from mechfit.physics.outside import from_numpy as from_numpy
+    from mechfit.physics.reactions import Reactions as Reactions
     from mechfit.physics.scheme import Scheme as Scheme
     from mechfit.planning import calibrate as calibrate
     from mechfit.planning import design as design
@@ -74,6 +76,8 @@ _HOMES = {
     "findings": "Finding",
     "panels": "ExperimentFit Layer Panel Plot Table",
     "physics.binding": "dissociation_constant",
+    "physics.outside": "from_numpy",
+    "physics.reactions": "Reactions",
     "physics.scheme": "Scheme",
     "planning": "calibrate design simulate",
     "results": "Assessment Comparison Result load report",

@@ -52,7 +52,7 @@ def calibrate(
     priors: Priors = None,
     simulated_by: Model | str | Path | None = None,
     simulations: int = 200,
-    budget: float = 4e6,
+    budget: float = 2e6,
     seed: int = 0,
     progress: bool = True,
 ) -> Assessment:

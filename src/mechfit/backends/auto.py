@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -10,7 +10,9 @@ from mechfit.backends import walkers
 from mechfit.backends.draws import Draws, Plan, evaluations
 from mechfit.backends.importance import MARGIN, importance_draws
 from mechfit.dsl.problem import Problem
+from mechfit.engine import features
 from mechfit.engine.anneal import anneal
+from mechfit.engine.charting import Charted
 from mechfit.engine.learn import Weighted, adapt, spread
 from mechfit.engine.mixture import supported
 from mechfit.engine.moves import Mover
@@ -33,6 +35,7 @@ class _Run:
         self.target, self.modes = target, modes
         self.efficiency, self.annealed = 0.0, False
         self.seen: Weighted | None = None
+        self.charted: Charted | None = None
 
     def search_further(self) -> None:
         self.modes = search_on(self.target, self.modes, rounds=1)
@@ -54,6 +57,10 @@ class _Run:
         self.proposal, self.seen = self.proposal.fitted(visited, np.ones(len(visited)), steps=1), None
         self._adapt(rounds=9, size=4, most=len(self.proposal) + 8)
 
+    def chart(self) -> None:
+        self.charted = self.charted or Charted(self.target, self.modes)
+        self.efficiency = self.charted.learn(self.target.dim**2 // 6 + 6, good=0.25)
+
     def explore(self) -> None:
         self._search(rounds=1)
         levelled = dataclasses.replace(self.modes, mixture=self.modes.mixture.cautious())
@@ -67,7 +74,7 @@ class _Run:
         self.modes = search_on(self.target, self.modes, rounds=rounds, also=ends)
 
     def _adapt(self, *, rounds: int, size: int, most: int) -> None:
-        count = size * 512 * max(4, self.target.dim // 2, int(self.modes.important.sum()) // 2)
+        self.charted, count = None, size * 512 * max(4, self.target.dim // 2, int(self.modes.important.sum()) // 2)
         self.proposal, self.efficiency = adapt(
             self.target,
             self.proposal,
@@ -104,7 +111,18 @@ class _Run:
 
 
 # Each is taken only if importance sampling after the last was unsound, or less efficient than stated.
-_STEPS = [(_Run.begin, 0.035), (_Run.refine, 0.025), (_Run.start_over, 0.025), (_Run.refine, 0.004)]
+_BEGIN, _CHART, _REFINE = (_Run.begin, 0.035), (_Run.chart, 0.015), (_Run.refine, 0.025)
+_START_OVER = [(_Run.start_over, 0.025), (_Run.refine, 0.004)]
+
+
+def _steps(problem: Problem, runs: list[_Run]) -> list[tuple[Callable[[_Run], None], float]]:
+    if problem.dim >= _REFINED_BELOW:
+        return [_BEGIN] * (problem.dim < _IMPORTANCE_BELOW)
+    if not features.available(problem):
+        return [_BEGIN, _REFINE, *_START_OVER]
+    if problem.opaque and not all(run.modes.simple for run in runs):  # nothing else is affordable
+        return [(_Run.chart, 0.003)] * 12
+    return [_BEGIN, _CHART, _CHART, *_START_OVER]
 
 
 def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
@@ -113,11 +131,11 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     for _ in range(_MOST_SEARCHES):
         if not _found_the_same(runs):
             in_threads(_Run.search_further, runs)
-    steps = _STEPS[: len(_STEPS) if problem.dim < _REFINED_BELOW else int(problem.dim < _IMPORTANCE_BELOW)]
+    steps = _steps(problem, runs)
     for step, least_efficiency in steps:
         in_threads(step, runs)
         yield from _by_importance(runs, plan, least_efficiency)
-    if steps != _STEPS:
+    if _START_OVER[0] not in steps:
         in_threads(_Run.explore, runs)
     yield from _by_chains(runs, plan)
 
@@ -133,19 +151,20 @@ def _by_importance(runs: list[_Run], plan: Plan, least_efficiency: float) -> Ite
     efficiencies = [run.efficiency for run in runs]
     if np.median(efficiencies) < least_efficiency and not targets[0].spent:
         return
-    parts = max(len(run.proposal) for run in runs)
-    method = (
-        f"{_searched(runs)} Each then shaped a proposal of "
-        f"{f'up to {parts} parts' if parts > 1 else 'one part'} to the posterior and drew from it by "
-        "importance sampling."
-    )
-    proposals = [run.proposal.cautious() for run in runs]
+    proposals = [run.charted or run.proposal.cautious() for run in runs]
+    parts = max(len(run.charted or run.proposal) for run in runs)
+    shaped = f"shaped a proposal of {f'up to {parts} parts' if parts > 1 else 'one part'} to the posterior"
+    if runs[0].charted:
+        shaped = f"covered the posterior, which is a thin sheet, with up to {parts} charts that follow the model,"
+    method = f"{_searched(runs)} Each then {shaped} and drew from it by importance sampling."
     attempts = importance_draws(targets, proposals, plan, float(np.median(efficiencies)), method)
     for draws, samples in itertools.islice(attempts, 7):
         assert draws.weights_ess is not None and draws.pareto_k is not None and draws.evidence is not None
         for run, seen in zip(runs, samples, strict=True):
-            run.seen = seen
+            run.seen = run.seen if run.charted else seen
         efficiency = draws.weights_ess / sum(len(each.z) for each in samples)
+        import os
+        if os.environ.get("V"): print("    IS", len(samples[0].z), round(draws.weights_ess), round(draws.pareto_k,2), np.round(draws.evidence.runs,3), draws.evidence.runs_agree, draws.evaluations, flush=True)
         sound = draws.pareto_k < 0.65 and draws.evidence.runs_agree and efficiency > least_efficiency
         if draws.evaluations >= plan.budget or (sound and draws.weights_ess >= 0.95 * MARGIN * plan.ess):
             yield draws

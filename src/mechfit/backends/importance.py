@@ -6,6 +6,7 @@ import numpy as np
 
 from mechfit.backends.draws import Draws, Plan, evaluations
 from mechfit.engine import weights as iw
+from mechfit.engine.charting import Charted
 from mechfit.engine.evidence import Evidence, by_importance
 from mechfit.engine.learn import Weighted, weighted_draws
 from mechfit.engine.mixture import Mixture
@@ -15,16 +16,19 @@ from mechfit.parallel import in_threads
 
 MARGIN = 1.35  # resampling adds noise, so the weights must be worth more than the ESS asked for
 
+type Source = Proposal | Mixture | Charted
+
 
 def importance_draws(
-    targets: list[Target], proposals: Sequence[Proposal | Mixture], plan: Plan, efficiency: float, method: str
+    targets: list[Target], proposals: Sequence[Source], plan: Plan, efficiency: float, method: str
 ) -> Iterator[tuple[Draws, list[Weighted]]]:
     """Ever larger samples, each with the weighted draws behind it. `efficiency` is a first guess."""
     samples = [Weighted(np.empty((0, target.dim)), np.empty(0), np.empty(0)) for target in targets]
     wanted = MARGIN * plan.ess
 
-    def extended(target: Target, proposal: Proposal | Mixture, sample: Weighted) -> Weighted:
-        new = weighted_draws(target, proposal, target.affordable(more))
+    def extended(target: Target, proposal: Source, sample: Weighted) -> Weighted:
+        count = target.affordable(more)
+        new = proposal.weighted(count) if isinstance(proposal, Charted) else weighted_draws(target, proposal, count)
         return Weighted(*map(np.concatenate, zip(sample, new, strict=True)))
 
     more = 1.7 * wanted / max(efficiency, 0.1) / len(targets)

@@ -26,8 +26,11 @@ def column(unit: str = "", *, default: None = _NO_DEFAULT) -> Any:
     return dataclasses.field(default=default, metadata={"role": "column", "unit": unit})
 
 
-def condition(unit: str = "", *, default: float | None = _NO_DEFAULT, about: str = "") -> Any:
-    """A record's field that holds one number in `unit`, given by the file or by a setting."""
+def condition(unit: str = "", *, default: float | tuple[float, ...] | None = _NO_DEFAULT, about: str = "") -> Any:
+    """A record's field that holds one number in `unit`, given by the file or by a setting.
+
+    If the default is a tuple it holds a list, written like `1,0.5,2mM`.
+    """
     return dataclasses.field(default=default, metadata={"role": "condition", "unit": unit, "about": about})
 
 
@@ -114,7 +117,7 @@ class Record:
         return {
             name: options[name].parse(given)
             if name in options
-            else units.quantity(name, given, conditions[name])
+            else (units.quantities if isinstance(cls.__dataclass_fields__[name].default, tuple) else units.quantity)(name, given, conditions[name])
             for name, given in settings.items()
             if name in options or name in conditions
         }

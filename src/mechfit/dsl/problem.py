@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, random
+from jax.extend.core import subjaxprs
 
 from mechfit.data.record import Record
 from mechfit.dsl import soundness
@@ -18,10 +19,12 @@ from mechfit.dsl.model import Model
 from mechfit.dsl.program import Applied, Inputs, Program, sources
 from mechfit.dsl.recorder import Observation, Site, Trace, Variable
 from mechfit.errors import InputError
+from mechfit.physics import outside
 
 # Every call is cut into batches of one size, so each function is compiled once.
 _BATCH = 512
 _GRADIENT_BATCH = 64
+_COSTLY_BATCH = 32  # for a few points, where padding would cost more than a second compilation
 _NUMBERS_IN_A_BATCH = 2_000_000
 
 
@@ -70,6 +73,9 @@ class Problem:
         program = dataclasses.replace(program, pooled=tuple(pooled))
         # The model at the middle of its priors shows its structure, and any fault that it has everywhere.
         self.survey, self.survey_sites = jax.device_get(_survey(program, inputs))
+        outside.raise_faults()
+        self.opaque = _opaque(_survey.trace(program, inputs).jaxpr.jaxpr)
+        self.tally: list[tuple[int, int]] = []  # for each call, its points and those whose likelihood was NaN
         self.program = program.surveyed(self.survey)
         self.variables = {variable.name: variable for variable in self.program.variables}
         soundness.check(self.program, list(experiments), self.survey, self.survey_sites, priors)
@@ -100,27 +106,42 @@ class Problem:
 
     def varied(self, variation: Mapping[str, tuple[float, float]]) -> Self:
         """This problem with the named priors given a (width, shift)."""
-        changed = object.__new__(type(self))
-        vars(changed).update(vars(self))
         table = np.array([variation.get(name, (1.0, 0.0)) for name in self.variables], dtype=float)
-        changed._bind(self.inputs._replace(variation=table))
+        return self.rebound(variation=table)
+
+    def rebound(self, **inputs: Any) -> Self:
+        """This problem with other inputs, which needs no compilation, and with a tally of its own."""
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self), tally=[])
+        changed._bind(self.inputs._replace(**inputs))
         return changed
+
+    @property
+    def has_likelihood(self) -> bool:
+        return all(trace.observations or not trace.simulations for trace in self.survey)
+
+    @property
+    def has_solver(self) -> bool:
+        return any(trace.tolerances for trace in self.survey)
 
     def map(self, function: Any, points: Any, batch: int = _BATCH) -> Any:
         """Apply a `compiled` function to any number of points."""
-        batch = min(batch, self._largest_batch)
         leaves, tree = jax.tree.flatten(points)
         count = len(leaves[0])
+        batch = min(batch, self._largest_batch, _COSTLY_BATCH if self.opaque and count < 0.7 * batch else batch)
         padded = [np.concatenate([x, np.repeat(x[:1], -count % batch, axis=0)]) for x in leaves]
         parts = [
             function(*self._arguments, jax.tree.unflatten(tree, [x[start : start + batch] for x in padded]))
             for start in range(0, count, batch)
         ]
+        outside.raise_faults()
         return jax.tree.map(lambda *leaves: np.concatenate(leaves)[:count], *parts)
 
     def log_terms(self, z: np.ndarray, *, batch: int = _BATCH) -> tuple[np.ndarray, np.ndarray]:
         """The log-likelihood and the log-prior of `z`, Jacobian included, with every constant."""
         terms = self.map(_log_terms, z, batch)
+        self.tally.append((len(z), np.isnan(terms[:, 0]).sum()))
+        terms = np.where(np.isfinite(terms), terms, -np.inf)
         return terms[:, 0], terms[:, 1]
 
     def log_density(self, z: np.ndarray, *, batch: int = _BATCH) -> np.ndarray:
@@ -254,9 +275,14 @@ def _survey(program: Program, inputs: Inputs) -> tuple[list[Trace], dict[str, Si
     return traces, program.sites(traces, every_experiment=True)
 
 
+def _opaque(jaxpr: Any) -> bool:
+    """Whether a model calls out of JAX."""
+    return any(each.primitive.name == "buffer_callback" for each in jaxpr.eqns) or any(map(_opaque, subjaxprs(jaxpr)))
+
+
 @compiled
 def _log_terms(program: Program, inputs: Inputs, z: Array) -> Array:
-    return jnp.stack(program.log_density(inputs, z))
+    return jnp.stack(program.log_terms(inputs, z))
 
 
 @compiled

@@ -43,6 +43,7 @@ class Inputs(NamedTuple):
     groups: tuple[Record, ...]
     priors: Mapping[str, Distribution]  # replacements for the model's own
     variation: Any  # a (width, shift) for each variable; see Distribution.varied
+    tightening: Any = 1.0  # of solvers' tolerances
 
 
 @dataclass(frozen=True)
@@ -97,16 +98,17 @@ class Program:
             start += math.prod(shape)
         return parts
 
-    def traces(self, inputs: Inputs, source: Source, given: Any = None) -> list[Trace]:
+    def traces(self, inputs: Inputs, source: Source, given: Any = None, seed: Any = 0) -> list[Trace]:
         """One trace for each group, with the unknowns taken from `given`.
 
         That is the free coordinates for "free", a value by name for "values" and a key for "prior".
+        `seed` is for simulators.
         """
         given = self.split(given) if source == "free" else given
 
         positions = {variable.name: at for at, variable in enumerate(self.variables)}
 
-        def one(applied: Applied, experiment: Record, own: dict[str, Array]) -> Trace:
+        def one(applied: Applied, experiment: Record, own: dict[str, Array], index: Any) -> Trace:
             def choose(variable: Variable, prior: Distribution) -> Site:
                 if source == "centre":
                     return _at_free(variable, prior, jnp.zeros(variable.free_shape))
@@ -119,7 +121,7 @@ class Program:
                     return _at_value(variable, prior, prior.draw(key, variable.shape))
                 return (_at_free if source == "free" else _at_value)(variable, prior, (given | own)[name])
 
-            recorder = Recorder(choose, inputs.priors, self.pooled)
+            recorder = Recorder(choose, inputs.priors, self.pooled, inputs.tightening, seed + index)
             applied.model(recorder, experiment, **dict(applied.options))
             return recorder._trace
 
@@ -133,7 +135,7 @@ class Program:
             own = slots if source == "prior" else {n: _rows(given[n], at) for n, at in slots.items()}
             run: Callable[..., Trace] = functools.partial(one, applied)
             traces.append(
-                (jax.vmap(run, axis_size=len(members)) if self.experiments > 1 else run)(group, own)
+                (jax.vmap(run, axis_size=len(members)) if self.experiments > 1 else run)(group, own, np.squeeze(members) if self.experiments == 1 else np.array(members))
             )
         return traces
 
@@ -157,12 +159,16 @@ class Program:
     def join(self, sites: Mapping[str, Site]) -> Array:
         return jnp.concatenate([jnp.ravel(jnp.asarray(sites[variable.name].z)) for variable in self.free])
 
-    def log_density(self, inputs: Inputs, z: Array) -> tuple[Array, Array]:
-        """The log-likelihood, and the log-prior of the free coordinates. NaN counts as impossible."""
+    def log_terms(self, inputs: Inputs, z: Array) -> tuple[Array, Array]:
+        """The log-likelihood, and the log-prior of the free coordinates."""
         traces = self.traces(inputs, "free", z)
         sites = self.sites(traces).values()
-        prior = sum((jnp.sum(site.log_prior + site.log_jacobian) for site in sites), jnp.zeros(()))
-        return _or_impossible(log_likelihood(traces)), _or_impossible(prior)
+        return log_likelihood(traces), sum((jnp.sum(s.log_prior + s.log_jacobian) for s in sites), jnp.zeros(()))
+
+    def log_density(self, inputs: Inputs, z: Array) -> tuple[Array, Array]:
+        """As `log_terms`, with NaN counted as impossible."""
+        likelihood, prior = self.log_terms(inputs, z)
+        return _or_impossible(likelihood), _or_impossible(prior)
 
 
 def log_likelihood(traces: list[Trace]) -> Array:

@@ -83,6 +83,8 @@ class Trace:
     conditions: list[Condition] = field(default_factory=list)
     requirements: dict[str, Array] = field(default_factory=dict)  # by the message for one that is not met
     exposed: dict[str, Array] = field(default_factory=dict)
+    tolerances: list[Array] = field(default_factory=list)
+    simulations: dict[str, tuple[Array, Array]] = field(default_factory=dict)  # simulated, and measured
 
 
 type Chooser = Callable[[Variable, Distribution], Site]
@@ -91,7 +93,10 @@ type Chooser = Callable[[Variable, Distribution], Site]
 class Recorder:
     """Declares a model's unknowns and measurements, and hands back the unknowns' current values."""
 
-    def __init__(self, choose: Chooser, priors: Mapping[str, Distribution], pooled: Sequence[str]) -> None:
+    def __init__(
+        self, choose: Chooser, priors: Mapping[str, Distribution], pooled: Sequence[str], tightening: Number, seed: Number
+    ) -> None:
+        self._tightening, self._seed = tightening, seed
         self._choose = choose
         self._priors = priors
         self._pooled = pooled
@@ -185,6 +190,25 @@ class Recorder:
         terms = jnp.asarray(terms, dtype=float)
         observable = Observable(name, "", "", "point")
         self._trace.observations.append(Observation(observable, jnp.ones(terms.shape, bool), terms))
+
+    def simulator(self, name: str, simulate: Callable[[Array], Number], value: Number) -> None:
+        """`value` was measured, and `simulate(key)` makes another like it from a JAX random key.
+
+        Beside `log_likelihood` this lets the model be simulated. By itself it is fitted without a likelihood.
+        """
+        key = jax.random.fold_in(jax.random.key(self._seed), len(self._trace.simulations))
+        simulated, value = jnp.asarray(simulate(key), dtype=float), jnp.asarray(value, dtype=float)
+        if simulated.shape != value.shape or name in self._trace.simulations:
+            raise InputError(
+                f"The simulator of {name!r} gives shape {simulated.shape}, and the data have {value.shape}. "
+                "Give one simulator for each name, with one number for each measurement."
+            )
+        self._trace.simulations[name] = simulated, value
+
+    def tolerance(self, usual: float) -> Array:
+        """The tolerance to give a numerical solver. After the fit it is tightened, to check the error."""
+        self._trace.tolerances.append(jnp.asarray(usual * self._tightening))
+        return self._trace.tolerances[-1]
 
     def same(
         self, name: str, value: Number, *, unit: str = "", within: float = 0.0, remedy: str = ""

@@ -62,12 +62,15 @@ def search_on(target: Target, modes: Modes, *, rounds: int = 0, also: np.ndarray
         ends, heights = climb(target, starts, modes.heights.max())
         return _modes(target, np.concatenate([modes.ends, ends]), np.concatenate([modes.heights, heights]))
 
-    together = _together(target)
     if also is not None:
-        modes = after(also[:together])
+        modes = after(also[: _together(target)])
     for done in range(rounds + 4):
+        # Where most climbs end on one mode the landscape is smooth, and fewer are needed.
+        together = min(_together(target), 64 if modes.hits[0] >= 0.4 * len(modes.ends) else 256)
         repeated = len(modes.ends) > together and np.all(modes.hits[modes.important] >= 3)
-        if target.spent or (done >= rounds and (modes.simple or repeated)):
+        # Along a sheet every climb ends somewhere new, and an atlas's scouts explore it far more cheaply.
+        enough = modes.simple or repeated or (target.problem.opaque and len(modes.ends) > together)
+        if target.evaluations > target.budget / 4 or (done >= rounds and enough):
             break
         modes = after(_starts(target, together))
     return modes
@@ -89,7 +92,7 @@ def dispersed(target: Target, modes: Modes, count: int) -> np.ndarray:
 
 
 def _together(target: Target) -> int:
-    return int(np.clip(1e5 / target.dim**2, 4, 256))
+    return int(np.clip(1e5 / target.dim**2, 4, 64 if target.problem.opaque else 256))
 
 
 def possible_draws(target: Target, count: int) -> Points:

@@ -8,7 +8,7 @@ from mechfit.dsl.problem import Problem
 
 # Up to here a batch of differences costs no more than differentiation, and spares a compilation.
 _DIFFERENCES_UP_TO = 12
-_STEP = 3e-9
+_STEP, _OPAQUE_STEP = 3e-9, 3e-7  # a solver's result has fewer good digits
 
 
 class Points(NamedTuple):
@@ -57,11 +57,12 @@ class Target:
 
     def gradient(self, z: np.ndarray, power: float = 1.0) -> np.ndarray:
         """Zero where it is not finite, which leaves the search and the moves valid."""
-        if self.dim > _DIFFERENCES_UP_TO:
+        if self.dim > _DIFFERENCES_UP_TO and not self.problem.opaque:
             self.evaluations += 4 * len(z)  # what a gradient typically costs
             gradient = self.problem.gradient(z, power)
         else:
-            nearby = z[:, None] + _STEP * np.eye(self.dim + 1, self.dim, -1)
+            step = _OPAQUE_STEP if self.problem.opaque else _STEP
+            nearby = z[:, None] + step * np.eye(self.dim + 1, self.dim, -1)
             values = self.at(nearby.reshape(-1, self.dim)).log_density(power).reshape(len(z), -1)
-            gradient = (values[:, 1:] - values[:, :1]) / _STEP
+            gradient = (values[:, 1:] - values[:, :1]) / step
         return np.where(np.abs(gradient) < 1e100, gradient, 0.0)

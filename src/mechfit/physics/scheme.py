@@ -12,8 +12,8 @@ from mechfit.errors import InputError, listed
 from mechfit.physics.equilibrium import complexes
 
 _MOST_STEPS, _MOST_COMPONENTS, _LARGEST_COMPLEX = 12, 6, 12
-_ARROW = re.compile(r"<=>|<->|⇌|⇄|↔|=")
-_TERM = re.compile(r"([1-9]\d?)?\s*([A-Za-z]\w*)", re.ASCII)
+BOTH_WAYS = re.compile(r"<=>|<->|⇌|⇄|↔|=")
+TERM = re.compile(r"([1-9]\d?)?\s*([A-Za-z]\w*)", re.ASCII)
 
 
 class Scheme:
@@ -94,7 +94,7 @@ class Scheme:
 
 
 def _reaction(text: str) -> tuple[Counter[str], str]:
-    sides = [[_TERM.fullmatch(term.strip()) for term in side.split("+")] for side in _ARROW.split(text)]
+    sides = [[TERM.fullmatch(term.strip()) for term in side.split("+")] for side in BOTH_WAYS.split(text)]
     if len(sides) == 2 and all(map(all, sides)):
         left, right = (Counter(t[2] for t in side if t for _ in range(int(t[1] or 1))) for side in sides)
         left, right = (right, left) if right.total() > 1 else (left, right)

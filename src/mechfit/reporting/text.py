@@ -56,7 +56,7 @@ def merged(summary: dict[str, Any]) -> dict[str, str]:
 def condition(stated: dict[str, Any]) -> str:
     value, unit = stated["value"], stated["unit"]
     if isinstance(value, list):
-        return ", ".join(map(str, value)) or "none"
+        return f"{', '.join(f'{each:g}' for each in value)} {pretty(unit)}".strip() or "none"
     if unit == "K" and 250 < value < 430:
         value, unit = value - 273.15, "degC"
     return f"{value:.6g} {pretty(unit)}".strip() if isinstance(value, float) else str(value) or "none"

@@ -17,7 +17,7 @@ from mechfit.workflow.sampling import sample
 
 LOG_LIKELIHOOD = "log-likelihood"
 _LEVEL = 0.01
-_RANKED_AMONG = 199
+_RANKED_AMONG, _ESS = 199, 500  # a rank needs far fewer draws than an interval's end
 _MOST_FAILED = 0.1
 _MOST_DRAWN = 24
 
@@ -111,7 +111,7 @@ def _fits(truth: Problem, fitted: Problem, seeds: list[tuple[int, int]], budget:
         try:
             record, _ = simulate(truth, {name: each[0] for name, each in values.items()}, rng)
             problem = fitted.changed(experiments=dict.fromkeys(fitted.experiments, record))
-            sampled = sample(problem, "auto", seed=(*seed, 1), ess=2000, budget=budget)
+            sampled = sample(problem, "auto", seed=(*seed, 1), chains=2, ess=_ESS, budget=budget)
         except InputError:
             rows.append((np.nan * true, true, np.nan * true, False))
             continue

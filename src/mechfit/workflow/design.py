@@ -61,7 +61,7 @@ class _Candidate:
         truth = {name: each[0] for name, each in self.problem.values(self.z[at : at + 1]).items()}
         record, _ = simulate(self.problem, truth, np.random.default_rng((self.seed, at)))
         problem = self.problem.changed(experiments=dict.fromkeys(self.problem.experiments, record))
-        sampled = sample(problem, "auto", seed=(self.seed, at), ess=2000, budget=_BUDGET)
+        sampled = sample(problem, "auto", seed=(self.seed, at), chains=2, ess=1000, budget=_BUDGET)
         return _entropy(self.scores(self.z)) - _entropy(
             self.scores(np.concatenate(sampled.draws.z))
         ), sampled.sound

@@ -56,7 +56,7 @@ def _rank_normalised(draws: np.ndarray) -> np.ndarray:
     )
 
 
-def findings(draws: Draws, mixed: Mapping[str, Mixing]) -> list[Finding]:
+def findings(draws: Draws, mixed: Mapping[str, Mixing], least_ess: int = LEAST_ESS) -> list[Finding]:
     remedy = "Give it a larger --budget, or use the default back end if this was another."
     found = []
     if draws.fault:
@@ -68,10 +68,10 @@ def findings(draws: Draws, mixed: Mapping[str, Mixing]) -> list[Finding]:
             f"{MOST_R_HAT})."
         )
         found.append(Finding("fail", "r_hat", f"{message} {remedy}"))
-    if few := [name for name, each in mixed.items() if each.ess < LEAST_ESS]:
+    if few := [name for name, each in mixed.items() if each.ess < least_ess]:
         worst = min(mixed[name].ess for name in few)
         message = (
-            f"The draws of {listed(few, 5)} are worth as few as {worst:,.0f} independent ones; {LEAST_ESS:,} "
+            f"The draws of {listed(few, 5)} are worth as few as {worst:,.0f} independent ones; {least_ess:,} "
             "are needed."
         )
         found.append(Finding("fail", "ess", f"{message} {remedy}"))

@@ -180,7 +180,7 @@ def _bias(
     for each in combinations:
         if each.first in pushed and each.second in pushed:
             del pushed[each.first], pushed[each.second]
-            ratio = "the ratio " * (each.logarithmic and each.weight == -1)
+            ratio = "the ratio " if each.logarithmic and each.weight == -1 else ""
             pushed[ratio + each.name] = np.median(information.scores(each.of(draws), each.of(prior)))
     if not (names := [name for name, score in pushed.items() if abs(score) > beyond]):
         return None

@@ -91,7 +91,7 @@ def judged(problem: Problem, backend: str, plan: Plan, draws: Draws) -> Sampled:
         if name in free or (np.isfinite(each).all() and np.ptp(each) > 1e-12 * np.abs(each).max())
     }
     mixed = diagnose.mixing(varying, draws.weights_ess)
-    return Sampled(backend, plan, draws, values, reported, mixed, diagnose.findings(draws, mixed))
+    return Sampled(backend, plan, draws, values, reported, mixed, diagnose.findings(draws, mixed, min(plan.ess, diagnose.LEAST_ESS)))
 
 
 def _with_bridge(problem: Problem, sampled: Sampled) -> Sampled:

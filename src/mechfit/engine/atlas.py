@@ -1,0 +1,164 @@
+"""A proposal for a posterior that is a thin, curved sheet, as it is when the data fix a few combinations of
+many unknowns. No polynomial follows such a sheet closely enough, but the model itself does.
+
+Each chart has the coordinates w = x + G' s(x), where s is the features and G their mean slope in that chart.
+Across the sheet w follows the features, and along it the position, so there the posterior is thick and
+nearly straight. A draw is a Student-t in w, turned into x by Newton's method. Its density needs no search:
+it is the Student-t's times the determinant of dw/dx, for each chart that reaches the point.
+"""
+
+import functools
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from mechfit.engine.features import Features, Placed
+from mechfit.engine.mixture import student_df, weigh
+
+_CLOSE = 0.04  # in the chart's standard deviations
+_ROUNDS = 16
+
+
+class _Frames(NamedTuple):
+    whiten: np.ndarray  # from the position and features, less their means, to standard coordinates
+    guess: np.ndarray  # from those back to the position, less its mean
+    reach: np.ndarray  # how far from the guess the chart looks for a point
+    log_volume: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Atlas:
+    """The first axis of each array runs over charts. Moments are of the position and features together."""
+
+    shares: np.ndarray
+    means: np.ndarray
+    scales: np.ndarray
+    slopes: np.ndarray
+
+    @classmethod
+    def around(cls, points: Placed, width: float) -> "Atlas":
+        identity = np.broadcast_to(np.eye(points.x.shape[1]), (len(points.x), *[points.x.shape[1]] * 2))
+        both = np.concatenate([identity, points.slopes], axis=1)
+        scales = both @ np.linalg.solve(points.slopes.mT @ points.slopes + identity / width**2, both.mT)
+        return cls(np.full(len(scales), 1 / len(scales)), np.hstack(points[:2]), scales, points.slopes)
+
+    def __len__(self) -> int:
+        return len(self.shares)
+
+    @property
+    def dim(self) -> int:
+        return self.slopes.shape[2]
+
+    @property
+    def log_volumes(self) -> np.ndarray:
+        return self._frames.log_volume
+
+    def joined(self, other: "Atlas", share: float) -> "Atlas":
+        shares = np.concatenate([(1 - share) * self.shares, share * other.shares])
+        pairs = ((self.means, other.means), (self.scales, other.scales), (self.slopes, other.slopes))
+        return Atlas(shares, *map(np.concatenate, pairs))
+
+    def take(self, index: np.ndarray) -> "Atlas":
+        return Atlas(self.shares[index] / self.shares[index].sum(), self.means[index], self.scales[index], self.slopes[index])
+
+    @functools.cached_property
+    def _frames(self) -> _Frames:
+        dim = self.dim
+        tangents = np.concatenate([np.broadcast_to(np.eye(dim), (len(self), dim, dim)), self.slopes], axis=1)
+        across = np.linalg.qr(tangents)[0].mT
+        whiten = np.linalg.solve(np.linalg.cholesky(across @ self.scales @ across.mT + 1e-14 * np.eye(dim)), across)
+        guess = self.scales[:, :dim] @ whiten.mT
+        whiten[:, 0] *= (sign := np.sign(np.linalg.det(whiten @ tangents))[:, None])
+        guess[:, :, 0] *= sign
+        left = np.einsum("kii->k", self.scales[:, :dim, :dim]) - np.sum(guess**2, axis=(1, 2))
+        return _Frames(whiten, guess, 0.25 + 3 * np.sqrt(np.maximum(left, 0)), -np.linalg.slogdet(whiten @ tangents)[1])
+
+    def _standard(self, x: np.ndarray, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """By chart and point: the squared distance, and that from the guess as a share of the reach."""
+        both, frames, found = np.hstack([x, features]), self._frames, []
+        for k, mean in enumerate(self.means):
+            centred = both - mean
+            white = centred @ frames.whiten[k].T
+            off = centred[:, : self.dim] - white @ frames.guess[k].T
+            found.append([np.einsum("ni,ni->n", white, white), np.einsum("ni,ni->n", off, off) / frames.reach[k] ** 2])
+        return tuple(np.swapaxes(found, 0, 1))
+
+    def rough_terms(self, x: np.ndarray, features: np.ndarray) -> np.ndarray:
+        """The log-density with which each chart would draw each position, were the slopes its own."""
+        distances, off = self._standard(x, features)
+        terms = weigh(np.zeros(1), distances.reshape(1, -1), self.dim)[0].reshape(off.shape)
+        return np.where(off < 1, terms + (np.log(self.shares) - self._frames.log_volume)[:, None], -np.inf)
+
+    def log_terms(self, points: Placed) -> np.ndarray:
+        """The same, with the true slopes. Charts that add almost nothing are left out."""
+        terms = self.rough_terms(*points[:2])
+        matters = terms > terms.max(axis=0) - 9
+        for k, whiten in enumerate(self._frames.whiten):
+            sign, size = np.linalg.slogdet(whiten[:, : self.dim] + whiten[:, self.dim :] @ points.slopes[matters[k]])
+            terms[k, matters[k]] += np.where(sign > 0, size + self._frames.log_volume[k], -np.inf)
+        return np.where(matters, terms, -np.inf)
+
+    def solve(self, features: Features, charts: np.ndarray, white: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The positions with these standard coordinates, by Broyden's method, and their features or NaN."""
+        frames, dim = self._frames, self.dim
+        guess = self.means[charts, :dim] + np.einsum("nij,nj->ni", frames.guess[charts], white)
+        x, found = features.inside(guess), np.full((len(charts), self.slopes.shape[1]), np.nan)
+        at = np.flatnonzero(np.sum((x - guess) ** 2, axis=1) < frames.reach[charts] ** 2)
+        s, slopes, stuck = features.at(x[at]), self.slopes[charts[at]], np.zeros(len(at))
+        for _ in range(_ROUNDS):
+            whiten, reach = frames.whiten[charts[at]], frames.reach[charts[at]]
+            miss = white[at] - np.einsum("nij,nj->ni", whiten, np.hstack([x[at], s]) - self.means[charts[at]])
+            size = np.linalg.norm(miss, axis=1)
+            found[at[size < _CLOSE]] = s[size < _CLOSE]
+            going = (size >= _CLOSE) & (stuck < 4) & np.isfinite(size + slopes.sum(axis=(1, 2)))
+            if not going.any():
+                break
+            at, s, slopes, stuck, whiten, reach, miss = (each[going] for each in (at, s, slopes, stuck, whiten, reach, miss))
+            step = np.linalg.solve(whiten[:, :, :dim] + whiten[:, :, dim:] @ slopes, miss[..., None])[..., 0]
+            step *= np.minimum(1, 0.5 * reach / np.linalg.norm(step, axis=1))[:, None]
+            new = features.inside(wanted := x[at] + step)
+            stuck += np.any(new != wanted, axis=1) | (np.linalg.norm(new - guess[at], axis=1) > 1.3 * reach)
+            step, x[at], after = new - x[at], new, features.at(new)
+            surprise = after - s - np.einsum("nij,nj->ni", slopes, step)
+            slopes = slopes + surprise[:, :, None] * (step / (np.sum(step**2, axis=1, keepdims=True) + 1e-300))[:, None]
+            s = after
+        return x, found
+
+    def tries(self, features: Features, points: Placed, terms: np.ndarray, own: np.ndarray) -> np.ndarray:
+        """A factor for each weight. The density counts charts whose search does not in fact find the point.
+
+        Charts are picked by their terms until one does. That count is geometric, so on average it makes up
+        for exactly the share that fails. `own` are the charts that drew the points.
+        """
+        below, counts, at = np.cumsum(softmax(terms, axis=0), axis=0)[:-1], np.zeros(len(own)), np.arange(len(own))
+        while len(at) and counts.max() < 30:
+            counts[at] += 1
+            charts = np.sum(below[:, at] < features.target.rng.random(len(at)), axis=0)
+            at, charts = at[charts != own[at]], charts[charts != own[at]]
+            if len(at):
+                white = np.einsum("nij,nj->ni", self._frames.whiten[charts], np.hstack(points[:2])[at] - self.means[charts])
+                x, found = self.solve(features, charts, white)
+                at = at[np.isnan(found[:, 0]) | (np.linalg.norm(x - points.x[at], axis=1) > 0.2)]
+        return counts
+
+    def fitted(self, points: Placed, weights: np.ndarray, steps: int) -> "Atlas":
+        """After some steps of expectation-maximisation. The weights sum to the points' effective number."""
+        atlas, both = self, np.hstack(points[:2])
+        for _ in range(steps):
+            distances, off = atlas._standard(*points[:2])
+            heights = np.log(atlas.shares) - atlas._frames.log_volume - 2 * np.log(atlas._frames.reach)
+            owned = weigh(heights, distances + 12 * off, self.dim)[1] * weights
+            masses = owned.sum(axis=1) + 1e-300
+            means, scales, slopes = self.means.copy(), self.scales.copy(), self.slopes.copy()
+            for k, pull in enumerate(owned / masses[:, None]):
+                own = np.flatnonzero(pull > 0.03 / len(pull))
+                count = min(1 / np.sum(pull**2), 30 * masses[k]) if len(own) else 0
+                trust, pull = count / (count + 2 * self.dim), pull[own] / pull[own].sum()
+                means[k] += trust * (pull @ both[own] - means[k])
+                slopes[k] += trust * (np.tensordot(pull, points.slopes[own], 1) - slopes[k])
+                centred = both[own] - means[k]
+                scales[k] += trust * ((centred.T * pull) @ centred * (1 - 1 / student_df(self.dim)) - scales[k])
+            atlas = Atlas((masses / masses.sum() + 1e-6) / (1 + 1e-6 * len(masses)), means, scales, slopes)
+        return atlas

@@ -1,0 +1,86 @@
+"""Functions that JAX cannot see into."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.custom_derivatives import SymbolicZero
+from jax.experimental.buffer_callback import buffer_callback
+from jax.flatten_util import ravel_pytree
+
+from mechfit.errors import InputError
+
+_STEP = 1e-5
+_FAULTS: list[InputError] = []
+
+
+def differenced(function: Callable[..., Array]) -> Callable[..., Array]:
+    """With derivatives by central differences. They count as constant, so a curvature is Gauss-Newton's."""
+    wrapped = jax.custom_jvp(lambda arguments: function(*arguments))
+
+    def derivative(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
+        leaves, tree = jax.tree.flatten(jax.lax.stop_gradient(primals[0]))
+        moving = {at: each for at, each in enumerate(jax.tree.leaves(tangents[0])) if not isinstance(each, SymbolicZero)}
+        x, unravel = ravel_pytree({at: leaves[at] for at in moving})
+
+        def at(x: Array) -> Array:
+            return wrapped(jax.tree.unflatten(tree, list((dict(enumerate(leaves)) | unravel(x)).values())))
+
+        steps = _STEP * jnp.where(x == 0, 1e-3, jnp.abs(x))
+        up, down = jnp.split(jax.vmap(at)(x + jnp.concatenate([jnp.diag(steps), -jnp.diag(steps)])), 2)
+        return wrapped(primals[0]), jnp.tensordot(ravel_pytree(moving)[0] / (2 * steps), up - down, axes=1)
+
+    wrapped.defjvp(derivative, symbolic_zeros=True)
+    return lambda *arguments: wrapped(arguments)
+
+
+def on_host(function: Callable[..., np.ndarray], shape: tuple[int, ...], *arguments: Array) -> Array:
+    """`function` gets NumPy arrays, which all have the same further axes first when this is mapped.
+
+    jax.pure_callback would copy them into JAX again, which is slow and can deadlock.
+    """
+
+    def call(_: Any, result: Any, *buffers: Any) -> None:
+        np.asarray(result)[...] = function(*(np.asarray(each).copy() for each in buffers))
+
+    return buffer_callback(call, jax.ShapeDtypeStruct(shape, float), vmap_method="broadcast_all")(*arguments)
+
+
+def from_numpy(function: Callable[..., Any], *arguments: Any, like: Any) -> Array:
+    """`function(*arguments)` for one written in plain NumPy or SciPy, whose result has the shape of `like`.
+
+    Where it raises an arithmetic or a numerical library's error, the result is NaN and the point is rejected.
+    """
+    shape, arguments = jnp.shape(like), tuple(jnp.asarray(each, dtype=float) for each in arguments)
+    looped = functools.partial(_looped, function, shape, [each.ndim for each in arguments])
+    return differenced(functools.partial(on_host, looped, shape))(*arguments)
+
+
+def raise_faults() -> None:
+    """An exception cannot pass through compiled code, so it waits for whoever called that."""
+    if faults := _FAULTS[:]:
+        _FAULTS.clear()
+        raise faults[0]
+
+
+def _looped(function: Callable[..., Any], shape: tuple[int, ...], ndims: list[int], *arguments: Any) -> np.ndarray:
+    batch = arguments[0].shape[: arguments[0].ndim - ndims[0]]
+    results = np.full(batch + shape, np.nan)
+    for at in np.ndindex(batch):
+        try:
+            with np.errstate(all="ignore"):
+                found = function(*(each[at] for each in arguments))
+        except (ArithmeticError, ValueError, RuntimeError):
+            continue
+        except Exception as error:
+            _FAULTS.append(InputError(f"The function {function.__name__} failed: {error!r}. Correct it."))
+            break
+        if np.shape(found) != shape:
+            _FAULTS.append(InputError(f"{function.__name__} gave shape {np.shape(found)}, and like= has {shape}. Make them equal."))
+            break
+        results[at] = found
+    return results

@@ -1,0 +1,132 @@
+"""Reactions written as a chemist would, and their course in time."""
+
+import functools
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+import sympy
+from jax import Array
+
+from mechfit.errors import InputError, listed, unknown
+from mechfit.physics.ode import formula, linear, solving
+from mechfit.physics.ode.formula import Equations, symbol
+from mechfit.physics.scheme import BOTH_WAYS, TERM
+
+_ONE_WAY = re.compile(r"(?<!<)(?:->|=>|→)")
+
+
+class Reactions:
+    """Steps such as `Reactions("E + S = ES; ES -> E + P; P -> : Vmax * P / (Km + P)")`.
+
+    Step n follows mass action with the constants `k{n}f` and, if it is reversible, `k{n}r`, unless its net
+    rate follows a colon. `same` pairs species that are one substance in two places, for `balanced`.
+    """
+
+    def __init__(self, steps: str, *, same: Sequence[tuple[str, str]] = ()) -> None:
+        self._changes: list[Counter[str]] = []
+        self._fluxes: dict[str, Any] = {}
+        self._reversible: list[int] = []
+        for n, text in enumerate(filter(str.strip, re.split(r"[;\n]", steps)), start=1):
+            reaction, colon, law = text.partition(":")
+            left, right, reversible = _sides(reaction)
+            ways = [("f", left, 1), ("r", right, -1)][: 1 + reversible]
+            rates = (sign * symbol(f"k{n}{way}") * sympy.prod(symbol(s) ** c for s, c in side.items()) for way, side, sign in ways)
+            self._fluxes[f"flux{n}"] = formula.parse(law) if colon else sum(rates)
+            self._reversible += [n] * (reversible and not colon)
+            self._changes.append(Counter({name: right[name] - left[name] for name in left | right}))
+        self.species = tuple(dict.fromkeys(name for change in self._changes for name in change))
+        if not self.species:
+            raise InputError("There are no steps. Write them like 'A + B = C; C -> D'.")
+        self._known(name for pair in same for name in pair)
+        self._same = dict(same)
+
+    def solve(
+        self,
+        constants: Mapping[str, Any],
+        *,
+        start: Mapping[str, Any],
+        time: Any,
+        read: Sequence[str],
+        ends: Any = None,
+        tolerance: Any = 1e-6,
+    ) -> dict[str, Array]:
+        """Each species, or net rate `flux{n}`, in `read`, at each `time` from 0.
+
+        A species in `constants` is held at that concentration; the others begin at `start`, or at zero. A
+        protocol's stages finish at the times `ends`, and any constant may have a value for each stage.
+        """
+        equations = self._equations(constants, read)
+        if stray := [name for name in start if symbol(name) not in equations.states]:
+            raise unknown("species that changes", stray[0], map(str, equations.states))
+        ends = jnp.max(jnp.asarray(time)) + 1e-300 if ends is None else ends
+        first = [start.get(state.name, 0.0) for state in equations.states]
+        return dict(zip(read, solving.solve(equations, first, constants, ends, time, tolerance).T, strict=True))
+
+    def follow(self, constants: Mapping[str, Any], intervals: Any) -> dict[str, Array]:
+        """Each state's share at the start of each interval, when the constants have a value for each.
+
+        This is for one molecule that moves among states, from the first interval's steady state.
+        """
+        equations = self._equations(constants, ())
+        if not equations.linear or sympy.expand(sum(equations.slopes)) != 0:
+            raise InputError("follow needs steps that turn one state into another. Hold any other species.")
+        rows = solving.coefficients(equations, equations.slopes, constants, jnp.shape(intervals))
+        shares = linear.sample_by_sample([row[:-1] for row in rows], jnp.asarray(intervals))
+        return dict(zip(map(str, equations.states), shares, strict=True))
+
+    def balanced(self, constants: Mapping[str, Any]) -> dict[str, Any]:
+        """`constants`, and those that detailed balance gives: leave one out for each cycle."""
+        substances = [[name, *(a for a, b in self._same.items() if b == name)] for name in self.species if name not in self._same]
+        steps = self._reversible
+        changes = [sum(self._changes[n - 1][name] for name in names) for names in substances for n in steps]
+        cycles = np.array([list(c) for c in sympy.Matrix(len(substances), len(steps), changes).nullspace()], float)
+        names = [f"k{n}{way}" for way in "fr" for n in steps]
+        powers = np.hstack([cycles, -cycles]).reshape(len(cycles), len(names))
+        missing = np.array([name not in constants for name in names], bool)
+        if missing.sum() != len(cycles) or (len(cycles) and np.linalg.matrix_rank(powers[:, missing]) < len(cycles)):
+            raise InputError(
+                f"The reversible steps form {len(cycles)} cycles, and {listed(np.array(names)[missing]) or 'no constant'} "
+                "is left out. Leave out one constant of each cycle."
+            )
+        given = [jnp.log(constants[name]) for name in np.array(names)[~missing]]
+        rows = -np.linalg.solve(powers[:, missing], powers[:, ~missing])
+        found = [jnp.exp(sum(power * each for power, each in zip(row, given, strict=True) if power)) for row in rows]
+        return dict(constants) | dict(zip(np.array(names)[missing].tolist(), found, strict=True))
+
+    def _known(self, names: Any) -> None:
+        if stray := [name for name in names if name not in self.species]:
+            raise unknown("species", stray[0], self.species)
+
+    def _equations(self, constants: Mapping[str, Any], read: Sequence[str]) -> Equations:
+        free = tuple(name for name in self.species if name not in constants)
+        if stray := [name for name in read if name not in (*free, *self._fluxes)]:
+            raise unknown("reading", stray[0], (*free, *self._fluxes))
+        equations = _equations(self, free, tuple(read))
+        if lacking := [name for name in equations.constants if name not in constants]:
+            raise InputError(f"The reactions need {listed(lacking)}. Give each among the constants.")
+        if stray := [name for name in constants if name not in (*equations.constants, *self.species)]:
+            raise unknown("constant", stray[0], equations.constants)
+        return equations
+
+
+@functools.cache
+def _equations(reactions: Reactions, free: tuple[str, ...], read: tuple[str, ...]) -> Equations:
+    steps = list(zip(reactions._changes, reactions._fluxes.values(), strict=True))
+    slopes = tuple(sum(change[name] * flux for change, flux in steps) for name in free)
+    return Equations(tuple(map(symbol, free)), slopes, tuple(reactions._fluxes.get(name, symbol(name)) for name in read))
+
+
+def _sides(text: str) -> tuple[Counter[str], Counter[str], bool]:
+    reversible = not _ONE_WAY.search(text)
+    sides = [
+        [TERM.fullmatch(term.strip()) for term in side.split("+") if side.strip()]
+        for side in (BOTH_WAYS if reversible else _ONE_WAY).split(text)
+    ]
+    if len(sides) != 2 or not all(map(all, sides)) or not any(sides):
+        raise InputError(f"{text.strip()!r} is not a step. Write it like 'A + 2 B = C', 'C -> D' or 'D ->'.")
+    left, right = (Counter(t[2] for t in side if t for _ in range(int(t[1] or 1))) for side in sides)
+    return left, right, reversible
