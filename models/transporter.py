@@ -44,19 +44,30 @@ def timing(m: mf.Recorder, run: Currents) -> tuple[Array, Array]:
     """When each stage ends, and when each point was taken, from the start of the first stage."""
     lengths = {len(each) for each in (run.H_out, run.S_out, run.durations)} - {1}
     if len(lengths) != 1:
-        raise mf.InputError("Give H_out, S_out and durations for the same two or more stages, or as one value.")
+        raise mf.InputError(
+            "Give H_out, S_out and durations for the same two or more stages, or as one value."
+        )
     ends, time = jnp.cumsum(run.durations * jnp.ones(lengths.pop())), run.time
     if time is None:
         each, rest = divmod(len(run.current), len(ends) - 1)
         offsets = run.interval * jnp.arange(1, each + 1)
         fits = (rest == 0) & (each * run.interval <= jnp.diff(ends))
-        m.require(fits, "These points do not fit evenly into the stages. Set the protocol, or add a time column.")
+        m.require(
+            fits, "These points do not fit evenly into the stages. Set the protocol, or add a time column."
+        )
         time = jnp.resize(ends[:-1, None] + offsets, len(run.current))
-    m.require((time > 0) & (time <= ends[-1]), "Some times lie outside the protocol. Set its durations.")
+    else:
+        m.require((time > 0) & (time <= ends[-1]), "Some times lie outside the protocol. Set its durations.")
     return ends, time
 
 
-TRUTH = dict(zip("k1f k1r k2f k2r k3f k3r k4f k4r k5f k5r k6f noise".split(), 10 ** np.array([10, 3, 2, 2, 7, 3, 3, 10, 2, 2, 3, -10.5]), strict=True))
+TRUTH = dict(
+    zip(
+        ["k1f", "k1r", "k2f", "k2r", "k3f", "k3r", "k4f", "k4r", "k5f", "k5r", "k6f", "noise"],
+        10 ** np.array([10, 3, 2, 2, 7, 3, 3, 10, 2, 2, 3, -10.5]),
+        strict=True,
+    )
+)
 
 
 @mf.model(example=mf.Example(Currents.build({"current": np.zeros(198)}), TRUTH))
@@ -81,13 +92,20 @@ def transporter(
                 rates[name] = m.param(name, prior, unit=unit, about=f"{a} → {b}", group="rates")
     noise = m.nuisance("noise", mf.LogUniform(1e-11, 1e-9), unit="A", about="in each point")
     protons, substrate, amount, gain = (
-        m.nuisance(f"{name}_bias", mf.Uniform(0.8, 1.2), about="true over stated", group="biases") if biases else 1
+        m.nuisance(f"{name}_bias", mf.Uniform(0.8, 1.2), about="true over stated", group="biases")
+        if biases
+        else 1
         for name in ("H_out", "S_out", "transporter", "current")
     )
     ends, time = timing(m, run)
-    bath = {"H_out": protons * run.H_out * jnp.ones_like(ends), "S_out": substrate * run.S_out * jnp.ones_like(ends)}
+    bath = {
+        "H_out": protons * run.H_out * jnp.ones_like(ends),
+        "S_out": substrate * run.S_out * jnp.ones_like(ends),
+    }
     start = {CYCLES[cycle][0]: amount * run.transporter, "H_in": run.H_in, "S_in": run.S_in}
     flux = "flux4" if cycle < 3 else "flux3"  # the step that frees a proton inside
-    course = REACTIONS[cycle].solve(rates | bath, start=start, ends=ends, time=time, read=[flux], tolerance=m.tolerance(1e-6))
+    course = REACTIONS[cycle].solve(
+        rates | bath, start=start, ends=ends, time=time, read=[flux], tolerance=m.tolerance(1e-6)
+    )
     current = gain * FARADAY * run.volume * course[flux]
     m.observe("current", mf.Normal(current, noise), run.current, x=time, x_label="time (s)", unit="A")

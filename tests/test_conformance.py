@@ -13,7 +13,12 @@ import mechfit as mf
 from mechfit.backends import BACKENDS, Backend
 from mechfit.workflow.sampling import sample
 
-EVERY = [f"{name}:{v}".removesuffix(":") for name, backend in BACKENDS.items() for v in backend.variants]
+EVERY = [
+    f"{name}:{v}".removesuffix(":")
+    for name, backend in BACKENDS.items()
+    if not backend.simulates
+    for v in backend.variants
+]
 QUICK = ["auto", "smc:metropolis", "tempering", "metropolis", "laplace"]
 
 

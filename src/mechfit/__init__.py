@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mechfit import itc as itc
+    from mechfit import kinetics as kinetics
     from mechfit.backends.numpyro_model import to_numpyro as to_numpyro
     from mechfit.backends.pymc_model import to_pymc as to_pymc
     from mechfit.data.record import Record as Record
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from mechfit.dsl.multivariate import MultivariateNormal as MultivariateNormal
     from mechfit.dsl.multivariate import Ordered as Ordered
     from mechfit.dsl.recorder import Recorder as Recorder
+    from mechfit.dsl.series import Autocorrelated as Autocorrelated
     from mechfit.errors import InputError as InputError
     from mechfit.findings import Finding as Finding
     from mechfit.panels import ExperimentFit as ExperimentFit
@@ -72,6 +74,7 @@ _HOMES = {
     "dsl.model": "Example model",
     "dsl.multivariate": "Dirichlet InverseWishart MultivariateNormal Ordered",
     "dsl.recorder": "Recorder",
+    "dsl.series": "Autocorrelated",
     "errors": "InputError",
     "findings": "Finding",
     "panels": "ExperimentFit Layer Panel Plot Table",
@@ -86,12 +89,12 @@ _HOMES = {
     "workflow.setup": "density",
 }
 _HOME = {name: home for home, names in _HOMES.items() for name in names.split()}
-__all__ = [*_HOME, "itc"]
+__all__ = [*_HOME, "itc", "kinetics"]
 
 
 def __getattr__(name: str) -> Any:
-    if name == "itc":
-        return importlib.import_module("mechfit.itc")
+    if name in ("itc", "kinetics"):
+        return importlib.import_module(f"mechfit.{name}")
     if name not in _HOME:
         raise AttributeError(f"mechfit has no {name!r}")
     return getattr(importlib.import_module(f"mechfit.{_HOME[name]}"), name)

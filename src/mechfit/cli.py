@@ -161,7 +161,9 @@ def _simulate(arguments: Namespace, keywords: dict[str, Any]) -> int:
     record = mechfit.simulate(arguments.model, arguments.like, truth=truth, **keywords)
     numbers = record.numbers()
     if conditions := [
-        f"--set {n}={','.join(f'{v:.10g}' for v in numbers[n].ravel())}{unit}" for n, unit in record.units("condition").items() if n in numbers
+        f"--set {n}={','.join(f'{v:.10g}' for v in numbers[n].ravel())}{unit}"
+        for n, unit in record.units("condition").items()
+        if n in numbers
     ]:
         print(f"mechfit: to fit this table, add {' '.join(conditions)}", file=sys.stderr)
     print(of_columns(numbers, record.units("column")), end="")

@@ -1,6 +1,7 @@
 """The one exception for bad input, and help with its wording."""
 
 import difflib
+import importlib.util
 from collections.abc import Iterable
 
 
@@ -15,6 +16,15 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     hint = f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""
     choices = f"Choose from: {', '.join(by_lower_case.values())}." if by_lower_case else "There are none."
     return InputError(f"Unknown {kind} {name!r}.{hint} {choices}")
+
+
+def require_extra(extra: str, needed_by: str, module: str = "") -> None:
+    if importlib.util.find_spec(module or extra) is None:
+        raise InputError(
+            f"{needed_by} needs a package that is not installed by default. Run `pip install '.[{extra}]'` "
+            "in "
+            f"mechfit's folder, or `make setup EXTRAS={extra}`."
+        )
 
 
 def within(name: str, value: float, least: int, most: int) -> None:

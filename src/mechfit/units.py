@@ -59,10 +59,15 @@ def quantity(name: str, given: object, unit: str) -> float:
 
 def quantities(name: str, given: object, unit: str) -> list[float]:
     """The values in `unit` of something like '1,0.5,2 mM'. A number without a unit has the last one's."""
-    parts = [plain(str(each)) for each in (given if isinstance(given, list | tuple) else str(given).split(","))]
+    parts = [
+        plain(str(each)) for each in (given if isinstance(given, list | tuple) else str(given).split(","))
+    ]
     matches = [_QUANTITY.fullmatch(each) for each in parts]
     last = matches[-1][2] or "" if matches and matches[-1] else ""
-    return [quantity(name, each + last * bool(m and not m[2]), unit) for each, m in zip(parts, matches, strict=True)] or [quantity(name, given, unit)]
+    return [
+        quantity(name, each + last * bool(m and not m[2]), unit)
+        for each, m in zip(parts, matches, strict=True)
+    ] or [quantity(name, given, unit)]
 
 
 def header_unit(written: str, wanted: str) -> str | None:

@@ -4,12 +4,11 @@ An adapter is a generator, `sample(problem, plan)`, that yields ever better Draw
 """
 
 import importlib
-import importlib.util
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from mechfit.errors import InputError, unknown
+from mechfit.errors import require_extra, unknown
 
 if TYPE_CHECKING:
     from mechfit.backends.draws import Draws, Plan
@@ -23,6 +22,7 @@ class Backend:
     variants: tuple[str, ...] = ("",)  # the first is the default; written NAME:VARIANT
     ess: int = 4000
     extra: str = ""  # an optional package that it needs
+    simulates: bool = False  # it is for models that have no likelihood
 
     def sample(self, problem: "Problem", plan: "Plan") -> Iterator["Draws"]:
         return importlib.import_module(f"mechfit.backends.{self.module}").sample(problem, plan)
@@ -41,6 +41,8 @@ BACKENDS = {
     "gibbs": Backend("gibbs", 1e8),
     "vi": Backend("vi", 4e6),
     "laplace": Backend("laplace", 4e6),
+    "abc": Backend("abc", 8e6, simulates=True),
+    "npe": Backend("npe", 4e6, extra="sbi", simulates=True),
 }
 
 
@@ -52,9 +54,6 @@ def find_backend(text: str) -> tuple[Backend, str]:
     backend = BACKENDS[name]
     if variant and variant not in backend.variants:
         raise unknown(f"variant of {name}", variant, filter(None, backend.variants))
-    if backend.extra and importlib.util.find_spec(backend.extra) is None:
-        raise InputError(
-            f"The back end {name} is not installed, because it is large. Use `make fit BACKEND={name}`, "
-            f"or `pip install '.[{backend.extra}]'` in mechfit's folder."
-        )
+    if backend.extra:
+        require_extra(backend.extra, f"The back end {name}")
     return backend, variant or backend.variants[0]

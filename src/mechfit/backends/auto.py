@@ -69,12 +69,15 @@ class _Run:
 
     def _search(self, rounds: int) -> None:
         ends = None
-        if self.target.dim < _REFINED_BELOW:
+        if self.target.dim < _REFINED_BELOW and not self.target.problem.costly:
             ends, self.annealed = anneal(self.target, 512, "metropolis", repeats=6).points.z[::32], True
         self.modes = search_on(self.target, self.modes, rounds=rounds, also=ends)
 
     def _adapt(self, *, rounds: int, size: int, most: int) -> None:
-        self.charted, count = None, size * 512 * max(4, self.target.dim // 2, int(self.modes.important.sum()) // 2)
+        self.charted, count = (
+            None,
+            size * 512 * max(4, self.target.dim // 2, int(self.modes.important.sum()) // 2),
+        )
         self.proposal, self.efficiency = adapt(
             self.target,
             self.proposal,
@@ -155,7 +158,9 @@ def _by_importance(runs: list[_Run], plan: Plan, least_efficiency: float) -> Ite
     parts = max(len(run.charted or run.proposal) for run in runs)
     shaped = f"shaped a proposal of {f'up to {parts} parts' if parts > 1 else 'one part'} to the posterior"
     if runs[0].charted:
-        shaped = f"covered the posterior, which is a thin sheet, with up to {parts} charts that follow the model,"
+        shaped = (
+            f"covered the posterior, which is a thin sheet, with up to {parts} charts that follow the model,"
+        )
     method = f"{_searched(runs)} Each then {shaped} and drew from it by importance sampling."
     attempts = importance_draws(targets, proposals, plan, float(np.median(efficiencies)), method)
     for draws, samples in itertools.islice(attempts, 7):
@@ -164,7 +169,18 @@ def _by_importance(runs: list[_Run], plan: Plan, least_efficiency: float) -> Ite
             run.seen = run.seen if run.charted else seen
         efficiency = draws.weights_ess / sum(len(each.z) for each in samples)
         import os
-        if os.environ.get("V"): print("    IS", len(samples[0].z), round(draws.weights_ess), round(draws.pareto_k,2), np.round(draws.evidence.runs,3), draws.evidence.runs_agree, draws.evaluations, flush=True)
+
+        if os.environ.get("V"):
+            print(
+                "    IS",
+                len(samples[0].z),
+                round(draws.weights_ess),
+                round(draws.pareto_k, 2),
+                np.round(draws.evidence.runs, 3),
+                draws.evidence.runs_agree,
+                draws.evaluations,
+                flush=True,
+            )
         sound = draws.pareto_k < 0.65 and draws.evidence.runs_agree and efficiency > least_efficiency
         if draws.evaluations >= plan.budget or (sound and draws.weights_ess >= 0.95 * MARGIN * plan.ess):
             yield draws

@@ -78,7 +78,11 @@ def _picked(used: np.ndarray, axes: int, leaf: Any) -> Any:
 def _broadcast(observation: Observation) -> Observation:
     """With a noise model whose arguments have one entry for each measurement, or with none."""
     noise = observation.noise
-    if noise is None or any(isinstance(argument, Distribution) for argument in noise.arguments.values()):
+    if (
+        noise is None
+        or noise.sequential
+        or any(isinstance(argument, Distribution) for argument in noise.arguments.values())
+    ):
         return replace(observation, noise=None, value=None, x=None)
 
     def spread(name: str, argument: Any) -> Any:

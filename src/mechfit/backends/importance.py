@@ -28,28 +28,35 @@ def importance_draws(
 
     def extended(target: Target, proposal: Source, sample: Weighted) -> Weighted:
         count = target.affordable(more)
-        new = proposal.weighted(count) if isinstance(proposal, Charted) else weighted_draws(target, proposal, count)
+        new = (
+            proposal.weighted(count)
+            if isinstance(proposal, Charted)
+            else weighted_draws(target, proposal, count)
+        )
         return Weighted(*map(np.concatenate, zip(sample, new, strict=True)))
 
     more = 1.7 * wanted / max(efficiency, 0.1) / len(targets)
     while True:
         samples = in_threads(extended, targets, proposals, samples)
         z = np.concatenate([each.z for each in samples])
-        pooled = np.log(np.concatenate([iw.normalised(each.log_weights) for each in samples]))
+        raw = [each.log_weights for each in samples]
+        # Beside a chart's fold the weights have a heavy tail that holds almost no mass.
+        used = [iw.smoothed(each) for each in raw] if isinstance(proposals[0], Charted) else raw
+        pooled, unsmoothed = (np.log(np.concatenate([*map(iw.normalised, each)])) for each in (used, raw))
         edges = np.quantile(z[iw.resample(targets[0].rng, iw.normalised(pooled), 4000)], [0.05, 0.95], axis=0)
         size = max(min(iw.effective_size(pooled), iw.tail_size(z, pooled, edges)), 1.0)
         count = int(max(2 * min(size, 1.5 * wanted) / len(targets), 100))
         chains = [
-            z[iw.resample(t.rng, iw.normalised(w), count)]
-            for t, (z, w, _) in zip(targets, samples, strict=True)
+            each.z[iw.resample(t.rng, iw.normalised(w), count)]
+            for t, each, w in zip(targets, samples, used, strict=True)
         ]
         draws = Draws(
             np.nan_to_num(np.array(chains)),
             evaluations(targets),
             method,
             weights_ess=size,
-            pareto_k=iw.pareto_k(pooled),
-            evidence=Evidence.of([by_importance(w) for _, w, _ in samples], "importance sampling"),
+            pareto_k=iw.pareto_k(unsmoothed),
+            evidence=Evidence.of([by_importance(w) for w in raw], "importance sampling"),
         )
         yield draws, samples
         more = len(samples[0].z) * float(np.clip(1.15 * wanted / size - 1, 0.3, 2))

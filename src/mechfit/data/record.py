@@ -26,7 +26,9 @@ def column(unit: str = "", *, default: None = _NO_DEFAULT) -> Any:
     return dataclasses.field(default=default, metadata={"role": "column", "unit": unit})
 
 
-def condition(unit: str = "", *, default: float | tuple[float, ...] | None = _NO_DEFAULT, about: str = "") -> Any:
+def condition(
+    unit: str = "", *, default: float | tuple[float, ...] | None = _NO_DEFAULT, about: str = ""
+) -> Any:
     """A record's field that holds one number in `unit`, given by the file or by a setting.
 
     If the default is a tuple it holds a list, written like `1,0.5,2mM`.
@@ -117,7 +119,11 @@ class Record:
         return {
             name: options[name].parse(given)
             if name in options
-            else (units.quantities if isinstance(cls.__dataclass_fields__[name].default, tuple) else units.quantity)(name, given, conditions[name])
+            else (
+                units.quantities
+                if isinstance(cls.__dataclass_fields__[name].default, tuple)
+                else units.quantity
+            )(name, given, conditions[name])
             for name, given in settings.items()
             if name in options or name in conditions
         }

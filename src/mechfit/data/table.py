@@ -3,6 +3,7 @@
 import csv
 import re
 import zipfile
+import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +19,7 @@ MOST_ROWS = 1_000_000
 SETTINGS = {
     "columns": "the header, for a table that has none or has other names: heat_ucal,volume_uL",
     "decimal": "point or comma, where 1,234 could be read either way",
-    "sheet": "the worksheet, in a workbook that has several",
+    "sheet": "the worksheet or the array, in a workbook or an .npz file that has several",
 }
 
 _DELIMITERS = ("\t", ";", ",", "|", " ")
@@ -64,9 +65,9 @@ class Grid:
 
 def open_sheet(path: Path, settings: Mapping[str, str]) -> Sheet:
     try:
-        _check_size(path.stat().st_size)
+        check_size(path.stat().st_size)
         if zipfile.is_zipfile(path):
-            return Sheet([], _worksheet(path, settings.get("sheet")))
+            return Sheet([], _archived(path, settings.get("sheet")))
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot open the file: {error.strerror}. Check the path.") from None
@@ -221,12 +222,46 @@ def _places(header: list[str], name: str) -> list[int]:
     return likely or list(suffixes)
 
 
+def _archived(path: Path, name: str | None) -> list[list[str]]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            check_size(sum(member.file_size for member in archive.infolist()))
+            if not all(member.endswith(".npy") for member in archive.namelist()):
+                return _worksheet(path, name)
+        with np.load(path, allow_pickle=False) as arrays:
+            return _arrays(dict(arrays), name)
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, MemoryError) as error:
+        raise InputError(
+            f"This is not a readable workbook or .npz file ({error}). Save it again, or as CSV."
+        ) from None
+
+
+def _arrays(arrays: dict[str, np.ndarray], name: str | None) -> list[list[str]]:
+    """Vectors of one length are named columns. Several tables go end to end, numbered in a first column."""
+    if name is not None and name not in arrays:
+        raise unknown("array", name, arrays)
+    chosen = list(arrays.values()) if name is None else [arrays[name]]
+    header = []
+    if len(chosen) > 1 and len({each.shape for each in chosen}) == 1 and chosen[0].ndim == 1:
+        header, chosen = [list(arrays)], [np.column_stack(chosen)]
+    if len({each.shape[1:] for each in chosen}) != 1 or chosen[0].ndim not in (1, 2):
+        raise InputError(
+            f"The arrays {listed(arrays)} do not form one table. Choose one with --set sheet=NAME."
+        )
+    _check_rows(sum(map(len, chosen)))
+    return header + [
+        [str(at)] * (len(chosen) > 1) + [str(cell) for cell in row]
+        for at, each in enumerate(chosen, start=1)
+        for row in each.reshape(len(each), -1).tolist()
+    ]
+
+
 def _worksheet(path: Path, name: str | None) -> list[list[str]]:
     import openpyxl
 
     try:
-        with zipfile.ZipFile(path) as archive:
-            _check_size(sum(member.file_size for member in archive.infolist()))
         with path.open("rb") as stream:
             sheets = {}
             for sheet in openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets:
@@ -252,7 +287,7 @@ def _worksheet(path: Path, name: str | None) -> list[list[str]]:
     return sheets[name or next(iter(sheets))]
 
 
-def _check_size(size: int) -> None:
+def check_size(size: int) -> None:
     if size > LARGEST_FILE:
         raise InputError(
             f"It holds over {LARGEST_FILE // 10**6} MB, the limit. Keep only the data to be fitted."

@@ -24,6 +24,7 @@ class Distribution:
     event_ndim: ClassVar[int] = 0  # trailing axes of one value: 1 for a simplex, 2 for a covariance
     argument_ndim: ClassVar[dict[str, int]] = {}  # the same for each argument that is not a scalar
     discrete: ClassVar[bool] = False
+    sequential: ClassVar[bool] = False  # each term is conditional on the values before it
 
     def __init_subclass__(cls) -> None:
         dataclasses.dataclass(cls, frozen=True, eq=False, repr=False)

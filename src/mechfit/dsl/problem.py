@@ -25,7 +25,7 @@ from mechfit.physics import outside
 _BATCH = 512
 _GRADIENT_BATCH = 64
 _COSTLY_BATCH = 32  # for a few points, where padding would cost more than a second compilation
-_NUMBERS_IN_A_BATCH = 2_000_000
+_NUMBERS_IN_A_BATCH, _MANY = 2_000_000, 1000
 
 
 class _Structure:
@@ -84,7 +84,10 @@ class Problem:
         self.measurements = sum(
             np.size(o.use if o.value is None else o.value) for t in self.survey for o in t.observations
         )
-        self._largest_batch = max(1, _NUMBERS_IN_A_BATCH // max(self.measurements, 1))
+        # A likelihood of the model's own may hide many rows in one term.
+        self.size = max(self.measurements, sum(each.rows or 0 for each in experiments.values()), 1)
+        self.costly = self.opaque or self.size > _MANY * len(experiments)
+        self._largest_batch = max(1, _NUMBERS_IN_A_BATCH // self.size)
 
     def _bind(self, inputs: Inputs) -> None:
         self.inputs = jax.device_put(inputs)
@@ -128,7 +131,9 @@ class Problem:
         """Apply a `compiled` function to any number of points."""
         leaves, tree = jax.tree.flatten(points)
         count = len(leaves[0])
-        batch = min(batch, self._largest_batch, _COSTLY_BATCH if self.opaque and count < 0.7 * batch else batch)
+        batch = min(
+            batch, self._largest_batch, _COSTLY_BATCH if self.costly and count < 0.7 * batch else batch
+        )
         padded = [np.concatenate([x, np.repeat(x[:1], -count % batch, axis=0)]) for x in leaves]
         parts = [
             function(*self._arguments, jax.tree.unflatten(tree, [x[start : start + batch] for x in padded]))
@@ -277,7 +282,9 @@ def _survey(program: Program, inputs: Inputs) -> tuple[list[Trace], dict[str, Si
 
 def _opaque(jaxpr: Any) -> bool:
     """Whether a model calls out of JAX."""
-    return any(each.primitive.name == "buffer_callback" for each in jaxpr.eqns) or any(map(_opaque, subjaxprs(jaxpr)))
+    return any(each.primitive.name == "buffer_callback" for each in jaxpr.eqns) or any(
+        map(_opaque, subjaxprs(jaxpr))
+    )
 
 
 @compiled

@@ -135,7 +135,9 @@ class Program:
             own = slots if source == "prior" else {n: _rows(given[n], at) for n, at in slots.items()}
             run: Callable[..., Trace] = functools.partial(one, applied)
             traces.append(
-                (jax.vmap(run, axis_size=len(members)) if self.experiments > 1 else run)(group, own, np.squeeze(members) if self.experiments == 1 else np.array(members))
+                (jax.vmap(run, axis_size=len(members)) if self.experiments > 1 else run)(
+                    group, own, np.squeeze(members) if self.experiments == 1 else np.array(members)
+                )
             )
         return traces
 
@@ -163,7 +165,9 @@ class Program:
         """The log-likelihood, and the log-prior of the free coordinates."""
         traces = self.traces(inputs, "free", z)
         sites = self.sites(traces).values()
-        return log_likelihood(traces), sum((jnp.sum(s.log_prior + s.log_jacobian) for s in sites), jnp.zeros(()))
+        return log_likelihood(traces), sum(
+            (jnp.sum(s.log_prior + s.log_jacobian) for s in sites), jnp.zeros(())
+        )
 
     def log_density(self, inputs: Inputs, z: Array) -> tuple[Array, Array]:
         """As `log_terms`, with NaN counted as impossible."""

@@ -94,7 +94,12 @@ class Recorder:
     """Declares a model's unknowns and measurements, and hands back the unknowns' current values."""
 
     def __init__(
-        self, choose: Chooser, priors: Mapping[str, Distribution], pooled: Sequence[str], tightening: Number, seed: Number
+        self,
+        choose: Chooser,
+        priors: Mapping[str, Distribution],
+        pooled: Sequence[str],
+        tightening: Number,
+        seed: Number,
     ) -> None:
         self._tightening, self._seed = tightening, seed
         self._choose = choose

@@ -61,19 +61,28 @@ class Atlas:
         return Atlas(shares, *map(np.concatenate, pairs))
 
     def take(self, index: np.ndarray) -> "Atlas":
-        return Atlas(self.shares[index] / self.shares[index].sum(), self.means[index], self.scales[index], self.slopes[index])
+        return Atlas(
+            self.shares[index] / self.shares[index].sum(),
+            self.means[index],
+            self.scales[index],
+            self.slopes[index],
+        )
 
     @functools.cached_property
     def _frames(self) -> _Frames:
         dim = self.dim
         tangents = np.concatenate([np.broadcast_to(np.eye(dim), (len(self), dim, dim)), self.slopes], axis=1)
         across = np.linalg.qr(tangents)[0].mT
-        whiten = np.linalg.solve(np.linalg.cholesky(across @ self.scales @ across.mT + 1e-14 * np.eye(dim)), across)
+        whiten = np.linalg.solve(
+            np.linalg.cholesky(across @ self.scales @ across.mT + 1e-14 * np.eye(dim)), across
+        )
         guess = self.scales[:, :dim] @ whiten.mT
         whiten[:, 0] *= (sign := np.sign(np.linalg.det(whiten @ tangents))[:, None])
         guess[:, :, 0] *= sign
         left = np.einsum("kii->k", self.scales[:, :dim, :dim]) - np.sum(guess**2, axis=(1, 2))
-        return _Frames(whiten, guess, 0.25 + 3 * np.sqrt(np.maximum(left, 0)), -np.linalg.slogdet(whiten @ tangents)[1])
+        return _Frames(
+            whiten, guess, 0.25 + 3 * np.sqrt(np.maximum(left, 0)), -np.linalg.slogdet(whiten @ tangents)[1]
+        )
 
     def _standard(self, x: np.ndarray, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """By chart and point: the squared distance, and that from the guess as a share of the reach."""
@@ -82,7 +91,9 @@ class Atlas:
             centred = both - mean
             white = centred @ frames.whiten[k].T
             off = centred[:, : self.dim] - white @ frames.guess[k].T
-            found.append([np.einsum("ni,ni->n", white, white), np.einsum("ni,ni->n", off, off) / frames.reach[k] ** 2])
+            found.append(
+                [np.einsum("ni,ni->n", white, white), np.einsum("ni,ni->n", off, off) / frames.reach[k] ** 2]
+            )
         return tuple(np.swapaxes(found, 0, 1))
 
     def rough_terms(self, x: np.ndarray, features: np.ndarray) -> np.ndarray:
@@ -96,11 +107,15 @@ class Atlas:
         terms = self.rough_terms(*points[:2])
         matters = terms > terms.max(axis=0) - 9
         for k, whiten in enumerate(self._frames.whiten):
-            sign, size = np.linalg.slogdet(whiten[:, : self.dim] + whiten[:, self.dim :] @ points.slopes[matters[k]])
+            sign, size = np.linalg.slogdet(
+                whiten[:, : self.dim] + whiten[:, self.dim :] @ points.slopes[matters[k]]
+            )
             terms[k, matters[k]] += np.where(sign > 0, size + self._frames.log_volume[k], -np.inf)
         return np.where(matters, terms, -np.inf)
 
-    def solve(self, features: Features, charts: np.ndarray, white: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def solve(
+        self, features: Features, charts: np.ndarray, white: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The positions with these standard coordinates, by Broyden's method, and their features or NaN."""
         frames, dim = self._frames, self.dim
         guess = self.means[charts, :dim] + np.einsum("nij,nj->ni", frames.guess[charts], white)
@@ -115,14 +130,19 @@ class Atlas:
             going = (size >= _CLOSE) & (stuck < 4) & np.isfinite(size + slopes.sum(axis=(1, 2)))
             if not going.any():
                 break
-            at, s, slopes, stuck, whiten, reach, miss = (each[going] for each in (at, s, slopes, stuck, whiten, reach, miss))
+            at, s, slopes, stuck, whiten, reach, miss = (
+                each[going] for each in (at, s, slopes, stuck, whiten, reach, miss)
+            )
             step = np.linalg.solve(whiten[:, :, :dim] + whiten[:, :, dim:] @ slopes, miss[..., None])[..., 0]
             step *= np.minimum(1, 0.5 * reach / np.linalg.norm(step, axis=1))[:, None]
             new = features.inside(wanted := x[at] + step)
             stuck += np.any(new != wanted, axis=1) | (np.linalg.norm(new - guess[at], axis=1) > 1.3 * reach)
             step, x[at], after = new - x[at], new, features.at(new)
             surprise = after - s - np.einsum("nij,nj->ni", slopes, step)
-            slopes = slopes + surprise[:, :, None] * (step / (np.sum(step**2, axis=1, keepdims=True) + 1e-300))[:, None]
+            slopes = (
+                slopes
+                + surprise[:, :, None] * (step / (np.sum(step**2, axis=1, keepdims=True) + 1e-300))[:, None]
+            )
             s = after
         return x, found
 
@@ -132,13 +152,19 @@ class Atlas:
         Charts are picked by their terms until one does. That count is geometric, so on average it makes up
         for exactly the share that fails. `own` are the charts that drew the points.
         """
-        below, counts, at = np.cumsum(softmax(terms, axis=0), axis=0)[:-1], np.zeros(len(own)), np.arange(len(own))
+        below, counts, at = (
+            np.cumsum(softmax(terms, axis=0), axis=0)[:-1],
+            np.zeros(len(own)),
+            np.arange(len(own)),
+        )
         while len(at) and counts.max() < 30:
             counts[at] += 1
             charts = np.sum(below[:, at] < features.target.rng.random(len(at)), axis=0)
             at, charts = at[charts != own[at]], charts[charts != own[at]]
             if len(at):
-                white = np.einsum("nij,nj->ni", self._frames.whiten[charts], np.hstack(points[:2])[at] - self.means[charts])
+                white = np.einsum(
+                    "nij,nj->ni", self._frames.whiten[charts], np.hstack(points[:2])[at] - self.means[charts]
+                )
                 x, found = self.solve(features, charts, white)
                 at = at[np.isnan(found[:, 0]) | (np.linalg.norm(x - points.x[at], axis=1) > 0.2)]
         return counts
@@ -159,6 +185,8 @@ class Atlas:
                 means[k] += trust * (pull @ both[own] - means[k])
                 slopes[k] += trust * (np.tensordot(pull, points.slopes[own], 1) - slopes[k])
                 centred = both[own] - means[k]
-                scales[k] += trust * ((centred.T * pull) @ centred * (1 - 1 / student_df(self.dim)) - scales[k])
+                scales[k] += trust * (
+                    (centred.T * pull) @ centred * (1 - 1 / student_df(self.dim)) - scales[k]
+                )
             atlas = Atlas((masses / masses.sum() + 1e-6) / (1 + 1e-6 * len(masses)), means, scales, slopes)
         return atlas

@@ -50,15 +50,23 @@ class Charted:
         return float(np.median(efficiencies[-3:]))
 
     def weighted(self, count: int) -> Weighted:
-        parts = [self._weighted(len(each), learning=False) for each in np.array_split(range(count), -(-count // _PASS))]
+        parts = [
+            self._weighted(len(each), learning=False)
+            for each in np.array_split(range(count), -(-count // _PASS))
+        ]
         return Weighted(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _scout(self, known: np.ndarray, redrawn: float) -> None:
         """Redraw a share of the coordinates of known points, and bring them back to the sheet. Climbs all end
         on its highest parts, and scouts do not."""
         rng, count = self.target.rng, 2 * self.target.dim**2
-        fresh, x = self.features.position(self.target.problem.draw_prior(rng, count)), rng.choice(known, count)
-        moves = np.nanmax(np.abs(self.scouts.slopes), axis=(0, 1), initial=0) > 0  # the level of the noise does not
+        fresh, x = (
+            self.features.position(self.target.problem.draw_prior(rng, count)),
+            rng.choice(known, count),
+        )
+        moves = (
+            np.nanmax(np.abs(self.scouts.slopes), axis=(0, 1), initial=0) > 0
+        )  # the level of the noise does not
         arrived = self.features.projected(np.where(moves & (rng.random(x.shape) < redrawn), fresh, x))
         found = Placed.joined([self.scouts, arrived])
         self.scouts = found.take(np.isfinite(found.slopes).all(axis=(1, 2)))
@@ -67,7 +75,9 @@ class Charted:
         """A draw that does not exist has no weight. Slopes are costly, so light draws play roulette first."""
         features, rng = self.features, self.target.rng
         shares = iw.normalised(np.log(self.atlas.shares) * (0.5 if learning else 0.7))
-        atlas = dataclasses.replace(self.atlas, shares=shares, scales=(_WIDER if learning else 1.05) ** 2 * self.atlas.scales)
+        atlas = dataclasses.replace(
+            self.atlas, shares=shares, scales=(_WIDER if learning else 1.05) ** 2 * self.atlas.scales
+        )
         charts = rng.choice(len(atlas), count, p=shares)
         x, s = atlas.solve(features, charts, student_draws(rng, count, atlas.dim))
         found = Weighted(np.zeros(x.shape), *np.full((2, count), -np.inf))
@@ -78,7 +88,7 @@ class Charted:
         heights = found.log_density[at] - features.log_stretch(x[at])
         rough = heights - logsumexp(atlas.rough_terms(x[at], s[at]), axis=0)
         flat = _flattened(np.where(np.isfinite(rough), rough, -np.inf))
-        chance = np.clip(flat / flat.mean(), 0.02, 1)
+        chance = np.clip(flat / flat.mean(), 0.2 - 0.15 * learning, 1)
         kept = rng.random(len(at)) < chance
         at, points = at[kept], features.placed(x[at[kept]], s[at[kept]])
         terms = atlas.log_terms(points)
@@ -98,12 +108,19 @@ class Charted:
         order, added = np.argsort(-self.atlas.shares)[: self.target.dim**2 // 2], self.target.dim // 4 + 1
         atlas = self.atlas.take(order[self.atlas.shares[order] > 2e-5])
         if grow:
-            covered = logsumexp(atlas.rough_terms(*self.scouts[:2]), axis=0) + Atlas.around(self.scouts, _WIDTH).log_volumes
+            covered = (
+                logsumexp(atlas.rough_terms(*self.scouts[:2]), axis=0)
+                + Atlas.around(self.scouts, _WIDTH).log_volumes
+            )
             bare = np.flatnonzero(covered < -9 - atlas.dim)[::-1]
             bare = bare[_apart(self.scouts.x[bare], added)] if len(bare) else bare
-            seeds = Placed.joined([newest.take(np.argsort(-log_weights)[: (added + 1) // 2]), self.scouts.take(bare)])
+            seeds = Placed.joined(
+                [newest.take(np.argsort(-log_weights)[: (added + 1) // 2]), self.scouts.take(bare)]
+            )
             self.scouts = self.scouts.take(np.union1d(0, np.setdiff1d(range(len(covered)), bare)).astype(int))
-            atlas = atlas.joined(Atlas.around(seeds, _WIDTH), 0.3 * len(seeds.x) / (len(seeds.x) + len(atlas)))
+            atlas = atlas.joined(
+                Atlas.around(seeds, _WIDTH), 0.3 * len(seeds.x) / (len(seeds.x) + len(atlas))
+            )
         fitted = atlas.fitted(points, weights, steps=2)
         # A new chart has no draws yet, so its share only fades.
         self.atlas = dataclasses.replace(fitted, shares=0.6 * fitted.shares + 0.4 * atlas.shares)

@@ -35,7 +35,11 @@ class Placed(NamedTuple):
 
 def available(problem: Problem) -> bool:
     noises = [each.noise for trace in problem.survey for each in trace.observations]
-    return bool(noises) and None not in noises and problem.measurements <= _MOST_MEASUREMENTS
+    return (
+        bool(noises)
+        and all(each and not each.sequential for each in noises)
+        and problem.measurements <= _MOST_MEASUREMENTS
+    )
 
 
 class Features:
@@ -45,7 +49,9 @@ class Features:
         # Any smooth map makes a valid proposal, so this one may be rough.
         self.problem = target.problem.rebound(tightening=30.0)
         self.origin = self.problem.map(_centres, z[:1])[0]
-        repeats = target.problem.map(_repeats, (np.repeat(z[:1], 256, axis=0), target.rng.integers(2**63, size=256)))
+        repeats = target.problem.map(
+            _repeats, (np.repeat(z[:1], 256, axis=0), target.rng.integers(2**63, size=256))
+        )
         noise = np.ptp(np.quantile(repeats, [0.16, 0.84], axis=0), axis=0) / 2
         weights = np.where(noise > 0, 1 / noise, 0)
         x = self.position(z[:32])
@@ -76,7 +82,12 @@ class Features:
 
     def projected(self, x: np.ndarray) -> Placed:
         """Those of these points that Levenberg-Marquardt steps bring to predict what the best point does."""
-        x, s, damping, arrived = x.copy(), self.at(x), np.full(len(x), 0.03), [self.placed(x[:0], self.at(x[:0]))]
+        x, s, damping, arrived = (
+            x.copy(),
+            self.at(x),
+            np.full(len(x), 0.03),
+            [self.placed(x[:0], self.at(x[:0]))],
+        )
         for _ in range(50):
             if not (going := np.isfinite(miss := np.sum(s**2, axis=1)) & (damping < 100)).any():
                 break
@@ -100,7 +111,9 @@ class Features:
         return self.problem.map(_centres, self.free(x)) - self.origin
 
     def _nearby(self, x: np.ndarray) -> np.ndarray:
-        return self._predicted((x[:, None] + _STEP * np.eye(x.shape[1])).reshape(-1, x.shape[1])).reshape(*x.shape, len(self.origin))
+        return self._predicted((x[:, None] + _STEP * np.eye(x.shape[1])).reshape(-1, x.shape[1])).reshape(
+            *x.shape, len(self.origin)
+        )
 
 
 def _flat(program: Program, inputs: Inputs, z: Array, number: Callable[..., Array]) -> Array:
@@ -110,7 +123,9 @@ def _flat(program: Program, inputs: Inputs, z: Array, number: Callable[..., Arra
         return jnp.where(used, number(each.noise, each.value.shape), jnp.zeros(each.value.shape))
 
     mapped = jax.vmap(one) if program.experiments > 1 else one
-    return jnp.concatenate([mapped(each).ravel() for trace in program.traces(inputs, "free", z) for each in trace.observations])
+    return jnp.concatenate(
+        [mapped(each).ravel() for trace in program.traces(inputs, "free", z) for each in trace.observations]
+    )
 
 
 @compiled

@@ -68,8 +68,8 @@ def search_on(target: Target, modes: Modes, *, rounds: int = 0, also: np.ndarray
         # Where most climbs end on one mode the landscape is smooth, and fewer are needed.
         together = min(_together(target), 64 if modes.hits[0] >= 0.4 * len(modes.ends) else 256)
         repeated = len(modes.ends) > together and np.all(modes.hits[modes.important] >= 3)
-        # Along a sheet every climb ends somewhere new, and an atlas's scouts explore it far more cheaply.
-        enough = modes.simple or repeated or (target.problem.opaque and len(modes.ends) > together)
+        # Along a sheet every climb ends somewhere new, which a costly model cannot afford to follow up.
+        enough = modes.simple or repeated or (target.problem.costly and len(modes.ends) > together)
         if target.evaluations > target.budget / 4 or (done >= rounds and enough):
             break
         modes = after(_starts(target, together))
@@ -92,7 +92,9 @@ def dispersed(target: Target, modes: Modes, count: int) -> np.ndarray:
 
 
 def _together(target: Target) -> int:
-    return int(np.clip(1e5 / target.dim**2, 4, 64 if target.problem.opaque else 256))
+    return int(
+        np.clip(1e5 / target.dim**2, 4, 64 if target.problem.opaque else 16 if target.problem.costly else 256)
+    )
 
 
 def possible_draws(target: Target, count: int) -> Points:

@@ -35,6 +35,16 @@ def resample(rng: np.random.Generator, weights: np.ndarray, count: int) -> np.nd
     return np.searchsorted(edges / edges[-1], (rng.random() + np.arange(count)) / count)
 
 
+def smoothed(log_weights: np.ndarray) -> np.ndarray:
+    """With the heaviest replaced by what their Pareto tail leads one to expect (Vehtari et al., 2024)."""
+    from arviz_stats.base import array_stats
+
+    result, finite = log_weights.copy(), np.isfinite(log_weights)
+    if 0 < pareto_k(log_weights) < np.inf:
+        result[finite] = array_stats.psislw(-log_weights[finite])[0]
+    return result
+
+
 def pareto_k(log_weights: np.ndarray) -> float:
     """How heavy the weights' tail is. Above 0.7, an average over them cannot be trusted."""
     from arviz_stats.base import array_stats

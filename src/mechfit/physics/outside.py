@@ -24,7 +24,11 @@ def differenced(function: Callable[..., Array]) -> Callable[..., Array]:
 
     def derivative(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
         leaves, tree = jax.tree.flatten(jax.lax.stop_gradient(primals[0]))
-        moving = {at: each for at, each in enumerate(jax.tree.leaves(tangents[0])) if not isinstance(each, SymbolicZero)}
+        moving = {
+            at: each
+            for at, each in enumerate(jax.tree.leaves(tangents[0]))
+            if not isinstance(each, SymbolicZero)
+        }
         x, unravel = ravel_pytree({at: leaves[at] for at in moving})
 
         def at(x: Array) -> Array:
@@ -67,7 +71,9 @@ def raise_faults() -> None:
         raise faults[0]
 
 
-def _looped(function: Callable[..., Any], shape: tuple[int, ...], ndims: list[int], *arguments: Any) -> np.ndarray:
+def _looped(
+    function: Callable[..., Any], shape: tuple[int, ...], ndims: list[int], *arguments: Any
+) -> np.ndarray:
     batch = arguments[0].shape[: arguments[0].ndim - ndims[0]]
     results = np.full(batch + shape, np.nan)
     for at in np.ndindex(batch):
@@ -80,7 +86,12 @@ def _looped(function: Callable[..., Any], shape: tuple[int, ...], ndims: list[in
             _FAULTS.append(InputError(f"The function {function.__name__} failed: {error!r}. Correct it."))
             break
         if np.shape(found) != shape:
-            _FAULTS.append(InputError(f"{function.__name__} gave shape {np.shape(found)}, and like= has {shape}. Make them equal."))
+            _FAULTS.append(
+                InputError(
+                    f"{function.__name__} gave shape {np.shape(found)}, and like= has {shape}. Make them "
+                    "equal."
+                )
+            )
             break
         results[at] = found
     return results

@@ -34,7 +34,10 @@ class Reactions:
             reaction, colon, law = text.partition(":")
             left, right, reversible = _sides(reaction)
             ways = [("f", left, 1), ("r", right, -1)][: 1 + reversible]
-            rates = (sign * symbol(f"k{n}{way}") * sympy.prod(symbol(s) ** c for s, c in side.items()) for way, side, sign in ways)
+            rates = (
+                sign * symbol(f"k{n}{way}") * sympy.prod(symbol(s) ** c for s, c in side.items())
+                for way, side, sign in ways
+            )
             self._fluxes[f"flux{n}"] = formula.parse(law) if colon else sum(rates)
             self._reversible += [n] * (reversible and not colon)
             self._changes.append(Counter({name: right[name] - left[name] for name in left | right}))
@@ -64,7 +67,9 @@ class Reactions:
             raise unknown("species that changes", stray[0], map(str, equations.states))
         ends = jnp.max(jnp.asarray(time)) + 1e-300 if ends is None else ends
         first = [start.get(state.name, 0.0) for state in equations.states]
-        return dict(zip(read, solving.solve(equations, first, constants, ends, time, tolerance).T, strict=True))
+        return dict(
+            zip(read, solving.solve(equations, first, constants, ends, time, tolerance).T, strict=True)
+        )
 
     def follow(self, constants: Mapping[str, Any], intervals: Any) -> dict[str, Array]:
         """Each state's share at the start of each interval, when the constants have a value for each.
@@ -80,21 +85,33 @@ class Reactions:
 
     def balanced(self, constants: Mapping[str, Any]) -> dict[str, Any]:
         """`constants`, and those that detailed balance gives: leave one out for each cycle."""
-        substances = [[name, *(a for a, b in self._same.items() if b == name)] for name in self.species if name not in self._same]
+        substances = [
+            [name, *(a for a, b in self._same.items() if b == name)]
+            for name in self.species
+            if name not in self._same
+        ]
         steps = self._reversible
         changes = [sum(self._changes[n - 1][name] for name in names) for names in substances for n in steps]
-        cycles = np.array([list(c) for c in sympy.Matrix(len(substances), len(steps), changes).nullspace()], float)
+        cycles = np.array(
+            [list(c) for c in sympy.Matrix(len(substances), len(steps), changes).nullspace()], float
+        )
         names = [f"k{n}{way}" for way in "fr" for n in steps]
         powers = np.hstack([cycles, -cycles]).reshape(len(cycles), len(names))
         missing = np.array([name not in constants for name in names], bool)
-        if missing.sum() != len(cycles) or (len(cycles) and np.linalg.matrix_rank(powers[:, missing]) < len(cycles)):
+        if missing.sum() != len(cycles) or (
+            len(cycles) and np.linalg.matrix_rank(powers[:, missing]) < len(cycles)
+        ):
             raise InputError(
-                f"The reversible steps form {len(cycles)} cycles, and {listed(np.array(names)[missing]) or 'no constant'} "
+                f"The reversible steps form {len(cycles)} cycles, and "
+                f"{listed(np.array(names)[missing]) or 'no constant'} "
                 "is left out. Leave out one constant of each cycle."
             )
         given = [jnp.log(constants[name]) for name in np.array(names)[~missing]]
         rows = -np.linalg.solve(powers[:, missing], powers[:, ~missing])
-        found = [jnp.exp(sum(power * each for power, each in zip(row, given, strict=True) if power)) for row in rows]
+        found = [
+            jnp.exp(sum(power * each for power, each in zip(row, given, strict=True) if power))
+            for row in rows
+        ]
         return dict(constants) | dict(zip(np.array(names)[missing].tolist(), found, strict=True))
 
     def _known(self, names: Any) -> None:
@@ -117,7 +134,9 @@ class Reactions:
 def _equations(reactions: Reactions, free: tuple[str, ...], read: tuple[str, ...]) -> Equations:
     steps = list(zip(reactions._changes, reactions._fluxes.values(), strict=True))
     slopes = tuple(sum(change[name] * flux for change, flux in steps) for name in free)
-    return Equations(tuple(map(symbol, free)), slopes, tuple(reactions._fluxes.get(name, symbol(name)) for name in read))
+    return Equations(
+        tuple(map(symbol, free)), slopes, tuple(reactions._fluxes.get(name, symbol(name)) for name in read)
+    )
 
 
 def _sides(text: str) -> tuple[Counter[str], Counter[str], bool]:

@@ -19,6 +19,7 @@ def page(summary: dict[str, Any], tree: xr.DataTree) -> str:
     summary = text.as_shown(summary)
     quantities = varying(summary, tree)
     unknowns = [each for each in quantities if each.kind != "derived"]
+    spread = [each.spread_out() for each in unknowns[:_MOST_PANELS]]
     swept = tree["sweep"].to_dataset() if "sweep" in tree else None
     headline = [each for each in quantities if swept is not None and each.name in swept["quantity"]][
         :_MOST_SWEPT
@@ -31,13 +32,13 @@ def page(summary: dict[str, Any], tree: xr.DataTree) -> str:
         pictures = {
             "fit": fits,
             "prior_predictive": foreseen,
-            "corner": [draw_figures.corner(unknowns[:_MOST_IN_A_CORNER])] if len(unknowns) > 1 else [],
+            "corner": [draw_figures.corner(spread[:_MOST_IN_A_CORNER])] if len(unknowns) > 1 else [],
             "learned": [draw_figures.prior_and_posterior(each) for each in unknowns[:_MOST_PANELS]],
             "frequentist": [range_figures.both_views(quantities, summary, tree["profiles"].to_dataset())]
             if "profiles" in tree
             else [],
-            "runs": [draw_figures.runs(each) for each in unknowns[:_MOST_PANELS]],
-            "pairs": draw_figures.runs_in_pairs(unknowns[:_MOST_PANELS]),
+            "runs": [draw_figures.runs(each) for each in spread],
+            "pairs": draw_figures.runs_in_pairs(spread),
             "sweep": [range_figures.sweep(swept, each) for each in headline if swept is not None],
         }
     rows = _rows(summary)

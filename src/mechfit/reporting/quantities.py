@@ -1,7 +1,7 @@
 """The reported numbers with their draws, in the units that the report shows."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,20 @@ class Quantity:
     @property
     def axis(self) -> str:
         return self.scale.axis(shortened(self.label, 24))
+
+    def spread_out(self) -> "Quantity":
+        """As its logarithm, if it spans decades: on a linear axis its draws would be one spike."""
+        lo, hi = np.quantile(self.draws, [0.025, 0.975])
+        if not (
+            self.draws.min() > 0 and hi > 30 * lo and np.median(self.draws) < hi / 4 and (self.truth or 1) > 0
+        ):
+            return self
+        return replace(
+            self,
+            label=f"log₁₀ {self.label}",
+            draws=np.log10(self.draws),
+            truth=self.truth and np.log10(self.truth),
+        )
 
     @property
     def limits(self) -> tuple[float, float]:

@@ -55,13 +55,16 @@ def findings(main: Sampled, others: Sequence[Sampled]) -> list[Finding]:
             )
             found.append(Finding("warn", "evidence", message))
     if main.draws.approximate:
-        message = (
-            f"{main.backend} is an approximate method. Importance weights have corrected it where it reaches."
+        how = (
+            "Importance weights have corrected it where it reaches"
+            if main.draws.evidence
+            else "It rests on simulations alone"
         )
+        message = f"{main.backend} is an approximate method. {how}."
         found.append(Finding("warn", "approximate", message))
     if not main.sound:
         return found
-    if main.evidence is None:
+    if main.evidence is None and main.draws.evidence:
         found.append(
             Finding("info", "evidence", "The runs gave no consistent evidence, so none is reported.")
         )

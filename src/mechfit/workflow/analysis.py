@@ -10,11 +10,11 @@ from mechfit.backends import DEFAULT
 from mechfit.dsl.problem import Problem
 from mechfit.findings import Finding
 from mechfit.parallel import numerics
-from mechfit.workflow import agreement, checks, frequentist, identifiability, sensitivity, sweep
+from mechfit.workflow import agreement, checks, fidelity, frequentist, identifiability, sensitivity, sweep
 from mechfit.workflow.diagnose import LEAST_ESS
 from mechfit.workflow.inspection import Inspection, inspect
 from mechfit.workflow.predict import Forecast, Predicted, predict
-from mechfit.workflow.sampling import Progress, Sampled, sample
+from mechfit.workflow.sampling import Progress, Sampled, sample, suited
 from mechfit.workflow.setup import Setup, with_settings
 from mechfit.workflow.sweep import Grid
 
@@ -66,10 +66,13 @@ class Analysis:
     power_scaling: dict[str, dict[str, float]] = field(default_factory=dict)
     swept: sweep.Sweep | None = None
     optimised: frequentist.Frequentist | None = None
+    solver: dict[str, float] | None = None
 
 
 def analyse(setup: Setup, request: Request, progress: Progress) -> Analysis:
     problem, task = setup.problem, itertools.count(1)
+    for backend in request.backends:
+        suited(problem, backend)
     if request.frequentist:
         frequentist.check(problem)
     for name, priors in request.grid.items():  # refused now, rather than after the fit
@@ -100,7 +103,7 @@ def analyse(setup: Setup, request: Request, progress: Progress) -> Analysis:
     main, *others = (
         run(problem, backend, request.ess, request.budget, progress) for backend in request.backends
     )
-    if main.sound and DEFAULT not in request.backends:
+    if main.sound and DEFAULT not in request.backends and problem.has_likelihood:
         others.append(run(problem, DEFAULT, None, None, progress))
     progress("Checking the model", 0.0)
     with numerics():
@@ -123,8 +126,15 @@ def analyse(setup: Setup, request: Request, progress: Progress) -> Analysis:
             analysis = replace(analysis, optimised=optimised)
         if learned is None:
             return analysis
+        if problem.has_solver:
+            solver, doubts = fidelity.of_solver(problem, main, rng())
+            analysis = replace(analysis, solver=solver)
+            found += doubts
         # A model that reports a bias itself has the better words for it.
         found += [f for f in learned.findings if f.check not in {own.check for own in inspection.findings}]
+        if not problem.has_likelihood:
+            found += fidelity.of_simulator(problem, main, rng())
+            return replace(analysis, learned=learned)
         for name, predicted in result.predictions.items():
             found += checks.findings(predicted, foreseen[name], list(problem.experiments))
         for finding in found:
@@ -136,7 +146,9 @@ def analyse(setup: Setup, request: Request, progress: Progress) -> Analysis:
         found += sensitivity.findings(problem, swept) if swept else []
         return replace(
             analysis,
-            loo=checks.leave_one_out(result.predictions),
+            loo=None
+            if "Leave-one-out" in fidelity.unavailable(problem)
+            else checks.leave_one_out(result.predictions),
             learned=learned,
             power_scaling=sensitivity.power_scaling(problem, main),
             swept=swept,

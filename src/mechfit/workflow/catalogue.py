@@ -9,7 +9,7 @@ import types
 from pathlib import Path
 
 from mechfit.dsl.model import Model
-from mechfit.errors import InputError, listed, unknown
+from mechfit.errors import InputError, listed, require_extra, unknown
 
 # The wheel carries the models inside the package; a checkout has them at its root.
 _PACKAGE = Path(__file__).parents[1]
@@ -22,13 +22,18 @@ def models() -> dict[str, Model]:
 
 
 def find_model(name: Model | str | Path) -> Model:
-    """`name` is a model, a built-in's name, `file.py`, or `file.py:function` where a file has several."""
+    """`name` is a model, a built-in's name, a PEtab .yaml, `file.py`, or `file.py:function` where a file has several."""
     if isinstance(name, Model):
         return name
     if callable(name):
         raise InputError(f"{name.__name__} is a plain function. Put @mechfit.model above it.")
     file, found, function = str(name).rpartition(".py:")
     path = Path(file + ".py" if found else name)
+    if path.suffix in (".yaml", ".yml"):
+        require_extra("petab", "A PEtab problem")
+        from mechfit.petab.problem import read
+
+        return read(path)
     if path.suffix != ".py":
         built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.py"))}
         if str(name) not in built_in:
@@ -54,7 +59,9 @@ def reference(model: Model) -> str | None:
     if model.file.parent == BUILT_IN.resolve():
         return model.file.stem
     nearby = model.file.is_relative_to(Path.cwd())
-    return f"{model.file.relative_to(Path.cwd()) if nearby else model.file}:{model.name}"
+    return f"{model.file.relative_to(Path.cwd()) if nearby else model.file}" + f":{model.name}" * (
+        model.file.suffix == ".py"
+    )
 
 
 @functools.cache  # one Model for one source, so that what was compiled for it is found again

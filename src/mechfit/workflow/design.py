@@ -18,7 +18,7 @@ from mechfit.dsl.program import Inputs, Program
 from mechfit.errors import InputError, listed, unknown
 from mechfit.findings import Finding
 from mechfit.panels import Layer, Panel, Plot, Table
-from mechfit.workflow import assessment, information
+from mechfit.workflow import assessment, fidelity, information
 from mechfit.workflow.naming import scalars
 from mechfit.workflow.predict import simulate
 from mechfit.workflow.sampling import Progress, sample
@@ -30,6 +30,11 @@ class _Candidate:
     """Every candidate uses the same random numbers, so their differences are sharper than their values."""
 
     def __init__(self, problem: Problem, targets: Sequence[str], seed: int) -> None:
+        if fidelity.unavailable(problem):
+            raise InputError(
+                "A design needs a noise model with independent points, and this model has none. Simulate and "
+                "fit instead."
+            )
         self.problem, self.targets, self.seed = problem, targets, seed
         self.z = problem.draw_prior(np.random.default_rng(seed), _PRIOR_DRAWS)
         self.prior = scalars(problem, problem.values(self.z))

@@ -47,6 +47,8 @@ class _Task(NamedTuple):
 
 
 def check(problem: Problem) -> None:
+    if not problem.has_likelihood:
+        raise InputError("The frequentist view needs a likelihood, and this model has none. Leave it out.")
     if problem.dim > MOST_UNKNOWNS:
         raise InputError(
             f"The frequentist view takes up to {MOST_UNKNOWNS} unknowns, not {problem.dim}. Leave it out."

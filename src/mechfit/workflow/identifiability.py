@@ -66,8 +66,10 @@ def assess(
     combinations = dependence.combinations(paired, {name: variables[name].unit for name in unknowns})
     loose = [name for name in unknowns if quantities[name]["identified"] != "identified"]
     headline = [name for name in unknowns if variables[name].kind == "param"]
+    # A quantity that spans decades is compared by its logarithm.
+    paired = {n: np.log(x) if x.min() > 0 and x.mean() > 1.5 * np.median(x) else x for n, x in paired.items()}
     for name in headline:
-        helps = {other: dependence.narrowing(draws[name], draws[other]) for other in loose if other != name}
+        helps = {other: dependence.narrowing(paired[name], paired[other]) for other in loose if other != name}
         if helps and helps[best := max(helps, key=helps.__getitem__)] > _WORTH_MEASURING:
             quantities[name]["measure"] = {"quantity": best, "narrowing": helps[best]}
     described = [_described(each, draws, prior, variables) for each in combinations]

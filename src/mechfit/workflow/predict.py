@@ -123,6 +123,11 @@ def _predict(program: Program, inputs: Inputs, point: tuple[Array, Array]) -> An
     return groups, [trace.exposed for trace in traces]
 
 
+@compiled
+def _simulations(program: Program, inputs: Inputs, point: tuple[Array, Array]) -> dict[str, Array]:
+    return {name: each[0] for name, each in program.traces(inputs, "free", *point)[0].simulations.items()}
+
+
 def _replicated(observation: Observation, key: Array) -> dict[str, Array]:
     noise, value = observation.noise, observation.value
     found = {"log_likelihood": observation.log_likelihood}
@@ -156,14 +161,19 @@ def simulate(
             f"The data would be simulated at {outside[0]} = {given[outside[0]]}, which its prior rules out. "
             "Widen the prior, or give a data file or another true value."
         )
+    made = {name: each.replica for name, each in predict(problem, z, rng).observables.items()}
+    if problem.survey[0].simulations:
+        made = {name: each for name, each in made.items() if each is not None}
+        made |= problem.map(_simulations, (z, rng.integers(2**62, size=1)), 1)
     columns = {}
-    for name, predicted in predict(problem, z, rng).observables.items():
-        if predicted.replica is None or name not in record.units("column"):
+    for name, replica in made.items():
+        if replica is None or name not in record.units("column"):
             raise InputError(
-                f"Cannot simulate {name!r}: that needs a noise model, and a column of the same name. Give a "
-                "data file."
+                f"Cannot simulate {name!r}: that needs a noise model or a simulator, and a column of the "
+                "same "
+                "name. Give a data file."
             )
-        columns[name] = predicted.replica[0].reshape(np.shape(getattr(record, name)))
+        columns[name] = replica[0].reshape(np.shape(getattr(record, name)))
     return dataclasses.replace(record, **columns), {
         name: value[0] for name, value in problem.values(z).items()
     }

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mechfit.backends import find_backend
+from mechfit.backends import DEFAULT, find_backend
 from mechfit.backends.draws import Draws, Plan
 from mechfit.dsl.problem import Problem
 from mechfit.engine.evidence import Evidence, by_bridge
+from mechfit.errors import InputError
 from mechfit.findings import Finding, verdict
 from mechfit.parallel import in_threads, numerics
 from mechfit.workflow import diagnose
@@ -33,6 +34,7 @@ class Sampled:
     scalars: dict[str, np.ndarray]  # the same, one entry for each number that is reported
     mixing: dict[str, diagnose.Mixing]  # for those that vary
     findings: list[Finding]
+    tally: tuple[int, int] = (0, 0)  # evaluations in this process, and those that gave NaN
 
     @property
     def sound(self) -> bool:
@@ -58,8 +60,13 @@ def sample(
     budget: float | None = None,
     progress: Progress = silent,
 ) -> Sampled:
+    backend, problem = suited(problem, backend), problem.rebound()
     engine, variant = find_backend(backend)
-    usual = engine.ess if problem.dim < _MANY_UNKNOWNS else min(engine.ess, 3 * diagnose.LEAST_ESS // 2)
+    usual = (
+        engine.ess
+        if problem.dim < _MANY_UNKNOWNS and not problem.costly
+        else min(engine.ess, 3 * diagnose.LEAST_ESS // 2)
+    )
     plan = Plan(seed, chains, ess or usual, budget or engine.budget, variant)
     progress(f"Sampling with {backend}", 0.0)
     with numerics():
@@ -73,7 +80,23 @@ def sample(
             curable = any(f.level == "fail" and f.check != "divergences" for f in sampled.findings)
             if (not curable and sampled.ess >= plan.ess) or draws.evaluations >= plan.budget:
                 break
-        return _with_bridge(problem, sampled) if sampled.sound and draws.evidence is None else sampled
+        sampled = dataclasses.replace(sampled, tally=tuple(np.sum([(0, 0), *problem.tally], axis=0).tolist()))
+        bridged = sampled.sound and draws.evidence is None and problem.has_likelihood
+        return _with_bridge(problem, sampled) if bridged else sampled
+
+
+def suited(problem: Problem, backend: str) -> str:
+    """The back end that is meant, which for a model without a likelihood is by default ABC."""
+    if backend == DEFAULT and not problem.has_likelihood:
+        return "abc"
+    if find_backend(backend)[0].simulates == problem.has_likelihood:
+        has = (
+            "has a likelihood, which gives a better answer"
+            if problem.has_likelihood
+            else "has only a simulator"
+        )
+        raise InputError(f"{backend} cannot be used, because this model {has}. Use the default back end.")
+    return backend
 
 
 def judged(problem: Problem, backend: str, plan: Plan, draws: Draws) -> Sampled:
@@ -91,7 +114,15 @@ def judged(problem: Problem, backend: str, plan: Plan, draws: Draws) -> Sampled:
         if name in free or (np.isfinite(each).all() and np.ptp(each) > 1e-12 * np.abs(each).max())
     }
     mixed = diagnose.mixing(varying, draws.weights_ess)
-    return Sampled(backend, plan, draws, values, reported, mixed, diagnose.findings(draws, mixed, min(plan.ess, diagnose.LEAST_ESS)))
+    return Sampled(
+        backend,
+        plan,
+        draws,
+        values,
+        reported,
+        mixed,
+        diagnose.findings(draws, mixed, min(plan.ess, diagnose.LEAST_ESS)),
+    )
 
 
 def _with_bridge(problem: Problem, sampled: Sampled) -> Sampled:

@@ -16,7 +16,7 @@ from mechfit.engine.evidence import Evidence
 from mechfit.findings import Finding, verdict
 from mechfit.layout import keys
 from mechfit.panels import Table
-from mechfit.workflow import checks, sensitivity, updating
+from mechfit.workflow import checks, fidelity, sensitivity, updating
 from mechfit.workflow.analysis import Analysis, Fitted
 from mechfit.workflow.catalogue import reference
 from mechfit.workflow.diagnose import Mixing
@@ -25,7 +25,19 @@ from mechfit.workflow.naming import axes, scalars
 from mechfit.workflow.sampling import Sampled
 
 FORMAT = 1
-_LIBRARIES = ("jax", "numpy", "scipy", "numpyro", "arviz", "blackjax", "pymc", "nutpie", "emcee", "pocomc")
+_LIBRARIES = (
+    "jax",
+    "numpy",
+    "scipy",
+    "numpyro",
+    "arviz",
+    "blackjax",
+    "pymc",
+    "nutpie",
+    "emcee",
+    "pocomc",
+    "sbi",
+)
 
 
 def summarise(analysis: Analysis) -> dict[str, Any]:
@@ -53,6 +65,8 @@ def summarise(analysis: Analysis) -> dict[str, Any]:
         "information_gain": analysis.learned and analysis.learned.information_gain,
         "identifiability": analysis.learned and analysis.learned.overall,
         "frequentist": analysis.optimised and analysis.optimised.summary,
+        "solver": analysis.solver,
+        "unavailable": fidelity.unavailable(problem),
         "shared": updating.shared(problem, setup.experiments),
         "tables": tables(analysis.inspection.tables),
         "log_evidence": _evidence(sampled.evidence if judged != "fail" else None),

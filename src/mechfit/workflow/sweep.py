@@ -26,6 +26,7 @@ _CHANGES = {  # a width and a shift
 }
 _MOST_REFITS = 8
 _SPARE_WORK = 3e8  # evaluations x measurements, for refits on which no finding depends
+_MOST_WORK = 1e9  # a fit that took more is not repeated unasked: that would be many minutes each time
 _MOST_QUANTITIES = 60
 
 type Refit = Callable[[Problem, int], Sampled]  # a problem, and the ESS wanted
@@ -57,6 +58,7 @@ class _Sweeper:
         named = scalars(problem, {variable.name: sampled.values[variable.name] for variable in order})
         self.quantities = [name for name in named if name in sampled.mixing][:_MOST_QUANTITIES]
         self.problem, self.refit, self.stated = problem, refit, Source(problem, sampled, self.quantities)
+        self.affordable = not problem.costly or sampled.draws.evaluations * problem.size < _MOST_WORK
         self.sources, self.work = [self.stated], list[float]()
 
     def under(self, varied: Problem, *, needed: bool) -> tuple[str, Estimate | None]:
@@ -71,10 +73,12 @@ class _Sweeper:
     def refitted(
         self, make: Callable[[], Problem], *, needed: bool, ess: int = LEAST_ESS
     ) -> tuple[str, Estimate | None]:
-        if not needed and (len(self.work) >= _MOST_REFITS or sum(self.work) > _SPARE_WORK):
+        if not needed and (
+            not self.affordable or len(self.work) >= _MOST_REFITS or sum(self.work) > _SPARE_WORK
+        ):
             return "not run: needs another refit", None
         again = self.refit(varied := make(), ess)
-        self.work.append(again.draws.evaluations * varied.measurements)
+        self.work.append(again.draws.evaluations * varied.size)
         if not again.sound:
             return "the refit did not converge", None
         source = Source(varied, again, self.quantities)
@@ -87,7 +91,9 @@ class _Sweeper:
         log_weights, covered = self.stated.log_weights(varied)
         if covered and self.stated.sound(log_weights):
             return "reweighted", self.stated.estimate(log_weights)
-        found = self.refitted(lambda: varied, needed=True, ess=LEAST_ESS if varied.dim > 20 else 6000)
+        found = self.refitted(
+            lambda: varied, needed=self.affordable, ess=LEAST_ESS if varied.dim > 20 else 6000
+        )
         if found[1]:
             self.stated.learn_from(self.sources[-1])
         return found
@@ -104,7 +110,7 @@ def sweep(problem: Problem, sampled: Sampled, refit: Refit, grid: Grid, progress
         )
         varied, needed = (
             problem.varied(dict.fromkeys(names, _CHANGES[change])),
-            judged and len(sweeper.work) < _MOST_REFITS,
+            judged and sweeper.affordable and len(sweeper.work) < _MOST_REFITS,
         )
         found = sweeper.under(varied, needed=needed) if at else sweeper.all_widened(varied)
         bounded = any(name in stated.bounds for name in names)

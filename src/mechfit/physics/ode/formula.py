@@ -57,7 +57,9 @@ class Equations:
     def linear(self) -> bool:
         formulas = [*self.slopes, *self.read]
         slopes = (each.diff(state) for each in formulas for state in self.states)
-        return not any(f.has(TIME, sympy.Piecewise) for f in formulas) and not any(s.has(*self.states) for s in slopes)
+        return not any(f.has(TIME, sympy.Piecewise) for f in formulas) and not any(
+            s.has(*self.states) for s in slopes
+        )
 
 
 def parse(text: str) -> Any:
@@ -79,7 +81,8 @@ def parse(text: str) -> Any:
         return built(ast.parse(text.strip().replace("^", "**"), mode="eval").body)
     except (SyntaxError, KeyError, TypeError):
         raise InputError(
-            f"Cannot read the formula {text.strip()!r}. Use names, numbers, + - * / ^ and {', '.join(_WRITTEN)}."
+            f"Cannot read the formula {text.strip()!r}. Use names, numbers, + - * / ^ and "
+            f"{', '.join(_WRITTEN)}."
         ) from None
 
 
@@ -97,7 +100,11 @@ def evaluate(formula: Any, values: Mapping[str, Any], xp: Any) -> Any:
         if node.func is sympy.Piecewise:
             result = float("nan")
             for chosen, condition in reversed(node.args):
-                result = value(chosen) if condition is sympy.true else xp.where(value(condition), value(chosen), result)
+                result = (
+                    value(chosen)
+                    if condition is sympy.true
+                    else xp.where(value(condition), value(chosen), result)
+                )
             return result
         parts = [value(each) for each in node.args]
         if node.func is sympy.Pow:
@@ -108,7 +115,9 @@ def evaluate(formula: Any, values: Mapping[str, Any], xp: Any) -> Any:
         if node.func in (sympy.Heaviside, sympy.sign):
             return xp.where(parts[0] > 0, 1.0, 0.0 if node.func is sympy.Heaviside else -1.0)
         if node.func in (sympy.Eq, sympy.Ne):
-            return xp.abs(parts[0] - parts[1]) <= 0 if node.func is sympy.Eq else xp.abs(parts[0] - parts[1]) > 0
+            return (
+                xp.abs(parts[0] - parts[1]) <= 0 if node.func is sympy.Eq else xp.abs(parts[0] - parts[1]) > 0
+            )
         if node.func not in _FOLDED | _FUNCTIONS:
             raise InputError(f"The function {node.func} is not supported. Write the formula without it.")
         function = _FOLDED.get(node.func) or getattr(xp, _FUNCTIONS[node.func])

@@ -30,7 +30,9 @@ def _operator(instruction: str, swapped: bool = False) -> Any:
 
 
 def _comparison(sign: str) -> Any:
-    return lambda self, other: Number(self.code, self.code.builder.fcmp_ordered(sign, self.value, self.code.number(other)))
+    return lambda self, other: Number(
+        self.code, self.code.builder.fcmp_ordered(sign, self.value, self.code.number(other))
+    )
 
 
 class Number:
@@ -55,7 +57,9 @@ class Code:
 
     def __init__(self) -> None:
         self.module = ir.Module()
-        self.function = ir.Function(self.module, ir.FunctionType(ir.VoidType(), [_VECTOR.as_pointer()]), "run")
+        self.function = ir.Function(
+            self.module, ir.FunctionType(ir.VoidType(), [_VECTOR.as_pointer()]), "run"
+        )
         self.builder = ir.IRBuilder(self.function.append_basic_block())
 
     def number(self, value: Any) -> Any:
@@ -69,7 +73,10 @@ class Code:
 
     def __getattr__(self, name: str) -> Callable[..., Number]:
         def call(*arguments: Any) -> Number:
-            full, kind = f"llvm.{_INTRINSICS.get(name, name)}.v{LANES}f64", ir.FunctionType(_VECTOR, [_VECTOR] * len(arguments))
+            full, kind = (
+                f"llvm.{_INTRINSICS.get(name, name)}.v{LANES}f64",
+                ir.FunctionType(_VECTOR, [_VECTOR] * len(arguments)),
+            )
             function = self.module.globals.get(full) or ir.Function(self.module, kind, full)
             return Number(self, self.builder.call(function, [*map(self.number, arguments)]))
 

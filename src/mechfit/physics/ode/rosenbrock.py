@@ -54,7 +54,9 @@ def step(equations: Equations) -> Any:
     factor for the next step's size, and each reading's polynomial in the share of the step."""
     count, fluxes = len(equations.states), [each for each in equations.read if each not in equations.states]
     variables, slopes = [*equations.states, TIME], [*equations.slopes, sympy.S.One, *fluxes]
-    jacobian = {(i, j): d for i, f in enumerate(slopes) for j, x in enumerate(variables) if (d := f.diff(x)) != 0}
+    jacobian = {
+        (i, j): d for i, f in enumerate(slopes) for j, x in enumerate(variables) if (d := f.diff(x)) != 0
+    }
 
     def traced(code: lanes.Code, given: list[Any]) -> list[Any]:
         y, (h, tolerance, negligible) = given[: count + 1] + [0.0] * len(fluxes), given[count + 1 : count + 4]
@@ -73,7 +75,9 @@ def step(equations: Equations) -> Any:
 
         for a, c in zip(_A, _C, strict=True):
             slope = at([x + dx for x, dx in zip(y, weighted(a), strict=True)], slopes)
-            stages.append(_solved(matrix, order, [f + per_h * k for f, k in zip(slope, weighted(c), strict=True)]))
+            stages.append(
+                _solved(matrix, order, [f + per_h * k for f, k in zip(slope, weighted(c), strict=True)])
+            )
         change, (p, q, r) = weighted(_LATE), map(weighted, _BETWEEN)
         new = [x + dx for x, dx in zip(y[:count], change, strict=False)]
         sizes = (code.maximum(code.abs(a), code.abs(b)) + negligible for a, b in zip(y, new, strict=False))
@@ -94,7 +98,9 @@ def _factorise(matrix: Matrix, size: int) -> list[int]:
     """LU in place, with each pivot inverted. The order keeps it sparse; the diagonal needs no pivoting."""
     order, left = list[int](), set(range(size))
     while left:
-        rows, columns = ({k: [i for i in left if i != k and (i, k)[::way] in matrix] for k in left} for way in (1, -1))
+        rows, columns = (
+            {k: [i for i in left if i != k and (i, k)[::way] in matrix] for k in left} for way in (1, -1)
+        )
         k = min(left, key=lambda k: (len(rows[k]) * len(columns[k]), k))
         matrix[k, k] = 1 / matrix[k, k]
         for i in rows[k]:

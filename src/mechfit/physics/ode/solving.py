@@ -4,7 +4,6 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -21,12 +20,16 @@ def solve(
 ) -> Array:
     """The readings by (time, reading). A constant is one number, or one for each stage."""
     if len(equations.states) > MOST_STATES:
-        raise InputError(f"There are {len(equations.states)} species, and the limit is {MOST_STATES}. Simplify the scheme.")
+        raise InputError(
+            f"There are {len(equations.states)} species, and the limit is {MOST_STATES}. Simplify the scheme."
+        )
     ends, time = jnp.atleast_1d(jnp.asarray(ends, dtype=float)), jnp.asarray(time, dtype=float)
     values = [jnp.asarray(constants[name], dtype=float) for name in equations.constants]
     for name, value in zip(equations.constants, values, strict=True):
         if value.shape not in ((), ends.shape):
-            raise InputError(f"{name} has shape {value.shape}. Give one number, or one for each of the {len(ends)} stages.")
+            raise InputError(
+                f"{name} has shape {value.shape}. Give one number, or one for each of the {len(ends)} stages."
+            )
     start = [jnp.asarray(each, dtype=float) for each in start]
     if equations.linear and len(start) <= 12:  # beyond that, its matrices cost far more than steps do
         return _exactly(equations, start, values, ends, time)
@@ -36,24 +39,34 @@ def solve(
     return found[jnp.argsort(order)] + jnp.where(time < 0, jnp.nan, 0)[:, None]
 
 
-def _stepped(equations: Equations, start: list[Array], values: list[Array], ends: Array, time: Array, tolerance: Array) -> Array:
+def _stepped(
+    equations: Equations, start: list[Array], values: list[Array], ends: Array, time: Array, tolerance: Array
+) -> Array:
     constants = jnp.array([jnp.broadcast_to(each, ends.shape) for each in values]).reshape(-1, len(ends)).T
     shape = len(time), len(equations.read)
-    return on_host(functools.partial(stiff.solve, equations), shape, jnp.array(start), constants, ends, time, tolerance)
+    return on_host(
+        functools.partial(stiff.solve, equations), shape, jnp.array(start), constants, ends, time, tolerance
+    )
 
 
-def coefficients(equations: Equations, formulas: Any, values: Mapping[str, Any], shape: tuple[int, ...]) -> list[list[Array]]:
+def coefficients(
+    equations: Equations, formulas: Any, values: Mapping[str, Any], shape: tuple[int, ...]
+) -> list[list[Array]]:
     """For each linear formula, what multiplies each state, and last what is added."""
     nothing = dict.fromkeys(equations.states, 0)
     rows = [[*(each.diff(state) for state in equations.states), each.subs(nothing)] for each in formulas]
     return [[jnp.broadcast_to(evaluate(entry, values, jnp), shape) for entry in row] for row in rows]
 
 
-def _exactly(equations: Equations, start: list[Array], values: list[Array], ends: Array, time: Array) -> Array:
+def _exactly(
+    equations: Equations, start: list[Array], values: list[Array], ends: Array, time: Array
+) -> Array:
     named = dict(zip(equations.constants, values, strict=True))
     slopes, read = (
         jnp.moveaxis(jnp.array(coefficients(equations, each, named, ends.shape)), -1, 0)
         for each in (equations.slopes, equations.read)
     )
-    y, stage = linear.in_stages(jnp.pad(slopes, ((0, 0), (0, 1), (0, 0))), jnp.array([*start, 1.0]), ends, time)
+    y, stage = linear.in_stages(
+        jnp.pad(slopes, ((0, 0), (0, 1), (0, 0))), jnp.array([*start, 1.0]), ends, time
+    )
     return jnp.sum(read[stage] * y[:, None], axis=-1)

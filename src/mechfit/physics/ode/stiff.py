@@ -14,7 +14,9 @@ from mechfit.physics.ode.rosenbrock import POWERS
 _MOST_STEPS = 20_000  # in one stage
 
 
-def solve(equations: Equations, start: Any, constants: Any, ends: Any, time: Any, tolerance: Any) -> np.ndarray:
+def solve(
+    equations: Equations, start: Any, constants: Any, ends: Any, time: Any, tolerance: Any
+) -> np.ndarray:
     """The readings by (time, reading), given `constants` by (stage, constant). Further axes come first."""
     batch = np.shape(tolerance)
     given = start, constants, ends, time, tolerance
@@ -29,7 +31,9 @@ def _driver() -> Any:
     return numba.njit(_drive, nogil=True, cache=True, error_model="numpy")
 
 
-def _drive(step: Any, starts: Any, constants: Any, ends: Any, times: Any, tolerances: Any, readings: Any) -> None:
+def _drive(
+    step: Any, starts: Any, constants: Any, ends: Any, times: Any, tolerances: Any, readings: Any
+) -> None:
     """Each lane takes the next problem when it has finished one. See rosenbrock.step for the rows."""
     count, points, read = starts.shape[1], times.shape[1], readings.shape[2]
     now, size, tolerance, negligible, first_constant = count, count + 1, count + 2, count + 3, count + 4

@@ -1,0 +1,65 @@
+"""Sequential approximate Bayesian computation, as iterated importance sampling (Prangle, 2017).
+
+Each generation draws from a mixture fitted to the last, rescales the distance to its own simulations, and
+keeps the nearest. Generations double in size, so the tolerance shrinks until the budget ends.
+"""
+
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+
+from mechfit.backends import simulations
+from mechfit.backends.draws import Draws, Plan, evaluations
+from mechfit.dsl.problem import Problem
+from mechfit.engine import weights as iw
+from mechfit.engine.mixture import Mixture, fit_mixture
+from mechfit.engine.target import Target
+from mechfit.parallel import in_threads
+
+
+def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
+    targets, kept = plan.targets(problem), int(3 * plan.ess / plan.chains)
+    z, log_weights = zip(*in_threads(_population, targets, [kept] * len(targets)), strict=True)
+    chains = [
+        each[iw.resample(t.rng, iw.normalised(w), kept)]
+        for t, each, w in zip(targets, z, log_weights, strict=True)
+    ]
+    # Populations are in order of distance, so their first quarters show a tighter tolerance.
+    whole, closer = (
+        np.cov(
+            np.concatenate([each[:n] for each in z]).T,
+            aweights=np.concatenate([iw.normalised(w[:n]) for w in log_weights]),
+        )
+        for n in (kept, kept // 4)
+    )
+    narrowing = 1 - np.sqrt(
+        np.linalg.eigvals(np.linalg.solve(np.atleast_2d(whole), np.atleast_2d(closer))).real.min()
+    )
+    yield Draws(
+        np.array(chains),
+        evaluations(targets),
+        f"{len(targets)} independent runs of sequential ABC each kept the {kept:,} simulations nearest to "
+        "the data. "
+        f"Keeping a quarter of those would narrow the posterior by up to {max(narrowing, 0):.0%}.",
+        weights_ess=sum(map(iw.effective_size, log_weights)),
+        approximate=True,
+        fault="the answer still depends on the tolerance" * bool(narrowing > 0.2),
+    )
+
+
+def _population(target: Target, kept: int) -> tuple[np.ndarray, np.ndarray]:
+    problem, rng = target.problem, target.rng
+    z = simulations.nearest(
+        target, functools.partial(problem.draw_prior, rng), target.affordable(count := 8 * kept, kept), kept
+    )[0]
+    log_weights = np.zeros(len(z))
+    while (left := target.budget - target.evaluations) > kept:
+        fitted = fit_mixture(rng, z[iw.resample(rng, iw.normalised(log_weights), kept)], 8).cautious()
+        proposal, count = (
+            Mixture(fitted.shares, fitted.means, 1.3 * fitted.roots),
+            int(left if left < 6 * count else 2 * count),
+        )
+        z = simulations.nearest(target, functools.partial(proposal.draw, rng), count, kept)[0]
+        log_weights = problem.log_terms(z)[1] - proposal.log_density(z)
+    return z, log_weights

@@ -1,0 +1,180 @@
+"""Models that users already have: PEtab problems, NumPy functions and bare simulators."""
+
+import shutil
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import yaml
+from cases import shared
+from jax import Array, random
+
+import mechfit as mf
+
+slow = pytest.mark.slow
+
+
+def nominal_log_likelihood(path):
+    import petab.v1
+
+    density, nominal = mf.density(path), petab.v1.Problem.from_yaml(path).parameter_df["nominalValue"]
+    values = {variable.name: jnp.array(float(nominal[variable.name])) for variable in density.program.free}
+    return jax.jit(
+        lambda: sum(each.log_likelihood.sum() for each in density.traces_at(values)[0].observations)
+    )()
+
+
+@pytest.mark.parametrize(
+    "case", [pytest.param(f"{n:04}", marks=[slow] * (n not in (7, 10))) for n in range(1, 15)]
+)
+def test_the_petab_suite(case):
+    folder = shared(f"reference/petab/test_suite/{case}")
+    expected = yaml.safe_load((folder / f"_{case}_solution.yaml").read_text())
+    assert nominal_log_likelihood(folder / f"_{case}.yaml") == pytest.approx(
+        expected["llh"], abs=expected["tol_llh"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("Boehm_JProteomeRes2014", -138.2220), pytest.param("Crauste_CellSystems2017", -190.9652, marks=slow)],
+)
+def test_petab_benchmarks(name, expected):
+    found = nominal_log_likelihood(shared(f"reference/petab/{name}/{name}.yaml"))
+    print("RESULT", name, found - expected)
+    assert found == pytest.approx(expected, abs=0.01)
+
+
+@slow
+def test_a_petab_problem_is_fitted_and_reported(tmp_path):
+    result = mf.fit(shared("reference/petab/test_suite/0002/_0002.yaml"))
+    result.save(tmp_path)
+    assert result.verdict != "fail"
+
+
+EVENT = """<listOfEvents><event><trigger><math xmlns="http://www.w3.org/1998/Math/MathML"><true/></math></trigger>
+<listOfEventAssignments><eventAssignment variable="A"><math xmlns="http://www.w3.org/1998/Math/MathML"><cn>1</cn></math>
+</eventAssignment></listOfEventAssignments></event></listOfEvents></model>"""
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("_model.xml", "</model>", EVENT, "has events"),
+        ("_model.xml", 'reversible="false"', 'reversible="false" fast="true"', "fast reactions"),
+        ("_model.xml", "<sbml", '<!DOCTYPE sbml [<!ENTITY a "b">]><sbml', "EntitiesForbidden"),
+        (
+            "_observables.tsv",
+            "noiseFormula\nobs_a\tA\t0.5",
+            "noiseFormula\tnoiseDistribution\nobs_a\tA\t0.5\tlaplace",
+            "laplace noise",
+        ),
+        ("_0001.yaml", "format_version: 1", "format_version: 2", "version 1"),
+        ("_measurements.tsv", "obs_a", "obs_b", "obs_b"),
+    ],
+)
+def test_what_petab_can_say_and_we_cannot_is_refused_by_name(file, old, new, message, tmp_path):
+    shutil.copytree(
+        shared("reference/petab/test_suite/0001"), tmp_path, dirs_exist_ok=True, copy_function=shutil.copyfile
+    )
+    (tmp_path / file).write_text((tmp_path / file).read_text().replace(old, new))
+    with pytest.raises(mf.InputError, match=message):
+        mf.density(tmp_path / "_0001.yaml")
+
+
+class Points(mf.Record):
+    y: Array = mf.column()
+
+
+def test_a_numpy_function_gives_the_exact_posterior_and_its_faults_are_named():
+    def forward(a):
+        if a < -1:
+            raise ZeroDivisionError
+        return np.full(4, 2 * a)
+
+    def model(function):
+        def line(m, points: Points):
+            predicted = mf.from_numpy(function, m.param("a", mf.Normal(0, 1)), like=points.y)
+            m.observe("y", mf.Normal(predicted, 1), points.y)
+
+        return mf.model(line)
+
+    data = Points(y=[1.0, 2, 3, 2])
+    found = mf.fit(model(forward), data, sweep=False).summary["parameters"]["a"]
+    assert (found["mean"], found["sd"]) == pytest.approx((16 / 17, 17**-0.5), abs=0.01)
+    for faulty, message in [(lambda a: a.tmie, "AttributeError"), (lambda a: np.zeros(3), "gave shape")]:
+        with pytest.raises(mf.InputError, match=message):
+            mf.density(model(faulty), data)
+
+
+@mf.model
+def noisy(m, points: Points):
+    mean = m.param("mean", mf.Normal(0, 1))
+    m.simulator("y", lambda key: mean + 0.3 * random.normal(key, points.y.shape), points.y)
+
+
+def test_a_simulator_alone_gives_the_normal_posterior(tmp_path):
+    result = mf.fit(noisy, Points(y=[0.9, 1.3]), budget=2e6)
+    result.save(tmp_path)
+    found, precision = result.summary["parameters"]["mean"], 1 + 2 / 0.09
+    assert (found["mean"], found["sd"]) == pytest.approx((2.2 / 0.09 / precision, precision**-0.5), abs=0.015)
+    assert (result.verdict, result.findings[0].check, result.summary["log_evidence"]) == (
+        "warn",
+        "approximate",
+        None,
+    )
+    assert "the model has no likelihood" in (tmp_path / "report.html").read_text()
+    assert mf.fit(noisy, Points(y=[-3, 3]), budget=2e6).verdict == "fail"
+    with pytest.raises(mf.InputError, match="only a simulator"):
+        mf.fit(noisy, Points(y=[0, 1]), backend="numpyro")
+
+
+def two_moons(m, points: Points):
+    a, b = (m.param(name, mf.Uniform(-1, 1)) for name in "ab")
+
+    def simulate(key):
+        first, second = random.split(key)
+        angle, radius = jnp.pi * (random.uniform(first) - 0.5), 0.1 + 0.01 * random.normal(second)
+        return jnp.array(
+            [radius * jnp.cos(angle) + 0.25 - abs(a + b) / 2**0.5, radius * jnp.sin(angle) + (b - a) / 2**0.5]
+        )
+
+    m.simulator("y", simulate, points.y)
+
+
+def sir(m, points: Points):
+    beta, gamma = m.param("a", mf.LogNormal(0.4, 0.5)), m.param("b", mf.LogNormal(0.125, 0.2))
+
+    def slope(y):  # of the susceptible share, and of the logarithm of the infected one
+        return jnp.array([-beta * y[0] * jnp.exp(y[1]), beta * y[0] - gamma])
+
+    def runge_kutta(y, _):
+        k2 = slope(y + (k1 := slope(y)) / 2)
+        k3 = slope(y + k2 / 2)
+        return y + (k1 + 2 * k2 + 2 * k3 + slope(y + k3)) / 6, y[1]
+
+    infected = jnp.exp(jax.lax.scan(runge_kutta, jnp.array([1 - 1e-6, np.log(1e-6)]), length=154)[1][::17])
+    m.simulator("y", lambda key: random.binomial(key, 1000, infected), points.y)
+
+
+@slow
+@pytest.mark.parametrize("backend", ["abc", "npe"])
+@pytest.mark.parametrize("function", [two_moons, sir])
+def test_a_classifier_cannot_tell_the_draws_from_the_reference(function, backend):
+    from sklearn.model_selection import StratifiedKFold, cross_val_score
+    from sklearn.neural_network import MLPClassifier
+
+    folder = shared(f"reference/sbibm/{function.__name__}")
+    observed, reference = (
+        np.loadtxt(folder / name, delimiter=",", skiprows=1)
+        for name in ("observation.csv", "reference_posterior_samples.csv.bz2")
+    )
+    result = mf.fit(mf.model(function), Points(y=observed), backend=backend)
+    draws = np.column_stack([result.idata["posterior"][name].values.ravel() for name in "ab"])
+    # Copies of one draw would give it away, so folds are whole runs, and no copy is in two.
+    both = (np.vstack([draws, reference[: len(draws)]]) - reference.mean(axis=0)) / reference.std(axis=0)
+    classifier = MLPClassifier((20, 20), max_iter=1000, random_state=0)
+    accuracy = cross_val_score(classifier, both, np.repeat([0, 1], len(draws)), cv=StratifiedKFold(4)).mean()
+    print(f"RESULT {function.__name__} {backend} {accuracy:.3f} {result.verdict}", result.findings[0].message)
+    assert accuracy <= 0.6 or (backend == "npe" and result.verdict == "fail")

@@ -1,0 +1,223 @@
+"""Reactions in time, against closed forms, SciPy, and the transporter's published currents."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from cases import shared
+from jax import Array
+from scipy import integrate, linalg, special, stats
+
+import mechfit as mf
+from mechfit.workflow import fidelity
+from mechfit.workflow.predict import predict
+from mechfit.workflow.sampling import sample
+
+slow = pytest.mark.slow
+NOISE = 10**-10.5
+COMBINED = {"H_out": "100" + ",50,100" * 4 + "nM", "S_out": "1,1,1,0.5,1,0.353,1,0.25,1mM"}
+
+
+def test_robertsons_stiff_problem():
+    reactions, time = mf.Reactions("A -> B; 2 B -> B + C; B + C -> A + C"), np.geomspace(1e-3, 1e5, 30)[::-1]
+
+    def slope(_, y):
+        return [
+            -0.04 * y[0] + 1e4 * y[1] * y[2],
+            0.04 * y[0] - 1e4 * y[1] * y[2] - 3e7 * y[1] ** 2,
+            3e7 * y[1] ** 2,
+        ]
+
+    exact = integrate.solve_ivp(slope, (0, 1e5), [1, 0, 0], "Radau", time[::-1], rtol=1e-11, atol=1e-16).y[
+        :, ::-1
+    ]
+    found = reactions.solve(
+        {"k1f": 0.04, "k2f": 3e7, "k3f": 1e4},
+        start={"A": 1},
+        time=time,
+        read=["A", "B", "flux1"],
+        tolerance=1e-11,
+    )
+    np.testing.assert_allclose(
+        [found["A"], found["B"], found["flux1"]], [exact[0], exact[1], 0.04 * exact[0]], rtol=1e-5
+    )
+
+
+def test_a_rate_law_and_its_derivative_match_the_lambert_solution():
+    reactions, time = mf.Reactions("S -> P : Vmax * S / (Km + S)"), np.linspace(0, 8, 9)
+
+    def left(Km):
+        return reactions.solve(
+            {"Vmax": 1.5, "Km": Km}, start={"S": 5}, time=time, read=["S"], tolerance=1e-9
+        )["S"]
+
+    def exact(Km):
+        return Km * special.lambertw(5 / Km * np.exp((5 - 1.5 * time) / Km)).real
+
+    np.testing.assert_allclose(left(2.0), exact(2.0), atol=1e-7)
+    assert jax.grad(lambda Km: left(Km).sum())(2.0) == pytest.approx(
+        (exact(2.001) - exact(1.999)).sum() / 0.002, rel=1e-4
+    )
+
+
+def test_a_linear_scheme_is_exact_in_stages_whatever_the_tolerance():
+    reactions, ligand = mf.Reactions("R + L = RL; RL -> X; X -> R"), [2.0, 0.0]
+    constants = {"k1f": 3e6, "k1r": 1e5, "k2f": 2.0, "k3f": 2.0, "L": np.array(ligand)}
+    first, second = (np.array([[-3e6 * L, 1e5, 2], [3e6 * L, -1e5 - 2, 0], [0, 2, -2]]) for L in ligand)
+    middle = linalg.expm(first)[:, 0]
+    exact = np.array([linalg.expm(1e-7 * first)[:, 0], middle, linalg.expm(0.7 * second) @ middle])
+    found = reactions.solve(
+        constants, start={"R": 1}, time=[1e-7, 1, 1.7], ends=[1, 2], read=["R", "flux3"], tolerance=1
+    )
+    np.testing.assert_allclose([found["R"], found["flux3"]], [exact[:, 0], 2 * exact[:, 2]], rtol=1e-7)
+
+
+@pytest.mark.parametrize("steps", ["A = B", "A = B; B = C"])
+def test_following_rates_that_change_with_each_sample(steps):
+    rng, count = np.random.default_rng(0), steps.count("=")
+    rates, intervals = rng.uniform(0.1, 30, (count, 2, 50)), rng.uniform(0.01, 0.2, 50)
+    found = mf.Reactions(steps).follow(
+        {f"k{n + 1}{way}": rates[n, at] for n in range(count) for at, way in enumerate("fr")}, intervals
+    )
+    matrices = [
+        np.diag(f, -1) + np.diag(r, 1) - np.diag(np.append(f, 0) + np.append(0, r)) for f, r in rates.T
+    ]
+    y = (null := linalg.null_space(matrices[0])[:, 0]) / null.sum()
+    for at, matrix in enumerate(matrices):
+        assert [each[at] for each in found.values()] == pytest.approx(y, rel=1e-9)
+        y = linalg.expm(matrix * intervals[at]) @ y
+
+
+def test_detailed_balance_closes_each_cycle():
+    square = mf.Reactions("R + L = RL; R = T; T + L = TL; RL = TL")
+    given = {"k1f": 2.0, "k1r": 3.0, "k2f": 5.0, "k2r": 7.0, "k3f": 11.0, "k3r": 13.0, "k4f": 17.0}
+    assert square.balanced(given)["k4r"] == pytest.approx(17 * (2 / 3) / (5 / 7 * 11 / 13))
+    with pytest.raises(mf.InputError, match="one constant of each cycle"):
+        square.balanced(given | {"k4r": 1.0})
+
+
+@pytest.mark.parametrize(
+    ("steps", "constants", "message"),
+    [
+        ("A B", {}, "is not a step"),
+        ("A -> B : open('x')", {}, "Cannot read the formula"),
+        ("A = B", {"k1f": 1}, "need k1r"),
+        ("A -> B", {"k1f": 1, "k1r": 1}, "Unknown constant 'k1r'"),
+        ("A -> B", {"k1f": [1, 2]}, "each of the 1 stages"),
+    ],
+)
+def test_mistakes_are_named(steps, constants, message):
+    with pytest.raises(mf.InputError, match=message):
+        mf.Reactions(steps).solve(constants, start={"A": 1}, time=[1], read=["A"])
+
+
+class Decay(mf.Record):
+    time: Array = mf.column("s")
+    amount: Array = mf.column()
+
+
+TIME = np.linspace(0.1, 1, 10)
+GROWTH = Decay(time=TIME, amount=1 / (1 - 0.8 * TIME))
+
+
+def test_failed_solves_are_counted_and_a_loose_tolerance_is_found():
+    explosive = mf.Reactions("2 A -> 3 A")
+
+    def growth(m, run: Decay, *, tolerance: float = 1e-8):
+        k = m.param("k", mf.Uniform(0, 1.3))
+        course = explosive.solve(
+            {"k1f": k}, start={"A": 1}, time=run.time, read=["A"], tolerance=m.tolerance(tolerance)
+        )
+        m.observe("amount", mf.Normal(course["A"], 1e-3), run.amount)
+
+    tight, loose = (
+        mf.fit(mf.model(growth), GROWTH, settings={"tolerance": t}, sweep=False, ess=2000)
+        for t in (1e-8, 0.1)
+    )
+    assert (tight.verdict, tight.summary["parameters"]["k"]["mean"]) == ("pass", pytest.approx(0.8, abs=1e-5))
+    assert 0 < tight.summary["solver"]["failed"] < tight.summary["solver"]["solves"] / 3
+    assert "solver_error" in [finding.check for finding in loose.findings]
+
+
+@slow
+def test_diffrax_works_inside_a_model():
+    import diffrax
+
+    def growth(m, run: Decay):
+        k, control = m.param("k", mf.Uniform(0, 0.95)), diffrax.PIDController(m.tolerance(1e-7), 1e-12)
+        term, saved = diffrax.ODETerm(lambda t, y, _: k * y**2), diffrax.SaveAt(ts=run.time)
+        solved = diffrax.diffeqsolve(
+            term, diffrax.Tsit5(), 0, 1, None, 1.0, saveat=saved, stepsize_controller=control, throw=False
+        )
+        m.observe(
+            "amount", mf.Normal(jnp.where(jnp.isfinite(solved.ys), solved.ys, jnp.nan), 1e-3), run.amount
+        )
+
+    result = mf.fit(mf.model(growth), GROWTH, sweep=False)
+    assert result.summary["parameters"]["k"]["mean"] == pytest.approx(0.8, abs=1e-5)
+    assert 0 < result.summary["solver"]["worst_error"] < 0.05
+
+
+def transporter(name="1", **settings):
+    file = shared(f"kinetics/transporter/model1_experiment{name}_current_trace.csv")
+    return {"model": "transporter", "data": file, "settings": {"columns": "current_A"} | settings}
+
+
+def at_the_true_rates(density):
+    """Each is the same distance up its prior in every cycle."""
+    shares = {v.name: 0.25 if v.name == "noise" else 4 / 6 for v in density.program.free}
+    return special.logit([list(shares.values())])
+
+
+@pytest.mark.parametrize("cycle", [pytest.param(n, marks=[slow] * (n in (2, 3))) for n in (1, 2, 3, 4)])
+def test_the_transporter_s_currents(cycle):
+    density = mf.density(**transporter("1and2and3and4", cycle=cycle, **COMBINED))
+    expected = np.loadtxt(
+        shared("kinetics/transporter/rebuilt_noise_free_exp1324.csv"), delimiter=",", skiprows=1
+    )
+    found = (
+        predict(density, at_the_true_rates(density), np.random.default_rng(0))
+        .observables["current"]
+        .centre[0]
+    )
+    print("RESULT cycle", cycle, np.abs(found - expected[:, cycle - 1]).max() / NOISE)
+    np.testing.assert_allclose(found, expected[:, cycle - 1], atol=0.05 * NOISE, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "expected"),
+    [
+        ("1", {}, 4510.600),
+        pytest.param("1x4", {"H_out": COMBINED["H_out"]}, 18035.341, marks=slow),
+        pytest.param("1and2and3and4", COMBINED, 18017.278, marks=slow),
+    ],
+)
+def test_the_transporter_s_log_likelihoods(name, settings, expected):
+    density = mf.density(**transporter(name, **settings))
+    usual, tight = (
+        each.log_terms(at_the_true_rates(density))[0][0]
+        for each in (density, density.rebound(tightening=1e-3))
+    )
+    print("RESULT", name, usual - expected, tight - expected)
+    assert tight == pytest.approx(expected, abs=0.005)
+    assert usual == pytest.approx(expected, abs=0.05)
+
+
+def test_a_protocol_that_does_not_fit_the_points_is_refused():
+    with pytest.raises(mf.InputError, match="do not fit evenly"):
+        mf.density(**transporter("1x4"))
+
+
+@slow
+def test_the_transporter_is_fitted():
+    density = mf.density(**transporter())
+    sampled, true = sample(density, "auto", seed=(0, 1)), at_the_true_rates(density)
+    z = np.concatenate(sampled.draws.z)
+    # The priors are flat in the logarithms, so there the region of highest density is a likelihood contour.
+    inside = stats.percentileofscore(-density.log_terms(z)[0], -density.log_terms(true)[0][0])
+    error = fidelity.solver_error(density, z[:: len(z) // 2000])
+    print("RESULT", sampled.draws.method, sampled.evidence, sampled.draws.evaluations, inside, error)
+    assert sampled.sound, sampled.findings
+    assert np.ptp(sampled.evidence.runs) < 1
+    assert inside < 99
+    assert error["worst_error"] < 0.05
