@@ -1,7 +1,10 @@
 MODEL ?= itc
 BIN := .venv/bin
-# pocoMC brings PyTorch, so it is installed only for a command that names it.
-NEEDS := .venv/.core $(if $(findstring pocomc,$(BACKEND) $(value ARGS)),.venv/.pocomc)
+# Extras are installed only for a command that needs them. Two of them bring PyTorch.
+ASKED := $(BACKEND) $(value ARGS)
+EXTRAS += $(if $(findstring pocomc,$(ASKED)),pocomc) $(if $(findstring npe,$(ASKED)),sbi)
+EXTRAS += $(if $(findstring --scheduler,$(ASKED)),cluster) $(if $(filter %.yaml %.yml,$(MODEL)),petab)
+NEEDS := .venv/.core $(addprefix .venv/.,$(EXTRAS))
 UV := $(or $(shell command -v uv >/dev/null 2>&1 && uv --version >/dev/null 2>&1 && echo uv),.uv/bin/uv)
 
 .PHONY: fit test check validate bench pins setup
@@ -19,14 +22,15 @@ check: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
-validate: .venv/.dev .venv/.pocomc
+validate: .venv/.dev .venv/.pocomc .venv/.sbi
 	$(BIN)/pytest -m slow -rP $(ARGS)
 
-bench: .venv/.core
+bench: .venv/.bench
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
-setup: .venv/.core
+setup: $(NEEDS)
 
 pins: | $(filter .uv/%,$(UV))
 	$(UV) pip compile --quiet --universal --all-extras --no-header --no-annotate \
@@ -43,6 +47,6 @@ INSTALL = $(UV) pip install --quiet --python $(BIN)/python --compile-bytecode -c
 	$(INSTALL) .
 	touch $@
 
-.venv/.dev .venv/.pocomc: .venv/.%: .venv/.core
+$(addprefix .venv/.,dev bench pocomc sbi petab cluster): .venv/.%: .venv/.core
 	$(INSTALL) '.[$*]'
 	touch $@

@@ -1,6 +1,6 @@
 """Time the default engine beside hand-written scripts. docs/validation.md explains the method.
 
-Usage: python benchmarks/run.py [REPEATS] [speed] [scaling]
+Usage: python benchmarks/run.py [REPEATS] [speed] [scaling] [solver] [batch]
 """
 
 import json
@@ -16,7 +16,7 @@ import numpy as np
 HERE = Path(__file__).resolve().parent
 CASES = HERE.parents[1] / "shared/itc/cases"
 REPEATS = int(sys.argv[1]) if len(sys.argv) > 1 else 3
-PARTS = sys.argv[2:] or ["speed", "scaling"]
+PARTS = sys.argv[2:] or ["speed", "scaling", "solver", "batch"]
 if not CASES.is_dir():
     sys.exit(f"The benchmark needs the reference titrations in {CASES}.")
 scratch = tempfile.TemporaryDirectory()
@@ -90,3 +90,6 @@ if "speed" in PARTS:
     whole_fit()
 if "scaling" in PARTS:
     scaling()
+for part in ("solver", "batch"):
+    if part in PARTS:
+        print(run(sys.executable, HERE / f"{part}.py", scratch.name)[0].decode(), flush=True)

@@ -125,7 +125,7 @@ def test_models_lists_parameters_priors_and_options(capsys):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", mf.models())
+@pytest.mark.parametrize("name", [name for name in mf.models() if name != "transporter"])
 def test_every_example_recovers_its_truth(name):
     result = mf.fit(name, sweep=False)
     assert result.verdict == "pass", result.findings

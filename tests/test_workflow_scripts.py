@@ -72,3 +72,16 @@ def test_a_moderate_c_value_is_best_for_Kd(tmp_path, monkeypatch):
     ranking = list(run("design.py", tmp_path, monkeypatch)["ranking"]["protocols"])
     assert ranking[0] in ("c = 30", "c = 300")
     assert {"c = 0.3", "c = 30000"} <= set(ranking[2:])
+
+
+@pytest.mark.slow
+def test_the_evidence_chooses_three_fret_states(tmp_path, monkeypatch):
+    assert run("fret_states.py", tmp_path, monkeypatch)["comparison"]["best"] == "3 states"
+
+
+@pytest.mark.slow
+def test_the_transporter_studies(tmp_path, monkeypatch):
+    summaries = run("transporter.py", tmp_path, monkeypatch)
+    assert summaries["cycle_1"]["verdict"] != "fail"
+    assert summaries["cycles"]["models"]["cycle 1"]["log_bayes_factor"] > -3
+    assert len(summaries["protocols"]["protocols"]) == 4

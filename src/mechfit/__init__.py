@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from mechfit import kinetics as kinetics
     from mechfit.backends.numpyro_model import to_numpyro as to_numpyro
     from mechfit.backends.pymc_model import to_pymc as to_pymc
+    from mechfit.batches import batch as batch
     from mechfit.data.record import Record as Record
     from mechfit.data.record import column as column
     from mechfit.data.record import condition as condition
@@ -67,6 +68,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "backends.numpyro_model": "to_numpyro",
     "backends.pymc_model": "to_pymc",
+    "batches": "batch",
     "data.record": "Record column condition",
     "dsl.continuous": "Beta Exponential Fixed Gamma HalfCauchy HalfNormal LogNormal LogUniform Normal "
     "StudentT TruncatedNormal Uniform",

@@ -11,7 +11,7 @@ _SEVERAL: dict[str, Any] = {"action": "append", "default": []}
 _NUMBER: dict[str, Any] = {"type": int, "metavar": "N"}
 _FLAG: dict[str, Any] = {"action": "store_true"}
 _ARGUMENTS: dict[str, tuple[str, dict[str, Any]]] = {
-    "MODEL": ("a name from `mechfit models`, or a .py file", {}),
+    "MODEL": ("a name from `mechfit models`, a .py file, or a PEtab .yaml", {}),
     "MODELS": ("default: all built-in models", {"nargs": "*"}),
     "DATA": ("one file for each experiment; none simulates an example", {"nargs": "*"}),
     "LIKE": ("a file whose design is used; default: the model's example", {"nargs": "?"}),
@@ -19,6 +19,12 @@ _ARGUMENTS: dict[str, tuple[str, dict[str, Any]]] = {
     "FILE": ("any ITC file", {}),
     "FITS": ("folders that fits wrote", {"nargs": "+"}),
     "RESULT": ("a folder that mechfit wrote, or the .nc file in it", {}),
+    "FILES": ("files, or folders of them", {"nargs": "+"}),
+    "NAME": ("the model's name; NAME.py is written", {}),
+    "--thorough": ("also vary the priors, and write a report for each file", _FLAG),
+    "--figures": ("also write each figure as a file", {"choices": ("svg", "pdf", "png")}),
+    "--scheduler": ("run on this Dask cluster", {"metavar": "ADDRESS"}),
+    "--device": ("where batches are evaluated (default: cpu)", {"choices": ("cpu", "gpu")}),
     "--out": ("the folder to write", {"type": Path, "metavar": "DIR"}),
     "--no-report": ("do not write report.html", _FLAG),
     "--energy": ("the unit that is shown", {"choices": ("kcal", "kJ")}),
@@ -50,11 +56,15 @@ _ARGUMENTS: dict[str, tuple[str, dict[str, Any]]] = {
     "--confirm": ("how many of the best to simulate and fit (default: 3)", _NUMBER),
 }
 _WRITING = "--out --no-report"
-_SAMPLING = "--backend --seed --chains --ess --budget"
+_SAMPLING = "--backend --seed --chains --ess --budget --scheduler --device"
 _FITTING = f"--set --prior {_WRITING} --energy --after --pool --sweep --no-sweep --frequentist {_SAMPLING}"
 _COMMANDS = {
     "fit": ("fit a model, check the fit, and write a report", f"MODEL DATA {_FITTING}"),
     "run": ("fit the experiments that a study file lists", f"STUDY {_FITTING}"),
+    "batch": (
+        "fit many files, each alone, into one table and one page",
+        "MODEL FILES --set --prior --thorough --out --energy --seed --scheduler",
+    ),
     "heats": ("print the heats of an ITC file as a table, integrating a thermogram", "FILE --set --energy"),
     "compare": (
         "weigh models against each other on the same data",
@@ -64,13 +74,15 @@ _COMMANDS = {
     "simulate": ("print a simulated experiment as a table", "MODEL LIKE --truth --set --prior --seed"),
     "calibrate": (
         "test on simulations that the intervals mean what they say",
-        f"MODEL LIKE --set --prior --simulations --simulated-by --budget --seed {_WRITING}",
+        f"MODEL LIKE --set --prior --simulations --simulated-by --budget --seed --scheduler {_WRITING}",
     ),
     "design": (
         "rank protocols by the information that they are expected to give",
-        f"MODEL LIKE --try --target --set --prior --after --confirm --simulations --seed {_WRITING}",
+        "MODEL LIKE --try --target --set --prior --after --confirm --simulations --seed --scheduler "
+        f"{_WRITING}",
     ),
-    "report": ("redraw report.html from a stored result", "RESULT --out --energy"),
+    "report": ("redraw report.html from a stored result", "RESULT --out --energy --figures"),
+    "new": ("start a model of your own from a template", "NAME"),
     "models": ("list models with their parameters, priors and options", "MODELS"),
 }
 

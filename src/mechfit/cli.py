@@ -2,10 +2,13 @@
 
 import itertools
 import re
+import shlex
+import shutil
 import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Callable, Sequence
+from keyword import iskeyword
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,7 @@ from mechfit import output
 from mechfit.errors import InputError
 
 _BAD_INPUT, _FAILED, _INTERRUPTED = 2, 3, 130
+_CHECKPOINTS = ".checkpoints"
 _AS_THEY_ARE = (
     "seed",
     "chains",
@@ -25,6 +29,10 @@ _AS_THEY_ARE = (
     "simulations",
     "simulated_by",
     "confirm",
+    "scheduler",
+    "device",
+    "figures",
+    "thorough",
 )
 
 
@@ -36,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"mechfit: {error}", file=sys.stderr)
         return _BAD_INPUT
     except KeyboardInterrupt:
-        print("mechfit: interrupted.", file=sys.stderr)
+        print("mechfit: interrupted. The same command carries on.", file=sys.stderr)
         return _INTERRUPTED
 
 
@@ -81,9 +89,10 @@ def _model(name: str) -> Any:
 def _written(arguments: Namespace, name: str, files: Sequence[str], make: Callable[[Path], Any]) -> int:
     out = arguments.out or Path("reports", name)
     output.check(out, files)
-    if (result := make(out)) is None:
+    if (result := make(out / _CHECKPOINTS)) is None:
         return _FAILED
     result.save(out, report=not arguments.no_report)
+    shutil.rmtree(out / _CHECKPOINTS, ignore_errors=True)
     print(f"{result}\n\nWrote {out / ('summary.json' if arguments.no_report else 'report.html')}")
     return _FAILED if result.verdict == "fail" else 0
 
@@ -91,14 +100,56 @@ def _written(arguments: Namespace, name: str, files: Sequence[str], make: Callab
 def _fit(arguments: Namespace, keywords: dict[str, Any]) -> int:
     model = _model(arguments.model)
     return _written(
-        arguments, model.name, output.OF_A_FIT, lambda _: mechfit.fit(model, arguments.data, **keywords)
+        arguments,
+        model.name,
+        output.OF_A_FIT,
+        lambda kept: mechfit.fit(model, arguments.data, checkpoints=kept, **keywords),
     )
 
 
 def _run(arguments: Namespace, keywords: dict[str, Any]) -> int:
     return _written(
-        arguments, arguments.study.stem, output.OF_A_FIT, lambda _: mechfit.run(arguments.study, **keywords)
+        arguments,
+        arguments.study.stem,
+        output.OF_A_FIT,
+        lambda kept: mechfit.run(arguments.study, checkpoints=kept, **keywords),
     )
+
+
+def _batch(arguments: Namespace, keywords: dict[str, Any]) -> int:
+    model = _model(arguments.model)
+    out = arguments.out or Path("reports", f"batch_{model.name}")
+    rows = mechfit.batch(model, arguments.files, out, checkpoints=out / _CHECKPOINTS, **keywords)
+    shutil.rmtree(out / _CHECKPOINTS, ignore_errors=True)
+    for name, row in rows.items():
+        print(row["verdict"].ljust(8), row["findings"][0]["message"] if row["verdict"] == "refused" else name)
+    print(f"\nWrote {out / 'index.html'}")
+    verdicts = {row["verdict"] for row in rows.values()}
+    return _FAILED if "fail" in verdicts else _BAD_INPUT if "refused" in verdicts else 0
+
+
+def _new(arguments: Namespace, _: dict[str, Any]) -> int:
+    path = Path(arguments.name.removesuffix(".py") + ".py")
+    if (
+        not path.stem.isidentifier()
+        or iskeyword(path.stem)
+        or path.stem in ("mf", "np", "jnp", "mechfit", "jax", "numpy", "Data")
+    ):
+        raise InputError(
+            f"{path.stem!r} cannot be a model's name. Choose another, of letters, digits and underscores."
+        )
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(
+                Path(__file__)
+                .with_name("template.py.txt")
+                .read_text(encoding="utf-8")
+                .replace("NAME", path.stem)
+            )
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another name.") from None
+    print(f"Wrote {path}. Try it with: mechfit fit {shlex.quote(str(path))}")
+    return 0
 
 
 def _heats(arguments: Namespace, keywords: dict[str, Any]) -> int:
@@ -125,7 +176,7 @@ def _compare(arguments: Namespace, keywords: dict[str, Any]) -> int:
             "Stored fits are compared as they are. Drop the fitting options, or give models and --data."
         )
 
-    def compared(out: Path) -> "mechfit.Comparison | None":
+    def compared(kept: Path) -> "mechfit.Comparison | None":
         if not arguments.data:
             return mechfit.compare(arguments.fits, odds=odds)
         models = {model.name: model for model in map(_model, arguments.fits)}
@@ -133,7 +184,11 @@ def _compare(arguments: Namespace, keywords: dict[str, Any]) -> int:
             raise InputError(
                 "Give at least two models with different names and, with --odds, one number for each."
             )
-        results = {name: mechfit.fit(model, arguments.data, **keywords) for name, model in models.items()}
+        out = kept.parent
+        results = {
+            name: mechfit.fit(model, arguments.data, checkpoints=kept, **keywords)
+            for name, model in models.items()
+        }
         for name, result in results.items():
             result.save(out / name, report=not arguments.no_report)
         if failed := [name for name, result in results.items() if result.verdict == "fail"]:
@@ -176,7 +231,7 @@ def _calibrate(arguments: Namespace, keywords: dict[str, Any]) -> int:
         arguments,
         f"calibrate_{model.name}",
         output.OF_AN_ASSESSMENT,
-        lambda _: mechfit.calibrate(model, arguments.like, **keywords),
+        lambda kept: mechfit.calibrate(model, arguments.like, checkpoints=kept, **keywords),
     )
 
 
@@ -195,7 +250,7 @@ def _design(arguments: Namespace, keywords: dict[str, Any]) -> int:
         arguments,
         f"design_{model.name}",
         output.OF_AN_ASSESSMENT,
-        lambda _: mechfit.design(model, protocols, like=arguments.like, **keywords),
+        lambda kept: mechfit.design(model, protocols, checkpoints=kept, like=arguments.like, **keywords),
     )
 
 
@@ -213,5 +268,18 @@ def _models(arguments: Namespace, _: dict[str, Any]) -> int:
 
 _COMMANDS = {
     command.__name__[1:]: command
-    for command in (_fit, _run, _heats, _compare, _combine, _simulate, _calibrate, _design, _report, _models)
+    for command in (
+        _fit,
+        _run,
+        _batch,
+        _new,
+        _heats,
+        _compare,
+        _combine,
+        _simulate,
+        _calibrate,
+        _design,
+        _report,
+        _models,
+    )
 }

@@ -1,10 +1,14 @@
 """Write into a results folder without ever leaving it half overwritten."""
 
-import contextlib
+import hashlib
 import os
+import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+
+import filelock
+import platformdirs
 
 from mechfit.errors import InputError
 
@@ -31,17 +35,21 @@ def check(folder: Path, names: Sequence[str]) -> None:
             )
 
 
-@contextlib.contextmanager
-def replacing(folder: Path, names: Sequence[str]) -> Iterator[Path]:
-    """A staging folder, whose files replace `names` only once all are written.
+def write(folder: Path, names: Sequence[str], contents: Mapping[str, bytes]) -> None:
+    """The `contents` replace the files `names` only once all are written.
 
-    One of `names` that was not written is removed: it would describe an earlier fit.
+    One of `names` that has no content is removed: it would describe an earlier fit.
     """
     check(folder, names)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as staging:
-            yield Path(staging)
+        with _lock(folder), tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as staging:
+            for left in set(folder.glob(".writing-*")) - {
+                folder / Path(staging).name
+            }:  # by a command that was killed
+                shutil.rmtree(left, ignore_errors=True)
+            for name, content in contents.items():
+                Path(staging, name).write_bytes(content)
             for name in names:
                 if (new := Path(staging, name)).exists():
                     new.replace(folder / name)
@@ -49,5 +57,11 @@ def replacing(folder: Path, names: Sequence[str]) -> Iterator[Path]:
                     (folder / name).unlink(missing_ok=True)
     except OSError as error:
         raise InputError(
-            f"Cannot write into {folder}: {error.strerror or error}. Choose another with --out."
+            f"Cannot write into {folder}: {error.strerror or error}. Make room, or choose another with --out."
         ) from None
+
+
+def _lock(folder: Path) -> filelock.BaseFileLock:
+    """One command at a time replaces a folder's files. The lock lies elsewhere, to keep the folder clean."""
+    name = hashlib.sha256(bytes(folder.resolve())).hexdigest()[:2]
+    return filelock.FileLock(platformdirs.user_cache_path("mechfit", ensure_exists=True) / f"{name}.lock")

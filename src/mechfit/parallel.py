@@ -36,14 +36,11 @@ def in_threads[T](function: Callable[..., T], *arguments: Iterable[Any]) -> list
         return list(pool.map(np.errstate(all="ignore")(function), *arguments))
 
 
-def workers() -> int:
-    return max(2, _cores())  # given one, joblib would use this process
-
-
-def in_processes[T](function: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
+def in_processes[T](function: Callable[..., T], *arguments: Iterable[Any]) -> Iterator[T]:
     """For work that is spent in Python, or that seeds a library's global state. JAX cannot be forked."""
     tasks = [joblib.delayed(_quietly)(function, *each) for each in zip(*arguments, strict=True)]
-    return joblib.Parallel(max(2, min(workers(), len(tasks))), backend="loky", max_nbytes=None)(tasks)
+    workers = max(2, min(_cores(), len(tasks)))  # given one, joblib would use this process
+    return joblib.Parallel(workers, "loky", return_as="generator", max_nbytes=None, batch_size=1)(tasks)
 
 
 def _quietly[T](function: Callable[..., T], *arguments: Any) -> T:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mechfit import executor
 from mechfit.data.record import Record
 from mechfit.dsl.model import Model
 from mechfit.errors import InputError, unknown, within
@@ -54,6 +55,8 @@ def calibrate(
     simulations: int = 200,
     budget: float = 2e6,
     seed: int = 0,
+    scheduler: str | None = None,
+    checkpoints: str | Path | None = None,
     progress: bool = True,
 ) -> Assessment:
     """Fit many data sets that are simulated from the priors, and test that the intervals mean what they say.
@@ -69,11 +72,17 @@ def calibrate(
     truth = (
         _alone(as_stated(simulated_by, record, settings=settings, priors=priors)) if simulated_by else fitted
     )
-    with bar(progress) as show:
+    with bar(progress) as show, executor.opened(scheduler, checkpoints) as tasks:
         show(f"Fitting {simulations} simulations", 0.0)
         return Assessment(
             calibration.calibrate(
-                truth.problem, fitted.problem, simulations=simulations, seed=seed, budget=budget
+                truth.problem,
+                fitted.problem,
+                simulations=simulations,
+                seed=seed,
+                budget=budget,
+                executor=tasks,
+                progress=show,
             )
         )
 
@@ -90,6 +99,8 @@ def design(
     confirm: int = 3,
     simulations: int = 16,
     seed: int = 0,
+    scheduler: str | None = None,
+    checkpoints: str | Path | None = None,
     progress: bool = True,
 ) -> Assessment:
     """Rank `protocols` by the information that each is expected to give on `targets`, or on all parameters.
@@ -118,10 +129,16 @@ def design(
     chosen = chosen or [v.name for v in first.program.free if v.kind == "param" and not v.shape]
     if not chosen:
         raise InputError("Name the quantities that matter, as in --target 'rate[0]'.")
-    with bar(progress) as show, numerics():
+    with bar(progress) as show, executor.opened(scheduler, checkpoints) as tasks, numerics():
         return Assessment(
             designing.design(
-                problems, chosen, confirm=confirm, simulations=simulations, seed=seed, progress=show
+                problems,
+                chosen,
+                confirm=confirm,
+                simulations=simulations,
+                seed=seed,
+                progress=show,
+                executor=tasks,
             )
         )
 

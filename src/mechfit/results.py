@@ -8,7 +8,7 @@ from typing import Any, Literal
 import xarray as xr
 
 from mechfit import output
-from mechfit.errors import InputError
+from mechfit.errors import InputError, unknown
 from mechfit.findings import Finding, Verdict
 from mechfit.reporting import tables, text
 
@@ -17,6 +17,7 @@ _NEWEST_FORMAT = 1
 
 class _Judged:
     summary: dict[str, Any]
+    _names: tuple[str, ...]  # of its files
 
     @property
     def verdict(self) -> Verdict:
@@ -26,88 +27,124 @@ class _Judged:
     def findings(self) -> list[Finding]:
         return [Finding(**finding) for finding in self.summary["findings"]]
 
-    def _write_summary(self, path: Path) -> None:
-        path.write_text(json.dumps(self.summary, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+    def save(self, out: str | Path, *, report: bool = True) -> None:
+        """Write summary.json, report.html and any other files of this result into the folder `out`."""
+        output.write(Path(out), self._names, self._files(report=report))
+
+    def _files(self, *, report: bool) -> dict[str, bytes]:
+        summary = json.dumps(self.summary, indent=2, allow_nan=False) + "\n"
+        return {"summary.json": summary.encode()} | ({"report.html": self._page().encode()} if report else {})
+
+    def _page(self) -> str:
+        raise NotImplementedError
+
+    def _told(self) -> text.Told:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return text.plain(self.summary, self._told())
+
+    def _repr_html_(self) -> str:
+        from mechfit.reporting.canvas import render
+
+        told = self._told()
+        return render("notebook.html", s=self.summary, statement=told.statement, tables=told.tables)
 
 
-class Result(_Judged):
-    """A fit. `idata` is its InferenceData, and `summary` is what summary.json holds."""
-
+class _Stored(_Judged):
     def __init__(self, idata: xr.DataTree) -> None:
         self.idata = idata
         self.summary = json.loads(idata.attrs["summary"])
 
-    def __repr__(self) -> str:
-        return text.of_fit(self.summary)
+    def figures(self, out: str | Path, *, format: Literal["svg", "pdf", "png"] = "svg") -> list[Path]:
+        """Write the report's figures into the folder `out`, and return their paths."""
+        from mechfit.reporting.canvas import exported
+
+        if format not in ("svg", "pdf", "png"):
+            raise unknown("format", format, ("svg", "pdf", "png"))
+        files = exported(self._pictures(), format)
+        output.write(Path(out), list(files), files)
+        return [Path(out, name) for name in files]
+
+    def _pictures(self) -> list:
+        raise NotImplementedError
+
+    def _files(self, *, report: bool) -> dict[str, bytes]:
+        # Made in memory, because HDF5 does not survive a full disk.
+        return {self._names[0]: bytes(self.idata.to_netcdf(engine="h5netcdf"))} | super()._files(
+            report=report
+        )
+
+
+class Result(_Stored):
+    """A fit. `idata` is its InferenceData, and `summary` is what summary.json holds."""
+
+    _names = output.OF_A_FIT
 
     def derive(
         self, name: str, function: Callable[[xr.Dataset], xr.DataArray], *, unit: str = "", about: str = ""
     ) -> "Result":
-        """This fit with one more quantity, as in `result.derive("Ka", lambda d: 1 / d["Kd"],
-        unit="1/uM")`."""
+        """This fit with one more quantity, as in `derive("Ka", lambda d: 1 / d["Kd"], unit="1/uM")`."""
         from mechfit.workflow.deriving import derive
 
         return Result(derive(self.idata, name, function, unit, about))
 
-    def save(self, out: str | Path, *, report: bool = True) -> None:
-        """Write posterior.nc, summary.json, curve.csv and report.html into the folder `out`."""
-        with output.replacing(Path(out), output.OF_A_FIT) as staging:
-            self.idata.to_netcdf(staging / "posterior.nc", engine="h5netcdf")
-            self._write_summary(staging / "summary.json")
-            if "fitted" in self.idata:
-                (staging / "curve.csv").write_text(
-                    tables.of_curves(self.summary, self.idata), encoding="utf-8"
-                )
-            if report:
-                self._write_report(staging / "report.html")
+    def _files(self, *, report: bool) -> dict[str, bytes]:
+        curves = (
+            {"curve.csv": tables.of_curves(self.summary, self.idata).encode()}
+            if "fitted" in self.idata
+            else {}
+        )
+        return super()._files(report=report) | curves
 
-    def _write_report(self, path: Path) -> None:
-        from mechfit.reporting.fit_page import page
+    def _told(self) -> text.Told:
+        return text.of_fit(self.summary)
 
-        path.write_text(page(self.summary, self.idata), encoding="utf-8")
+    def _page(self) -> str:
+        from mechfit.reporting import fit_page
+
+        return fit_page.page(self.summary, self.idata)
+
+    def _pictures(self) -> list:
+        from mechfit.reporting import fit_page
+
+        return fit_page.every_picture(self.summary, self.idata)
 
 
-class Assessment(_Judged):
+class Assessment(_Stored):
     """A calibration, a design or a combination of fits. `idata` holds the numbers behind its `summary`."""
 
-    def __init__(self, idata: xr.DataTree) -> None:
-        self.idata = idata
-        self.summary = json.loads(idata.attrs["summary"])
+    _names = output.OF_AN_ASSESSMENT
 
-    def __repr__(self) -> str:
+    def _told(self) -> text.Told:
         return text.of_assessment(self.summary)
 
-    def save(self, out: str | Path, *, report: bool = True) -> None:
-        """Write assessment.nc, summary.json and report.html into the folder `out`."""
-        with output.replacing(Path(out), output.OF_AN_ASSESSMENT) as staging:
-            self.idata.to_netcdf(staging / "assessment.nc", engine="h5netcdf")
-            self._write_summary(staging / "summary.json")
-            if report:
-                self._write_report(staging / "report.html")
+    def _page(self) -> str:
+        from mechfit.reporting import assessment_page
 
-    def _write_report(self, path: Path) -> None:
-        from mechfit.reporting.assessment_page import page
+        return assessment_page.page(self.summary, self.idata)
 
-        path.write_text(page(self.summary, self.idata), encoding="utf-8")
+    def _pictures(self) -> list:
+        from mechfit.reporting import assessment_page
+
+        return [each for drawn in assessment_page.panels(self.summary, self.idata).values() for each in drawn]
 
 
 class Comparison(_Judged):
     """Models weighed against each other. `summary` is what summary.json holds."""
 
+    _names = output.OF_A_COMPARISON
+
     def __init__(self, summary: dict[str, Any]) -> None:
         self.summary = summary
 
-    def __repr__(self) -> str:
+    def _told(self) -> text.Told:
         return text.of_comparison(self.summary)
 
-    def save(self, out: str | Path, *, report: bool = True) -> None:
-        """Write summary.json and report.html into the folder `out`."""
-        with output.replacing(Path(out), output.OF_A_COMPARISON) as staging:
-            self._write_summary(staging / "summary.json")
-            if report:
-                from mechfit.reporting.comparison_page import page
+    def _page(self) -> str:
+        from mechfit.reporting import comparison_page
 
-                (staging / "report.html").write_text(page(self.summary), encoding="utf-8")
+        return comparison_page.page(self.summary)
 
 
 def load(path: str | Path) -> Any:
@@ -142,14 +179,22 @@ def stored(fit: Result | str | Path) -> tuple[dict[str, Any], xr.DataTree]:
 
 
 def report(
-    path: str | Path, *, out: str | Path | None = None, energy: Literal["kcal", "kJ"] | None = None
+    path: str | Path,
+    *,
+    out: str | Path | None = None,
+    energy: Literal["kcal", "kJ"] | None = None,
+    figures: Literal["svg", "pdf", "png"] | None = None,
 ) -> Path:
-    """Redraw report.html from a stored result, beside it or into the folder `out`. Returns its path."""
+    """Redraw report.html from a stored result, beside it or into the folder `out`. Returns its path.
+
+    With `figures`, each figure is also written in that format into a folder of that name.
+    """
     result, folder = load(path), Path(out or _stored(path).parent)
     if energy and isinstance(result, Result):
         result.summary["request"]["energy"] = energy
-    with output.replacing(folder, ["report.html"]) as staging:
-        result._write_report(staging / "report.html")
+    output.write(folder, ["report.html"], {"report.html": result._page().encode()})
+    if figures:
+        result.figures(folder / "figures", format=figures)
     return folder / "report.html"
 
 

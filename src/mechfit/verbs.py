@@ -1,5 +1,6 @@
 """What a user asks for measured data: a fit, a study, a table of heats, or fits compared or combined."""
 
+import dataclasses
 import json
 import math
 import warnings
@@ -10,6 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from mechfit import executor
 from mechfit.backends import DEFAULT, find_backend
 from mechfit.data import calorimeter
 from mechfit.data.titration import Titration
@@ -43,6 +45,9 @@ def fit(
     sweep: bool | Mapping[str, Sequence[str | Distribution]] = True,
     frequentist: bool = False,
     energy: Literal["kcal", "kJ"] | None = None,
+    device: Literal["cpu", "gpu"] = "cpu",
+    scheduler: str | None = None,
+    checkpoints: str | Path | None = None,
     progress: bool = True,
 ) -> Result:
     """Fit a model, and run every check on the fit.
@@ -60,6 +65,9 @@ def fit(
 
     The first `backend` gives the result, and any others are set against it. Each makes `chains` independent
     runs, until every quantity has the effective sample size `ess` or `budget` evaluations are spent.
+
+    `scheduler` is a Dask cluster's address. Finished work is kept in the folder `checkpoints`, so that the same
+    call carries on after a stop.
     """
     backends = list(dict.fromkeys([backend] if isinstance(backend, str) else backend)) or [DEFAULT]
     for name in backends:
@@ -83,10 +91,11 @@ def fit(
     request = Request(
         backends, seed, chains, ess, budget, sweep is not False, energy, frequentist, grid, place
     )
-    with bar(progress) as show:
+    with bar(progress) as show, executor.opened(scheduler, checkpoints) as tasks:
         earlier = stored(after) if after else None
         setup = prepare(model, data, settings=settings, priors=priors, pool=pool, after=earlier, seed=seed)
-        return Result(tree.build(analyse(setup, request, show)))
+        setup = dataclasses.replace(setup, problem=setup.problem.on(device))
+        return Result(tree.build(analyse(setup, request, show, tasks)))
 
 
 def run(path: str | Path, **options: Any) -> Result:

@@ -22,6 +22,7 @@ class Backend:
     variants: tuple[str, ...] = ("",)  # the first is the default; written NAME:VARIANT
     ess: int = 4000
     extra: str = ""  # an optional package that it needs
+    whole: bool = False  # its runs share compiled state, so they stay together and are kept only when all end
     simulates: bool = False  # it is for models that have no likelihood
 
     def sample(self, problem: "Problem", plan: "Plan") -> Iterator["Draws"]:
@@ -31,15 +32,15 @@ class Backend:
 DEFAULT = "auto"
 BACKENDS = {
     "auto": Backend("auto", 1e8, ess=10_000),
-    "numpyro": Backend("numpyro_nuts", 1e8),
+    "numpyro": Backend("numpyro_nuts", 1e8, whole=True),
     "pymc": Backend("pymc_samplers", 5e7, ("nutpie", "nuts", "slice", "demetropolis")),
     "emcee": Backend("emcee_ensembles", 3e7),
     "pocomc": Backend("pocomc_populations", 1e7, extra="pocomc"),
     "smc": Backend("smc", 1e8, ("metropolis", "hmc", "independent")),
-    "tempering": Backend("tempering", 1e8),
-    "metropolis": Backend("metropolis", 1e8),
-    "gibbs": Backend("gibbs", 1e8),
-    "vi": Backend("vi", 4e6),
+    "tempering": Backend("tempering", 1e8, whole=True),
+    "metropolis": Backend("metropolis", 1e8, whole=True),
+    "gibbs": Backend("gibbs", 1e8, whole=True),
+    "vi": Backend("vi", 4e6, whole=True),
     "laplace": Backend("laplace", 4e6),
     "abc": Backend("abc", 8e6, simulates=True),
     "npe": Backend("npe", 4e6, extra="sbi", simulates=True),

@@ -15,12 +15,13 @@ from mechfit.dsl.problem import Problem
 from mechfit.engine import weights as iw
 from mechfit.engine.mixture import Mixture, fit_mixture
 from mechfit.engine.target import Target
-from mechfit.parallel import in_threads
 
 
 def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     targets, kept = plan.targets(problem), int(3 * plan.ess / plan.chains)
-    z, log_weights = zip(*in_threads(_population, targets, [kept] * len(targets)), strict=True)
+    z, log_weights = zip(
+        *plan.executor.advance(_population, targets, targets, [kept] * len(targets)), strict=True
+    )
     chains = [
         each[iw.resample(t.rng, iw.normalised(w), kept)]
         for t, each, w in zip(targets, z, log_weights, strict=True)

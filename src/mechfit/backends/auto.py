@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +18,8 @@ from mechfit.engine.learn import Weighted, adapt, spread
 from mechfit.engine.mixture import supported
 from mechfit.engine.moves import Mover
 from mechfit.engine.proposal import Proposal
-from mechfit.engine.search import Modes, dispersed, search, search_on
+from mechfit.engine.search import Modes, dispersed, one_sheet, search, search_on
 from mechfit.engine.target import Points, Target
-from mechfit.parallel import in_threads
 
 _MOST_SEARCHES = 8
 # In more dimensions than these, a proposal costs more to learn than chains cost to run.
@@ -123,9 +123,11 @@ def _steps(problem: Problem, runs: list[_Run]) -> list[tuple[Callable[[_Run], No
         return [_BEGIN] * (problem.dim < _IMPORTANCE_BELOW)
     if not features.available(problem):
         return [_BEGIN, _REFINE, *_START_OVER]
-    if problem.opaque and not all(run.modes.simple for run in runs):  # nothing else is affordable
-        return [(_Run.chart, 0.003)] * 12
-    return [_BEGIN, _CHART, _CHART, *_START_OVER]
+    simple = np.mean([run.modes.simple for run in runs]) > 0.5
+    if problem.opaque:  # nothing else is affordable
+        return [_BEGIN] * bool(simple) + [(_Run.chart, 0.003)] * 12
+    level = all(one_sheet(run.target, run.modes) for run in runs)
+    return [_BEGIN] * bool(simple or not level) + [_CHART, _CHART, *_START_OVER]
 
 
 def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
@@ -133,14 +135,18 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     runs = [_Run(target, modes) for target, modes in zip(targets, search(targets), strict=True)]
     for _ in range(_MOST_SEARCHES):
         if not _found_the_same(runs):
-            in_threads(_Run.search_further, runs)
+            _each(_Run.search_further, runs)
     steps = _steps(problem, runs)
     for step, least_efficiency in steps:
-        in_threads(step, runs)
+        _each(step, runs)
         yield from _by_importance(runs, plan, least_efficiency)
     if _START_OVER[0] not in steps:
-        in_threads(_Run.explore, runs)
+        _each(_Run.explore, runs)
     yield from _by_chains(runs, plan)
+
+
+def _each(step: Callable[..., Any], runs: list[_Run], *arguments: list) -> list:
+    return runs[0].target.executor.advance(step, [run.target for run in runs], runs, *arguments)
 
 
 def _found_the_same(runs: list[_Run]) -> bool:
@@ -201,12 +207,10 @@ def _by_chains(runs: list[_Run], plan: Plan) -> Iterator[Draws]:
     for run in runs:
         run.points = run.points.take(np.resize(run.target.rng.permutation(len(run.points.z)), count))
         run.mover.most_leaps = 32
-    in_threads(lambda run: run.walk(16 if run.target.spent else 32, 1), runs)
+    _each(_Run.walk, runs, [16 if target.spent else 32 for target in targets], [1] * len(runs))
     most_rows = int(np.clip(6 * plan.ess / plan.chains / count, 48, 128))
     for rows, thin in walkers.stages(targets, cost=50 * count, rows=most_rows):
-        paths, diverged = zip(
-            *in_threads(_Run.walk, runs, [rows] * len(runs), [thin] * len(runs)), strict=True
-        )
+        paths, diverged = zip(*_each(_Run.walk, runs, [rows] * len(runs), [thin] * len(runs)), strict=True)
         yield Draws(
             walkers.end_to_end(list(paths)), evaluations(targets), method, walkers.end_to_end(list(diverged))
         )

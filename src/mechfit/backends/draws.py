@@ -1,12 +1,13 @@
 """What a back end is asked for, and what it hands back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from mechfit.dsl.problem import Problem
 from mechfit.engine.evidence import Evidence
 from mechfit.engine.target import Target
+from mechfit.executor import Executor
 
 TOO_DIVERGENT = 0.005  # above this share, NUTS starts again with shorter steps, at several times the cost
 
@@ -18,11 +19,14 @@ class Plan:
     ess: int
     budget: float
     variant: str = ""
+    executor: Executor = field(default_factory=Executor)
+    made: list[Target] = field(default_factory=list, init=False)  # the runs, whose counts the caller reads
 
     def targets(self, problem: Problem) -> list[Target]:
         """One for each independent run."""
         generators = np.random.default_rng(self.seed).spawn(self.chains)
-        return [Target(problem, rng, self.budget / self.chains) for rng in generators]
+        self.made[:] = [Target(problem, rng, self.budget / self.chains, self.executor) for rng in generators]
+        return self.made[:]
 
 
 @dataclass(frozen=True)

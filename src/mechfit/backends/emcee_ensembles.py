@@ -10,7 +10,6 @@ from mechfit.backends import walkers
 from mechfit.backends.draws import Draws, Plan, evaluations
 from mechfit.dsl.problem import Problem
 from mechfit.engine.search import dispersed, search
-from mechfit.parallel import in_processes
 
 
 def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
@@ -19,7 +18,7 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     starts = [dispersed(target, modes, count) for target, modes in zip(targets, search(targets), strict=True)]
     for at, (rows, thin) in enumerate(walkers.stages(targets, count, first=4)):
         seeds = [target.rng.integers(2**32) for target in targets]
-        paths = in_processes(functools.partial(_ensemble, problem, rows, thin), starts, seeds)
+        paths = list(plan.executor.map(functools.partial(_ensemble, problem, rows, thin), starts, seeds))
         starts = [path[-1] for path in paths]
         for target in targets:
             target.evaluations += count * rows * thin

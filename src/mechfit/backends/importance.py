@@ -12,7 +12,6 @@ from mechfit.engine.learn import Weighted, weighted_draws
 from mechfit.engine.mixture import Mixture
 from mechfit.engine.proposal import Proposal
 from mechfit.engine.target import Target
-from mechfit.parallel import in_threads
 
 MARGIN = 1.35  # resampling adds noise, so the weights must be worth more than the ESS asked for
 
@@ -26,18 +25,14 @@ def importance_draws(
     samples = [Weighted(np.empty((0, target.dim)), np.empty(0), np.empty(0)) for target in targets]
     wanted = MARGIN * plan.ess
 
-    def extended(target: Target, proposal: Source, sample: Weighted) -> Weighted:
-        count = target.affordable(more)
-        new = (
-            proposal.weighted(count)
-            if isinstance(proposal, Charted)
-            else weighted_draws(target, proposal, count)
-        )
-        return Weighted(*map(np.concatenate, zip(sample, new, strict=True)))
-
     more = 1.7 * wanted / max(efficiency, 0.1) / len(targets)
     while True:
-        samples = in_threads(extended, targets, proposals, samples)
+        new = plan.executor.advance(
+            _drawn, targets, targets, proposals, [target.affordable(more) for target in targets]
+        )
+        samples = [
+            Weighted(*map(np.concatenate, zip(*pair, strict=True))) for pair in zip(samples, new, strict=True)
+        ]
         z = np.concatenate([each.z for each in samples])
         raw = [each.log_weights for each in samples]
         # Beside a chart's fold the weights have a heavy tail that holds almost no mass.
@@ -60,3 +55,9 @@ def importance_draws(
         )
         yield draws, samples
         more = len(samples[0].z) * float(np.clip(1.15 * wanted / size - 1, 0.3, 2))
+
+
+def _drawn(target: Target, proposal: Source, count: int) -> Weighted:
+    return (
+        proposal.weighted(count) if isinstance(proposal, Charted) else weighted_draws(target, proposal, count)
+    )

@@ -16,7 +16,7 @@ from mechfit.backends import simulations
 from mechfit.backends.draws import Draws, Plan, evaluations
 from mechfit.dsl.problem import Problem
 from mechfit.engine.target import Target
-from mechfit.parallel import in_processes, in_threads
+from mechfit.parallel import in_threads
 
 _TRAINING = 10_000
 
@@ -30,7 +30,9 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     targets = plan.targets(problem)
     z, misses = zip(*in_threads(training, targets), strict=True)
     trained = functools.partial(_trained, int(2 * plan.ess / plan.chains))
-    chains = in_processes(trained, z, misses, [int(target.rng.integers(2**31)) for target in targets])
+    chains = list(
+        plan.executor.map(trained, z, misses, [int(target.rng.integers(2**31)) for target in targets])
+    )
     method = f"{len(targets)} spline flows were each trained by sbi on their own {len(z[0]):,} simulations nearest to the data."
     yield Draws(np.array(chains), evaluations(targets), method, approximate=True)
 

@@ -11,7 +11,6 @@ from mechfit.engine import weights as iw
 from mechfit.engine.evidence import Evidence
 from mechfit.engine.mixture import Mixture
 from mechfit.engine.search import search
-from mechfit.parallel import in_processes
 
 _ACTIVE = 512
 
@@ -36,7 +35,9 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     while True:
         before, seeds = evaluations(targets), [int(target.rng.integers(2**32)) for target in targets]
         allowed = [target.affordable(np.inf) for target in targets]
-        populations = in_processes(functools.partial(_population, problem, size), references, seeds, allowed)
+        populations = list(
+            plan.executor.map(functools.partial(_population, problem, size), references, seeds, allowed)
+        )
         chains, sizes = [], []
         for target, (z, log_weights, _, calls) in zip(targets, populations, strict=True):
             chains.append(z[iw.resample(target.rng, iw.normalised(log_weights), size)])

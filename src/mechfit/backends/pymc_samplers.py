@@ -10,7 +10,6 @@ import numpy as np
 from mechfit.backends.draws import TOO_DIVERGENT, Draws, Plan, evaluations
 from mechfit.dsl.problem import Problem
 from mechfit.engine.search import dispersed, search
-from mechfit.parallel import in_processes
 
 _NAMES = {
     "nutpie": "nutpie's No-U-Turn sampler",
@@ -39,7 +38,9 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
         )
         values = problem.values(np.array(starts))
         firsts = [{v.name: values[v.name][at] for v in problem.program.free} for at in range(len(targets))]
-        chains = in_processes(chain, firsts, [int(target.rng.integers(2**31)) for target in targets])
+        chains = list(
+            plan.executor.map(chain, firsts, [int(target.rng.integers(2**31)) for target in targets])
+        )
         for target, (_, _, calls) in zip(targets, chains, strict=True):
             target.evaluations += calls
         segments.append(

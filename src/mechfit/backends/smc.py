@@ -9,7 +9,6 @@ from mechfit.backends.draws import Draws, Plan, evaluations
 from mechfit.dsl.problem import Problem
 from mechfit.engine.anneal import anneal
 from mechfit.engine.evidence import Evidence
-from mechfit.parallel import in_threads
 
 
 def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
@@ -19,7 +18,7 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     while True:
         before = evaluations(targets)
         annealing = functools.partial(anneal, count=count, move=plan.variant, repeats=repeats, keep=0.7)
-        populations = in_threads(annealing, targets)
+        populations = plan.executor.advance(annealing, targets, targets)
         finished = all(population.power == 1 for population in populations)
         yield Draws(
             np.array(

@@ -1,12 +1,15 @@
 """A model: a plain function with its record type, options, checks and example."""
 
+import functools
 import inspect
+import pickle
 import traceback
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, get_type_hints, overload
 
+import cloudpickle
 import jax
 
 from mechfit.data.record import Record
@@ -40,6 +43,14 @@ class Model:
     file: Path | None = None  # where it was loaded from, if by name or path
     source: str = ""
 
+    def __reduce__(self) -> tuple:
+        """A worker is sent the code itself. It keeps one copy, and so finds what it has compiled for it."""
+        return _received, (self._pickled,)
+
+    @functools.cached_property
+    def _pickled(self) -> bytes:
+        return cloudpickle.dumps([getattr(self, each.name) for each in fields(self)])
+
     @property
     def name(self) -> str:
         return self.function.__name__
@@ -68,6 +79,11 @@ class Model:
         else:
             cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}. Correct that line."
         return f"The model failed in {place}: {cause}"
+
+
+@functools.lru_cache(32)
+def _received(pickled: bytes) -> Model:
+    return Model(*pickle.loads(pickled))
 
 
 @overload

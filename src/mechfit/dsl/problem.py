@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import hashlib
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
@@ -18,7 +19,7 @@ from mechfit.dsl.distribution import Distribution
 from mechfit.dsl.model import Model
 from mechfit.dsl.program import Applied, Inputs, Program, sources
 from mechfit.dsl.recorder import Observation, Site, Trace, Variable
-from mechfit.errors import InputError
+from mechfit.errors import InputError, unknown
 from mechfit.physics import outside
 
 # Every call is cut into batches of one size, so each function is compiled once.
@@ -65,6 +66,8 @@ class Problem:
         experiments: Mapping[str, Record],
         priors: Mapping[str, Distribution],
         pooled: Sequence[str] = (),
+        device: str = "cpu",
+        inputs_changed: Mapping[str, Any] | None = None,
     ) -> None:
         """`models` and `experiments` are both keyed by the experiments' names."""
         self.models, self.experiments, self.priors = dict(models), dict(experiments), dict(priors)
@@ -75,11 +78,11 @@ class Problem:
         self.survey, self.survey_sites = jax.device_get(_survey(program, inputs))
         outside.raise_faults()
         self.opaque = _opaque(_survey.trace(program, inputs).jaxpr.jaxpr)
-        self.tally: list[tuple[int, int]] = []  # for each call, its points and those whose likelihood was NaN
         self.program = program.surveyed(self.survey)
         self.variables = {variable.name: variable for variable in self.program.variables}
         soundness.check(self.program, list(experiments), self.survey, self.survey_sites, priors)
-        self._bind(inputs._replace(variation=np.tile([1.0, 0.0], (len(self.variables), 1))))
+        self.device, stated = device, {"variation": np.tile([1.0, 0.0], (len(self.variables), 1))}
+        self._bind(inputs._replace(**stated | dict(inputs_changed or {})))
         self.dim = self.program.dim
         self.measurements = sum(
             np.size(o.use if o.value is None else o.value) for t in self.survey for o in t.observations
@@ -90,16 +93,50 @@ class Problem:
         self._largest_batch = max(1, _NUMBERS_IN_A_BATCH // self.size)
 
     def _bind(self, inputs: Inputs) -> None:
-        self.inputs = jax.device_put(inputs)
+        self.inputs = jax.device_put(inputs, jax.devices(self.device)[0])
         self._arguments = _Structure(self.program, self.inputs), jax.tree.leaves(self.inputs)
 
     def __reduce__(self) -> tuple:
         """Worker processes build the problem afresh."""
-        return Problem, (self.models, self.experiments, self.priors, self.program.pooled)
+        changed = {name: np.asarray(getattr(self.inputs, name)) for name in ("variation", "tightening")}
+        return Problem, (
+            self.models,
+            self.experiments,
+            self.priors,
+            self.program.pooled,
+            self.device,
+            changed,
+        )
+
+    def identity(self) -> str:
+        """A digest of the models, priors and data. Some values stand for code that the source does not show."""
+        z = self.draw_prior(np.random.default_rng(0), 8)
+        numbers = [*jax.tree.leaves(self.inputs), z, *self.log_terms(z), *self.values(z).values()]
+        texts = (
+            [(each.model.source, each.options) for each in self.models.values()],
+            list(self.experiments),
+            self.program.variables,
+            self.device,
+        )
+        return hashlib.sha256(
+            b"".join(np.asarray(each).tobytes() for each in numbers) + repr(texts).encode()
+        ).hexdigest()
+
+    def on(self, device: str) -> "Problem":
+        if device not in ("cpu", "gpu"):
+            raise unknown("device", device, ("cpu", "gpu"))
+        if device == "gpu" and (self.opaque or jax.default_backend() != "gpu"):
+            cause = (
+                "this model calls code that runs on the CPU"
+                if self.opaque
+                else "JAX finds none. Run `pip install 'jax[cuda13]'`"
+            )
+            raise InputError(f"A GPU cannot be used: {cause}. Leave --device out to use the CPU.")
+        return self if device == self.device else self.changed(device=device)
 
     def changed(self, **arguments: Any) -> "Problem":
         """This problem with other `models`, `experiments` or `priors`."""
-        own = {name: getattr(self, name) for name in ("models", "experiments", "priors")}
+        own = {name: getattr(self, name) for name in ("models", "experiments", "priors", "device")}
         return Problem(**own | arguments, pooled=self.program.pooled)
 
     @property
@@ -113,11 +150,17 @@ class Problem:
         return self.rebound(variation=table)
 
     def rebound(self, **inputs: Any) -> Self:
-        """This problem with other inputs, which needs no compilation, and with a tally of its own."""
+        """This problem with other inputs, which needs no compilation."""
         changed = object.__new__(type(self))
-        vars(changed).update(vars(self), tally=[])
+        vars(changed).update(vars(self))
+        vars(changed).pop("rough", None)
         changed._bind(self.inputs._replace(**inputs))
         return changed
+
+    @functools.cached_property
+    def rough(self) -> Self:
+        """With any solver loosened, for work on which only efficiency depends."""
+        return self.rebound(tightening=np.float64(30))
 
     @property
     def has_likelihood(self) -> bool:
@@ -144,10 +187,13 @@ class Problem:
 
     def log_terms(self, z: np.ndarray, *, batch: int = _BATCH) -> tuple[np.ndarray, np.ndarray]:
         """The log-likelihood and the log-prior of `z`, Jacobian included, with every constant."""
-        terms = self.map(_log_terms, z, batch)
-        self.tally.append((len(z), np.isnan(terms[:, 0]).sum()))
-        terms = np.where(np.isfinite(terms), terms, -np.inf)
-        return terms[:, 0], terms[:, 1]
+        return self.counted_terms(z, batch)[0]
+
+    def counted_terms(self, z: np.ndarray, batch: int = _BATCH) -> tuple[tuple[np.ndarray, np.ndarray], int]:
+        """Also how many likelihoods were NaN, as that of a failed solve is."""
+        raw = self.map(_log_terms, z, batch)
+        terms = np.where(np.isfinite(raw), raw, -np.inf)
+        return (terms[:, 0], terms[:, 1]), int(np.isnan(raw[:, 0]).sum())
 
     def log_density(self, z: np.ndarray, *, batch: int = _BATCH) -> np.ndarray:
         """The sum of `log_terms`: the log-posterior of `z`, less the log-evidence."""

@@ -43,7 +43,7 @@ class Inputs(NamedTuple):
     groups: tuple[Record, ...]
     priors: Mapping[str, Distribution]  # replacements for the model's own
     variation: Any  # a (width, shift) for each variable; see Distribution.varied
-    tightening: Any = 1.0  # of solvers' tolerances
+    tightening: Any = np.float64(1)  # of solvers' tolerances
 
 
 @dataclass(frozen=True)

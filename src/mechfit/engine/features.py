@@ -46,9 +46,7 @@ class Features:
     def __init__(self, target: Target, z: np.ndarray) -> None:
         """They are the directions in which the prediction changes most about the points `z`, best first."""
         self.target, self.boxed = target, target.problem.boxed
-        # Any smooth map makes a valid proposal, so this one may be rough.
-        self.problem = target.problem.rebound(tightening=30.0)
-        self.origin = self.problem.map(_centres, z[:1])[0]
+        self.origin = target.problem.rough.map(_centres, z[:1])[0]
         repeats = target.problem.map(
             _repeats, (np.repeat(z[:1], 256, axis=0), target.rng.integers(2**63, size=256))
         )
@@ -108,7 +106,7 @@ class Features:
         if not len(x):
             return np.empty((0, len(self.origin)))
         self.target.evaluations += len(x)
-        return self.problem.map(_centres, self.free(x)) - self.origin
+        return self.target.problem.rough.map(_centres, self.free(x)) - self.origin
 
     def _nearby(self, x: np.ndarray) -> np.ndarray:
         return self._predicted((x[:, None] + _STEP * np.eye(x.shape[1])).reshape(-1, x.shape[1])).reshape(

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mechfit.engine import features
 from mechfit.engine import weights as iw
 from mechfit.engine.mixture import Mixture
 from mechfit.engine.target import Points, Target
-from mechfit.parallel import in_threads
 
 _STRIDES = np.array([2.5, 1.0, 0.35, 0.08])  # tried together along each step
 _WIDEST = 2.0  # a mode's largest standard deviation: the prior's are of order one
@@ -44,11 +44,16 @@ def search(targets: Sequence[Target]) -> list[Modes]:
     ends, heights = climb(pooled, np.concatenate(starts))
     edges = np.cumsum([len(each) for each in starts])[:-1]
 
-    def finish(target: Target, ends: np.ndarray, heights: np.ndarray) -> Modes:
+    for target in targets:
         target.evaluations += pooled.evaluations // len(targets)
-        return search_on(target, _modes(target, ends, heights))
+    targets[0].failed += pooled.failed
+    return targets[0].executor.advance(
+        _finished, targets, targets, np.split(ends, edges), np.split(heights, edges)
+    )
 
-    return in_threads(finish, targets, np.split(ends, edges), np.split(heights, edges))
+
+def _finished(target: Target, ends: np.ndarray, heights: np.ndarray) -> Modes:
+    return search_on(target, _modes(target, ends, heights))
 
 
 def search_on(target: Target, modes: Modes, *, rounds: int = 0, also: np.ndarray | None = None) -> Modes:
@@ -66,14 +71,22 @@ def search_on(target: Target, modes: Modes, *, rounds: int = 0, also: np.ndarray
         modes = after(also[: _together(target)])
     for done in range(rounds + 4):
         # Where most climbs end on one mode the landscape is smooth, and fewer are needed.
-        together = min(_together(target), 64 if modes.hits[0] >= 0.4 * len(modes.ends) else 256)
-        repeated = len(modes.ends) > together and np.all(modes.hits[modes.important] >= 3)
-        # Along a sheet every climb ends somewhere new, which a costly model cannot afford to follow up.
-        enough = modes.simple or repeated or (target.problem.costly and len(modes.ends) > together)
+        level = one_sheet(target, modes)
+        together = min(
+            _together(target), 48 if level else 64 if modes.hits[0] >= 0.4 * len(modes.ends) else 256
+        )
+        repeated = repeated = len(modes.ends) > together and np.all(modes.hits[modes.important] >= 3)
+        # Along a sheet every climb ends somewhere new, and an atlas's scouts explore it far more cheaply.
+        enough = modes.simple or repeated or ((level or target.problem.costly) and len(modes.ends) > together)
         if target.evaluations > target.budget / 4 or (done >= rounds and enough):
             break
         modes = after(_starts(target, together))
     return modes
+
+
+def one_sheet(target: Target, modes: Modes) -> bool:
+    """Most climbs fit the data about equally well, as they do where the data leave something free."""
+    return features.available(target.problem) and bool(np.mean(modes.heights > modes.heights.max() - 4) > 0.7)
 
 
 def dispersed(target: Target, modes: Modes, count: int) -> np.ndarray:

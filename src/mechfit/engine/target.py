@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mechfit.dsl.problem import Problem
+from mechfit.executor import Executor
 
 # Up to here a batch of differences costs no more than differentiation, and spares a compilation.
 _DIFFERENCES_UP_TO = 12
@@ -31,12 +32,20 @@ class Points(NamedTuple):
 
 
 class Target:
-    def __init__(self, problem: Problem, rng: np.random.Generator, budget: float = np.inf) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        rng: np.random.Generator,
+        budget: float = np.inf,
+        executor: Executor | None = None,
+    ) -> None:
         self.problem = problem
         self.dim = problem.dim
         self.rng = rng
         self.budget = budget
+        self.executor = executor or Executor()
         self.evaluations = 0
+        self.failed = 0
 
     @property
     def spent(self) -> bool:
@@ -46,8 +55,9 @@ class Target:
         return int(max(least, min(count, self.budget - self.evaluations)))
 
     def at(self, z: np.ndarray) -> Points:
-        self.evaluations += len(z)
-        return Points(z, *self.problem.log_terms(z))
+        terms, failed = self.problem.counted_terms(z)
+        self.evaluations, self.failed = self.evaluations + len(z), self.failed + failed
+        return Points(z, *terms)
 
     def log_density(self, z: np.ndarray) -> np.ndarray:
         return self.at(z).log_density()

@@ -4,8 +4,9 @@ import base64
 import contextlib
 import hashlib
 import io
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib import resources
 from typing import Any
@@ -37,6 +38,7 @@ class Picture:
     source: str
     alt: str
     note: str = ""
+    figure: Figure | None = None
 
 
 @contextlib.contextmanager
@@ -62,7 +64,19 @@ def picture(figure: Figure, alt: str, note: str = "", dpi: int = 200) -> Picture
     figure.savefig(
         image, format="png", dpi=dpi, metadata={"Software": None}, pil_kwargs={"compress_level": 3}
     )
-    return Picture(f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}", alt, note)
+    return Picture(f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}", alt, note, figure)
+
+
+def exported(pictures: Sequence[Picture], format: str) -> dict[str, bytes]:
+    """By file name. Text stays text, so that it can be edited."""
+    files = {}
+    with styled(), mpl.rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}):
+        for number, each in enumerate(pictures, start=1):
+            assert each.figure is not None
+            each.figure.savefig(image := io.BytesIO(), format=format, dpi=600, bbox_inches="tight")
+            words = re.sub(r"\W+", "-", each.alt.lower())[:50].strip("-")
+            files[f"{number:02}-{words}.{format}"] = image.getvalue()
+    return files
 
 
 def shortened(label: str, most: int = 30) -> str:

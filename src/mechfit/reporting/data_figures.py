@@ -1,5 +1,6 @@
 """Figures of the measurements: against the fit, and against the priors."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -46,6 +47,15 @@ def fit(curve: xr.Dataset, name: str, experiment: str, refits: Mapping[str, xr.D
     bottom.set(xlabel=_x_label(curve), ylabel="residual")
     top.legend(fontsize=8)
     return picture(figure, f"Measured {name} with the fit and its residuals", experiment)
+
+
+def thumbnail(curve: xr.Dataset, experiment: str) -> Picture:
+    figure = Figure(figsize=(1.8, 1.0))
+    axes = figure.add_axes((0.02, 0.02, 0.96, 0.96), xticks=[], yticks=[])
+    curve, x = _in_order(curve.isel(point=curve["used"].values))
+    axes.plot(x, curve.get("fit", curve["predictive"]).values[1], color=BLUE, linewidth=1)
+    axes.scatter(x, curve["value"].values, 4, np.where(curve["outlier"].values, ORANGE, INK), zorder=3)
+    return dataclasses.replace(picture(figure, f"The data and fit of {experiment}", dpi=150), figure=None)
 
 
 def prior_predictive(curve: xr.Dataset, name: str, experiment: str) -> Picture:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from mechfit.reporting import data_figures, draw_figures, panel_figures, range_figures, slider, text
+from mechfit.reporting import data_figures, draw_figures, methods, panel_figures, range_figures, slider, text
 from mechfit.reporting.canvas import Picture, render, script, styled
 from mechfit.reporting.quantities import Quantity, varying
 from mechfit.reporting.rounding import Scale, estimate, minus, rounded, with_error
@@ -15,8 +15,7 @@ from mechfit.units import in_energy, pretty
 _MOST_PANELS, _MOST_IN_A_CORNER, _MOST_SWEPT, _MOST_EXPERIMENTS = 12, 8, 4, 24
 
 
-def page(summary: dict[str, Any], tree: xr.DataTree) -> str:
-    summary = text.as_shown(summary)
+def _drawn(summary: dict[str, Any], tree: xr.DataTree) -> dict[str, Any]:
     quantities = varying(summary, tree)
     unknowns = [each for each in quantities if each.kind != "derived"]
     spread = [each.spread_out() for each in unknowns[:_MOST_PANELS]]
@@ -41,6 +40,24 @@ def page(summary: dict[str, Any], tree: xr.DataTree) -> str:
             "pairs": draw_figures.runs_in_pairs(spread),
             "sweep": [range_figures.sweep(swept, each) for each in headline if swept is not None],
         }
+    return {
+        "panels": panels,
+        "pictures": pictures,
+        "slider": frames,
+        "unknowns": len(unknowns),
+        "in_corner": min(len(unknowns), _MOST_IN_A_CORNER),
+        "headline": headline,
+        "variations": [] if swept is None else _variations(swept, headline),
+    }
+
+
+def every_picture(summary: dict[str, Any], tree: xr.DataTree) -> list[Picture]:
+    drawn = _drawn(text.as_shown(summary), tree)
+    return [each for group in (*drawn["panels"].values(), *drawn["pictures"].values()) for each in group]
+
+
+def page(summary: dict[str, Any], tree: xr.DataTree) -> str:
+    summary = text.as_shown(summary)
     rows = _rows(summary)
     shared, each_experiment = _arranged(summary, rows)
     return render(
@@ -50,16 +67,11 @@ def page(summary: dict[str, Any], tree: xr.DataTree) -> str:
         rows=rows,
         shared=shared,
         each_experiment=each_experiment,
-        panels=panels,
-        slider=frames,
+        **_drawn(summary, tree),
         **script("slider.js"),
         rounded=rounded,
-        pictures=pictures,
-        unknowns=len(unknowns),
-        in_corner=min(len(unknowns), _MOST_IN_A_CORNER),
         most_experiments=_MOST_EXPERIMENTS,
-        headline=headline,
-        variations=[] if swept is None else _variations(swept, headline),
+        methods=methods.written(summary),
         command=text.command(summary),
         source=tree.attrs["model_source"],
         Scale=Scale,

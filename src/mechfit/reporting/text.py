@@ -3,7 +3,7 @@
 import shlex
 import textwrap
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -71,40 +71,49 @@ def _conditions(summary: dict[str, Any]) -> str:
     return _wrapped(lines)
 
 
-def _table(table: dict[str, Any], energy: str | None, most: int = _MOST_EXPERIMENTS) -> str:
+class Told(NamedTuple):
+    statement: str
+    tables: list[list[list[str]]]  # each begins with its header
+    before: str = ""
+    after: str = ""
+
+
+def plain(summary: dict[str, Any], told: Told) -> str:
+    parts = [
+        f"{summary['verdict'].upper()}: {told.statement}",
+        _findings(summary),
+        told.before,
+        *map(columns, told.tables),
+        told.after,
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _table(table: dict[str, Any], energy: str | None, most: int = _MOST_EXPERIMENTS) -> list[list[str]]:
     header = list(dict.fromkeys(column for row in table["rows"].values() for column in row))
     rows = [
         [name, *(rounded(row[column], energy) if column in row else "" for column in header)]
         for name, row in list(table["rows"].items())[:most]
     ]
-    return f"{table['title']}\n{columns([['', *header], *rows])}"
+    return [[table["title"], *header], *rows]
 
 
-def of_fit(summary: dict[str, Any]) -> str:
+def of_fit(summary: dict[str, Any]) -> Told:
     summary, rows = as_shown(summary), [["", "median", "95% interval", "unit"]]
     shown = merged(summary)
     names = {shown[name]: summary["parameters"][name] for name in ordered(summary["parameters"])}
-    for name, each in list(names.items())[:_MOST_ROWS]:
-        rows.append([name, *estimate(each), Scale.of(each).unit])
-    parts = [
-        f"{summary['verdict'].upper()}: {VERDICTS[summary['verdict']]}",
-        _findings(summary),
-        _conditions(summary),
-        columns(rows),
-    ]
-    if len(names) > _MOST_ROWS:
-        parts.append(f"{len(names) - _MOST_ROWS} more are in the summary.")
-    parts += [_table(table, summary["request"]["energy"]) for table in summary["tables"]]
-    if evidence := summary["log_evidence"]:
-        parts.append(f"ln evidence {with_error(evidence['value'], evidence['error'])}")
-    return "\n\n".join(filter(None, parts))
-
-
-def of_assessment(summary: dict[str, Any]) -> str:
-    tables = [_table(table, None, _MOST_ROWS) for table in summary["tables"]]
-    return "\n\n".join(
-        filter(None, [f"{summary['verdict'].upper()}: {summary['statement']}", _findings(summary), *tables])
+    rows += [[name, *estimate(each), Scale.of(each).unit] for name, each in list(names.items())[:_MOST_ROWS]]
+    rows += [[f"and {len(names) - _MOST_ROWS} more", "", "", ""]] * (len(names) > _MOST_ROWS)
+    tables, evidence = (
+        [_table(table, summary["request"]["energy"]) for table in summary["tables"]],
+        summary["log_evidence"],
     )
+    after = f"ln evidence {with_error(evidence['value'], evidence['error'])}" if evidence else ""
+    return Told(VERDICTS[summary["verdict"]], [rows, *tables], _conditions(summary), after)
+
+
+def of_assessment(summary: dict[str, Any]) -> Told:
+    return Told(summary["statement"], [_table(table, None, _MOST_ROWS) for table in summary["tables"]])
 
 
 def conclusion(summary: dict[str, Any]) -> str:
@@ -115,7 +124,7 @@ def conclusion(summary: dict[str, Any]) -> str:
     return f"{summary['best']} is the most probable of these models{hedge}."
 
 
-def of_comparison(summary: dict[str, Any]) -> str:
+def of_comparison(summary: dict[str, Any]) -> Told:
     rows = [["", "probability", "ln evidence", "ln Bayes factor", "under other priors"]]
     for name, model in summary["models"].items():
         evidence, moved = model["log_evidence"], [each["log_bayes_factor"] for each in model["sensitivity"]]
@@ -129,9 +138,7 @@ def of_comparison(summary: dict[str, Any]) -> str:
                 span(moved),
             ]
         )
-    return "\n\n".join(
-        [f"{summary['verdict'].upper()}: {conclusion(summary)}", _findings(summary), columns(rows)]
-    )
+    return Told(conclusion(summary), [rows])
 
 
 def span(values: list[float]) -> str:

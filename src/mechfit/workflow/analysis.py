@@ -8,6 +8,7 @@ import numpy as np
 
 from mechfit.backends import DEFAULT
 from mechfit.dsl.problem import Problem
+from mechfit.executor import Executor
 from mechfit.findings import Finding
 from mechfit.parallel import numerics
 from mechfit.workflow import agreement, checks, fidelity, frequentist, identifiability, sensitivity, sweep
@@ -69,7 +70,7 @@ class Analysis:
     solver: dict[str, float] | None = None
 
 
-def analyse(setup: Setup, request: Request, progress: Progress) -> Analysis:
+def analyse(setup: Setup, request: Request, progress: Progress, executor: Executor) -> Analysis:
     problem, task = setup.problem, itertools.count(1)
     for backend in request.backends:
         suited(problem, backend)
@@ -87,7 +88,14 @@ def analyse(setup: Setup, request: Request, progress: Progress) -> Analysis:
     ) -> Sampled:
         seed = request.seed, next(task)
         return sample(
-            problem, backend, seed=seed, chains=request.chains, ess=ess, budget=budget, progress=shown
+            problem,
+            backend,
+            seed=seed,
+            chains=request.chains,
+            ess=ess,
+            budget=budget,
+            progress=shown,
+            executor=executor,
         )
 
     def refit(problem: Problem, ess: int) -> Sampled:

@@ -1,19 +1,21 @@
 """Simulation-based calibration: fit data that were simulated from the priors, and rank the truth among the
 draws. If the model, its code and the sampler are right, every rank is equally likely (Talts et al., 2018)."""
 
+import functools
+
 import numpy as np
 import xarray as xr
 from scipy import stats
 
-from mechfit import parallel
 from mechfit.dsl.problem import Problem
 from mechfit.errors import InputError, listed
+from mechfit.executor import Executor
 from mechfit.findings import Finding
 from mechfit.panels import Layer, Panel, Plot, Table
 from mechfit.workflow import assessment
 from mechfit.workflow.naming import scalars
 from mechfit.workflow.predict import simulate
-from mechfit.workflow.sampling import sample
+from mechfit.workflow.sampling import Progress, sample
 
 LOG_LIKELIHOOD = "log-likelihood"
 _LEVEL = 0.01
@@ -22,7 +24,16 @@ _MOST_FAILED = 0.1
 _MOST_DRAWN = 24
 
 
-def calibrate(truth: Problem, fitted: Problem, *, simulations: int, seed: int, budget: float) -> xr.DataTree:
+def calibrate(
+    truth: Problem,
+    fitted: Problem,
+    *,
+    simulations: int,
+    seed: int,
+    budget: float,
+    executor: Executor,
+    progress: Progress,
+) -> xr.DataTree:
     """Data come from `truth` and are fitted by `fitted`, which is normally the same problem."""
     unknowns = [v.name for v in fitted.program.free]
     if set(unknowns) - set(truth.variables):
@@ -34,12 +45,13 @@ def calibrate(truth: Problem, fitted: Problem, *, simulations: int, seed: int, b
         *scalars(fitted, {name: np.asarray(fitted.typical[name])[None] for name in unknowns}),
         LOG_LIKELIHOOD,
     ]
-    # One task for each worker, because each compiles the model once.
-    shares = np.array_split(np.arange(simulations), min(parallel.workers(), simulations))
-    tasks = [(truth, fitted, [(seed, int(at)) for at in share], budget) for share in shares]
-    ranks, true, medians, sound = map(
-        np.concatenate, zip(*parallel.in_processes(_fits, *zip(*tasks, strict=True)), strict=True)
-    )
+    executor, rows = executor.keyed(lambda: (truth.identity(), fitted.identity(), seed, budget)), []
+    for row in executor.map(
+        functools.partial(_fit, truth, fitted, budget), [(seed, at) for at in range(simulations)]
+    ):
+        rows.append(row)
+        progress(f"Fitting {simulations} simulations", len(rows) / simulations)
+    ranks, true, medians, sound = map(np.array, zip(*rows, strict=True))
     ranked = ranks[np.isfinite(ranks).all(axis=1)]
     if len(ranked) < 10:
         raise InputError(
@@ -98,33 +110,33 @@ def calibrate(truth: Problem, fitted: Problem, *, simulations: int, seed: int, b
     )
 
 
-def _fits(truth: Problem, fitted: Problem, seeds: list[tuple[int, int]], budget: float) -> list[np.ndarray]:
-    """For each simulation the ranks as shares, the true values, the medians, and whether the fit was
-    sound."""
-    rows, unknowns = [], [variable.name for variable in fitted.program.free]
-    for seed in seeds:
-        rng = np.random.default_rng(seed)
-        values = truth.values(truth.draw_prior(rng, 1))
-        true = np.concatenate(
-            [*scalars(fitted, {name: values[name] for name in unknowns}).values(), [np.nan]]
+def _fit(truth: Problem, fitted: Problem, budget: float, seed: tuple[int, int]) -> tuple:
+    """For one simulation the ranks as shares, the true values, the medians, and whether the fit was sound."""
+
+    def numbers(values: dict[str, np.ndarray], log_likelihood: np.ndarray) -> np.ndarray:
+        return np.array(
+            [*scalars(fitted, {v.name: values[v.name] for v in fitted.program.free}).values(), log_likelihood]
         )
-        try:
-            record, _ = simulate(truth, {name: each[0] for name, each in values.items()}, rng)
-            problem = fitted.changed(experiments=dict.fromkeys(fitted.experiments, record))
-            sampled = sample(problem, "auto", seed=(*seed, 1), chains=2, ess=_ESS, budget=budget)
-        except InputError:
-            rows.append((np.nan * true, true, np.nan * true, False))
-            continue
-        z = rng.permutation(np.concatenate(sampled.draws.z))[:_RANKED_AMONG]
-        drawn = problem.values(z)
-        draws = np.array(
-            [*scalars(problem, {name: drawn[name] for name in unknowns}).values(), problem.log_terms(z)[0]]
-        )
-        true[-1] = problem.log_terms(problem.free_coordinates(values))[0][0]
-        below, ties = (np.sum(compare(draws, true[:, None]), axis=1) for compare in (np.less, np.equal))
-        rank = (below + rng.random(len(true)) * (ties + 1)) / (len(z) + 1)
-        rows.append((rank, true, np.median(draws, axis=1), sampled.sound))
-    return [np.array(column) for column in zip(*rows, strict=True)]
+
+    rng = np.random.default_rng(seed)
+    values = truth.values(truth.draw_prior(rng, 1))
+    true = numbers(values, np.full(1, np.nan))[:, 0]
+    try:
+        record, _ = simulate(truth, {name: each[0] for name, each in values.items()}, rng)
+        problem = fitted.changed(experiments=dict.fromkeys(fitted.experiments, record))
+        sampled = sample(problem, "auto", seed=(*seed, 1), chains=2, ess=_ESS, budget=budget)
+    except InputError:
+        return np.nan * true, true, np.nan * true, False
+    z = rng.permutation(np.concatenate(sampled.draws.z))[:_RANKED_AMONG]
+    draws = numbers(problem.values(z), problem.log_terms(z)[0])
+    true[-1] = problem.log_terms(problem.free_coordinates(values))[0][0]
+    below, ties = (np.sum(compare(draws, true[:, None]), axis=1) for compare in (np.less, np.equal))
+    return (
+        (below + rng.random(len(true)) * (ties + 1)) / (len(z) + 1),
+        true,
+        np.median(draws, axis=1),
+        sampled.sound,
+    )
 
 
 def _uniform(ranks: np.ndarray) -> float:

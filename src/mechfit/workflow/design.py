@@ -16,6 +16,7 @@ from jax import Array, random
 from mechfit.dsl.problem import Problem, compiled
 from mechfit.dsl.program import Inputs, Program
 from mechfit.errors import InputError, listed, unknown
+from mechfit.executor import Executor
 from mechfit.findings import Finding
 from mechfit.panels import Layer, Panel, Plot, Table
 from mechfit.workflow import assessment, fidelity, information
@@ -86,6 +87,7 @@ def design(
     simulations: int,
     seed: int,
     progress: Progress,
+    executor: Executor,
 ) -> xr.DataTree:
     candidates, screened = {}, {}
     for at, (name, problem) in enumerate(problems.items()):
@@ -96,10 +98,9 @@ def design(
     ranking, gains, failed = sorted(screened, key=lambda name: -screened[name].mean()), dict(screened), 0
     best = ranking[:confirm]
     for place, name in enumerate(best):
-        outcomes = []
-        for at in range(simulations):
-            progress("Simulating and fitting the best", (place + at / simulations) / len(best))
-            outcomes.append(candidates[name].confirmed(at))
+        progress("Simulating and fitting the best", place / len(best))
+        tasks = executor.keyed(lambda own=candidates[name]: (own.problem.identity(), targets, seed))
+        outcomes = list(tasks.map(candidates[name].confirmed, range(simulations), threads=True))
         values, sound = np.array(outcomes).T
         # The screen at the same draws shows how lucky these few were, which takes most of the noise out.
         gains[name] = values - screened[name][:simulations] + screened[name].mean()

@@ -8,7 +8,7 @@ from mechfit.findings import Finding
 from mechfit.workflow.predict import predict
 from mechfit.workflow.sampling import Sampled
 
-_DRAWS, _TIGHTER = 512, 1e-3
+_DRAWS, _TIGHTER = 512, np.float64(1e-3)
 _MOST_ERROR, _MOST_SHIFT = 0.05, 0.1  # in standard deviations of the noise, and of the log-likelihood's error
 _MOST_FAILING = 0.002
 
@@ -36,9 +36,11 @@ def of_solver(
     problem: Problem, sampled: Sampled, rng: np.random.Generator
 ) -> tuple[dict[str, float], list[Finding]]:
     z = rng.permutation(np.concatenate(sampled.draws.z))[:_DRAWS]
-    facts, found = solver_error(problem, z) | dict(zip(("solves", "failed"), sampled.tally, strict=True)), []
-    probe = problem.rebound()
-    probe.log_terms(z + 0.1 * z.std(axis=0) * rng.standard_normal(z.shape))
+    facts, found = (
+        solver_error(problem, z) | {"solves": sampled.draws.evaluations, "failed": sampled.failed},
+        [],
+    )
+    nearby = problem.counted_terms(z + 0.1 * z.std(axis=0) * rng.standard_normal(z.shape))[1]
     if facts["worst_error"] > _MOST_ERROR or facts["log_likelihood_error"] > _MOST_SHIFT:
         message = (
             f"Solved more tightly, the predictions move by up to {facts['worst_error']:.2g} of the noise, "
@@ -51,7 +53,7 @@ def of_solver(
                 "fail" if facts["log_likelihood_error"] > 5 * _MOST_SHIFT else "warn", "solver_error", message
             )
         )
-    if (failing := max(probe.tally[0][1] / len(z), facts["unsolved"])) > _MOST_FAILING:
+    if (failing := max(nearby / len(z), facts["unsolved"])) > _MOST_FAILING:
         message = f"The solver fails at {failing:.1%} of the points next to the draws, so part of the posterior may be cut off."
         found.append(Finding("warn", "solver_failures", message))
     elif facts["failed"]:

@@ -1,6 +1,7 @@
 """Run one back end until its draws are sound or its budget ends."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from mechfit.backends.draws import Draws, Plan
 from mechfit.dsl.problem import Problem
 from mechfit.engine.evidence import Evidence, by_bridge
 from mechfit.errors import InputError
+from mechfit.executor import Executor
 from mechfit.findings import Finding, verdict
 from mechfit.parallel import in_threads, numerics
 from mechfit.workflow import diagnose
@@ -34,7 +36,7 @@ class Sampled:
     scalars: dict[str, np.ndarray]  # the same, one entry for each number that is reported
     mixing: dict[str, diagnose.Mixing]  # for those that vary
     findings: list[Finding]
-    tally: tuple[int, int] = (0, 0)  # evaluations in this process, and those that gave NaN
+    failed: int = 0  # evaluations that gave NaN
 
     @property
     def sound(self) -> bool:
@@ -59,18 +61,28 @@ def sample(
     ess: int | None = None,
     budget: float | None = None,
     progress: Progress = silent,
+    executor: Executor | None = None,
 ) -> Sampled:
-    backend, problem = suited(problem, backend), problem.rebound()
+    backend = suited(problem, backend)
     engine, variant = find_backend(backend)
     usual = (
         engine.ess
         if problem.dim < _MANY_UNKNOWNS and not problem.costly
         else min(engine.ess, 3 * diagnose.LEAST_ESS // 2)
     )
-    plan = Plan(seed, chains, ess or usual, budget or engine.budget, variant)
+    wanted = seed, chains, ess or usual, budget or engine.budget, variant
+    executor = (executor or Executor()).keyed(lambda: (problem.identity(), backend, wanted))
     progress(f"Sampling with {backend}", 0.0)
+    shown = silent if engine.whole and executor.client else progress
+    return executor.call(
+        functools.partial(_until_sound, problem, backend, Plan(*wanted, executor), shown),
+        here=not engine.whole,
+    )
+
+
+def _until_sound(problem: Problem, backend: str, plan: Plan, progress: Progress) -> Sampled:
     with numerics():
-        for draws in engine.sample(problem, plan):
+        for draws in find_backend(backend)[0].sample(problem, plan):
             sampled = judged(problem, backend, plan, draws)
             progress(
                 f"Sampling with {backend}",
@@ -80,7 +92,8 @@ def sample(
             curable = any(f.level == "fail" and f.check != "divergences" for f in sampled.findings)
             if (not curable and sampled.ess >= plan.ess) or draws.evaluations >= plan.budget:
                 break
-        sampled = dataclasses.replace(sampled, tally=tuple(np.sum([(0, 0), *problem.tally], axis=0).tolist()))
+        failed = sum(target.failed for target in plan.made)
+        sampled = dataclasses.replace(sampled, plan=dataclasses.replace(plan), failed=failed)
         bridged = sampled.sound and draws.evidence is None and problem.has_likelihood
         return _with_bridge(problem, sampled) if bridged else sampled
 

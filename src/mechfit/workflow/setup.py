@@ -34,7 +34,7 @@ class Setup:
     earlier: updating.Smoothed | None = None  # the posterior that serves as the prior
 
     def over(self, others: dict[str, Experiment], **changes: Any) -> "Setup":
-        problem = _problem(others, self.problem.priors, self.problem.program.pooled)
+        problem = problem_of(others, self.problem.priors, self.problem.program.pooled).on(self.problem.device)
         return dataclasses.replace(self, problem=problem, experiments=others, **changes)
 
 
@@ -82,20 +82,24 @@ def as_stated(
             raise InputError(f"The model {one.name} has no example to simulate. Give it a data file.")
         sources = sources or {"simulated": one.example.experiment if one.example else Record()}
         models = dict.fromkeys(sources, one)
-    replaced = {name: parse_prior(p) if isinstance(p, str) else p for name, p in (priors or {}).items()}
+    replaced = parsed(priors)
     if simulated or planned:
         sources = {
             name: experiments.redesigned(models[name], each, settings) for name, each in sources.items()
         }
     gathered = experiments.gather(models, sources, settings)
     pooled = dict.fromkeys([pool] if isinstance(pool, str) else pool)
-    setup = Setup(_problem(gathered, replaced, list(pooled)), gathered, settings, simulated=simulated)
+    setup = Setup(problem_of(gathered, replaced, list(pooled)), gathered, settings, simulated=simulated)
     if after is None:
         return setup
     earlier = updating.carried(after, setup.problem, gathered, list(replaced))
     return dataclasses.replace(
         setup, problem=setup.problem.changed(priors=replaced | earlier.priors()), earlier=earlier
     )
+
+
+def parsed(priors: Priors) -> dict[str, Distribution]:
+    return {name: parse_prior(p) if isinstance(p, str) else p for name, p in (priors or {}).items()}
 
 
 def with_settings(setup: Setup, changes: Mapping[str, object]) -> Setup:
@@ -122,7 +126,7 @@ def with_simulated_data(setup: Setup, truth: Mapping[str, Any], rng: np.random.G
     return setup.over({name: dataclasses.replace(experiment, record=record)}, truth=found, simulated=True)
 
 
-def _problem(
+def problem_of(
     each: Mapping[str, Experiment], priors: Mapping[str, Distribution], pool: Sequence[str]
 ) -> Problem:
     return Problem(

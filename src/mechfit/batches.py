@@ -1,0 +1,119 @@
+"""Many files, each fitted alone, with one table and one index page."""
+
+import functools
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from mechfit import executor, output
+from mechfit.backends import DEFAULT
+from mechfit.dsl.model import Model
+from mechfit.errors import InputError, within
+from mechfit.progress import bar
+from mechfit.reporting import batch_page
+from mechfit.results import Result
+from mechfit.workflow import experiments, tree
+from mechfit.workflow.analysis import Request, analyse
+from mechfit.workflow.catalogue import find_model
+from mechfit.workflow.sampling import silent
+from mechfit.workflow.setup import Priors, Settings, Setup, parsed, problem_of
+
+_MOST_FILES, _ESS = 5000, 3000
+_FILES = ("index.html", "table.csv")
+
+type Row = dict[str, Any]
+
+
+def batch(
+    model: Model | str | Path,
+    data: str | Path | Sequence[str | Path],
+    out: str | Path,
+    *,
+    settings: Settings = None,
+    priors: Priors = None,
+    thorough: bool = False,
+    seed: int = 0,
+    energy: Literal["kcal", "kJ"] | None = None,
+    scheduler: str | None = None,
+    checkpoints: str | Path | None = None,
+    progress: bool = True,
+) -> dict[str, Row]:
+    """Fit each file, or each in a folder, by itself, and write index.html, table.csv and the fits into `out`.
+
+    Returns each one's `verdict`, `findings` and `parameters`; the verdict is "refused" for a bad file. A
+    `thorough` fit also varies the priors and has a report of its own.
+    """
+    found, out, given = find_model(model), Path(out), dict(settings or {})
+    files = experiments.named(_listed([data] if isinstance(data, str | Path) else data, out))
+    within("the number of files", len(files), 1, _MOST_FILES)
+    within("seed", seed, 0, 2**63)
+    experiments.check_settings(dict.fromkeys(files, found), given)
+    output.check(out, _FILES)
+    fit = functools.partial(
+        _fitted,
+        Request([DEFAULT], seed, 4, None if thorough else _ESS, None, thorough, energy),
+        parsed(priors),
+    )
+    rows, ready = dict[str, Row](), {}
+    with bar(progress) as show, executor.opened(scheduler, checkpoints) as tasks:
+        for name, file in files.items():
+            own = {key: value for key, value in given.items() if "[" not in key or key.endswith(f"[{name}]")}
+            try:
+                ready[name] = experiments.gather({name: found}, {name: file}, own), own
+            except InputError as error:
+                rows[name] = _refused(error)
+        digests = [
+            (name, [each.sha256 for each in gathered.values()]) for name, (gathered, _) in ready.items()
+        ]
+        tasks = tasks.keyed(lambda: (found.source, digests, given, fit.args))
+        for at, (name, (row, written)) in enumerate(zip(ready, tasks.map(fit, ready.values()), strict=True)):
+            show(f"Fitted {name}", at / len(ready))
+            rows[name] = row | {"folder": _folder(name, list(files).index(name)), "report": thorough}
+            if written:
+                output.write(out / rows[name]["folder"], output.OF_A_FIT, written)
+    rows = {name: rows[name] | {"file": str(file)} for name, file in files.items()}
+    texts = (
+        batch_page.page(found.name, rows, thorough).encode(),
+        batch_page.table(rows, energy).encode("utf-8-sig"),
+    )
+    output.write(out, _FILES, dict(zip(_FILES, texts, strict=True)))
+    return {
+        name: {key: row[key] for key in ("file", "verdict", "findings", "parameters")}
+        for name, row in rows.items()
+    }
+
+
+def _listed(given: Sequence[str | Path], out: Path) -> list[Path]:
+    paths = [
+        each for path in map(Path, given) for each in (sorted(path.iterdir()) if path.is_dir() else [path])
+    ]
+    return [
+        each
+        for each in paths
+        if not each.name.startswith((".", "~$")) and not each.resolve().is_relative_to(out.resolve())
+    ]
+
+
+def _folder(name: str, at: int) -> str:
+    return f"{at + 1:03}-{re.sub(r'[^\w.-]+', '_', name)[:60]}"
+
+
+def _refused(error: InputError) -> Row:
+    return {
+        "verdict": "refused",
+        "findings": [{"level": "fail", "check": "input", "message": str(error)}],
+        "parameters": {},
+    }
+
+
+def _fitted(request: Request, priors: dict, ready: tuple[dict, dict]) -> tuple[Row, dict[str, bytes]]:
+    try:
+        result = Result(
+            tree.build(
+                analyse(Setup(problem_of(ready[0], priors, ()), *ready), request, silent, executor.Executor())
+            )
+        )
+    except InputError as error:
+        return _refused(error), {}
+    return batch_page.row(result.summary, result.idata), result._files(report=request.sweep)
