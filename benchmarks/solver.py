@@ -1,4 +1,4 @@
-"""One transporter likelihood on one core, beside libRoadRunner at the loosest tolerance that is as accurate."""
+"""One transporter likelihood on one core, beside libRoadRunner at its fastest accurate tolerance."""
 
 import os
 import time

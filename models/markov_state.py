@@ -13,7 +13,10 @@ def implied_timescales(fit: mf.ExperimentFit) -> mf.Panel:
         mf.Layer("line", np.log2(lags), lumped, label="the fitted states"),
         mf.Layer("points", [np.log2(run.frames)], [median], lo=[lo], hi=[hi], label="this fit", tone="fit"),
     ]
-    caption = "The slowest timescale by simple counting. If the model holds, it is level from the fitted lag onwards."
+    caption = (
+        "The slowest timescale by simple counting. If the model holds, it is level from the fitted lag "
+        "onwards."
+    )
     return mf.Panel(
         "Implied timescales",
         caption,
@@ -31,7 +34,10 @@ def lag_and_lumps(fit: mf.ExperimentFit) -> list[mf.Finding]:
     later = run.implied[(run.implied[:, 0] >= run.frames) & (run.implied[:, 0] < np.median(slowest) / 2), 1]
     found = [mf.Finding("info", "lag", message)]
     if fit.sound and later.max(initial=0) > np.quantile(slowest, 0.99):
-        message = f"At longer lags the slowest timescale rises to {later.max():.3g} frames, so these states keep a memory. Raise lag or states."
+        message = (
+            f"At longer lags the slowest timescale rises to {later.max():.3g} frames, so these states keep a "
+            "memory. Raise lag or states."
+        )
         found.append(mf.Finding("warn", "memory", message))
     return found
 

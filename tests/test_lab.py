@@ -70,7 +70,8 @@ def test_a_new_model_fits_and_is_never_overwritten(capsys):
 
 
 def test_help_imports_nothing_heavy():
-    script = "import sys, mechfit.cli\ntry: mechfit.cli.main(['--help'])\nfinally: print(*sys.modules, file=sys.stderr)"
+    script = "import sys, mechfit.cli\ntry: mechfit.cli.main(['--help'])\n"
+    script += "finally: print(*sys.modules, file=sys.stderr)"
     modules = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stderr.split()

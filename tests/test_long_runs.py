@@ -127,7 +127,7 @@ def test_twenty_kills_leave_no_broken_file_and_the_same_draws(tmp_path):
             )
     print("RESULT resumed", resumed, "times; one run takes", seconds)
     assert resumed > 5
-    assert sorted(os.listdir(tmp_path / "cut")) == sorted(output.OF_A_FIT)
+    assert sorted(path.name for path in (tmp_path / "cut").iterdir()) == sorted(output.OF_A_FIT)
 
 
 @pytest.fixture(scope="module")

@@ -56,7 +56,7 @@ class Executor:
     def map[T](
         self, function: Callable[..., T], *arguments: Iterable[Any], threads: bool = False
     ) -> Iterator[T]:
-        """Results in order. Without a cluster they are made in processes, or in `threads` for compiled code."""
+        """Results in order. Without a cluster, tasks run in processes or, if compiled, in `threads`."""
         tasks = [functools.partial(function, *each) for each in zip(*arguments, strict=True)]
         local = parallel.in_threads if threads else parallel.in_processes
         return self._results(tasks, self._on_cluster if self.client else functools.partial(local, _timed))

@@ -3,6 +3,7 @@ changes nothing but the time."""
 
 import contextlib
 import functools
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,8 @@ from typing import Any
 import joblib
 import numpy as np
 import threadpoolctl
+
+_task = threading.local()
 
 
 @functools.cache
@@ -32,6 +35,8 @@ def numerics() -> Iterator[None]:
 
 def in_threads[T](function: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
     """For work that is spent in compiled code."""
+    if getattr(_task, "running", False):  # its neighbours have the other cores
+        return list(map(np.errstate(all="ignore")(function), *arguments))
     with ThreadPoolExecutor(_cores()) as pool:
         return list(pool.map(np.errstate(all="ignore")(function), *arguments))
 
@@ -45,5 +50,6 @@ def in_processes[T](function: Callable[..., T], *arguments: Iterable[Any]) -> It
 
 def _quietly[T](function: Callable[..., T], *arguments: Any) -> T:
     """Our own diagnostics judge the draws, so a library's warnings about one chain are only noise."""
+    _task.running = True
     with numerics(), warnings.catch_warnings(action="ignore"):
         return function(*arguments)

@@ -53,7 +53,7 @@ def calibrate(
     priors: Priors = None,
     simulated_by: Model | str | Path | None = None,
     simulations: int = 200,
-    budget: float = 2e6,
+    budget: float = 1.5e6,
     seed: int = 0,
     scheduler: str | None = None,
     checkpoints: str | Path | None = None,

@@ -66,8 +66,8 @@ def fit(
     The first `backend` gives the result, and any others are set against it. Each makes `chains` independent
     runs, until every quantity has the effective sample size `ess` or `budget` evaluations are spent.
 
-    `scheduler` is a Dask cluster's address. Finished work is kept in the folder `checkpoints`, so that the same
-    call carries on after a stop.
+    `scheduler` is a Dask cluster's address. Finished work is kept in the folder `checkpoints`, so that the
+    same call carries on after a stop.
     """
     backends = list(dict.fromkeys([backend] if isinstance(backend, str) else backend)) or [DEFAULT]
     for name in backends:

@@ -22,10 +22,10 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     z, log_weights = zip(
         *plan.executor.advance(_population, targets, targets, [kept] * len(targets)), strict=True
     )
-    chains = [
-        each[iw.resample(t.rng, iw.normalised(w), kept)]
-        for t, each, w in zip(targets, z, log_weights, strict=True)
-    ]
+    chains = []
+    for target, each, own in zip(targets, z, log_weights, strict=True):
+        order = target.rng.permutation(len(each))
+        chains.append(each[order[iw.resample(target.rng, iw.normalised(own[order]), kept)]])
     # Populations are in order of distance, so their first quarters show a tighter tolerance.
     whole, closer = (
         np.cov(
@@ -56,11 +56,10 @@ def _population(target: Target, kept: int) -> tuple[np.ndarray, np.ndarray]:
     )[0]
     log_weights = np.zeros(len(z))
     while (left := target.budget - target.evaluations) > kept:
-        fitted = fit_mixture(rng, z[iw.resample(rng, iw.normalised(log_weights), kept)], 8).cautious()
-        proposal, count = (
-            Mixture(fitted.shares, fitted.means, 1.3 * fitted.roots),
-            int(left if left < 6 * count else 2 * count),
-        )
+        equal = z[iw.resample(rng, iw.normalised(log_weights), kept)]
+        fitted = fit_mixture(rng, equal, 8).cautious().joined(Mixture.around(equal), 0.2)
+        proposal = Mixture(fitted.shares, fitted.means, 1.3 * fitted.roots)
+        count = int(left if left < 6 * count else 2 * count)
         z = simulations.nearest(target, functools.partial(proposal.draw, rng), count, kept)[0]
         log_weights = problem.log_terms(z)[1] - proposal.log_density(z)
     return z, log_weights

@@ -33,7 +33,10 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     chains = list(
         plan.executor.map(trained, z, misses, [int(target.rng.integers(2**31)) for target in targets])
     )
-    method = f"{len(targets)} spline flows were each trained by sbi on their own {len(z[0]):,} simulations nearest to the data."
+    method = (
+        f"{len(targets)} spline flows were each trained by sbi on their own {len(z[0]):,} simulations "
+        "nearest to the data."
+    )
     yield Draws(np.array(chains), evaluations(targets), method, approximate=True)
 
 

@@ -38,7 +38,7 @@ def spread(data: np.ndarray) -> np.ndarray:
 def nearest(
     target: Target, draw: Callable[[int], np.ndarray], count: int, kept: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Of `count` draws, the `kept` whose simulations are nearest, nearest first, and those simulations' misses."""
+    """Of `count` draws, the `kept` whose simulations are nearest, in order, and how those miss."""
     data, scale = measured(target.problem), None
     z, misses = np.empty((0, target.dim)), np.empty((0, len(data)))
     for done in range(0, count, most := int(np.clip(4e6 / len(data), 512, 65536))):

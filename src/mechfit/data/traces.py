@@ -76,7 +76,9 @@ class Traces(Record):
                 )
         if not direct:
             pieces = np.split(
-                [found["donor"], found["acceptor"]], np.flatnonzero(np.diff(found["trace"])) + 1, axis=1
+                np.stack([found["donor"], found["acceptor"]]),
+                np.flatnonzero(np.diff(found["trace"])) + 1,
+                axis=1,
             )
             kept = np.concatenate([_lit(*each, trim=bleaching == "trim") for each in pieces])
             if not kept.any():

@@ -66,7 +66,7 @@ def _slowest(pieces: list[np.ndarray], lag: int, size: int) -> float:
 
 
 def _lumped(counts: np.ndarray, most: int) -> np.ndarray:
-    """Ward's clustering, with each mode weighted by its timescale. Lumps are in order of their first state."""
+    """Ward's clustering, with each mode weighted by its timescale. Lumps go by their first state."""
     if len(counts) <= most:
         return np.arange(len(counts))
     values, vectors = (each[..., :most] for each in _modes(counts))
@@ -75,7 +75,7 @@ def _lumped(counts: np.ndarray, most: int) -> np.ndarray:
 
 
 def _settled(implied: np.ndarray) -> int:
-    """The shortest lag whose timescale is within 3% of the next two's, or else the longest that resolves it."""
+    """The shortest lag whose timescale is within 3% of the next two's, or the longest that resolves it."""
     lags, times = implied[:, 0], implied[:, 2]
     for at, lag in enumerate(lags):
         if times[at : at + 3].max() < 1.03 * times[at] or 8 * lag > times[at]:

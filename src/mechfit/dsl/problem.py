@@ -109,7 +109,7 @@ class Problem:
         )
 
     def identity(self) -> str:
-        """A digest of the models, priors and data. Some values stand for code that the source does not show."""
+        """A digest of the models, priors and data. Some values stand for code outside the source."""
         z = self.draw_prior(np.random.default_rng(0), 8)
         numbers = [*jax.tree.leaves(self.inputs), z, *self.log_terms(z), *self.values(z).values()]
         texts = (

@@ -11,7 +11,7 @@ from mechfit.physics.ode.linear import recurrence
 
 
 class Autocorrelated(Distribution):
-    """Normal noise in a series, each point's correlated with the one before. A zero there starts it afresh."""
+    """Normal noise in a series, each point's correlated with the one before. A zero starts it afresh."""
 
     mean: Number
     sd: Number

@@ -127,7 +127,7 @@ class Charted:
 
 
 def _flattened(log_weights: np.ndarray) -> np.ndarray:
-    """Weights that sum to their effective number. A few heavy ones show what is missing, but not its shape."""
+    """Weights that sum to their effective number. A few heavy ones show what is missing, not its shape."""
     flattened = 0.75 * log_weights
     weights = iw.normalised(np.minimum(flattened, np.sort(flattened)[-int(len(flattened) ** 0.5)]))
     return weights / np.sum(weights**2)

@@ -25,7 +25,7 @@ def walk(key: Array, transition: Array, first: Array, restarts: Any) -> Array:
 
 @dataclass(frozen=True)
 class Hidden:
-    """`rates[i, j]` leads from state i to state j, in 1/s, and its diagonal is zero. Traces start at equilibrium."""
+    """`rates[i, j]` leads from state i to state j, in 1/s, with a zero diagonal. Traces start steady."""
 
     levels: Any
     widths: Any

@@ -6,6 +6,7 @@ from typing import Any
 
 import xarray as xr
 
+from mechfit.errors import listed
 from mechfit.reporting import data_figures, text
 from mechfit.reporting.canvas import render, styled
 from mechfit.reporting.rounding import Scale, estimate
@@ -40,12 +41,17 @@ def page(model: str, rows: Rows, thorough: bool) -> str:
         for name, each in row["parameters"].items()
         if each["kind"] != "nuisance"
     }
-    said = [("pass", "passed"), ("warn", "with warnings"), ("fail", "failed"), ("refused", "refused")]
+    said = [
+        ("pass", "passed"),
+        ("warn", "had warnings"),
+        ("fail", "failed"),
+        ("refused", "could not be read"),
+    ]
     return render(
         "batch.html",
         s={"verdict": "pass" if set(counts) == {"pass"} else "warn", "findings": []},
         model=model,
-        statement=f"Of {len(rows)} files: {', '.join(f'{counts[key]} {words}' for key, words in said if counts[key])}.",
+        statement=f"Of {len(rows)} files, {listed(f'{counts[k]} {how}' for k, how in said if counts[k])}.",
         rows=rows,
         columns=list(columns.items())[:_MOST_COLUMNS],
         thorough=thorough,

@@ -6,12 +6,12 @@ from mechfit.errors import listed
 
 _REFERENCES = {
     "adaptive": "Cappé O, Douc R, Guillin A, Marin J-M, Robert CP (2008). Stat Comput 18:447.",
-    "hmc": "Neal RM (2011). MCMC using Hamiltonian dynamics. In: Handbook of Markov Chain Monte Carlo, chapter 5.",
+    "hmc": "Neal RM (2011). In: Handbook of Markov Chain Monte Carlo, chapter 5.",
     "nuts": "Hoffman MD, Gelman A (2014). J Mach Learn Res 15:1593.",
     "numpyro": "Phan D, Pradhan N, Jankowiak M (2019). arXiv:1912.11554.",
     "pymc": "Abril-Pla O, et al. (2023). PeerJ Comput Sci 9:e1516.",
     "emcee": "Foreman-Mackey D, Hogg DW, Lang D, Goodman J (2013). Publ Astron Soc Pac 125:306.",
-    "pocomc": "Karamanis M, Beutler F, Peacock JA, Nabergoj D, Seljak U (2022). Mon Not R Astron Soc 516:1644.",
+    "pocomc": "Karamanis M, et al. (2022). Mon Not R Astron Soc 516:1644.",
     "smc": "Del Moral P, Doucet A, Jasra A (2006). J R Stat Soc B 68:411.",
     "tempering": "Earl DJ, Deem MW (2005). Phys Chem Chem Phys 7:3910.",
     "blackjax": "Cabezas A, et al. (2024). arXiv:2402.10797.",

@@ -22,7 +22,7 @@ def models() -> dict[str, Model]:
 
 
 def find_model(name: Model | str | Path) -> Model:
-    """`name` is a model, a built-in's name, a PEtab .yaml, `file.py`, or `file.py:function` where a file has several."""
+    """`name` is a model, a built-in's name, a PEtab .yaml, `file.py` or `file.py:function`."""
     if isinstance(name, Model):
         return name
     if callable(name):

@@ -54,10 +54,16 @@ def of_solver(
             )
         )
     if (failing := max(nearby / len(z), facts["unsolved"])) > _MOST_FAILING:
-        message = f"The solver fails at {failing:.1%} of the points next to the draws, so part of the posterior may be cut off."
+        message = (
+            f"The solver fails at {failing:.1%} of the points next to the draws, so part of the posterior "
+            "may be cut off."
+        )
         found.append(Finding("warn", "solver_failures", message))
     elif facts["failed"]:
-        message = f"{facts['failed']:,} of {facts['solves']:,} solves failed and were rejected. None was near the posterior."
+        message = (
+            f"{facts['failed']:,} of {facts['solves']:,} solves failed and were rejected. None was near the "
+            "posterior."
+        )
         found.append(Finding("info", "solver_failures", message))
     return facts, found
 
@@ -71,7 +77,10 @@ def of_simulator(problem: Problem, sampled: Sampled, rng: np.random.Generator) -
     beyond = np.sum(np.all(~(again <= data), axis=0) | np.all(~(again >= data), axis=0))
     if beyond <= 0.01 * len(data):
         return []
-    message = f"{beyond} of the {len(data)} measurements lie beyond all simulations from the fit. The model cannot make these data."
+    message = (
+        f"{beyond} of the {len(data)} measurements lie beyond all simulations from the fit. The model cannot "
+        "make these data."
+    )
     return [Finding("fail", "simulations", message)]
 
 
@@ -79,9 +88,7 @@ def unavailable(problem: Problem) -> dict[str, str]:
     """The analyses that this model cannot have, and why."""
     noises = [each.noise for trace in problem.survey for each in trace.observations]
     if not problem.has_likelihood:
-        return {
-            "The evidence, the prior sweep, leave-one-out and the residual checks": "the model has no likelihood"
-        }
+        return {"The evidence, the sweep and the checks of prediction": "the model has no likelihood"}
     reasons = (
         {"Residual and predictive checks": "the model has a likelihood of its own, with no noise model"}
         if None in noises
