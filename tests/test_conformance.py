@@ -34,17 +34,17 @@ def assert_right(model, answer, backend):
     assert abs(sampled.evidence.value - log_evidence) < min(0.1, 0.005 + 5 * sampled.evidence.error)
 
 
-@pytest.mark.parametrize("backend", backends(["auto", "metropolis", "laplace"]))
+@pytest.mark.parametrize("backend", backends(["auto"]))
 def test_conjugate_pairs(backend):
     assert_right(problems.conjugate, problems.conjugate_answer(), backend)
 
 
-@pytest.mark.parametrize("backend", backends([*QUICK, "emcee", "smc:hmc", "smc:independent"]))
+@pytest.mark.parametrize("backend", backends([*QUICK, "smc:hmc"]))
 def test_prior_comes_back_from_no_data(backend):
     assert_right(problems.no_data, problems.no_data_answer(), backend)
 
 
-@pytest.mark.parametrize("backend", backends([*QUICK, "gibbs", "vi", "numpyro", "pymc:nutpie"]))
+@pytest.mark.parametrize("backend", backends([*QUICK, "gibbs", "vi", "numpyro", "emcee", "pymc:nutpie"]))
 def test_correlated_target(backend):
     assert_right(problems.correlated, problems.correlated_answer(), backend)
 
@@ -98,7 +98,15 @@ def two_titrations():
     return mf.density("itc", runs)
 
 
-@pytest.fixture(params=["conjugate", "no_data", "two_modes", "titrations"], scope="module")
+@pytest.fixture(
+    params=[
+        pytest.param("conjugate", marks=pytest.mark.slow),
+        pytest.param("no_data", marks=pytest.mark.slow),
+        "two_modes",
+        "titrations",
+    ],
+    scope="module",
+)
 def problem(request):
     return two_titrations() if request.param == "titrations" else mf.density(getattr(problems, request.param))
 

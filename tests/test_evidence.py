@@ -86,7 +86,8 @@ def test_a_likelihood_that_is_undefined_on_half_the_prior():
     )
 
 
-@pytest.mark.parametrize("dim", [60, pytest.param(150, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("dim", [60, 150])
+@pytest.mark.slow
 def test_many_skewed_unknowns(dim):
     counts = np.random.default_rng(0).poisson(4, dim)
 

@@ -45,8 +45,8 @@ def test_nist(name):
     y, x = np.loadtxt(text.rpartition("Data:")[2].splitlines()[1:]).T
 
     def curve(m, points: Points):
-        # Each prior spans NIST's two starting values, and five times beyond.
-        ends = zip(np.minimum(first, second) / 5, np.maximum(first, second) * 5, strict=True)
+        # Each prior spans NIST's two starting values, and ten times beyond.
+        ends = zip(np.minimum(first, second) / 10, np.maximum(first, second) * 10, strict=True)
         b = [m.param(f"b{k}", mf.LogUniform(lo, hi)) for k, (lo, hi) in enumerate(ends)]
         m.observe(
             "y", mf.Normal(CURVES[name](points.x, b), m.nuisance("sigma", mf.LogUniform(1e-7, 1e3))), points.y

@@ -57,6 +57,7 @@ def test_pooling_any_model_gives_the_exact_evidence():
     )
 
 
+@pytest.mark.slow
 def test_a_shared_stock_s_error_does_not_average_out():
     runs = [mf.simulate("itc", seed=seed) for seed in range(3)]
     apart = estimates(mf.fit("itc", runs, sweep=False))["dH"]

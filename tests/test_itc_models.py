@@ -148,6 +148,7 @@ def test_a_good_titration_gets_only_the_note_on_common_errors():
     assert findings(-8.2)[1] == {"common_error"}
 
 
+@pytest.mark.slow
 def test_a_high_c_value_alone_gives_no_bound():
     result, checks = findings(-10.6)
     assert checks == {"common_error", "c_value"}
@@ -168,6 +169,7 @@ def test_a_step_gives_a_bound_on_Kd():
     assert "a bound only" in repr(result)
 
 
+@pytest.mark.slow
 def test_a_titration_that_ends_too_soon():
     assert "saturation" in findings(-7.5, syringe="300uM")[1]
 

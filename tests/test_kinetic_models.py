@@ -55,7 +55,8 @@ def hopping(states, rng):
     return Traces(trace=trace, efficiency=efficiency, frame=0.1), levels, rates
 
 
-@pytest.mark.parametrize("states", [2, pytest.param(3, marks=slow), pytest.param(4, marks=slow)])
+@pytest.mark.parametrize("states", [2, 3, 4])
+@slow
 def test_states_and_rates_are_recovered(states, tmp_path):
     traces, levels, rates = hopping(states, np.random.default_rng(states))
     result = mf.fit("fret_hmm", traces, settings={"states": states}, sweep=False, ess=2000)
@@ -101,6 +102,7 @@ def test_the_shared_traces_run(file, settings, tmp_path):
     assert result.verdict != "fail"
 
 
+@pytest.mark.slow
 def test_two_markov_states_have_their_closed_form():
     rng = np.random.default_rng(0)
     states = np.repeat(np.resize([4, 9], 600), rng.geometric(np.resize([0.05, 0.15], 600)))

@@ -126,7 +126,7 @@ def test_information_gain_of_the_titrations(case):
 @pytest.mark.parametrize(
     ("cell", "priors"),
     [
-        (0.75 * 50, {"cell": "Uniform(45, 55)", "syringe": "Uniform(540, 660)"}),
+        pytest.param(0.75 * 50, {"cell": "Uniform(45, 55)", "syringe": "Uniform(540, 660)"}, marks=slow),
         (50 / 1.5, {}),
         pytest.param(50 * 1.5, {}, marks=slow),
     ],
@@ -144,6 +144,7 @@ def test_the_bias_warning_needs_no_help_from_the_model():
     assert "the ratio b / a to the edge" in messages(mf.fit(mf.model(ratio), sweep=False), "warn")["bias"]
 
 
+@pytest.mark.slow
 def test_one_site_leaves_structure_in_a_mixture_s_residuals():
     settings = {"cell": "0.05mM", "syringe": "1mM", "cell_volume": "1.3513mL", "temperature": "300K"}
     result = mf.fit("itc", shared("itc/files/mixtures/Fokkens_1d.DAT"), settings=settings, sweep=False)

@@ -172,6 +172,7 @@ def test_a_classifier_cannot_tell_the_draws_from_the_reference(function, backend
     )
     result = mf.fit(mf.model(function), Points(y=observed), backend=backend)
     draws = np.column_stack([result.idata["posterior"][name].values.ravel() for name in "ab"])
+    draws = draws[:: -(-len(draws) // len(reference))]
     # Copies of one draw would give it away, so folds are whole runs, and no copy is in two.
     both = (np.vstack([draws, reference[: len(draws)]]) - reference.mean(axis=0)) / reference.std(axis=0)
     classifier = MLPClassifier((20, 20), max_iter=1000, random_state=0)

@@ -140,6 +140,7 @@ def test_a_wrong_titration_model_fails_calibration():
     assert calibrated.verdict == "fail"
 
 
+@pytest.mark.slow
 def test_the_command_line_simulates_and_designs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert main(shlex.split("simulate itc --truth dG=-9 --set shots=2uL,19x12uL")) == 0

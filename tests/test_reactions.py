@@ -169,7 +169,7 @@ def at_the_true_rates(density):
     return special.logit([list(shares.values())])
 
 
-@pytest.mark.parametrize("cycle", [pytest.param(n, marks=[slow] * (n in (2, 3))) for n in (1, 2, 3, 4)])
+@pytest.mark.parametrize("cycle", [pytest.param(n, marks=[slow] * (n != 1)) for n in (1, 2, 3, 4)])
 def test_the_transporter_s_currents(cycle):
     density = mf.density(**transporter("1and2and3and4", cycle=cycle, **COMBINED))
     expected = np.loadtxt(

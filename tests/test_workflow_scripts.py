@@ -25,6 +25,7 @@ def test_concentration_errors_set_the_width_of_dH(tmp_path, monkeypatch):
     assert added == pytest.approx((0.1**2 - 0.02**2) / 2, rel=0.1)
 
 
+@pytest.mark.slow
 def test_only_one_design_tells_the_binding_order(tmp_path, monkeypatch):
     summaries = run("binding_order.py", tmp_path, monkeypatch)
     assert summaries["together"]["models"]["binding_order_ab"]["probability"] == pytest.approx(0.5, abs=0.02)

@@ -57,8 +57,9 @@ def _population(target: Target, kept: int) -> tuple[np.ndarray, np.ndarray]:
     log_weights = np.zeros(len(z))
     while (left := target.budget - target.evaluations) > kept:
         equal = z[iw.resample(rng, iw.normalised(log_weights), kept)]
-        fitted = fit_mixture(rng, equal, 8).cautious().joined(Mixture.around(equal), 0.2)
-        proposal = Mixture(fitted.shares, fitted.means, 1.3 * fitted.roots)
+        # Wide, because what is kept is narrower than the proposal, and its tails would get heavy weights.
+        fitted = fit_mixture(rng, equal, 8).cautious().joined(Mixture.around(equal), 0.4)
+        proposal = Mixture(fitted.shares, fitted.means, 2 * fitted.roots)
         count = int(left if left < 6 * count else 2 * count)
         z = simulations.nearest(target, functools.partial(proposal.draw, rng), count, kept)[0]
         log_weights = problem.log_terms(z)[1] - proposal.log_density(z)

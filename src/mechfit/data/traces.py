@@ -11,7 +11,6 @@ from mechfit.data.record import Reading, Record, column, condition, internal
 from mechfit.errors import InputError, unknown
 from mechfit.findings import Finding
 
-BLOCK = 8  # frames
 _DARK, _DONOR_ONLY, _SHORTEST = 0.35, 0.12, 5
 
 
@@ -21,8 +20,6 @@ class Traces(Record):
     trace: Any = column()
     efficiency: Any = column()
     frame: Any = condition("s", about="time between frames, unless the table has a time column")
-    # Traces share lanes of equal length, in whole blocks: the row at each (block, frame, lane), or -1.
-    lanes: Any = internal("numbers")
     firsts: Any = internal("numbers")  # each trace's first row
 
     reader_settings: ClassVar = table.SETTINGS | {
@@ -38,17 +35,7 @@ class Traces(Record):
             raise InputError(
                 "The frame must be above zero, and efficiencies shares of 1, not percentages. Correct that."
             )
-        pieces = [
-            np.pad(rows, (0, -len(rows) % BLOCK), constant_values=-1)
-            for rows in np.split(np.arange(len(self.trace)), firsts[1:])
-        ]
-        lanes: list[list[int]] = [
-            [] for _ in range(int(np.clip(sum(map(len, pieces)) // max(map(len, pieces)), 1, 32)))
-        ]
-        for piece in sorted(pieces, key=len, reverse=True):
-            min(lanes, key=len).extend(piece)
-        padded = np.array([lane + [-1] * (max(map(len, lanes)) - len(lane)) for lane in lanes], float)
-        object.__setattr__(self, "lanes", padded.T.reshape(-1, BLOCK, len(lanes)))
+        object.__setattr__(self, "efficiency", np.clip(self.efficiency, -0.5, 1.5))
         object.__setattr__(self, "firsts", firsts.astype(float))
 
     @classmethod
@@ -86,7 +73,7 @@ class Traces(Record):
                     "No frame has both dyes lit. Check that the donor and acceptor columns are not swapped."
                 )
             efficiency = found["acceptor"][kept] / (found["donor"] + found["acceptor"])[kept]
-            reading.fields |= {"trace": found["trace"][kept], "efficiency": np.clip(efficiency, -0.5, 1.5)}
+            reading.fields |= {"trace": found["trace"][kept], "efficiency": efficiency}
             if not kept.all():
                 message = (
                     f"{np.sum(~kept):,} of {len(kept):,} frames were left out as dark or bleached. A trace "

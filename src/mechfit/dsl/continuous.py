@@ -4,10 +4,10 @@ from typing import Any, Self
 
 import jax.numpy as jnp
 import numpyro.distributions as nd
-from jax import Array
+from jax import Array, random
 
 from mechfit.dsl import transforms
-from mechfit.dsl.distribution import Distribution, Number
+from mechfit.dsl.distribution import Distribution, Number, Shape
 from mechfit.dsl.transforms import Transform
 
 
@@ -89,6 +89,12 @@ class StudentT(Distribution):
 
     def numpyro(self) -> Any:
         return nd.StudentT(self.df, self.median, self.scale, validate_args=False)
+
+    def draw(self, key: Array, shape: Shape) -> Array:
+        """Bailey's (1994) polar method. NumPyro's has a loop, which takes seconds to compile."""
+        u, v = random.uniform(key, (2, *shape))
+        radius = jnp.sqrt(self.df * jnp.expm1(-2 / self.df * jnp.log1p(-u)))
+        return self.median + self.scale * radius * jnp.cos(2 * jnp.pi * v)
 
     def centre(self) -> Array:
         return jnp.broadcast_to(self.median, self.shape)

@@ -175,7 +175,9 @@ class Problem:
         leaves, tree = jax.tree.flatten(points)
         count = len(leaves[0])
         batch = min(
-            batch, self._largest_batch, _COSTLY_BATCH if self.costly and count < 0.7 * batch else batch
+            batch,
+            self._largest_batch,
+            _COSTLY_BATCH if self.costly and (count < 0.7 * batch or self.size > _MANY) else batch,
         )
         padded = [np.concatenate([x, np.repeat(x[:1], -count % batch, axis=0)]) for x in leaves]
         parts = [

@@ -106,7 +106,11 @@ def dispersed(target: Target, modes: Modes, count: int) -> np.ndarray:
 
 def _together(target: Target) -> int:
     return int(
-        np.clip(1e5 / target.dim**2, 4, 64 if target.problem.opaque else 16 if target.problem.costly else 256)
+        np.clip(
+            1e5 / target.dim**2,
+            4,
+            256 if not target.problem.costly else 64 if target.problem.size <= 1000 else 12,
+        )
     )
 
 

@@ -1,16 +1,20 @@
 """Hidden Markov models with normal noise about each state's level."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
 import jax.numpy as jnp
+import numba
 import numpy as np
 from jax import Array, lax, random
 
 from mechfit.data.traces import Traces
 from mechfit.physics.ode import linear
+from mechfit.physics.outside import differenced, on_host
 
-_STRAY = 1e-6  # the density of a frame that no state explains; it also keeps a block's product from underflow
+_STRAY = 1e-6  # the density of a frame that no state explains
+_GRID = 512  # efficiencies from -0.5 to 1.5
 
 
 def walk(key: Array, transition: Array, first: Array, restarts: Any) -> Array:
@@ -41,33 +45,10 @@ class Hidden:
 
     def log_likelihood(self, traces: Traces) -> Array:
         """One term for each trace, by the forward algorithm."""
-        rows, firsts = jnp.asarray(traces.lanes, dtype=int), jnp.asarray(traces.firsts, dtype=int)
-        transition, first, count = (
-            linear.exponential(self._generator * traces.frame),
-            self.populations,
-            len(self.levels),
-        )
-        heights, steepness = 1 / (self.widths * np.sqrt(2 * np.pi)), -0.5 / self.widths**2
-
-        def frame(expected: Array, given: tuple[Array, Array]) -> tuple[Array, None]:
-            density = (
-                heights[:, None] * jnp.exp(steepness[:, None] * (given[0] - self.levels[:, None]) ** 2)
-                + _STRAY
-            )
-            joint = lax.optimization_barrier(expected * jnp.where(given[1], density, 1))
-            return sum(
-                (transition[i, :, None] * joint[i] for i in range(1, count)),
-                transition[0, :, None] * joint[0],
-            ), None
-
-        def block(expected: Array, given: tuple[Array, Array, Array]) -> tuple[Array, Array]:
-            expected = lax.scan(frame, jnp.where(given[2], first[:, None], expected), given[:2])[0]
-            return expected / (total := expected.sum(axis=0)), jnp.log(total)
-
-        owners = jnp.searchsorted(firsts, rows[:, 0], side="right") - 1
-        given = jnp.asarray(traces.efficiency)[rows], rows >= 0, firsts[owners] == rows[:, 0]
-        terms = lax.scan(block, jnp.tile(first[:, None], rows.shape[2]), given)[1]
-        return jnp.zeros(len(firsts)).at[owners].add(terms)
+        transition = linear.exponential(self._generator * traces.frame)
+        given = traces.efficiency, traces.firsts, self.levels, self.widths, transition, self.populations
+        forward = differenced(functools.partial(on_host, _forward, jnp.shape(traces.firsts)))
+        return forward(*map(jnp.asarray, given))
 
     def simulate(self, key: Array, traces: Traces) -> Array:
         path, noise = random.split(key)
@@ -95,3 +76,46 @@ class Hidden:
         for row in range(len(path) - 1, 0, -1):
             path[row - 1] = came_from[row, path[row]]
         return path
+
+
+def _forward(efficiency: np.ndarray, firsts: np.ndarray, *parameters: np.ndarray) -> np.ndarray:
+    terms, each = np.empty(firsts.shape), _compiled()
+    for at in np.ndindex(firsts.shape[:-1]):
+        levels, widths, transition, first = (part[at] for part in parameters)
+        # A tuple's length is part of its type, so the loops over states are unrolled.
+        each(efficiency[at], firsts[at], tuple(levels), widths, transition, first, terms[at])
+    return terms
+
+
+@functools.cache
+def _compiled() -> Any:
+    return numba.njit(_each_trace, nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
+
+
+def _each_trace(
+    efficiency: Any, firsts: Any, levels: Any, widths: Any, transition: Any, first: Any, terms: Any
+) -> None:
+    """Exponentials would be most of the work, so each is expanded about the nearest point of a grid."""
+    count, steepness = len(levels), -0.5 / widths**2
+    offsets = (np.arange(_GRID + 1) * 2 / _GRID - 0.5).reshape(-1, 1) - np.array(levels)
+    table, joint = np.exp(steepness * offsets**2) / (widths * np.sqrt(2 * np.pi)), np.empty(count)
+    for trace in range(len(firsts)):
+        expected, total = first.copy(), 0.0
+        for row in range(
+            int(firsts[trace]), int(firsts[trace + 1]) if trace + 1 < len(firsts) else len(efficiency)
+        ):
+            at = min(max(int((efficiency[row] + 0.5) * (_GRID / 2) + 0.5), 0), _GRID)
+            rest = efficiency[row] - (at * (2 / _GRID) - 0.5)
+            for i in range(count):
+                u = steepness[i] * rest * (2 * offsets[at, i] + rest)
+                joint[i] = expected[i] * (table[at, i] * (1 + u + u * u / 2) + _STRAY)
+            for j in range(count):
+                chance = 0.0
+                for i in range(count):
+                    chance += joint[i] * transition[i, j]
+                expected[j] = chance
+            if row % 32 == 0:
+                scale = expected.sum()
+                total += np.log(scale)
+                expected /= scale
+        terms[trace] = total + np.log(expected.sum())

@@ -49,7 +49,7 @@ def on_host(function: Callable[..., np.ndarray], shape: tuple[int, ...], *argume
     """
 
     def call(_: Any, result: Any, *buffers: Any) -> None:
-        np.asarray(result)[...] = function(*(np.asarray(each).copy() for each in buffers))
+        np.asarray(result)[...] = function(*(np.asarray(each) for each in buffers))
 
     return buffer_callback(call, jax.ShapeDtypeStruct(shape, float), vmap_method="broadcast_all")(*arguments)
 
@@ -79,7 +79,7 @@ def _looped(
     for at in np.ndindex(batch):
         try:
             with np.errstate(all="ignore"):
-                found = function(*(each[at] for each in arguments))
+                found = function(*(each[at].copy() for each in arguments))
         except (ArithmeticError, ValueError, RuntimeError):
             continue
         except Exception as error:

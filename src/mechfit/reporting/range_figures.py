@@ -20,6 +20,7 @@ def sweep(swept: xr.Dataset, quantity: Quantity) -> Picture:
         own["varied"].values * quantity.scale.factor,
     )
     moves = np.abs(varied - stated).max(axis=1)
+    moves[np.char.endswith(own["change"].values.astype(str), "a little")] = np.nan  # those are for the slider
     rows = np.argsort(-moves)[: min(_ROWS, np.isfinite(moves).sum())]
     labels = [f"{shortened(str(own['target'].values[at]), 16)} {own['change'].values[at]}" for at in rows]
     figure, axes = _rows(["as stated", *labels])

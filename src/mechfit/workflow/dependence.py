@@ -81,7 +81,8 @@ def _tightest(draws: Mapping[str, np.ndarray], a: str, b: str, alike: bool) -> C
     positive, signed = min(x.min(), y.min()) > 0, x.min() * x.max() > 0 and y.min() * y.max() > 0
     for logarithmic in [True] * bool(positive or (signed and not alike)) + [False] * alike:
         u, v = (np.log(np.abs(each)) if logarithmic else each for each in (x, y))
-        if (covariance := np.cov(u, v))[0, 1] == 0:
+        # With weights more unequal than these, a combination would mean nothing to anyone.
+        if (covariance := np.cov(u, v))[0, 1] == 0 or not 0.1 < v.std() / u.std() < 10:
             continue
         exact = -np.sign(covariance[0, 1]) * v.std() / u.std()
         simple = np.sign(exact) * _SIMPLE[np.argmin(np.abs(np.log(_SIMPLE / abs(exact))))]

@@ -139,11 +139,11 @@ def _described(
 def _unsettled(classes: Mapping[str, str]) -> Finding | None:
     kinds = {kind: [name for name, own in classes.items() if own == kind] for kind in classes.values()}
     parts = [
-        f"{listed(names)} {'is' if len(names) == 1 else 'are'} {'only ' * kind.startswith('bounded')}{kind}"
+        listed(names) + (f", which they only bound {kind.split()[1]}" if kind.startswith("bounded") else "")
         for kind, names in kinds.items()
         if kind != "identified"
     ]
-    message = f"By these data, {'; '.join(parts)}. "
+    message = f"These data do not identify {'; nor '.join(parts)}. "
     message += "Where the data set no limit, the interval's end comes from the prior."
     return Finding("info", "identifiability", message) if parts else None
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -124,8 +125,13 @@ def _predict(program: Program, inputs: Inputs, point: tuple[Array, Array]) -> An
 
 
 @compiled
-def _simulations(program: Program, inputs: Inputs, point: tuple[Array, Array]) -> dict[str, Array]:
-    return {name: each[0] for name, each in program.traces(inputs, "free", *point)[0].simulations.items()}
+def _simulations(program: Program, inputs: Inputs, point: tuple[Array, Array]) -> dict[str, Array | None]:
+    trace, key = program.traces(inputs, "free", *point)[0], random.key(point[1] + 1)
+    simulated: dict[str, Array | None] = {name: each[0] for name, each in trace.simulations.items()}
+    for at, each in enumerate(trace.observations):
+        if each.noise is not None and each.value is not None:
+            simulated[each.observable.name] = each.noise.draw(random.fold_in(key, at), each.value.shape)
+    return simulated or {each.observable.name: None for each in trace.observations}
 
 
 def _replicated(observation: Observation, key: Array) -> dict[str, Array]:
@@ -161,10 +167,7 @@ def simulate(
             f"The data would be simulated at {outside[0]} = {given[outside[0]]}, which its prior rules out. "
             "Widen the prior, or give a data file or another true value."
         )
-    made = {name: each.replica for name, each in predict(problem, z, rng).observables.items()}
-    if problem.survey[0].simulations:
-        made = {name: each for name, each in made.items() if each is not None}
-        made |= problem.map(_simulations, (z, rng.integers(2**62, size=1)), 1)
+    made = problem.map(_simulations, (z, rng.integers(2**62, size=1)), 1)
     columns = {}
     for name, replica in made.items():
         if replica is None or name not in record.units("column"):
@@ -173,7 +176,8 @@ def simulate(
                 "same "
                 "name. Give a data file."
             )
-        columns[name] = replica[0].reshape(np.shape(getattr(record, name)))
+        shape = np.shape(getattr(record, name))
+        columns[name] = replica[0].ravel()[: math.prod(shape)].reshape(shape)  # without any padding
     return dataclasses.replace(record, **columns), {
         name: value[0] for name, value in problem.values(z).items()
     }
