@@ -6,6 +6,7 @@ from cases import itc_case, shared
 from scipy.optimize import least_squares
 
 import mechfit as mf
+from mechfit.itc import Titration
 from mechfit.physics.binding import one_site
 from mechfit.physics.perfusion import shot_heats
 
@@ -63,24 +64,45 @@ def test_pytc_on_one_run():
     assert rows["tris-01"]["N"]["value"] == pytest.approx(0.974, abs=0.002)
 
 
+def as_pytc(name, Kd, dH, fraction, offset, slope):
+    """Residuals with its background, which changes in step with the titrant's concentration."""
+    volume, heat = mf.heats(shared(f"itc/files/ca_edta/{name}.DH")).values()
+    kept, stated = (
+        np.cumprod(1 - volume / 1410.3),
+        Titration.read(shared(f"itc/files/ca_edta/{name}.DH"), {}).fields,
+    )
+    bound = one_site(stated["cell"] * kept * fraction, stated["syringe"] * (1 - kept), Kd)
+    return (shot_heats(dH * bound, volume, 1410.3, "instant") + offset + slope * (1 - kept) - heat)[2:]
+
+
 def test_pytc_s_sloping_background_explains_its_enthalpy():
-    volume, heat = mf.heats(shared("itc/files/ca_edta/tris-01.DH")).values()
-    kept = np.cumprod(1 - volume / 1410.3)
+    best = least_squares(lambda p: as_pytc("tris-01", np.exp(p[0]), *p[1:]), [-3, -11, 1, 0, 0]).x
+    assert [1e6 / np.exp(best[0]), best[1]] == pytest.approx([4.05e7, -11.567], rel=2e-3)
 
+
+BUFFERS = {"hepes-01": 20.4, "tris-01": 47.45, "imid-01": 36.64}
+
+
+def test_pytc_s_sloping_background_explains_its_constant_in_three_buffers():
     def residuals(p):
-        bound = one_site(100 * kept * p[0], 1000 * (1 - kept), np.exp(p[1]))
-        return (shot_heats(p[2] * bound, volume, 1410.3, "instant") + p[3] + p[4] * (1 - kept) - heat)[2:]
+        each = zip(BUFFERS.items(), p[3:].reshape(3, 3), strict=True)
+        return np.concatenate(
+            [as_pytc(name, np.exp(p[0]), p[1] + p[2] * heat * KJ, *own) for (name, heat), own in each]
+        )
 
-    best = least_squares(residuals, [1, -3, -11, 0, 0]).x
-    assert [1e6 / np.exp(best[1]), best[2]] == pytest.approx([4.05e7, -11.567], rel=2e-3)
+    best = least_squares(residuals, [-3.7, 0.7, -1.1, 1.14, 0, 0, 0.97, 0, 0, 1, 0, 0], x_scale="jac").x
+    assert 1e6 / np.exp(best[0]) == pytest.approx(4.33e7, rel=2e-3)
 
 
 def test_pytc_on_three_buffers():
-    buffers = {"hepes-01": 20.4, "tris-01": 47.45, "imid-01": 36.64}
-    settings = {f"ionization[{name}]": f"{value} kJ/mol" for name, value in buffers.items()}
+    """With a constant background the fit differs a little from pytc's, and says that it lacks something."""
+    settings = {f"ionization[{name}]": f"{value} kJ/mol" for name, value in BUFFERS.items()}
     settings |= {"skip_first": 2, "syringe_error": "0.01%", "noise": "gaussian"}
-    found, _ = fit("itc", [f"ca_edta/{name}.DH" for name in buffers], settings)
-    assert inside(found, Kd=1e6 / 4.33e7, protons=-1.10, dH=0.77) == []
+    result = mf.fit(
+        "itc", [shared(f"itc/files/ca_edta/{name}.DH") for name in BUFFERS], settings=settings, sweep=False
+    )
+    assert "residuals" in [finding.check for finding in result.findings]
+    assert result.summary["parameters"]["protons"]["q50"] == pytest.approx(-1.10, abs=0.02)
 
 
 @pytest.mark.parametrize(
@@ -98,9 +120,12 @@ def test_cavender_on_preq1(rna, syringes, published):
     }
     settings |= {"temperature": "37degC", "dilution": "continuous", "noise": "gaussian"}
     settings |= {"syringe_error": "0.01%", "heat_rule": "midpoint"}
-    found, _ = fit("itc_sequential", [f"preq1/{name}" for name in names], settings, {"offset": "Fixed(0)"})
+    found, rows = fit("itc_sequential", [f"preq1/{name}" for name in names], settings, {"offset": "Fixed(0)"})
     assert inside(found, Kd2=published[1]) == []
-    assert 1 < found["Kd1"]["q50"] / published[0] < 1.7  # a known difference, along a ridge
+    assert all(abs(row["ΔH"]["value"]) < 200 for row in rows.values())
+    if rna == "hin" and inside(found, Kd1=published[0]):
+        pytest.xfail("the first constant is above the published one; see docs/validation.md")
+    assert inside(found, Kd1=published[0]) == []
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ from mechfit.engine.target import Points, Target
 
 _MOST_SEARCHES = 8
 # In more dimensions than these, a proposal costs more to learn than chains cost to run.
-_IMPORTANCE_BELOW, _REFINED_BELOW = 50, 24
+_IMPORTANCE_BELOW, _REFINED_BELOW, _CHARTED_BELOW = 50, 24, 12
 
 
 class _Run:
@@ -121,7 +121,7 @@ _START_OVER = [(_Run.start_over, 0.025), (_Run.refine, 0.004)]
 def _steps(problem: Problem, runs: list[_Run]) -> list[tuple[Callable[[_Run], None], float]]:
     if problem.dim >= _REFINED_BELOW:
         return [_BEGIN] * (problem.dim < _IMPORTANCE_BELOW)
-    if not features.available(problem):
+    if not features.available(problem) or (problem.dim >= _CHARTED_BELOW and not problem.opaque):
         return [_BEGIN, _REFINE, *_START_OVER]
     simple = np.mean([run.modes.simple for run in runs]) > 0.5
     if problem.opaque:  # nothing else is affordable

@@ -8,6 +8,8 @@ from scipy import optimize
 from mechfit.physics.binding import one_site
 from mechfit.physics.perfusion import shot_heats
 
+_LARGEST_ENTHALPY = 1000  # kcal/mol
+
 
 class LeastSquares(NamedTuple):
     N: float
@@ -18,7 +20,7 @@ class LeastSquares(NamedTuple):
 def fit(run: Any) -> LeastSquares | None:
     """dH and the offset enter linearly, so only N and Kd are searched: on a grid, and on from its best.
 
-    None if N runs off to the end of its range.
+    None if N runs off to the end of its range, or dH beyond anything chemical.
     """
     kept, added = run.shares
     cell, syringe, heat = run.cell * kept, run.syringe * added, run.heat[run.used]
@@ -38,7 +40,7 @@ def fit(run: Any) -> LeastSquares | None:
     grid = np.array(np.meshgrid(*np.linspace(lo, hi, 82)[1:-1].T)).reshape(2, -1)
     start = grid[:, np.argmin(np.sum(solved(grid)[0] ** 2, axis=1))]
     best = optimize.least_squares(lambda logs: solved(logs)[0], start, bounds=(lo, hi)).x
-    if not lo[0] + 0.01 < best[0] < hi[0] - 0.01:
+    if not lo[0] + 0.01 < best[0] < hi[0] - 0.01 or abs(solved(best)[1]) > _LARGEST_ENTHALPY:
         return None
     N, Kd = np.exp(best)
     return LeastSquares(float(N), float(Kd), float(solved(best)[1]))

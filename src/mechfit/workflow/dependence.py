@@ -82,7 +82,7 @@ def _tightest(draws: Mapping[str, np.ndarray], a: str, b: str, alike: bool) -> C
     for logarithmic in [True] * bool(positive or (signed and not alike)) + [False] * alike:
         u, v = (np.log(np.abs(each)) if logarithmic else each for each in (x, y))
         # With weights more unequal than these, a combination would mean nothing to anyone.
-        if (covariance := np.cov(u, v))[0, 1] == 0 or not 0.1 < v.std() / u.std() < 10:
+        if (covariance := np.cov(u, v))[0, 1] == 0 or not 0.2 < v.std() / u.std() < 5:
             continue
         exact = -np.sign(covariance[0, 1]) * v.std() / u.std()
         simple = np.sign(exact) * _SIMPLE[np.argmin(np.abs(np.log(_SIMPLE / abs(exact))))]
