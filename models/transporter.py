@@ -55,7 +55,7 @@ def timing(m: mf.Recorder, run: Currents) -> tuple[Array, Array]:
         m.require(
             fits, "These points do not fit evenly into the stages. Set the protocol, or add a time column."
         )
-        time = jnp.resize(ends[:-1, None] + offsets, len(run.current))
+        time = jnp.resize(ends[:-1, None] + offsets, run.current.shape)
     else:
         m.require((time > 0) & (time <= ends[-1]), "Some times lie outside the protocol. Set its durations.")
     return ends, time
@@ -79,7 +79,7 @@ def transporter(
     biases: Annotated[bool, "fit errors in the bath, the amount of transporter and the gain"] = False,
 ) -> None:
     """Transient currents of an antiporter that trades one proton for one substrate (George and Zuckerman)."""
-    rates = {}
+    rates: dict[str, Array] = {}
     for n, step in enumerate(STEPS[cycle], start=1):
         left, right = step.split(" = ")
         for name, a, b in [(f"k{n}f", left, right), (f"k{n}r", right, left)]:

@@ -83,13 +83,13 @@ class Executor:
         return results
 
     def _results(
-        self, tasks: list[Callable[[], Any]], run: Callable[[list], Iterable[tuple[Any, float]]]
+        self, tasks: Sequence[Callable[[], Any]], run: Callable[[list], Iterable[tuple[Any, float]]]
     ) -> Iterator[Any]:
         keys, store = (
             [f"{self.key}-{next(self._count)}" for _ in tasks],
             self.checkpoints if self.key else None,
         )
-        kept = [store and store.read(key) for key in keys]
+        kept = [store.read(key) if store else None for key in keys]
         waiting = [task for task, content in zip(tasks, kept, strict=True) if content is None]
         fresh = iter(run(waiting) if waiting else ())
         for key, content in zip(keys, kept, strict=True):

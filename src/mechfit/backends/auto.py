@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -118,7 +118,7 @@ _BEGIN, _CHART, _REFINE = (_Run.begin, 0.035), (_Run.chart, 0.015), (_Run.refine
 _START_OVER = [(_Run.start_over, 0.025), (_Run.refine, 0.004)]
 
 
-def _steps(problem: Problem, runs: list[_Run]) -> list[tuple[Callable[[_Run], None], float]]:
+def _steps(problem: Problem, runs: list[_Run]) -> Sequence[tuple[Callable[[_Run], None], float]]:
     if problem.dim >= _REFINED_BELOW:
         return [_BEGIN] * (problem.dim < _IMPORTANCE_BELOW)
     if not features.available(problem) or (problem.dim >= _CHARTED_BELOW and not problem.opaque):

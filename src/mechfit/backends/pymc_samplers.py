@@ -34,7 +34,14 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
         if segments and tune < _WARM_UP:
             return
         chain = functools.partial(
-            _chain, problem, plan.variant, tune, max(10, int(affordable) - tune), thin, acceptance
+            _chain,
+            problem,
+            plan.variant,
+            tune,
+            max(10, int(affordable) - tune),
+            thin,
+            acceptance,
+            bool(segments),
         )
         values = problem.values(np.array(starts))
         firsts = [{v.name: values[v.name][at] for v in problem.program.free} for at in range(len(targets))]
@@ -59,7 +66,7 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
         yield Draws(
             z, evaluations(targets), f"{_NAMES[plan.variant]}, on a PyMC model.", diverging, fault=fault
         )
-        length *= 2
+        length *= 1.5
 
 
 def _chain(
@@ -69,6 +76,7 @@ def _chain(
     draws: int,
     thin: int,
     acceptance: float,
+    hard: bool,
     start: dict,
     seed: int,
 ) -> tuple[dict[str, np.ndarray], np.ndarray, int]:
@@ -86,6 +94,8 @@ def _chain(
         compiled = nutpie.compile_pymc_model(
             model, backend="jax", gradient_backend="jax", initial_points=start, jitter_rvs=set()
         )
+        # By default it leaves most correlations unlearnt, and on a curved ridge it turns back too soon.
+        common |= {"mass_matrix_eigval_cutoff": 1.5, "mindepth": 5 if hard else 0}
         trace = nutpie.sample(
             compiled, **common, seed=seed, target_accept=acceptance, adaptation="low_rank", progress_bar=False
         )

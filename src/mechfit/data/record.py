@@ -51,9 +51,7 @@ class Reading:
     files: list[Path] = dataclasses.field(default_factory=list)  # those read, if not just the one named
 
 
-@dataclass_transform(
-    frozen_default=True, kw_only_default=True, field_specifiers=(column, condition, internal)
-)
+@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(column, condition))
 @dataclasses.dataclass(frozen=True, eq=False)
 class Record:
     """Subclass this and list the fields. Any that is not a `column` or a `condition` is an option."""

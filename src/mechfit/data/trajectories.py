@@ -35,7 +35,7 @@ class Trajectories(Record):
         )
         longest = max(map(len, pieces))
         within("lag", 1 if self.lag == "auto" else self.lag, 1, longest - 1)
-        lags = [lag for lag in 2 ** np.arange(12) if lag == 1 or 10 * lag < longest]
+        lags = [lag for lag in (2**n for n in range(12)) if lag == 1 or 10 * lag < longest]
         lump = _lumped(_counted(pieces, 1 if self.lag == "auto" else self.lag, len(names)), self.states)
         lumped, count = [lump[each] for each in pieces], lump.max() + 1
         implied = np.array(

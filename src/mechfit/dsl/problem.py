@@ -81,7 +81,8 @@ class Problem:
         self.program = program.surveyed(self.survey)
         self.variables = {variable.name: variable for variable in self.program.variables}
         soundness.check(self.program, list(experiments), self.survey, self.survey_sites, priors)
-        self.device, stated = device, {"variation": np.tile([1.0, 0.0], (len(self.variables), 1))}
+        self.device = device
+        stated: dict[str, Any] = {"variation": np.tile([1.0, 0.0], (len(self.variables), 1))}
         self._bind(inputs._replace(**stated | dict(inputs_changed or {})))
         self.dim = self.program.dim
         self.measurements = sum(

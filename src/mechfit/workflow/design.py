@@ -45,6 +45,9 @@ class _Candidate:
         if np.linalg.eigvalsh(self.covariance)[0] < 1e-4:
             raise InputError(f"One of {listed(targets)} follows from the others. Leave it out.")
 
+    def identity(self) -> tuple:
+        return self.problem.identity(), self.targets, self.seed
+
     def scores(self, z: np.ndarray) -> np.ndarray:
         values = scalars(self.problem, self.problem.values(z))
         return np.column_stack([information.scores(values[name], self.prior[name]) for name in self.targets])
@@ -99,7 +102,7 @@ def design(
     best = ranking[:confirm]
     for place, name in enumerate(best):
         progress("Simulating and fitting the best", place / len(best))
-        tasks = executor.keyed(lambda own=candidates[name]: (own.problem.identity(), targets, seed))
+        tasks = executor.keyed(candidates[name].identity)
         outcomes = list(tasks.map(candidates[name].confirmed, range(simulations), threads=True))
         values, sound = np.array(outcomes).T
         # The screen at the same draws shows how lucky these few were, which takes most of the noise out.
