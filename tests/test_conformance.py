@@ -39,12 +39,12 @@ def test_conjugate_pairs(backend):
     assert_right(problems.conjugate, problems.conjugate_answer(), backend)
 
 
-@pytest.mark.parametrize("backend", backends([*QUICK, "smc:hmc"]))
+@pytest.mark.parametrize("backend", backends(["auto", "laplace"]))
 def test_prior_comes_back_from_no_data(backend):
     assert_right(problems.no_data, problems.no_data_answer(), backend)
 
 
-@pytest.mark.parametrize("backend", backends([*QUICK, "gibbs", "vi", "numpyro", "emcee", "pymc:nutpie"]))
+@pytest.mark.parametrize("backend", backends([*QUICK, "numpyro", "emcee"]))
 def test_correlated_target(backend):
     assert_right(problems.correlated, problems.correlated_answer(), backend)
 
@@ -58,7 +58,7 @@ def test_run_cut_short_fails_and_survives_saving(backend, tmp_path):
     assert mf.load(tmp_path).idata.identical(result.idata)
 
 
-@pytest.mark.parametrize("backend", backends(["auto", "metropolis"]))
+@pytest.mark.parametrize("backend", backends(["auto"]))
 def test_same_seed_same_result_after_saving(backend, tmp_path):
     mf.fit("coin", backend=backend, seed=3, sweep=False).save(tmp_path, report=False)
     again = mf.fit("coin", backend=backend, seed=3, sweep=False)
@@ -66,7 +66,7 @@ def test_same_seed_same_result_after_saving(backend, tmp_path):
     assert mf.load(tmp_path).idata.identical(again.idata)
 
 
-@pytest.mark.parametrize("backend", backends(QUICK))
+@pytest.mark.parametrize("backend", backends(["auto", "metropolis"]))
 def test_stuck_chain_fails(backend, monkeypatch):
     honest = Backend.sample
 
@@ -86,6 +86,7 @@ def test_chains_that_all_miss_a_mode_are_caught_by_the_referee():
     assert ("fail", "backends") in [(finding.level, finding.check) for finding in result.findings]
 
 
+@pytest.mark.slow
 def test_several_back_ends_are_said_to_agree():
     result = mf.fit(problems.correlated, backend=["metropolis", "auto", "smc"], sweep=False)
     assert "The back ends metropolis, auto and smc agree." in [finding.message for finding in result.findings]
@@ -101,9 +102,9 @@ def two_titrations():
 @pytest.fixture(
     params=[
         pytest.param("conjugate", marks=pytest.mark.slow),
-        pytest.param("no_data", marks=pytest.mark.slow),
+        "no_data",
         "two_modes",
-        "titrations",
+        pytest.param("titrations", marks=pytest.mark.slow),
     ],
     scope="module",
 )

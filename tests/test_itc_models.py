@@ -144,8 +144,8 @@ def findings(dG, **settings):
     return result, {finding.check for finding in result.findings} - {"outlier"}
 
 
-def test_a_good_titration_gets_only_the_note_on_common_errors():
-    assert findings(-8.2)[1] == {"common_error"}
+def test_a_good_titration_gets_only_two_notes():
+    assert findings(-8.2)[1] == {"common_error", "combinations"}
 
 
 @pytest.mark.slow

@@ -27,7 +27,7 @@ def partly(m):
 
 @pytest.fixture(scope="module")
 def result():
-    return mf.fit(partly, sweep={"a": ["Normal(1, 0.2)", "Fixed(3)"]})
+    return mf.fit(partly, sweep=False)
 
 
 def divergence(mean, variance):
@@ -56,11 +56,13 @@ def test_classes_combinations_and_what_to_measure(result):
     assert combination["q50"] == pytest.approx(0.5, abs=0.005)
     assert found["b"]["measure"]["quantity"] == "a"
     assert found["b"]["measure"]["narrowing"] == pytest.approx(1 - 0.025 / 0.2**0.5, abs=0.01)
-    assert found["d"]["sensitivity"] == "The width of d is set by the prior on d."
     assert found["d"]["power_scaling"]["prior"] > 0.05 > found["d"]["power_scaling"]["likelihood"]
 
 
-def test_a_users_priors_and_other_families_give_the_exact_posterior(result):
+@slow
+def test_a_users_priors_and_other_families_give_the_exact_posterior():
+    result = mf.fit(partly, sweep={"a": ["Normal(1, 0.2)", "Fixed(3)"]})
+    assert result.summary["parameters"]["d"]["sensitivity"] == "The width of d is set by the prior on d."
     swept = result.idata["sweep"].to_dataset().set_index(variation=["target", "change"])["varied"]
     levels = [0.025, 0.5, 0.975]
     assert swept.sel(variation=("a", "as Fixed(3)"), quantity="b").values == pytest.approx(
@@ -102,6 +104,7 @@ def test_noise_that_grows_with_the_signal_is_named():
     assert "growing_noise" in messages(mf.fit("terminal_velocity", record, sweep=False), "warn")
 
 
+@pytest.mark.slow
 def test_the_two_site_titration():
     result = mf.fit(**itc_case("two_site_synthetic")[0])
     found, said = result.summary["parameters"], messages(result)
@@ -127,7 +130,7 @@ def test_information_gain_of_the_titrations(case):
     ("cell", "priors"),
     [
         pytest.param(0.75 * 50, {"cell": "Uniform(45, 55)", "syringe": "Uniform(540, 660)"}, marks=slow),
-        (50 / 1.5, {}),
+        pytest.param(50 / 1.5, {}, marks=slow),
         pytest.param(50 * 1.5, {}, marks=slow),
     ],
 )

@@ -160,6 +160,7 @@ def own_model(folder, monkeypatch):
     return "decay.py", "run.csv"
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_result_though_a_worker_dies(cluster, tmp_path, monkeypatch):
     given, killed = own_model(tmp_path, monkeypatch), []
 

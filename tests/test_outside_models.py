@@ -25,9 +25,7 @@ def nominal_log_likelihood(path):
     )()
 
 
-@pytest.mark.parametrize(
-    "case", [pytest.param(f"{n:04}", marks=[slow] * (n not in (7, 10))) for n in range(1, 15)]
-)
+@pytest.mark.parametrize("case", [pytest.param(f"{n:04}", marks=[slow] * (n != 10)) for n in range(1, 15)])
 def test_the_petab_suite(case):
     folder = shared(f"reference/petab/test_suite/{case}")
     expected = yaml.safe_load((folder / f"_{case}_solution.yaml").read_text())

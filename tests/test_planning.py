@@ -47,6 +47,7 @@ def moments(parameters):
 FIRST, SECOND = Points(x=[2, 2.5, 3], y=[2.1, 2.2, 2.9]), Points(x=[-1, 0, 0.5], y=[-0.2, 0.4, 1.1])
 
 
+@pytest.mark.slow
 def test_both_ways_of_updating_give_the_joint_fit(tmp_path):
     first, second = (mf.fit(line, each, sweep=False) for each in (FIRST, SECOND))
     mean, covariance = exact(FIRST, SECOND)
@@ -111,6 +112,7 @@ def test_expected_information_is_the_closed_form(tmp_path):
     assert "apart" in mf.report(tmp_path).read_text()
 
 
+@pytest.mark.slow
 def test_a_design_builds_on_an_earlier_fit():
     again = mf.design(line, {"again": FIRST}, after=mf.fit(line, FIRST, sweep=False), confirm=0)
     expected = (np.linalg.slogdet(exact(FIRST)[1])[1] - np.linalg.slogdet(exact(FIRST, FIRST)[1])[1]) / 2

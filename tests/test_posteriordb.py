@@ -74,11 +74,12 @@ def low_dim_gauss_mix(m, d):
 
 
 SLOW = [
-    pytest.param(each, marks=pytest.mark.slow) for each in (lotka_volterra, low_dim_gauss_mix, hmm_example)
+    pytest.param(each, marks=pytest.mark.slow)
+    for each in (gp_regr, lotka_volterra, low_dim_gauss_mix, hmm_example)
 ]
 
 
-@pytest.mark.parametrize("function", [blr, eight_schools_noncentered, gp_regr, *SLOW])
+@pytest.mark.parametrize("function", [blr, eight_schools_noncentered, *SLOW])
 def test_matches_the_reference(function):
     folder = shared(f"reference/posteriordb/{function.__name__}")
     data = {

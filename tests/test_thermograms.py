@@ -47,7 +47,9 @@ def integrated(path, **settings):
     return found["heat"], found.get("heat_error"), " ".join(str(note.message) for note in notes)
 
 
-@pytest.mark.parametrize("drift", ["smooth", "walk", "restless"])
+@pytest.mark.parametrize(
+    "drift", ["smooth", *(pytest.param(n, marks=pytest.mark.slow) for n in ("walk", "restless"))]
+)
 def test_errors_cover_the_truth_at_their_stated_rate(tmp_path, drift):
     scores = []
     for seed in range(40):
@@ -113,7 +115,8 @@ def test_heats_agree_with_origin(name):
     assert rms < 0.25
 
 
-@pytest.mark.parametrize("name", [PAIRS[0], *(pytest.param(n, marks=pytest.mark.slow) for n in PAIRS[1:])])
+@pytest.mark.parametrize("name", PAIRS)
+@pytest.mark.slow
 def test_dG_agrees_with_that_from_origin(name):
     dG = []
     for kind in ("itc", "DAT"):

@@ -140,6 +140,7 @@ EBOLA = {
         pytest.param("s100a14_temperatures/17C.DH", {}, marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_site_count_is_warned_of_and_refitted(file, settings, tmp_path):
     result = mf.fit("itc", shared(f"itc/files/{file}"), settings=settings, sweep=False)
     assert "N conflicts with the stated ratio" in warned(result)["bias"]
