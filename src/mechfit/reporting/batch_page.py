@@ -28,7 +28,7 @@ def row(summary: dict[str, Any], tree: xr.DataTree) -> dict[str, Any]:
     }
     found = {"verdict": summary["verdict"], "findings": summary["findings"], "parameters": parameters}
     for curve in tree["fitted"].children.values() if "fitted" in tree else ():
-        if (own := np.equal(curve["experiment"].values, 0)).any():
+        if (own := np.asarray(curve["experiment"]) == 0).any():
             with styled():
                 return found | {"picture": data_figures.thumbnail(curve.to_dataset().isel(point=own), name)}
     return found
