@@ -93,7 +93,7 @@ def test_the_manual_s_links_and_commands_exist():
         for link in re.findall(r"\]\(([^)#]+)", page.read_text()):
             assert (page.parent / link).exists(), (page.name, link)
         for command in re.findall(r"(?m)^mechfit (.*)", page.read_text().replace("\\\n", "")):
-            assert parse(shlex.split(command, comments=True)).command
+            assert parse(shlex.split(command.partition(" > ")[0], comments=True)).command
 
 
 @slow
