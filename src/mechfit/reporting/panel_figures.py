@@ -43,7 +43,7 @@ def _panel(shown: Panel, experiment: str, energy: str | None, width: float) -> P
                 _draw(axes, layer, factor)
         axes.set(xlabel=plot.x_label, ylabel=f"{plot.y_label} ({pretty(unit)})" if unit else plot.y_label)
         x = np.concatenate([np.asarray(layer.x, dtype=float) for layer in plot.layers])
-        if len(x) and np.ptp(x) > 1.5 and np.allclose(x, np.round(x), atol=0.1):
+        if len(x) and np.ptp(x) > 1.1 and np.allclose(x, np.round(x), atol=0.1):
             axes.locator_params(axis="x", integer=True)
         if axes.get_legend_handles_labels()[0]:
             axes.legend(fontsize=8)
