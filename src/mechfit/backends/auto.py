@@ -74,10 +74,8 @@ class _Run:
         self.modes = search_on(self.target, self.modes, rounds=rounds, also=ends)
 
     def _adapt(self, *, rounds: int, size: int, most: int) -> None:
-        self.charted, count = (
-            None,
-            size * 512 * max(4, self.target.dim // 2, int(self.modes.important.sum()) // 2),
-        )
+        self.charted = None
+        count = size * 512 * max(4, self.target.dim // 2, int(self.modes.important.sum()) // 2)
         self.proposal, self.efficiency = adapt(
             self.target,
             self.proposal,
@@ -174,19 +172,6 @@ def _by_importance(runs: list[_Run], plan: Plan, least_efficiency: float) -> Ite
         for run, seen in zip(runs, samples, strict=True):
             run.seen = run.seen if run.charted else seen
         efficiency = draws.weights_ess / sum(len(each.z) for each in samples)
-        import os
-
-        if os.environ.get("V"):
-            print(
-                "    IS",
-                len(samples[0].z),
-                round(draws.weights_ess),
-                round(draws.pareto_k, 2),
-                np.round(draws.evidence.runs, 3),
-                draws.evidence.runs_agree,
-                draws.evaluations,
-                flush=True,
-            )
         sound = draws.pareto_k < 0.65 and draws.evidence.runs_agree and efficiency > least_efficiency
         if draws.evaluations >= plan.budget or (sound and draws.weights_ess >= 0.95 * MARGIN * plan.ess):
             yield draws

@@ -75,7 +75,7 @@ def search_on(target: Target, modes: Modes, *, rounds: int = 0, also: np.ndarray
         together = min(
             _together(target), 48 if level else 64 if modes.hits[0] >= 0.4 * len(modes.ends) else 256
         )
-        repeated = repeated = len(modes.ends) > together and np.all(modes.hits[modes.important] >= 3)
+        repeated = len(modes.ends) > together and np.all(modes.hits[modes.important] >= 3)
         # Along a sheet every climb ends somewhere new, and an atlas's scouts explore it far more cheaply.
         enough = modes.simple or repeated or ((level or target.problem.costly) and len(modes.ends) > together)
         if target.evaluations > target.budget / 4 or (done >= rounds and enough):
