@@ -86,7 +86,7 @@ def fret_hmm(
     levels = m.param("level", mf.Ordered(mf.Normal(0.5, 0.3)), dims=each, about="mean efficiency")
     widths = m.param("width", mf.LogNormal(0.07, 0.8), dims=each, about="noise in one frame")
     named = {"step": [f"{a + 1}to{b + 1}" for a, b in steps]}
-    rate = m.param("rate", mf.LogNormal(0.02 / traces.frame, 2), unit="1/s", dims=named)
+    rate = m.param("rate", mf.Exponential(5 * traces.frame), unit="1/s", dims=named)
     hidden = Hidden(levels, widths, jnp.zeros((states, states)).at[tuple(np.transpose(steps))].set(rate))
     m.derive("dwell", 1 / hidden.rates.sum(axis=1), unit="s", dims=each, about="mean time in the state")
     m.derive("population", hidden.populations, dims=each, about="at equilibrium")

@@ -44,6 +44,19 @@ def test_a_batch_lists_a_bad_file_and_fits_the_rest():
     assert mf.load("out/001-_b_").summary["parameters"]["p"]["q50"] == pytest.approx(float(rows["<b>"]["p"]))
 
 
+def test_a_batch_outlives_a_reader_that_breaks():
+    class Brittle(mf.Record):
+        @classmethod
+        def read(cls, path, settings):
+            raise KeyError(path.stem)
+
+    def model(m, data: Brittle):
+        m.param("x", mf.Normal(0, 1))
+
+    rows = mf.batch(mf.model(model), ["a.csv", "b.csv"], "out")
+    assert [row["findings"][0]["message"][:13] for row in rows.values()] == ["KeyError('a')", "KeyError('b')"]
+
+
 def test_format_1_opens_redraws_and_is_plain_arviz():
     import arviz
 

@@ -130,6 +130,27 @@ def test_twenty_kills_leave_no_broken_file_and_the_same_draws(tmp_path):
     assert sorted(path.name for path in (tmp_path / "cut").iterdir()) == sorted(output.OF_A_FIT)
 
 
+def test_a_result_is_saved_beside_the_user_s_own_dask_client(tmp_path):
+    import distributed
+
+    result = mf.load(Path(__file__).parent / "format_1")
+    with distributed.Client(processes=False, n_workers=0, dashboard_address=None):
+        result.save(tmp_path, report=False)
+    assert mf.load(tmp_path).idata.identical(result.idata)
+
+
+def test_a_checkpoint_that_vanishes_is_done_again(everything_is_kept, tmp_path):
+    def squares():
+        with executor.opened(None, tmp_path) as tasks:
+            return tasks.keyed(lambda: "squares").map(np.square, [1, 2, 3], threads=True)
+
+    assert list(squares()) == [1, 4, 9]
+    first = next(again := squares())
+    for path in tmp_path.iterdir():
+        path.unlink()
+    assert [first, *again] == [1, 4, 9]
+
+
 @pytest.fixture(scope="module")
 def cluster():
     import distributed

@@ -70,6 +70,8 @@ EVENT = """<listOfEvents><event><trigger><math xmlns="http://www.w3.org/1998/Mat
         ),
         ("_0001.yaml", "format_version: 1", "format_version: 2", "version 1"),
         ("_measurements.tsv", "obs_a", "obs_b", "obs_b"),
+        ("_measurements.tsv", "0.7", "inf", "infinite"),
+        ("_observables.tsv", "0.5", "", "noiseFormula given for observable obs_a"),
     ],
 )
 def test_what_petab_can_say_and_we_cannot_is_refused_by_name(file, old, new, message, tmp_path):

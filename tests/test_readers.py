@@ -44,6 +44,16 @@ def test_tables(tmp_path, content):
     )
 
 
+@pytest.mark.parametrize(
+    "content",
+    ["current_nA,time_s\n1.5,2\n2.5,3\n", "current_nA time_s\n1.5 2\n2.5 3\n", "Current (nA)\n1,5\n2,5\n"],
+)
+def test_a_table_that_needs_only_its_first_column(tmp_path, content):
+    (tmp_path / "run.csv").write_text(content)
+    run = experiment(find_model("transporter"), tmp_path / "run.csv", {}).record
+    np.testing.assert_allclose(run.current, [1.5e-9, 2.5e-9])
+
+
 def test_workbook(tmp_path):
     book = openpyxl.Workbook()
     for row in [("volume_uL", "heat_ucal"), *zip(VOLUME, HEAT, strict=True)]:

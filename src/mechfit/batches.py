@@ -61,7 +61,7 @@ def batch(
             own = {key: value for key, value in given.items() if "[" not in key or key.endswith(f"[{name}]")}
             try:
                 ready[name] = experiments.gather({name: found}, {name: file}, own), own
-            except InputError as error:
+            except Exception as error:
                 rows[name] = _refused(error)
         digests = [
             (name, [each.sha256 for each in gathered.values()]) for name, (gathered, _) in ready.items()
@@ -99,21 +99,17 @@ def _folder(name: str, at: int) -> str:
     return f"{at + 1:03}-{re.sub(r'[^\w.-]+', '_', name)[:60]}"
 
 
-def _refused(error: InputError) -> Row:
-    return {
-        "verdict": "refused",
-        "findings": [{"level": "fail", "check": "input", "message": str(error)}],
-        "parameters": {},
-    }
+def _refused(error: Exception) -> Row:
+    """Whatever one file raises, the others are still fitted."""
+    message = str(error) if isinstance(error, InputError) else f"{error!r}. Fit this file alone to see where."
+    findings = [{"level": "fail", "check": "input", "message": message}]
+    return {"verdict": "refused", "findings": findings, "parameters": {}}
 
 
 def _fitted(request: Request, priors: dict, ready: tuple[dict, dict]) -> tuple[Row, dict[str, bytes]]:
     try:
-        result = Result(
-            tree.build(
-                analyse(Setup(problem_of(ready[0], priors, ()), *ready), request, silent, executor.Executor())
-            )
-        )
-    except InputError as error:
+        setup = Setup(problem_of(ready[0], priors, ()), *ready)
+        result = Result(tree.build(analyse(setup, request, silent, executor.Executor())))
+        return batch_page.row(result.summary, result.idata), result._files(report=request.sweep)
+    except Exception as error:
         return _refused(error), {}
-    return batch_page.row(result.summary, result.idata), result._files(report=request.sweep)

@@ -21,19 +21,7 @@ from mechfit.errors import InputError
 _BAD_INPUT, _FAILED, _INTERRUPTED, _PIPE_CLOSED = 2, 3, 130, 141
 _CHECKPOINTS = ".checkpoints"
 _AS_THEY_ARE = (
-    "seed",
-    "chains",
-    "ess",
-    "budget",
-    "energy",
-    "after",
-    "simulations",
-    "simulated_by",
-    "confirm",
-    "scheduler",
-    "device",
-    "figures",
-    "thorough",
+    "seed chains ess budget energy after simulations simulated_by confirm scheduler device figures thorough"
 )
 
 
@@ -81,7 +69,7 @@ def _keywords(given: dict[str, Any]) -> dict[str, Any]:
     keywords = {name: value for name, value in keywords.items() if value}
     if given.get("no_sweep") and keywords.setdefault("sweep", False):
         raise InputError("--sweep and --no-sweep contradict each other. Keep one.")
-    return keywords | {name: given[name] for name in _AS_THEY_ARE if given.get(name) is not None}
+    return keywords | {name: given[name] for name in _AS_THEY_ARE.split() if given.get(name) is not None}
 
 
 def _model(name: str) -> Any:
@@ -126,7 +114,9 @@ def _batch(arguments: Namespace, keywords: dict[str, Any]) -> int:
     rows = mechfit.batch(model, arguments.files, out, checkpoints=out / _CHECKPOINTS, **keywords)
     shutil.rmtree(out / _CHECKPOINTS, ignore_errors=True)
     for name, row in rows.items():
-        print(row["verdict"].ljust(8), row["findings"][0]["message"] if row["verdict"] == "refused" else name)
+        print(row["verdict"].ljust(8), name)
+        if row["verdict"] == "refused":
+            print(" " * 8, row["findings"][0]["message"])
     print(f"\nWrote {out / 'index.html'}")
     verdicts = {row["verdict"] for row in rows.values()}
     return _FAILED if "fail" in verdicts else _BAD_INPUT if "refused" in verdicts else 0

@@ -38,20 +38,13 @@ class Executor:
         """For one piece of work. `identity` gives all that its result depends on."""
         if self.checkpoints is None:
             return self
-        return Executor(
-            self.client,
-            self.checkpoints,
-            hashlib.sha256(repr((code_digest(), identity())).encode()).hexdigest()[:32],
-        )
+        digest = hashlib.sha256(repr((code_digest(), identity())).encode()).hexdigest()
+        return Executor(self.client, self.checkpoints, digest[:32])
 
     def call[T](self, function: Callable[[], T], *, here: bool) -> T:
         """One task, in this process if `here` or if there is no cluster."""
-        return next(
-            self._results(
-                [function],
-                (lambda tasks: map(_timed, tasks)) if here or not self.client else self._on_cluster,
-            )
-        )
+        run = self._on_cluster if self.client and not here else functools.partial(map, _timed)
+        return next(self._results([function], run))
 
     def map[T](
         self, function: Callable[..., T], *arguments: Iterable[Any], threads: bool = False
@@ -67,13 +60,8 @@ class Executor:
         """A step of each independent run. It may change the run's target, and any argument that has it."""
         # Copied even where nothing needs a copy: an array's layout in memory can change the last digit.
         given = list(zip(*arguments, strict=True))
-        results = []
-        for target, own, packed in zip(
-            targets,
-            given,
-            self.map(functools.partial(_advanced, function), targets, given, threads=True),
-            strict=True,
-        ):
+        outcomes, results = self.map(functools.partial(_advanced, function), targets, given, threads=True), []
+        for target, own, packed in zip(targets, given, outcomes, strict=True):
             shared = target, target.rng, target.problem
             result, states, counts, target.rng.bit_generator.state = _Sharing(packed, shared).load()
             vars(target).update(counts)
@@ -87,11 +75,17 @@ class Executor:
     ) -> Iterator[Any]:
         keys = [f"{self.key}-{next(self._count)}" for _ in tasks]
         store = self.checkpoints if self.key else None
-        kept = [store.read(key) if store else None for key in keys]
-        waiting = [task for task, content in zip(tasks, kept, strict=True) if content is None]
+        # Each is read again when its turn comes: a batch's checkpoints together may not fit in memory.
+        kept = [bool(store and store.read(key)) for key in keys]
+        waiting = [task for task, done in zip(tasks, kept, strict=True) if not done]
         fresh = iter(run(waiting) if waiting else ())
-        for key, content in zip(keys, kept, strict=True):
-            result, seconds = (pickle.loads(content), 0) if content else next(fresh)
+        for key, task, done in zip(keys, tasks, kept, strict=True):
+            if store and done and (content := store.read(key)):
+                yield pickle.loads(content)
+                continue
+            result, seconds = next(
+                iter(run([task])) if done else fresh
+            )  # another command may have removed it
             if store and seconds > _WORTH_KEEPING:
                 store.write(key, cloudpickle.dumps(result))
             yield result
@@ -140,14 +134,8 @@ def _advanced(function: Callable[..., Any], target: Any, arguments: tuple) -> by
         def persistent_id(self, each: object) -> int | None:
             return shared.index(id(each)) if id(each) in shared else None
 
-    Referring(packed).dump(
-        (
-            result,
-            states,
-            {"evaluations": target.evaluations, "failed": target.failed},
-            target.rng.bit_generator.state,
-        )
-    )
+    counts = {"evaluations": target.evaluations, "failed": target.failed}
+    Referring(packed).dump((result, states, counts, target.rng.bit_generator.state))
     return packed.getvalue()
 
 

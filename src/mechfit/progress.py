@@ -20,7 +20,5 @@ def bar(shown: bool) -> Iterator[Callable[[str, float], None]]:
     with progress.Progress(
         *columns, console=console, transient=True, disable=not live, refresh_per_second=4
     ) as bars:
-        task = bars.add_task(
-            "Reading the model and the data", total=1.01
-        )  # never quite full, or the clock stops
+        task = bars.add_task("Reading the model and the data", total=1.01)  # a full bar would stop the clock
         yield lambda doing, done: bars.update(task, description=doing, completed=done)

@@ -1,6 +1,9 @@
 """Results: keep them, open them, and redraw their reports. Opening one runs no code of the model's."""
 
+import contextlib
 import json
+import sys
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
@@ -12,7 +15,7 @@ from mechfit.errors import InputError, unknown
 from mechfit.findings import Finding, Verdict
 from mechfit.reporting import tables, text
 
-_NEWEST_FORMAT = 1
+_WRITING = threading.Lock()  # Dask's settings are shared by all threads
 
 
 class _Judged:
@@ -70,10 +73,17 @@ class _Stored(_Judged):
         raise NotImplementedError
 
     def _files(self, *, report: bool) -> dict[str, bytes]:
-        # Made in memory, because HDF5 does not survive a full disk.
-        return {self._names[0]: bytes(self.idata.to_netcdf(engine="h5netcdf"))} | super()._files(
-            report=report
-        )
+        return {self._names[0]: _as_netcdf(self.idata)} | super()._files(report=report)
+
+
+def _as_netcdf(tree: xr.DataTree) -> bytes:
+    """Made in memory, because HDF5 does not survive a full disk.
+
+    Where a Dask client is active, xarray would ask its scheduler to lock that memory, which fails.
+    """
+    dask = sys.modules.get("dask")
+    with _WRITING, dask.config.set(scheduler="sync") if dask else contextlib.nullcontext():
+        return bytes(tree.to_netcdf(engine="h5netcdf"))
 
 
 class Result(_Stored):
@@ -162,7 +172,7 @@ def load(path: str | Path) -> Any:
         ) from None
     if tree.attrs.get("inference_library") != "mechfit":
         raise InputError(f"{file} was not written by mechfit. Give the posterior.nc that a fit wrote.")
-    if tree.attrs["format"] > _NEWEST_FORMAT:
+    if tree.attrs["format"] > output.FORMAT:
         raise InputError(
             f"{file} has format {tree.attrs['format']}, from a later mechfit. Upgrade mechfit to open it."
         )

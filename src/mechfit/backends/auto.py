@@ -75,7 +75,7 @@ class _Run:
         return self.roamers.walk(steps)
 
     def explore(self) -> None:
-        self._search(rounds=1)
+        self._search(rounds=3 if self.target.problem.large else 1)  # whose batches are small
         levelled = dataclasses.replace(self.modes, mixture=self.modes.mixture.cautious())
         starts = dispersed(self.target, levelled, 128)
         self.mover, self.points = spread(self.target, levelled.mixture, starts, rounds=10, most=8)
@@ -100,11 +100,11 @@ class _Run:
         )
 
     def walk(self, rows: int, thin: int) -> tuple[np.ndarray, np.ndarray]:
-        """One stage of Hamiltonian moves and jumps between components; then tune for the next."""
+        """One stage of local moves and jumps between components; then tune for the next."""
         mover, path, diverged = self.mover, [], []
         for at in range(-10, rows * thin):
             mover.tuning = at < 0
-            self.points = mover.independent(mover.hmc(self.points))
+            self.points = mover.independent(mover.local(self.points))
             if len(mover.mixture) > 1:
                 self.points = mover.jump(self.points)
             if at >= 0 and at % thin == 0:
@@ -213,11 +213,11 @@ def _by_chains(runs: list[_Run], plan: Plan) -> Iterator[Draws]:
     why = (
         "There are too many unknowns" if targets[0].dim >= _IMPORTANCE_BELOW else "The shape proved too hard"
     )
-    method = (
-        f"{_searched(runs)} {why} for importance sampling, so each ran Hamiltonian chains with jumps between "
-        "modes."
-    )
-    count = 64 * int(np.ceil(walkers.walkers(plan) / 64))
+    opaque = targets[0].problem.opaque
+    kind = "Metropolis" if opaque else "Hamiltonian"
+    how = f"{why} for importance sampling, so each ran {kind} chains with jumps between modes."
+    method = f"{_searched(runs)} {how}"
+    count = 64 * int(np.ceil(walkers.walkers(plan) / 64)) * (2 if opaque else 1)
     for run in runs:
         run.points = run.points.take(np.resize(run.target.rng.permutation(len(run.points.z)), count))
         run.mover.most_leaps = 32

@@ -11,7 +11,8 @@ from jax import Array, random
 
 from mechfit.backends import walkers
 from mechfit.backends.draws import Draws, Plan, evaluations
-from mechfit.dsl.problem import Problem, compiled
+from mechfit.dsl.compiling import compiled
+from mechfit.dsl.problem import Problem
 from mechfit.dsl.program import Inputs, Program
 from mechfit.engine.mixture import Mixture
 from mechfit.engine.search import Modes, dispersed, search

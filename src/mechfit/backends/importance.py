@@ -1,4 +1,4 @@
-"""Importance sampling from fixed proposals, one for each run."""
+"""Importance sampling, with one proposal for each run."""
 
 from collections.abc import Iterator, Sequence
 

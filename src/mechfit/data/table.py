@@ -87,12 +87,13 @@ def find_grid(sheet: Sheet, names: Collection[str], settings: Mapping[str, str])
     """The table whose header has all of `names`. The header also reveals the delimiter."""
     stated = [units.plain(name) for name in settings["columns"].split(",")] if "columns" in settings else None
     for delimiter in _DELIMITERS:
-        for at, (_, cells) in enumerate(sheet.rows(delimiter, _HEADER_WITHIN)):
+        rows = sheet.rows(delimiter, _HEADER_WITHIN)
+        for at, (_, cells) in enumerate(rows):
             if stated and len(_trimmed(cells)) == len(stated) and any(_is_number(cell) for cell in cells):
                 return Grid(stated, sheet.rows(delimiter)[at:], delimiter)
-            whole = not any(
-                len(cell.split(other)) > 1 for cell in cells for other in "\t;" if other != delimiter
-            )
+            # A header that is one cell here may be several at a mark that the data have too.
+            marks = {"\t", ";", *(rows[-1][1][0] if len(cells) == 1 else "")} & set(_DELIMITERS) - {delimiter}
+            whole = not any(mark in cell for cell in cells for mark in marks)
             places = [_places(cells, name) for name in names]
             if not stated and whole and all(places) and len({place[0] for place in places}) == len(names):
                 return Grid(cells, sheet.rows(delimiter)[at + 1 :], delimiter)

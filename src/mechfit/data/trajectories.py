@@ -1,5 +1,6 @@
 """Trajectories over numbered states, reduced to counts of transitions."""
 
+import functools
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -40,12 +41,13 @@ class Trajectories(Record):
         longest = max(map(len, pieces))
         within("lag", 1 if self.lag == "auto" else self.lag, 1, longest - 1)
         lags = [lag for lag in (2**n for n in range(12)) if lag == 1 or 10 * lag < longest]
-        implied = []
-        for lag in lags:
-            lump = _lumped(pieces, lag, self.states)
-            implied.append([lag, _slowest(pieces, lag), _slowest([lump[each] for each in pieces], lag)])
+        lumped = functools.cache(functools.partial(_lumped, pieces, most=self.states))
+        implied = [
+            [lag, _slowest(pieces, lag), _slowest([lumped(lag)[each] for each in pieces], lag)]
+            for lag in lags
+        ]
         frames = _settled(np.array(implied), len(given)) if self.lag == "auto" else self.lag
-        lump = _lumped(pieces, frames, self.states)
+        lump = lumped(frames)
         # Overlapping windows would count each transition many times over.
         counts = _counted([lump[each[::frames]] for each in pieces], 1)
         lumps = tuple(tuple(names[lump == at].tolist()) for at in range(len(counts)))

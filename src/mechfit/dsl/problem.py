@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import hashlib
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import jax
@@ -15,6 +15,7 @@ from jax.extend.core import subjaxprs
 
 from mechfit.data.record import Record
 from mechfit.dsl import soundness
+from mechfit.dsl.compiling import Structure, compiled
 from mechfit.dsl.distribution import Distribution
 from mechfit.dsl.model import Model
 from mechfit.dsl.program import Applied, Inputs, Program, sources
@@ -27,31 +28,6 @@ _BATCH = 512
 _GRADIENT_BATCH = 64
 _COSTLY_BATCH = 32  # for a few points, where padding would cost more than a second compilation
 _NUMBERS_IN_A_BATCH, _MANY_ROWS = 2_000_000, 1000
-
-
-class _Structure:
-    """All that decides a compilation. It is hashed once: a sampler makes thousands of short calls."""
-
-    def __init__(self, program: Program, inputs: Inputs) -> None:
-        self.parts = program, jax.tree.structure(inputs)
-        self._hash = hash(self.parts)
-
-    def __hash__(self) -> int:
-        return self._hash
-
-    def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, _Structure) and self.parts == other.parts)
-
-
-def compiled(function: Callable[..., Any]) -> Any:
-    """Compile `function(program, inputs, point)` over a batch of points, once for each program."""
-
-    @functools.wraps(function)
-    def over_batch(structure: _Structure, leaves: list[Array], points: Any) -> Any:
-        program, tree = structure.parts
-        return jax.vmap(functools.partial(function, program, jax.tree.unflatten(tree, leaves)))(points)
-
-    return jax.jit(over_batch, static_argnums=0)
 
 
 class Problem:
@@ -96,19 +72,13 @@ class Problem:
 
     def _bind(self, inputs: Inputs) -> None:
         self.inputs = jax.device_put(inputs, jax.devices(self.device)[0])
-        self._arguments = _Structure(self.program, self.inputs), jax.tree.leaves(self.inputs)
+        self._arguments = Structure(self.program, self.inputs), jax.tree.leaves(self.inputs)
 
     def __reduce__(self) -> tuple:
         """Worker processes build the problem afresh."""
         changed = {name: np.asarray(getattr(self.inputs, name)) for name in ("variation", "tightening")}
-        return Problem, (
-            self.models,
-            self.experiments,
-            self.priors,
-            self.program.pooled,
-            self.device,
-            changed,
-        )
+        stated = self.models, self.experiments, self.priors, self.program.pooled, self.device
+        return Problem, (*stated, changed)
 
     def identity(self) -> str:
         """A digest of the models, priors and data. Some values stand for code outside the source."""
@@ -177,7 +147,7 @@ class Problem:
         leaves, tree = jax.tree.flatten(points)
         count = len(leaves[0])
         batch = min(batch, self._largest_batch)
-        if self.costly and (self.large or count < 0.7 * batch):
+        if self.costly and (count < 0.7 * batch or (self.large and not self.opaque)):
             batch = min(batch, _COSTLY_BATCH)
         padded = [np.concatenate([x, np.repeat(x[:1], -count % batch, axis=0)]) for x in leaves]
         parts = [

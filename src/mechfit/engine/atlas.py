@@ -104,19 +104,18 @@ class Atlas:
         terms = weigh(np.zeros(1), distances.reshape(1, -1), self.dim)[0].reshape(off.shape)
         return np.where(off < 1, terms + (np.log(self.shares) - self._frames.log_volume)[:, None], -np.inf)
 
-    def log_terms(self, points: Placed) -> np.ndarray:
-        """The same, with the true slopes. Charts that add almost nothing are left out."""
-        terms = self.rough_terms(*points[:2])
+    def log_terms(self, rough: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """Those terms corrected by the true slopes. Charts that add almost nothing are left out."""
+        terms = rough.copy()
         matters = terms > terms.max(axis=0) - 9
         for k, log_volume in enumerate(self._frames.log_volume):
-            terms[k, matters[k]] += self.log_jacobians(k, points.slopes[matters[k]]) + log_volume
+            terms[k, matters[k]] += self.log_jacobians(k, slopes[matters[k]]) + log_volume
         return np.where(matters, terms, -np.inf)
 
-    def white(self, charts: np.ndarray, points: Placed) -> np.ndarray:
+    def white(self, charts: np.ndarray, x: np.ndarray, features: np.ndarray) -> np.ndarray:
         """Each point's standard coordinates in its chart."""
-        return np.einsum(
-            "nij,nj->ni", self._frames.whiten[charts], np.hstack(points[:2]) - self.means[charts]
-        )
+        centred = np.hstack([x, features]) - self.means[charts]
+        return np.einsum("nij,nj->ni", self._frames.whiten[charts], centred)
 
     def log_jacobians(self, charts: np.ndarray | int, slopes: np.ndarray) -> np.ndarray:
         """Of those, by position. Beyond a fold a chart draws nothing."""
@@ -126,7 +125,7 @@ class Atlas:
 
     def finds(self, features: Features, charts: np.ndarray, points: Placed) -> np.ndarray:
         """Whether each chart's search arrives at its point, and so could have drawn it."""
-        x, s = self.solve(features, charts, self.white(charts, points))
+        x, s = self.solve(features, charts, self.white(charts, points.x, points.features))
         return np.isfinite(s[:, 0]) & (np.linalg.norm(x - points.x, axis=1) < 0.2)
 
     def solve(
@@ -139,27 +138,23 @@ class Atlas:
         at = np.flatnonzero(np.sum((x - guess) ** 2, axis=1) < frames.reach[charts] ** 2)
         s, slopes, stuck = features.at(x[at]), self.slopes[charts[at]], np.zeros(len(at))
         for done in range(_ROUNDS):
-            whiten, reach = frames.whiten[charts[at]], frames.reach[charts[at]]
-            miss = white[at] - np.einsum("nij,nj->ni", whiten, np.hstack([x[at], s]) - self.means[charts[at]])
+            miss = white[at] - self.white(charts[at], x[at], s)
             size = np.linalg.norm(miss, axis=1)
             close = size < (_CLOSE if done < 10 else _CLOSE_ENOUGH)
             found[at[close]] = s[close]
             going = ~close & (stuck < 4) & np.isfinite(size + slopes.sum(axis=(1, 2)))
             if not going.any():
                 break
-            at, s, slopes, stuck, whiten, reach, miss = (
-                each[going] for each in (at, s, slopes, stuck, whiten, reach, miss)
-            )
+            at, s, slopes, stuck, miss = (each[going] for each in (at, s, slopes, stuck, miss))
+            whiten, reach = frames.whiten[charts[at]], frames.reach[charts[at]]
             step = np.linalg.solve(whiten[:, :, :dim] + whiten[:, :, dim:] @ slopes, miss[..., None])[..., 0]
             step *= np.minimum(1, 0.5 * reach / np.linalg.norm(step, axis=1))[:, None]
             new = features.inside(wanted := x[at] + step)
             stuck += np.any(new != wanted, axis=1) | (np.linalg.norm(new - guess[at], axis=1) > 1.3 * reach)
             step, x[at], after = new - x[at], new, features.at(new)
             surprise = after - s - np.einsum("nij,nj->ni", slopes, step)
-            slopes = (
-                slopes
-                + surprise[:, :, None] * (step / (np.sum(step**2, axis=1, keepdims=True) + 1e-300))[:, None]
-            )
+            direction = step / (np.sum(step**2, axis=1, keepdims=True) + 1e-300)
+            slopes = slopes + surprise[:, :, None] * direction[:, None]
             s = after
         return x, found
 

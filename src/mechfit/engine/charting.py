@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
+from mechfit.engine import boxes
 from mechfit.engine import weights as iw
 from mechfit.engine.atlas import Atlas
 from mechfit.engine.features import Features, Placed
@@ -15,7 +16,7 @@ from mechfit.engine.mixture import student_draws
 from mechfit.engine.search import Modes
 from mechfit.engine.target import Target
 
-_WIDTH, _PATCH = 0.35, 0.25  # along the sheet, of a new chart and of one that patches a hole
+_WIDTH, PATCH = 0.35, 0.25  # along the sheet, of a new chart and of one that patches a hole
 _REMEMBERED, _PASS = 6, 8192
 
 
@@ -89,7 +90,7 @@ class Charted:
         """The posterior's log-density of positions."""
         if not len(x):
             return np.empty(0)
-        return self.target.log_density(self.features.free(x)) - self.features.log_stretch(x)
+        return self.target.log_density(self.features.free(x)) - boxes.log_stretch(x, self.features.boxed)
 
     def drawn(self, atlas: Atlas, count: int, survival: Callable[[np.ndarray], np.ndarray]) -> Drawn:
         """Slopes are costly, so draws first play roulette, with a `survival` by their rough weight."""
@@ -98,11 +99,12 @@ class Charted:
         x, s = atlas.solve(self.features, charts, student_draws(rng, count, atlas.dim))
         at = np.flatnonzero(np.isfinite(s[:, 0]))
         heights = self.heights(x[at])
-        rough = heights - logsumexp(atlas.rough_terms(x[at], s[at]), axis=0)
+        rough_terms = atlas.rough_terms(x[at], s[at])
+        rough = heights - logsumexp(rough_terms, axis=0)
         chance = survival(np.where(np.isfinite(rough), rough, -np.inf)) if len(at) else rough
         kept = rng.random(len(at)) < chance
         at, heights, points = at[kept], heights[kept], self.features.placed(x[at[kept]], s[at[kept]])
-        terms = atlas.log_terms(points)
+        terms = atlas.log_terms(rough_terms[:, kept], points.slopes)
         log_weights = heights - logsumexp(terms, axis=0) - np.log(chance[kept])
         own = np.isfinite(terms[charts[at], np.arange(len(at))] + log_weights)
         return Drawn(
@@ -133,7 +135,7 @@ class Charted:
             if exact:
                 log_weights += np.log(atlas.shortfall(self.features, points, terms, charts))
             found.z[at], found.log_weights[at] = self.features.free(points.x), log_weights
-            found.log_density[at] = heights + self.features.log_stretch(points.x)
+            found.log_density[at] = heights + boxes.log_stretch(points.x, self.features.boxed)
             self.pool = [*self.pool[1 - _REMEMBERED :], (points, log_weights)]
         return found
 
@@ -163,7 +165,7 @@ class Charted:
         (points, log_weights), (newest, heaviness) = self.remembered(), self.pool[-1]
         stressed = 1.2 * log_weights
         weights = iw.normalised(np.minimum(stressed, np.sort(stressed)[-1 - int(len(stressed) ** 0.5) // 2]))
-        widths = np.minimum(_PATCH, 1.1 * np.sqrt(weights @ (points.x - weights @ points.x) ** 2) + 1e-6)
+        widths = np.minimum(PATCH, 1.1 * np.sqrt(weights @ (points.x - weights @ points.x) ** 2) + 1e-6)
         patches = Atlas.around(newest.take(np.argsort(-heaviness)[: self.target.dim // 3 + 1]), widths)
         chance = np.minimum(5000 * weights, 1)
         kept = self.target.rng.random(len(chance)) < chance

@@ -8,9 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, random
 
-from mechfit.dsl.problem import Problem, compiled
+from mechfit.dsl.compiling import compiled
+from mechfit.dsl.problem import Problem
 from mechfit.dsl.program import Inputs, Program
 from mechfit.dsl.recorder import Observation
+from mechfit.engine import boxes
 from mechfit.engine.target import Target
 
 _STEP = 1e-6
@@ -19,7 +21,7 @@ _EDGE = 2 - 1e-5
 
 
 class Placed(NamedTuple):
-    """`x` is a point's position between its bounds, from -2 to 2, where it has any: logits bend ridges."""
+    """`x` is a point's position, as in `boxes`."""
 
     x: np.ndarray
     features: np.ndarray  # in standard deviations of the noise
@@ -59,17 +61,13 @@ class Features:
         self.basis = weights[:, None] * directions[:, : int(np.clip(np.sum(sizes > 1), 1, target.dim))]
 
     def position(self, z: np.ndarray) -> np.ndarray:
-        return self.inside(np.where(self.boxed, 2 * np.tanh(z / 2), z))
+        return self.inside(boxes.position(z, self.boxed))
 
     def inside(self, x: np.ndarray) -> np.ndarray:
         return np.where(self.boxed, np.clip(x, -_EDGE, _EDGE), x)
 
     def free(self, x: np.ndarray) -> np.ndarray:
-        return np.where(self.boxed, 2 * np.arctanh(x / 2), x)
-
-    def log_stretch(self, x: np.ndarray) -> np.ndarray:
-        """Added to a log-density of positions, it gives that of free coordinates."""
-        return np.log1p(-(x[:, self.boxed] ** 2) / 4).sum(axis=1)
+        return boxes.free(x, self.boxed)
 
     def at(self, x: np.ndarray) -> np.ndarray:
         return self._predicted(x) @ self.basis
@@ -80,12 +78,8 @@ class Features:
 
     def projected(self, x: np.ndarray) -> Placed:
         """Those of these points that Levenberg-Marquardt steps bring to predict what the best point does."""
-        x, s, damping, arrived = (
-            x.copy(),
-            self.at(x),
-            np.full(len(x), 0.03),
-            [self.placed(x[:0], self.at(x[:0]))],
-        )
+        x, s, damping = x.copy(), self.at(x), np.full(len(x), 0.03)
+        arrived = [self.placed(x[:0], s[:0])]
         for _ in range(50):
             if not (going := np.isfinite(miss := np.sum(s**2, axis=1)) & (damping < 100)).any():
                 break
@@ -109,9 +103,8 @@ class Features:
         return self.target.problem.rough.map(_centres, self.free(x)) - self.origin
 
     def _nearby(self, x: np.ndarray) -> np.ndarray:
-        return self._predicted((x[:, None] + _STEP * np.eye(x.shape[1])).reshape(-1, x.shape[1])).reshape(
-            *x.shape, len(self.origin)
-        )
+        nearby = x[:, None] + _STEP * np.eye(x.shape[1])
+        return self._predicted(nearby.reshape(-1, x.shape[1])).reshape(*x.shape, len(self.origin))
 
 
 def _flat(program: Program, inputs: Inputs, z: Array, number: Callable[..., Array]) -> Array:

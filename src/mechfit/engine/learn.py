@@ -115,7 +115,7 @@ def spread(
     visited: list[np.ndarray] = []
     for at in range(rounds):
         for _ in range(5):
-            points = mover.metropolis(mover.hmc(points))
+            points = mover.metropolis(mover.local(points))
             visited.append(points.z)
         recent = np.concatenate(visited[len(visited) // 2 :])
         room = min(most, supported(len(recent) / 3, target.dim)) - len(mover.mixture)

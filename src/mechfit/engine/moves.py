@@ -25,6 +25,15 @@ class Mover:
         self.path, self.most_leaps = 1.6, 12
         self.diverged = np.zeros(0, bool)
 
+    def local(self, points: Points) -> Points:
+        """Outside JAX a gradient costs an evaluation for each unknown, and then small steps are no slower."""
+        if not self.target.problem.opaque:
+            return self.hmc(points)
+        self.diverged = np.zeros(len(points.z), bool)
+        for _ in range(2 + self.target.dim // 5):
+            points = self.metropolis(points)
+        return points
+
     def metropolis(self, points: Points) -> Points:
         components = self.mixture.assign(self.rng, points.z)
         steps = self.stride * self._jitter(points) * self.rng.standard_normal(points.z.shape)
@@ -49,9 +58,8 @@ class Mover:
         error = self._gain(points, new) + np.sum(first**2 - momentum**2, axis=1) / 2
         # Long steps are meant to fail at times; it is a short one that diverges which shows a funnel.
         self.diverged = np.isfinite(error) & (error < -_DIVERGENT) & (leap[:, 0] < self.leap / 2)
-        self.leap *= np.exp(
-            self.tuning * (np.mean(np.exp(np.minimum(np.nan_to_num(error, nan=-np.inf), 0))) - 0.8)
-        )
+        chance = np.mean(np.exp(np.minimum(np.nan_to_num(error, nan=-np.inf), 0)))
+        self.leap *= np.exp(self.tuning * (chance - 0.8))
         self.leap = float(np.clip(self.leap, 1e-4, 1.5))
         return points.updated(self._accept(error + self._belonging(components, points, new)), new)
 

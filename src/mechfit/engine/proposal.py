@@ -4,30 +4,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mechfit.engine import boxes
 from mechfit.engine.curved import Curved
 from mechfit.engine.mixture import Mixture, levelled, student_df, student_draws, weigh
 
 _POINTS_IN_A_PASS = 4096  # keeps the work in the processor's cache
 
 
-def positions(z: np.ndarray, unbent: np.ndarray) -> np.ndarray:
-    """Points as columns, with each `unbent` coordinate as its place between its bounds, from -2 to 2."""
-    x = z.T.copy()
-    x[unbent] = 2 * np.tanh(x[unbent] / 2)
-    return x
-
-
-def freed(x: np.ndarray, unbent: np.ndarray) -> np.ndarray:
-    z = x.copy()
-    z[unbent] = 2 * np.arctanh(x[unbent] / 2)
-    return z.T
+def _columns(z: np.ndarray, unbent: np.ndarray) -> np.ndarray:
+    return boxes.position(np.asfortranarray(z), unbent).T
 
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
-    """The logit that frees a bounded parameter also bends any ridge through it, so for the coordinates in
-    `unbent` the components live between the bounds. A draw beyond them is NaN, and gets no weight.
-    """
+    """For the coordinates in `unbent`, the components live between the bounds. A draw beyond them is NaN."""
 
     shares: np.ndarray
     components: tuple[Curved, ...]
@@ -38,7 +28,7 @@ class Proposal:
         # On a ridge, a coordinate is far better known once the others are given.
         inflation = np.sum(mixture.roots**2, axis=2) * np.sum(np.linalg.inv(mixture.roots) ** 2, axis=1)
         unbent = boxed & (mixture.shares @ np.log(inflation) > np.log(4))
-        means = np.where(unbent, 2 * np.tanh(mixture.means / 2), mixture.means)
+        means = boxes.position(mixture.means, unbent)
         slopes = np.where(unbent, np.cosh(mixture.means / 2) ** -2, 1)
         components = map(Curved.straight, means, slopes[..., None] * mixture.roots)
         return cls(mixture.shares, tuple(components), unbent)
@@ -58,15 +48,15 @@ class Proposal:
         )
 
     def log_density(self, z: np.ndarray) -> np.ndarray:
-        x = positions(z, self.unbent)
-        return self._weigh(self._distances(x))[0] + np.log1p(-(x[self.unbent] ** 2) / 4).sum(axis=0)
+        x = _columns(z, self.unbent)
+        return self._weigh(self._distances(x))[0] + boxes.log_stretch(x.T, self.unbent)
 
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
         dim, counts = len(self.unbent), rng.multinomial(count, self.shares)
         parts = [
             each.placed(student_draws(rng, n, dim).T) for each, n in zip(self.components, counts, strict=True)
         ]
-        return freed(np.concatenate(parts, axis=1), self.unbent)[rng.permutation(count)]
+        return boxes.free(np.concatenate(parts, axis=1).T, self.unbent)[rng.permutation(count)]
 
     def cautious(self) -> "Proposal":
         """With wider copies of the main components, which probe the surroundings."""
@@ -79,7 +69,7 @@ class Proposal:
 
     def grown(self, seeds: np.ndarray) -> "Proposal":
         """With a component added at each seed, shaped like the one nearest to it."""
-        x = positions(seeds, self.unbent)
+        x = _columns(seeds, self.unbent)
         nearest = (self.components[at] for at in self._weigh(self._distances(x))[1].argmax(axis=0))
         added = tuple(replace(each, mean=seed) for each, seed in zip(nearest, x.T, strict=True))
         shares = np.concatenate([self.shares * len(self), np.full(len(seeds), 0.5)])
@@ -88,7 +78,7 @@ class Proposal:
     def fitted(self, z: np.ndarray, weights: np.ndarray, *, steps: int) -> "Proposal":
         """After some steps of expectation-maximisation. The weights sum to the points' effective number."""
         # Plain moments, where a Student-t's own fit would discount the very outliers that it must reach.
-        proposal, x = self, positions(z, self.unbent)
+        proposal, x = self, _columns(z, self.unbent)
         narrower = 1 - 1.5 / student_df(len(self.unbent))
         for _ in range(steps):
             owned = proposal._weigh(proposal._distances(x))[1] * weights

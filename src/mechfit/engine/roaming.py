@@ -9,7 +9,7 @@ from scipy.special import logsumexp, softmax
 
 from mechfit.engine import weights as iw
 from mechfit.engine.atlas import Atlas
-from mechfit.engine.charting import Charted
+from mechfit.engine.charting import PATCH, Charted
 from mechfit.engine.evidence import Estimate, by_importance
 from mechfit.engine.features import Placed
 
@@ -29,7 +29,7 @@ class Roamers:
         self.points = points.take(iw.resample(self.target.rng, weights, _WALKERS))
         self.heights = charted.heights(self.points.x)
         self.typical = np.median(log_weights[iw.resample(self.target.rng, weights, 1000)])
-        self.width, self.widest = 0.25, 1.5 * self.points.x.std(axis=0) + 1e-6
+        self.width, self.widest = PATCH, 1.5 * self.points.x.std(axis=0) + 1e-6
         self.waited = np.zeros(_WALKERS)
         self.offered: list[np.ndarray] = []  # the log-weights of all that the atlas drew
         self.reached: list[np.ndarray] = []  # whether it could have drawn each walker
@@ -57,7 +57,7 @@ class Roamers:
         """A walker that cannot jump has found a part that the atlas lacks, and gets a chart there."""
         stranded = np.argsort(-self.waited, kind="stable")[: min(10, np.sum(self.waited >= 6))]
         if len(stranded):
-            charts = Atlas.around(self.points.take(stranded), np.minimum(0.25, self.widest))
+            charts = Atlas.around(self.points.take(stranded), np.minimum(PATCH, self.widest))
             self.atlas = self.atlas.joined(charts, 0.004 * len(stranded))
 
     def _survival(self, rough: np.ndarray) -> np.ndarray:
@@ -69,8 +69,9 @@ class Roamers:
         fresh = self.charted.drawn(self.atlas, _WALKERS * _OFFERS, self._survival)
         offers, row = np.full(_WALKERS * _OFFERS, -np.inf), np.zeros(_WALKERS * _OFFERS, int)
         offers[fresh.at], row[fresh.at] = fresh.log_weights, np.arange(len(fresh.at))
-        terms = self.atlas.log_terms(self.points)
-        rough = self.heights - logsumexp(self.atlas.rough_terms(*self.points[:2]), axis=0)
+        rough_terms = self.atlas.rough_terms(self.points.x, self.points.features)
+        terms = self.atlas.log_terms(rough_terms, self.points.slopes)
+        rough = self.heights - logsumexp(rough_terms, axis=0)
         own = self.heights - logsumexp(terms, axis=0) - np.log(self._survival(rough))
         # A jump must be reversible, so a chart that is picked by its term has to find the walker.
         reached, claimed = np.zeros(_WALKERS, bool), np.flatnonzero(np.isfinite(own))
@@ -112,5 +113,5 @@ class Roamers:
 
 
 def _log_step(atlas: Atlas, charts: np.ndarray, points: Placed) -> np.ndarray:
-    steps = atlas.white(charts, points) / _STRIDE
+    steps = atlas.white(charts, points.x, points.features) / _STRIDE
     return atlas.log_jacobians(charts, points.slopes) - np.sum(steps**2, axis=1) / 2

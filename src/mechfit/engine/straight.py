@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from mechfit.dsl.problem import Problem
+from mechfit.engine import boxes
 from mechfit.engine.curved import Curved
 from mechfit.engine.learn import spread
 from mechfit.engine.mixture import Mixture
-from mechfit.engine.proposal import Proposal, freed, positions
+from mechfit.engine.proposal import Proposal
 from mechfit.engine.search import Modes, dispersed
 from mechfit.engine.target import Target
 
@@ -27,21 +28,21 @@ class Straightened:
         mover, points = spread(target, modes.mixture, dispersed(target, modes, 128), rounds=10, most=8)
         visited = [points.z]
         while len(visited) < 24 and not target.spent:
-            points = mover.independent(mover.hmc(points))
+            points = mover.independent(mover.local(points))
             visited.append(points.z)
         z = np.concatenate(visited)
         one = Proposal.like(Mixture.around(z), target.problem.boxed).fitted(z, np.full(len(z), 0.3), steps=2)
         return cls(one.components[0], one.unbent, z)
 
     def straight(self, z: np.ndarray) -> np.ndarray:
-        return self.shape.standard(positions(z, self.unbent)).T
+        return self.shape.standard(boxes.position(z, self.unbent).T).T
 
     def free(self, y: np.ndarray) -> np.ndarray:
         """NaN beyond a prior's bounds."""
-        return freed(self.shape.placed(y.T), self.unbent)
+        return boxes.free(self.shape.placed(y.T).T, self.unbent)
 
     def log_density(self, problem: Problem, batch: int, y: np.ndarray) -> np.ndarray:
-        z = self.free(y)
-        stretch = self.shape.log_volume + 2 * np.log(np.cosh(z[:, self.unbent] / 2)).sum(axis=1)
-        found = problem.log_density(np.nan_to_num(z), batch=batch) + stretch
+        x = self.shape.placed(y.T).T
+        found = problem.log_density(np.nan_to_num(boxes.free(x, self.unbent)), batch=batch)
+        found += self.shape.log_volume - boxes.log_stretch(x, self.unbent)
         return np.where(np.isfinite(found), found, -np.inf)

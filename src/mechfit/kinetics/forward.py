@@ -5,6 +5,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 STRAY = 1e-6  # the density of a frame that no state explains
 _GRID = 512  # efficiencies from -0.5 to 1.5
@@ -24,9 +25,10 @@ def log_likelihoods(
     data = np.broadcast_shapes(efficiency.shape[:axes], firsts.shape[:axes])
     batch = np.broadcast_shapes(data, *(each.shape[:axes] for each in numbers))
     draws = np.concatenate([np.broadcast_to(each, (*batch, each.shape[-1])) for each in numbers], axis=-1)
-    draws = draws.reshape(-1, draws.shape[-1])
+    level, width, chance = np.split(draws.reshape(-1, draws.shape[-1]), [count, 2 * count], axis=1)
+    rows = np.hstack([0 * level, 0 * level, level, -0.5 / width**2, chance])
     owners = np.broadcast_to(np.arange(np.prod(data, dtype=int)).reshape(data), batch).ravel()
-    terms = np.empty((len(draws), firsts.shape[-1]))
+    terms = np.empty((len(rows), firsts.shape[-1]))
     for owner, place in enumerate(np.ndindex(data)):
         frames, starts = (
             np.broadcast_to(x, (*data, x.shape[-1]))[place].copy() for x in (efficiency, firsts)
@@ -34,12 +36,8 @@ def log_likelihoods(
         edges, own = np.append(starts, len(frames)).astype(int), np.flatnonzero(owners == owner)
         for at in range(0, len(own), _LANES):
             lanes = np.resize(own[at : at + _LANES], _LANES)
-            level, width, chance = np.split(draws[lanes].T.copy(), [count, 2 * count])
-            offsets = np.linspace(-0.5, 1.5, _GRID + 1)[:, None, None] - level
-            table = np.exp(np.maximum(-0.5 * (offsets / width) ** 2, -100)) / (width * np.sqrt(2 * np.pi))
-            rows = np.concatenate([0 * level, 0 * level, level, -0.5 / width**2, chance])
             # A tuple's length is part of its type, so the loops over states are unrolled.
-            terms[lanes] = _compiled()((0,) * count, frames, edges, table.ravel(), rows.ravel()).T
+            terms[lanes] = _compiled()((0,) * count, frames, edges, rows[lanes].T.ravel()).T
     return terms.reshape(*batch, -1)
 
 
@@ -48,7 +46,26 @@ def _compiled() -> Any:
     return numba.njit(_each_trace, nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
 
 
-def _each_trace(states: Any, frames: Any, edges: Any, table: Any, work: Any) -> Any:
+@register_jitable
+def _bells(levels: Any, steepness: Any) -> Any:
+    """Each normal density at each point of the grid. Most follow from the point before by two products."""
+    size, step = len(levels), 2 / _GRID
+    table, ratio, curve = np.empty((_GRID + 1, size)), np.empty(size), np.exp(2 * steepness * step**2)
+    for at in range(_GRID + 1):
+        if at % 32:
+            for k in range(size):
+                table[at, k] = table[at - 1, k] * ratio[k]
+                ratio[k] *= curve[k]
+            continue
+        for k in range(size):
+            offset = at * step - 0.5 - levels[k]
+            exponent = steepness[k] * offset**2
+            table[at, k] = np.exp(exponent) * np.sqrt(-steepness[k] / np.pi) if exponent > -300 else 0
+            ratio[k] = np.exp(steepness[k] * step * (2 * offset + step)) if exponent > -300 else 0
+    return table.ravel()
+
+
+def _each_trace(states: Any, frames: Any, edges: Any, work: Any) -> Any:
     """`work` is flat, with offsets that the compiler knows, or it would not use vector instructions.
 
     Exponentials would be most of the work, so each is expanded about the nearest point of a grid.
@@ -57,6 +74,7 @@ def _each_trace(states: Any, frames: Any, edges: Any, table: Any, work: Any) -> 
     size = count * _LANES
     joint, level, steepness, transition = size, 2 * size, 3 * size, 4 * size
     narrow: Any = np.flatnonzero(work[steepness:transition] < -0.5 / _NARROW**2)
+    table = _bells(work[level:steepness], work[steepness:transition])
     for trace in range(len(totals)):
         work[:size] = work[-size:]
         for row in range(edges[trace], edges[trace + 1]):

@@ -69,6 +69,7 @@ def _opened(path: Path) -> Any:
             problem.measurement_df,
             problem.condition_df,
         )
+        petab.check_observable_df(problem.observable_df)
         petab.check_measurement_df(problem.measurement_df, problem.observable_df)
         petab.check_condition_df(problem.condition_df, problem.model, problem.observable_df)
         petab.assert_measurement_conditions_present_in_condition_table(
@@ -77,10 +78,11 @@ def _opened(path: Path) -> Any:
     except InputError:
         raise
     except Exception as error:  # YAML, pandas, XML and petab each have errors of their own
-        raise InputError(
-            f"This is not a valid PEtab problem ({' '.join(repr(error).split())[:300]}). Check it with "
-            "petablint."
-        ) from None
+        cause = " ".join(str(error).split())[:300].removesuffix(".")
+        raise InputError(f"This is not a valid PEtab problem ({cause}). Check it with petablint.") from None
+    measured = np.asarray(problem.measurement_df["measurement"], float)
+    if not len(measured) or not np.isfinite(measured).all():
+        raise InputError("The table of measurements is empty, or has one that is infinite. Correct it.")
     return problem
 
 
@@ -215,8 +217,7 @@ def _parameter(m: Recorder, row: Row) -> Any:
     if not int(row["estimate"]):
         return m.param(name, Fixed(float(row["nominalValue"])))
     kind = row.get("objectivePriorType", "parameterScaleUniform")
-    lo = row["lowerBound"]
-    hi = row["upperBound"]
+    lo, hi = row["lowerBound"], row["upperBound"]
     if kind.lower().endswith("laplace"):
         raise InputError(
             f"{name} has a {kind} prior, which mechfit does not support. Use a normal or a uniform one."

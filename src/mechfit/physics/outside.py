@@ -51,6 +51,7 @@ def on_host(
     jax.pure_callback would copy them into JAX again, which is slow and can deadlock.
     """
 
+    @np.errstate(all="ignore")  # this runs on a thread of XLA's, which has none of the caller's settings
     def call(_: Any, result: Any, *buffers: Any) -> None:
         np.asarray(result)[...] = function(*(np.asarray(each) for each in buffers))
 
@@ -82,20 +83,15 @@ def _looped(
     results = np.full(batch + shape, np.nan)
     for at in np.ndindex(batch):
         try:
-            with np.errstate(all="ignore"):
-                found = function(*(each[at].copy() for each in arguments))
+            found = function(*(each[at].copy() for each in arguments))
         except (ArithmeticError, ValueError, RuntimeError):
             continue
         except Exception as error:
             _FAULTS.append(InputError(f"The function {function.__name__} failed: {error!r}. Correct it."))
             break
         if np.shape(found) != shape:
-            _FAULTS.append(
-                InputError(
-                    f"{function.__name__} gave shape {np.shape(found)}, and like= has {shape}. Make them "
-                    "equal."
-                )
-            )
+            message = f"{function.__name__} gave shape {np.shape(found)}, and like= has {shape}."
+            _FAULTS.append(InputError(f"{message} Make them equal."))
             break
         results[at] = found
     return results

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter
 
 from mechfit.reporting.canvas import BLUE, GREY, ORANGE, RUNS, Picture, picture, small
-from mechfit.reporting.quantities import Quantity
+from mechfit.reporting.quantities import Quantity, spans_decades
 
 _CORNER_DRAWS = 3000
 
@@ -68,12 +68,7 @@ def corner(quantities: Sequence[Quantity]) -> Picture:
 def prior_and_posterior(quantity: Quantity) -> Picture:
     figure, axes = small()
     prior, draws, truth = quantity.prior[np.isfinite(quantity.prior)], quantity.draws.ravel(), quantity.truth
-    lo, hi = np.quantile(prior, [0.025, 0.975])
-    if (
-        logarithmic := min(prior.min(), draws.min(), truth or 1) > 0
-        and hi > 100 * lo
-        and np.median(prior) < hi / 8
-    ):
+    if logarithmic := spans_decades(prior) and min(draws.min(), truth or 1) > 0:
         prior, draws, truth = np.log10(prior), np.log10(draws), truth and np.log10(truth)
         axes.xaxis.set_major_locator(ticker.MaxNLocator(4, integer=True))
         axes.xaxis.set_major_formatter(lambda power, _: f"{10.0**power:.3g}")

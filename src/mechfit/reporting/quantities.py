@@ -28,11 +28,8 @@ class Quantity:
         return self.scale.axis(shortened(self.label, 24))
 
     def spread_out(self) -> "Quantity":
-        """As its logarithm, if it spans decades: on a linear axis its draws would be one spike."""
-        lo, hi = np.quantile(self.draws, [0.025, 0.975])
-        if not (
-            self.draws.min() > 0 and hi > 30 * lo and np.median(self.draws) < hi / 4 and (self.truth or 1) > 0
-        ):
+        """As its logarithm, if on a linear axis its draws would be one spike."""
+        if not spans_decades(self.draws) or (self.truth or 1) <= 0:
             return self
         return replace(
             self,
@@ -47,6 +44,11 @@ class Quantity:
         ends = [*np.quantile(self.draws, [0.002, 0.998]), *([] if self.truth is None else [self.truth])]
         margin = 0.05 * (np.ptp(ends) or np.ptp(self.draws))
         return float(np.min(ends) - margin), float(np.max(ends) + margin)
+
+
+def spans_decades(draws: np.ndarray) -> bool:
+    lowest, middle, highest = np.quantile(draws, [0.002, 0.5, 0.998])
+    return bool(draws.min() > 0 and highest > 30 * lowest and middle < highest / 8)
 
 
 def varying(summary: dict[str, Any], tree: xr.DataTree) -> list[Quantity]:

@@ -12,8 +12,7 @@ _POINTS = 60
 
 
 def frames(swept: xr.Dataset, quantities: list[Quantity]) -> dict[str, Any]:
-    """For each prior and way of moving it, the stops in order. Each has a curve and an interval by
-    quantity."""
+    """For each prior and way of moving it, the stops in order, with each quantity's curve and interval."""
     shown = [each for each in quantities if each.name in swept["shaped"]]
     known = swept.isel(variation=np.isfinite(swept["varied"].values).all(axis=(1, 2)))
     width, shift, targets = (known[name].values for name in ("width", "shift", "target"))
@@ -55,20 +54,14 @@ def frames(swept: xr.Dataset, quantities: list[Quantity]) -> dict[str, Any]:
             if listed:
                 listed = sorted([(origin, "as stated", stated), *listed], key=lambda stop: stop[0])
                 sliders[f"{target}: {kind}"] = [stop[1:] for stop in listed]
-    moved = (
-        {
-            name: max(
-                np.abs(np.subtract(c[0], s[0])).sum()
-                for _, stop in stops
-                for c, s in zip(stop, stated, strict=True)
-            )
-            for name, stops in sliders.items()
-        }
-        if shown
-        else {}
-    )
+
+    def movement(name: str) -> float:
+        pairs = (pair for _, stop in sliders[name] for pair in zip(stop, stated, strict=True))
+        return max(np.abs(np.subtract(moved[0], still[0])).sum() for moved, still in pairs)
+
     order = sorted(
-        moved, key=lambda name: (not name.endswith("width"), name.startswith("all priors"), -moved[name])
+        sliders if shown else [],
+        key=lambda name: (not name.endswith("width"), name.startswith("all priors"), -movement(name)),
     )
     return {"quantities": ranges, "stated": stated, "sliders": [[name, sliders[name]] for name in order]}
 

@@ -34,21 +34,8 @@ def of_columns(columns: Mapping[str, Any], units: Mapping[str, str], energy: str
 
 def of_curves(summary: dict[str, Any], tree: xr.DataTree) -> str:
     """Each measurement, with the fitted curve's median and 95% interval there."""
-    rows: list[Sequence[Any]] = [
-        [
-            "experiment",
-            "observable",
-            "unit",
-            "number",
-            "x",
-            "measured",
-            "fit",
-            "fit_low",
-            "fit_high",
-            "fitted",
-            "outlier",
-        ]
-    ]
+    header = "experiment,observable,unit,number,x,measured,fit,fit_low,fit_high,fitted,outlier"
+    rows: list[Sequence[Any]] = [header.split(",")]
     names = list(summary["experiments"])
     for name in tree["fitted"].children:
         curve = tree[f"fitted/{name}"].to_dataset()

@@ -9,6 +9,7 @@ import xarray as xr
 
 from mechfit import __version__
 from mechfit.findings import Finding, verdict
+from mechfit.output import FORMAT
 from mechfit.panels import Panel, Table
 from mechfit.workflow import summary, tree
 
@@ -24,12 +25,12 @@ def build(
     facts: Mapping[str, Any],
     groups: Mapping[str, xr.Dataset],
 ) -> xr.DataTree:
-    stated = {"format": summary.FORMAT, "kind": kind, "title": title, "statement": statement}
+    stated = {"format": FORMAT, "kind": kind, "title": title, "statement": statement}
     stated |= {"verdict": verdict(findings), "findings": summary.listed_findings(findings)}
     stated |= {**facts, "tables": summary.tables(rows), "versions": {"mechfit": __version__}}
     attributes = {
         "inference_library": "mechfit",
-        "format": summary.FORMAT,
+        "format": FORMAT,
         "summary": json.dumps(summary.plain(stated)),
     }
     drawn = {"panels": tree.of_panels(panels)} if panels else {}

@@ -9,6 +9,8 @@ from scipy.special import softmax
 
 from mechfit.errors import InputError, listed
 from mechfit.findings import Finding, verdict
+from mechfit.output import FORMAT
+from mechfit.workflow.summary import listed_findings
 from mechfit.workflow.updating import Stored
 
 _CHANGES = ("widened", "narrowed", "on a log scale", "on a linear scale")
@@ -42,9 +44,9 @@ def weigh(fits: Mapping[str, Stored], odds: Sequence[float]) -> dict[str, Any]:
         if name == best and finding["level"] == "warn"
     ]
     return {
-        "format": 1,
+        "format": FORMAT,
         "verdict": verdict(found),
-        "findings": [{"level": f.level, "check": f.check, "message": f.message} for f in found],
+        "findings": listed_findings(found),
         "best": best,
         "decisive": DECISIVE,
         "models": dict(

@@ -13,7 +13,8 @@ import numpy as np
 import xarray as xr
 from jax import Array, random
 
-from mechfit.dsl.problem import Problem, compiled
+from mechfit.dsl.compiling import compiled
+from mechfit.dsl.problem import Problem
 from mechfit.dsl.program import Inputs, Program
 from mechfit.errors import InputError, listed, unknown
 from mechfit.executor import Executor

@@ -147,8 +147,7 @@ def _split(key: str) -> tuple[str, str | None]:
 def _reaching(
     name: str, model: Model, settings: Mapping[str, Any], over: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
-    """A setting holds for every experiment whose model knows it, unless it is written
-    `setting[experiment]`."""
+    """A setting holds for every experiment whose model knows it, and `setting[experiment]` for one."""
     parts = [(*_split(key), value) for key, value in settings.items()]
     general = {setting: value for setting, target, value in parts if target is None}
     particular = {setting: value for setting, target, value in parts if target == name}

@@ -13,7 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mechfit.dsl.problem import Problem, compiled
+from mechfit.dsl.compiling import compiled
+from mechfit.dsl.problem import Problem
 from mechfit.dsl.program import Inputs, Program
 from mechfit.dsl.recorder import Observation
 from mechfit.errors import InputError, listed

@@ -34,16 +34,9 @@ def gain(scored: np.ndarray) -> float:
 
 
 def identified(scored: np.ndarray) -> Identified:
-    """A side is bounded by the data if the posterior falls off there three times as fast as the prior
-    does."""
+    """The data bound a side if the posterior falls off there three times as fast as the prior does."""
     lowest, low, high, highest = np.quantile(scored, [0.01, 0.16, 0.84, 0.99])
     below, above = low - lowest < _STEEP, highest - high < _STEEP
-    return (
-        "identified"
-        if below and above
-        else "bounded below"
-        if below
-        else "bounded above"
-        if above
-        else "not identified"
-    )
+    if below:
+        return "identified" if above else "bounded below"
+    return "bounded above" if above else "not identified"

@@ -13,8 +13,9 @@ import numpy as np
 from jax import Array, random
 
 from mechfit.data.record import Record
+from mechfit.dsl.compiling import compiled
 from mechfit.dsl.continuous import StudentT
-from mechfit.dsl.problem import Problem, compiled
+from mechfit.dsl.problem import Problem
 from mechfit.dsl.program import Inputs, Program
 from mechfit.dsl.recorder import Observable, Observation
 from mechfit.errors import InputError

@@ -56,6 +56,15 @@ class Source:
             if fixed and np.all((lo[0] <= wider.values[name]) & (wider.values[name] <= hi[0])):
                 self.open.add(name)
 
+    def trust_margins(self) -> None:
+        """Bounds are taken to cut nothing off if the draws stay as far from them as they are spread."""
+        for name, (lo, hi) in self.bounds.items():
+            scale = np.log if np.min(lo) > 0 else np.asarray
+            lo, x, hi = scale(lo), scale(self.values[name]), scale(hi)
+            margins = np.minimum(x.T - lo.T, hi.T - x.T).T
+            if np.all(margins.min(axis=0) > np.ptp(x, axis=0)):
+                self.open.add(name)
+
     def sound(self, log_weights: np.ndarray) -> bool:
         size = self.worth * iw.effective_size(log_weights)
         return size >= _LEAST_REWEIGHTED and iw.pareto_k(log_weights) < _MOST_PARETO_K

@@ -19,8 +19,7 @@ _DRAWS, _MOST_SCALED = 4000, 24
 
 
 def _effects(swept: Sweep, outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
-    """For each quantity, how far its three quantiles move, and its interval's width, over the stated
-    width."""
+    """For each quantity, its three quantiles' moves and its interval's width, over the stated width."""
     assert outcome.estimate is not None
     before, after = swept.stated.quantiles, outcome.estimate.quantiles
     widths = np.maximum(before[:, 2] - before[:, 0], 1e-300)

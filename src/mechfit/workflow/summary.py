@@ -15,6 +15,7 @@ from mechfit.dsl.recorder import Variable
 from mechfit.engine.evidence import Evidence
 from mechfit.findings import Finding, verdict
 from mechfit.layout import keys
+from mechfit.output import FORMAT
 from mechfit.panels import Table
 from mechfit.workflow import checks, fidelity, sensitivity, updating
 from mechfit.workflow.analysis import Analysis, Fitted
@@ -24,7 +25,6 @@ from mechfit.workflow.experiments import Experiment
 from mechfit.workflow.naming import axes, scalars
 from mechfit.workflow.sampling import Sampled
 
-FORMAT = 1
 _LIBRARIES = (
     "jax",
     "numpy",

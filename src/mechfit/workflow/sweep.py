@@ -59,6 +59,8 @@ class _Sweeper:
         self.quantities = [name for name in named if name in sampled.mixing][:_MOST_QUANTITIES]
         self.problem, self.refit, self.stated = problem, refit, Source(problem, sampled, self.quantities)
         self.affordable = not problem.costly or sampled.draws.evaluations * problem.size < _MOST_WORK
+        if not self.affordable:
+            self.stated.trust_margins()
         self.sources, self.work = [self.stated], list[float]()
 
     def under(self, varied: Problem, *, needed: bool) -> tuple[str, Estimate | None]:

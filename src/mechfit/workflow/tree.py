@@ -8,13 +8,14 @@ import numpy as np
 import xarray as xr
 
 from mechfit.dsl.problem import Problem
+from mechfit.output import FORMAT
 from mechfit.panels import Panel, packed
 from mechfit.workflow import checks
 from mechfit.workflow.analysis import Analysis, Fitted
 from mechfit.workflow.naming import axes
 from mechfit.workflow.predict import Predicted
 from mechfit.workflow.reweighting import FINE_LEVELS, FINELY_KEPT, LEVELS, Estimate
-from mechfit.workflow.summary import FORMAT, summarise
+from mechfit.workflow.summary import summarise
 from mechfit.workflow.sweep import Sweep
 
 
