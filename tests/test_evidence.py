@@ -84,6 +84,18 @@ def test_a_likelihood_that_is_undefined_on_half_the_prior():
     )
 
 
+@pytest.mark.slow
+def test_chains_keep_a_small_mode_in_many_dimensions():
+    def two_modes(m):
+        x = m.param("x", mf.Normal(0, 1), dims={"axis": 50})
+        large, small = (mf.Normal(centre, 0.1).log_density(x[:2]).sum() for centre in (1.0, -1.0))
+        m.log_likelihood("modes", jnp.logaddexp(np.log(0.98) + large, np.log(0.02) + small))
+
+    sampled = run(two_modes, 2 * stats.norm.logpdf(1, scale=1.01**0.5), 0)
+    assert "chains" in sampled.draws.method
+    assert np.mean(sampled.scalars["x[0]"] < 0) == pytest.approx(0.02, abs=0.006)
+
+
 @pytest.mark.parametrize("dim", [60, 150])
 @pytest.mark.slow
 def test_many_skewed_unknowns(dim):

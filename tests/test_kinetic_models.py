@@ -40,6 +40,13 @@ def test_the_forward_and_viterbi_algorithms_against_every_path(width):
     assert list(hidden.decode(traces)) == best
 
 
+def test_the_backward_algorithm_gives_the_slopes_of_the_forward_one():
+    density = mf.density("fret_hmm", settings={"states": 2})
+    z, steps = 0.5 * density.draw_prior(np.random.default_rng(0), 5), 1e-5 * np.eye(density.dim)
+    differences = [(density.log_density(z + each) - density.log_density(z - each)) / 2e-5 for each in steps]
+    np.testing.assert_allclose(density.gradient(z), np.transpose(differences), rtol=2e-3, atol=0.01)
+
+
 def test_draws_and_experiments_keep_their_own_terms():
     rng = np.random.default_rng(0)
     runs = [Traces(trace=np.arange(90) // n, efficiency=rng.random(90), frame=0.1) for n in (45, 50)]
@@ -178,6 +185,22 @@ def herg_error(values):
     )
 
 
+def least_squares_errors(best):
+    """From the curvature of chi-squared, with the noise's covariance written out."""
+    density, p = mf.density(**herg()), np.array([best[f"p{n}"] for n in range(1, 10)])
+    steps = 1e-4 * np.eye(9)
+    nearby = np.array([a * steps[:, None] + b * steps for a in (1, -1) for b in (1, -1)]).reshape(-1, 9)
+    values = {f"p{n}": each for n, each in enumerate((p * np.exp(nearby)).T, start=1)}
+    z = density.free_coordinates(values | {"sigma": np.ones(len(nearby))})
+    current = predict(density, z, np.random.default_rng(0)).observables["current"]
+    misses = (current.centre - current.value)[:, current.used].T / best["sigma"]
+    time, stretch = current.x[current.used], np.cumsum(~current.used)[current.used]
+    alike = (stretch[:, None] == stretch) * np.exp(-np.abs(time[:, None] - time) / best.get("memory", 1e-9))
+    squares = np.sum(misses * linalg.solve(alike, misses, assume_a="pos"), axis=0).reshape(4, 9, 9)
+    curvature = np.tensordot([1, -1, -1, 1], squares, 1) / (8 * 1e-4**2)
+    return p * np.diag(np.linalg.inv(curvature)) ** 0.5
+
+
 @slow
 def test_herg_reaches_its_authors_error_and_independent_noise_is_flagged(tmp_path):
     theirs = np.loadtxt(shared("kinetics/herg/cell-5-fit-4-run-001.txt"), skiprows=4)
@@ -193,7 +216,13 @@ def test_herg_reaches_its_authors_error_and_independent_noise_is_flagged(tmp_pat
     assert errors == pytest.approx([0.0073024] * 2, rel=0.005)
     assert plain.verdict == "warn"
     assert "residuals" in checks(plain)
-    assert correlated.summary["parameters"]["p9"]["sd"] > 2 * plain.summary["parameters"]["p9"]["sd"]
+    assert "residuals" in checks(correlated)
+    for result in (plain, correlated):
+        found = result.summary["parameters"]
+        widths = [found[f"p{n}"]["sd"] for n in range(1, 10)]
+        np.testing.assert_allclose(
+            widths, least_squares_errors({n: found[n]["q50"] for n in found}), rtol=0.1
+        )
 
 
 def test_autocorrelated_noise_is_the_multivariate_normal():

@@ -104,7 +104,7 @@ def readable(typical: float, unit: str) -> tuple[float, str]:
 
 
 def pretty(unit: str) -> str:
-    return re.sub(r"\bu(?=(M|s|L|g|m|J|cal|A|V|mol)\b)", "µ", unit).replace("degC", "°C")
+    return re.sub(r"\bu(?=(M|s|S|L|g|m|J|cal|A|V|W|mol)\b)", "µ", unit).replace("degC", "°C")
 
 
 def in_energy(unit: str, energy: str | None) -> tuple[float, str]:

@@ -16,7 +16,7 @@ from mechfit.engine.anneal import anneal
 from mechfit.engine.charting import Charted
 from mechfit.engine.evidence import Evidence
 from mechfit.engine.learn import Weighted, adapt, spread
-from mechfit.engine.mixture import supported
+from mechfit.engine.mixture import Mixture, supported
 from mechfit.engine.moves import Mover
 from mechfit.engine.proposal import Proposal
 from mechfit.engine.roaming import Roamers
@@ -32,6 +32,7 @@ _IMPORTANCE_BELOW, _REFINED_BELOW, _CHARTED_BELOW = 50, 24, 12
 class _Run:
     proposal: Proposal
     mover: Mover
+    mapped: Mixture  # each mode's own shape, which later fits would forget once the walkers have left it
     points: Points
     roamers: Roamers
 
@@ -55,7 +56,8 @@ class _Run:
 
     def start_over(self) -> None:
         """Search harder, and map the modes by Markov moves, which reach where a proposal does not."""
-        self.explore()
+        self.search_harder()
+        self._spread(self.modes.mixture.cautious(), rounds=10)
         visited = self.points.z
         self.proposal = Proposal.like(self.mover.mixture, self.target.problem.boxed)
         self.proposal, self.seen = self.proposal.fitted(visited, np.ones(len(visited)), steps=1), None
@@ -74,11 +76,17 @@ class _Run:
     def roam(self, steps: int) -> np.ndarray:
         return self.roamers.walk(steps)
 
-    def explore(self) -> None:
+    def search_harder(self) -> None:
         self._search(rounds=3 if self.target.problem.large else 1)  # whose batches are small
-        levelled = dataclasses.replace(self.modes, mixture=self.modes.mixture.cautious())
-        starts = dispersed(self.target, levelled, 128)
-        self.mover, self.points = spread(self.target, levelled.mixture, starts, rounds=10, most=8)
+
+    def begin_chains(self) -> None:
+        """Small modes get many walkers at first, so that their shapes are learned too."""
+        self._spread(self.modes.mixture.evened(), rounds=14 if len(self.modes.mixture) > 1 else 10)
+        self.mapped, self.mover.most_leaps = self.mover.mixture.evened(), 32
+
+    def _spread(self, mixture: Mixture, rounds: int) -> None:
+        starts = dispersed(self.target, dataclasses.replace(self.modes, mixture=mixture), 128)
+        self.mover, self.points = spread(self.target, mixture, starts, rounds=rounds, most=8)
 
     def _search(self, rounds: int) -> None:
         ends = None
@@ -101,25 +109,30 @@ class _Run:
 
     def walk(self, rows: int, thin: int) -> tuple[np.ndarray, np.ndarray]:
         """One stage of local moves and jumps between components; then tune for the next."""
-        mover, path, diverged = self.mover, [], []
+        mover, learned, path, diverged = self.mover, self.mover.mixture, [], []
+        if several := len(self.modes.mixture) > 1:
+            mover.mixture = learned.joined(self.mapped, 0.5)
         for at in range(-10, rows * thin):
             mover.tuning = at < 0
-            self.points = mover.independent(mover.local(self.points))
-            if len(mover.mixture) > 1:
-                self.points = mover.jump(self.points)
+            self.points = mover.local(self.points)
+            for _ in range(mover.effort if several else 1):
+                self.points = mover.independent(self.points)
+                if len(mover.mixture) > 1:
+                    self.points = mover.jump(self.points)
             if at >= 0 and at % thin == 0:
                 path.append(self.points.z)
                 diverged.append(mover.diverged)
             if self.target.spent and len(path) >= rows:
                 break
         z = np.array(path)
-        if walkers.stickiness(z) > 0.6:
+        # With several modes it is mostly the jumps that hold the walkers back, and longer paths do not help.
+        if walkers.stickiness(z) > 0.6 and not (several and mover.path > 3):
             mover.path, mover.most_leaps = min(2 * mover.path, 25), min(2 * mover.most_leaps, 256)
         visited = self.target.rng.permutation(np.concatenate(z))
-        room = min(8, supported(len(visited) / 8, self.target.dim)) - len(mover.mixture)
+        room = min(8, supported(len(visited) / 8, self.target.dim)) - len(learned)
         if room > 0:
-            mover.mixture = mover.mixture.grown(self.target.rng, visited[: min(room, len(mover.mixture))])
-        mover.mixture = mover.mixture.fitted(visited).cautious()
+            learned = learned.grown(self.target.rng, visited[: min(room, len(learned))])
+        mover.mixture = learned.fitted(visited).cautious()
         return z, np.array(diverged)
 
 
@@ -132,7 +145,7 @@ def _steps(problem: Problem, runs: list[_Run]) -> Sequence[tuple[Callable[[_Run]
     if problem.dim >= _REFINED_BELOW:
         return [_BEGIN] * (problem.dim < _IMPORTANCE_BELOW)
     if not features.available(problem) or (problem.dim >= _CHARTED_BELOW and not problem.opaque):
-        return [_BEGIN, _REFINE, *_START_OVER]
+        return [_BEGIN, _REFINE, *([] if problem.opaque else _START_OVER)]
     simple = np.mean([run.modes.simple for run in runs]) > 0.5
     if problem.opaque:  # nothing else is affordable
         return [_BEGIN] * bool(simple) + [(_Run.chart, 0.12)]
@@ -153,7 +166,8 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     if problem.opaque and all(run.charted and run.charted.pool for run in runs):
         yield from _by_roaming(runs, plan)
     if _START_OVER[0] not in steps:
-        _each(_Run.explore, runs)
+        _each(_Run.search_harder, runs)
+    _each(_Run.begin_chains, runs)
     yield from _by_chains(runs, plan)
 
 
@@ -213,14 +227,13 @@ def _by_chains(runs: list[_Run], plan: Plan) -> Iterator[Draws]:
     why = (
         "There are too many unknowns" if targets[0].dim >= _IMPORTANCE_BELOW else "The shape proved too hard"
     )
-    opaque = targets[0].problem.opaque
-    kind = "Metropolis" if opaque else "Hamiltonian"
+    stepwise = targets[0].problem.differenced
+    kind = "Metropolis" if stepwise else "Hamiltonian"
     how = f"{why} for importance sampling, so each ran {kind} chains with jumps between modes."
     method = f"{_searched(runs)} {how}"
-    count = 64 * int(np.ceil(walkers.walkers(plan) / 64)) * (2 if opaque else 1)
+    count = 64 * int(np.ceil(walkers.walkers(plan) / 64)) * (2 if stepwise else 1)
     for run in runs:
         run.points = run.points.take(np.resize(run.target.rng.permutation(len(run.points.z)), count))
-        run.mover.most_leaps = 32
     _each(_Run.walk, runs, [16 if target.spent else 32 for target in targets], [1] * len(runs))
     most_rows = int(np.clip(6 * plan.ess / plan.chains / count, 48, 128))
     for rows, thin in walkers.stages(targets, cost=50 * count, rows=most_rows):

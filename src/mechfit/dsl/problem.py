@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import hashlib
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import jax
@@ -53,7 +53,11 @@ class Problem:
         # The model at the middle of its priors shows its structure, and any fault that it has everywhere.
         self.survey, self.survey_sites = jax.device_get(_survey(program, inputs))
         outside.raise_faults()
-        self.opaque = _opaque(_survey.trace(program, inputs).jaxpr.jaxpr)
+        equations = list(_equations(_survey.trace(program, inputs).jaxpr.jaxpr))
+        self.opaque = any(
+            each.primitive.name == "buffer_callback" for each in equations
+        )  # it calls out of JAX
+        self.differenced = any(outside.DIFFERENCED in str(each.source_info.name_stack) for each in equations)
         self.program = program.surveyed(self.survey)
         self.variables = {variable.name: variable for variable in self.program.variables}
         soundness.check(self.program, list(experiments), self.survey, self.survey_sites, priors)
@@ -148,7 +152,7 @@ class Problem:
         count = len(leaves[0])
         batch = min(batch, self._largest_batch)
         if self.costly and (count < 0.7 * batch or (self.large and not self.opaque)):
-            batch = min(batch, _COSTLY_BATCH)
+            batch = min(batch, _COSTLY_BATCH * (4 if self.opaque and count >= 100 else 1))
         padded = [np.concatenate([x, np.repeat(x[:1], -count % batch, axis=0)]) for x in leaves]
         parts = [
             function(*self._arguments, jax.tree.unflatten(tree, [x[start : start + batch] for x in padded]))
@@ -298,11 +302,10 @@ def _survey(program: Program, inputs: Inputs) -> tuple[list[Trace], dict[str, Si
     return traces, program.sites(traces, every_experiment=True)
 
 
-def _opaque(jaxpr: Any) -> bool:
-    """Whether a model calls out of JAX."""
-    return any(each.primitive.name == "buffer_callback" for each in jaxpr.eqns) or any(
-        map(_opaque, subjaxprs(jaxpr))
-    )
+def _equations(jaxpr: Any) -> Iterator[Any]:
+    yield from jaxpr.eqns
+    for each in subjaxprs(jaxpr):
+        yield from _equations(each)
 
 
 @compiled

@@ -43,9 +43,15 @@ def by_importance(log_weights: np.ndarray) -> Estimate:
 def by_bridge(target: Target, z: np.ndarray) -> Estimate:
     """Meng and Wong's optimal bridge between one run's draws, in order, and a proposal.
 
-    The proposal is fitted to the first half and bridged to the second: using the same draws biases it.
+    The proposal is fitted to each half and bridged to the other: using the same draws biases it.
     """
-    training, z = target.rng.permutation(z[: len(z) // 2])[:8000], z[len(z) // 2 :]
+    first, second = np.array_split(z, 2)
+    values, errors = np.transpose([_bridged(target, first, second), _bridged(target, second, first)])
+    return float(values.mean()), float(np.hypot(*errors) / 2)
+
+
+def _bridged(target: Target, training: np.ndarray, z: np.ndarray) -> Estimate:
+    training = target.rng.permutation(training)[:8000]
     mixture = fit_mixture(target.rng, training, min(16, supported(len(training) / 4, target.dim)))
     proposal = Proposal.like(mixture, target.problem.boxed).fitted(
         training, np.full(len(training), 0.3), steps=3

@@ -141,6 +141,9 @@ class Mixture:
     def cautious(self) -> "Mixture":
         return Mixture(levelled(self.shares), self.means, self.roots)
 
+    def evened(self) -> "Mixture":
+        return Mixture(iw.normalised(0.25 * np.log(self.shares)), self.means, self.roots)
+
 
 def levelled(shares: np.ndarray) -> np.ndarray:
     """Shares to draw by: a small component is tried more often than it deserves, in case it is underrated."""

@@ -25,12 +25,21 @@ class Mover:
         self.path, self.most_leaps = 1.6, 12
         self.diverged = np.zeros(0, bool)
 
+    @property
+    def effort(self) -> int:
+        """The steps in one local move."""
+        return (
+            3
+            if self.target.problem.differenced
+            else int(np.ceil(min(self.path / self.leap, self.most_leaps)))
+        )
+
     def local(self, points: Points) -> Points:
-        """Outside JAX a gradient costs an evaluation for each unknown, and then small steps are no slower."""
-        if not self.target.problem.opaque:
+        """Where a gradient costs an evaluation for each unknown, small steps are no slower than it."""
+        if not self.target.problem.differenced:
             return self.hmc(points)
         self.diverged = np.zeros(len(points.z), bool)
-        for _ in range(2 + self.target.dim // 5):
+        for _ in range(self.effort):
             points = self.metropolis(points)
         return points
 

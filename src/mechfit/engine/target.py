@@ -67,7 +67,7 @@ class Target:
 
     def gradient(self, z: np.ndarray, power: float = 1.0) -> np.ndarray:
         """Zero where it is not finite, which leaves the search and the moves valid."""
-        if self.dim > _DIFFERENCES_UP_TO and not self.problem.opaque:
+        if self.dim > _DIFFERENCES_UP_TO and not self.problem.differenced:
             self.evaluations += 4 * len(z)  # what a gradient typically costs
             gradient = self.problem.gradient(z, power)
         else:

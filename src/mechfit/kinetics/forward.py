@@ -1,4 +1,4 @@
-"""The forward algorithm, compiled for many draws at once: each frame waits for the last, but draws do not."""
+"""The forward and backward algorithms, for many draws at once: frames wait their turn, and draws do not."""
 
 import functools
 from typing import Any
@@ -14,21 +14,19 @@ _NARROW = 0.02  # a state with less noise than this is too sharp for the grid
 
 
 def log_likelihoods(
-    efficiency: np.ndarray, firsts: np.ndarray, levels: np.ndarray, widths: np.ndarray, chances: np.ndarray
+    count: int, slopes: bool, efficiency: np.ndarray, firsts: np.ndarray, numbers: np.ndarray
 ) -> np.ndarray:
-    """One for each trace. `chances` is the transition matrix, with the first frame's chances as a last row.
+    """A row for each trace: its log-likelihood and, if asked for, that term's `slopes` by the `numbers`.
 
-    Any further axes come first, and have length one in an argument that does not vary along them.
+    Those are each state's level, its steepness -1 / (2 width^2), the transition matrix, and the first frame's
+    chances. Any further axes come first, and have length one in an argument that does not vary along them.
     """
-    axes, count = efficiency.ndim - 1, levels.shape[-1]
-    numbers = [levels, widths, chances.reshape(*chances.shape[:axes], -1)]
-    data = np.broadcast_shapes(efficiency.shape[:axes], firsts.shape[:axes])
-    batch = np.broadcast_shapes(data, *(each.shape[:axes] for each in numbers))
-    draws = np.concatenate([np.broadcast_to(each, (*batch, each.shape[-1])) for each in numbers], axis=-1)
-    level, width, chance = np.split(draws.reshape(-1, draws.shape[-1]), [count, 2 * count], axis=1)
-    rows = np.hstack([0 * level, 0 * level, level, -0.5 / width**2, chance])
+    data = np.broadcast_shapes(efficiency.shape[:-1], firsts.shape[:-1])
+    batch = np.broadcast_shapes(data, numbers.shape[:-1])
+    draws = np.broadcast_to(numbers, (*batch, numbers.shape[-1])).reshape(-1, numbers.shape[-1])
+    rows = np.hstack([np.zeros((len(draws), 2 * count)), draws])
     owners = np.broadcast_to(np.arange(np.prod(data, dtype=int)).reshape(data), batch).ravel()
-    terms = np.empty((len(rows), firsts.shape[-1]))
+    terms = np.empty((len(rows), firsts.shape[-1], 1 + slopes * draws.shape[1]))
     for owner, place in enumerate(np.ndindex(data)):
         frames, starts = (
             np.broadcast_to(x, (*data, x.shape[-1]))[place].copy() for x in (efficiency, firsts)
@@ -37,8 +35,9 @@ def log_likelihoods(
         for at in range(0, len(own), _LANES):
             lanes = np.resize(own[at : at + _LANES], _LANES)
             # A tuple's length is part of its type, so the loops over states are unrolled.
-            terms[lanes] = _compiled()((0,) * count, frames, edges, rows[lanes].T.ravel()).T
-    return terms.reshape(*batch, -1)
+            found = _compiled()((0,) * count, frames, edges, rows[lanes].T.ravel(), slopes)
+            terms[lanes] = found.reshape(*terms.shape[1:], _LANES).transpose(2, 0, 1)
+    return terms.reshape(*batch, *terms.shape[1:])
 
 
 @functools.cache
@@ -46,7 +45,7 @@ def _compiled() -> Any:
     return numba.njit(_each_trace, nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
 
 
-@register_jitable
+@register_jitable(error_model="numpy")
 def _bells(levels: Any, steepness: Any) -> Any:
     """Each normal density at each point of the grid. Most follow from the point before by two products."""
     size, step = len(levels), 2 / _GRID
@@ -65,15 +64,17 @@ def _bells(levels: Any, steepness: Any) -> Any:
     return table.ravel()
 
 
-def _each_trace(states: Any, frames: Any, edges: Any, work: Any) -> Any:
+def _each_trace(states: Any, frames: Any, edges: Any, work: Any, slopes: bool) -> Any:
     """`work` is flat, with offsets that the compiler knows, or it would not use vector instructions.
 
     Exponentials would be most of the work, so each is expanded about the nearest point of a grid.
     """
-    count, totals = len(states), np.zeros((len(edges) - 1, _LANES))
+    count = len(states)
     size = count * _LANES
     joint, level, steepness, transition = size, 2 * size, 3 * size, 4 * size
     narrow: Any = np.flatnonzero(work[steepness:transition] < -0.5 / _NARROW**2)
+    totals = np.zeros((len(edges) - 1, _LANES + slopes * (len(work) - level)))
+    history = np.empty((slopes * np.diff(edges).max(), level))
     table = _bells(work[level:steepness], work[steepness:transition])
     for trace in range(len(totals)):
         work[:size] = work[-size:]
@@ -87,6 +88,9 @@ def _each_trace(states: Any, frames: Any, edges: Any, work: Any) -> Any:
             for k in narrow:
                 bell = np.exp(max(work[steepness + k] * (frames[row] - work[level + k]) ** 2, -100))
                 work[joint + k] = work[k] * (bell * np.sqrt(-work[steepness + k] / np.pi) + STRAY)
+            if slopes:
+                for k in range(level):
+                    history[row - edges[trace], k] = work[k]
             for j in range(count):
                 for lane in range(_LANES):
                     chance = 0.0
@@ -103,4 +107,54 @@ def _each_trace(states: Any, frames: Any, edges: Any, work: Any) -> Any:
                     totals[trace, lane] += np.log(scale)
                     for i in range(count):
                         work[i * _LANES + lane] /= scale
+        if slopes:
+            totals[trace, _LANES:] = _backward(states, frames[edges[trace] : edges[trace + 1]], history, work)
     return totals
+
+
+@register_jitable(error_model="numpy", fastmath={"contract"})
+def _backward(states: Any, frames: Any, history: Any, given: Any) -> Any:
+    """The slopes of one trace's log-likelihood. `history` has each frame's chances before and after it."""
+    count = len(states)
+    size = count * _LANES
+    joint, level, steepness, transition = size, 2 * size, 3 * size, 4 * size
+    # A number's slope lies this far behind it. The first two are the likelihoods of the frames from this one
+    # on, and of those after it.
+    slope = (count + 5) * size
+    onward, later, spread, scale = slope, slope + joint, 2 * slope, 2 * slope + size
+    work = np.zeros(scale + _LANES)
+    work[:slope], work[later : later + size], work[spread:scale] = given, 1, 0.5 / given[steepness:transition]
+    for row in range(len(frames) - 1, -1, -1):
+        for k in range(level):
+            work[k] = history[row, k]
+        for lane in range(_LANES):
+            total = 0.0
+            for i in range(count):
+                total += work[joint + i * _LANES + lane] * work[later + i * _LANES + lane]
+            work[scale + lane] = 1 / total
+        for i in range(count):
+            for lane in range(_LANES):
+                work[later + i * _LANES + lane] *= work[scale + lane]
+                for j in range(count):
+                    step = (
+                        work[joint + i * _LANES + lane]
+                        * work[scale + lane]
+                        * work[onward + j * _LANES + lane]
+                    )
+                    work[slope + transition + i * size + j * _LANES + lane] += step
+        frame = frames[row]
+        for k in range(size):
+            share, miss = (work[joint + k] - STRAY * work[k]) * work[later + k], frame - work[level + k]
+            work[slope + level + k] -= 2 * share * miss * work[steepness + k]
+            work[slope + steepness + k] += share * (miss * miss + work[spread + k])
+            work[onward + k] = work[joint + k] * work[later + k] / (work[k] + 1e-300)
+        for i in range(count):
+            for lane in range(_LANES):
+                total = 0.0
+                for j in range(count):
+                    total += (
+                        work[transition + i * size + j * _LANES + lane] * work[onward + j * _LANES + lane]
+                    )
+                work[later + i * _LANES + lane] = total
+    work[spread - size : spread] = work[onward:later]
+    return work[slope + level : spread]

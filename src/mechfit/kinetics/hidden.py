@@ -4,6 +4,7 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax, random
@@ -11,7 +12,7 @@ from jax import Array, lax, random
 from mechfit.data.traces import Traces
 from mechfit.kinetics import forward
 from mechfit.physics.ode import linear
-from mechfit.physics.outside import differenced, on_host
+from mechfit.physics.outside import on_host
 
 
 def walk(key: Array, transition: Array, first: Array, restarts: Any) -> Array:
@@ -22,6 +23,25 @@ def walk(key: Array, transition: Array, first: Array, restarts: Any) -> Array:
         return (jnp.sum(below[jnp.where(given[1], -1, state)] < given[0]),) * 2
 
     return lax.scan(step, jnp.array(-1), (random.uniform(key, jnp.shape(restarts)), jnp.asarray(restarts)))[1]
+
+
+def _forward(count: int, efficiency: Array, firsts: Array, numbers: Array, *, slopes: bool) -> Array:
+    function, shape = (
+        functools.partial(forward.log_likelihoods, count, slopes),
+        (len(firsts), 1 + slopes * len(numbers)),
+    )
+    return on_host(function, shape, efficiency, firsts, numbers, repeat=False)
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _terms(count: int, efficiency: Array, firsts: Array, numbers: Array) -> Array:
+    return _forward(count, efficiency, firsts, numbers, slopes=False)[:, 0]
+
+
+@_terms.defjvp
+def _with_slopes(count: int, primals: tuple, tangents: tuple) -> tuple[Array, Array]:
+    found = _forward(count, *lax.stop_gradient(primals), slopes=True)
+    return found[:, 0], found[:, 1:] @ tangents[2]
 
 
 @dataclass(frozen=True)
@@ -43,9 +63,8 @@ class Hidden:
     def log_likelihood(self, traces: Traces) -> Array:
         """One term for each trace, by the forward algorithm."""
         chances = jnp.vstack([linear.exponential(self._generator * traces.frame), self.populations])
-        given = traces.efficiency, traces.firsts, self.levels, self.widths, chances
-        terms = functools.partial(on_host, forward.log_likelihoods, jnp.shape(traces.firsts), repeat=False)
-        return differenced(terms)(*map(jnp.asarray, given))
+        numbers = jnp.concatenate([self.levels, -0.5 / self.widths**2, chances.ravel()])
+        return _terms(len(self.levels), jnp.asarray(traces.efficiency), jnp.asarray(traces.firsts), numbers)
 
     def simulate(self, key: Array, traces: Traces) -> Array:
         path, noise = random.split(key)

@@ -14,6 +14,7 @@ from jax.flatten_util import ravel_pytree
 
 from mechfit.errors import InputError
 
+DIFFERENCED = "differenced"  # the name under which such a function is traced
 _STEP = 1e-5
 _FAULTS: list[InputError] = []
 
@@ -39,7 +40,7 @@ def differenced(function: Callable[..., Array]) -> Callable[..., Array]:
         return wrapped(primals[0]), jnp.tensordot(ravel_pytree(moving)[0] / (2 * steps), up - down, axes=1)
 
     wrapped.defjvp(derivative, symbolic_zeros=True)
-    return lambda *arguments: wrapped(arguments)
+    return jax.named_call(lambda *arguments: wrapped(arguments), name=DIFFERENCED)
 
 
 def on_host(

@@ -31,13 +31,12 @@ def fit(curve: xr.Dataset, name: str, experiment: str, refits: Mapping[str, xr.D
                 axes.plot(*_broken(x[used], line[used]), "--", color=colour, label=title)
     _points(top, curve, x, value)
     _residuals(bottom, curve, x, value - centre[1])
-    for at in np.flatnonzero(curve["outlier"].values)[:8]:
-        top.annotate(
-            f"  {curve.attrs['point']} {curve['number'].values[at]}",
-            (x[at], value[at]),
-            color=ORANGE,
-            va="center",
-        )
+    free = -np.inf  # where the last label ends
+    for at in np.flatnonzero(curve["outlier"].values):
+        if x[at] >= free:
+            label = f"  {curve.attrs['point']} {curve['number'].values[at]}"
+            top.annotate(label, (x[at], value[at]), color=ORANGE, va="center")
+            free = x[at] + 0.015 * len(label) * np.ptp(x)
     top.set_ylabel(_axis(name, curve))
     bottom.set(xlabel=_x_label(curve), ylabel="residual")
     top.legend(fontsize=8)

@@ -112,8 +112,9 @@ def _pair(across: Quantity, up: Quantity) -> Picture:
     figure = Figure(figsize=(3.1, 2.7))
     axes = figure.add_axes((0.23, 0.17, 0.73, 0.8), xlabel=across.axis, ylabel=up.axis)
     limits = across.limits, up.limits
+    smoothing = 2 * np.clip(6000 * len(up.draws) / max(min(across.ess, up.ess), 1), 1, 9) ** 0.5
     for colour, x, y in zip(itertools.cycle(RUNS), across.draws, up.draws):
-        counts = gaussian_filter(np.histogram2d(x, y, 90, limits)[0], 2 * np.clip(6000 / len(x), 1, 9) ** 0.5)
+        counts = gaussian_filter(np.histogram2d(x, y, 90, limits)[0], smoothing, mode="constant")
         heights = np.sort(counts.ravel())
         levels = np.unique(
             heights[np.searchsorted(np.cumsum(heights), np.array([0.05, 0.5]) * heights.sum() * 0.999)]

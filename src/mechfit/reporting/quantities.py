@@ -22,14 +22,18 @@ class Quantity:
     draws: np.ndarray  # chain, draw
     prior: np.ndarray
     truth: float | None
+    ess: float
 
     @property
     def axis(self) -> str:
         return self.scale.axis(shortened(self.label, 24))
 
+    @property
+    def logarithmic(self) -> bool:
+        return spans_decades(self.draws) and (self.truth or 1) > 0
+
     def spread_out(self) -> "Quantity":
-        """As its logarithm, if on a linear axis its draws would be one spike."""
-        if not spans_decades(self.draws) or (self.truth or 1) <= 0:
+        if not self.logarithmic:
             return self
         return replace(
             self,
@@ -47,8 +51,9 @@ class Quantity:
 
 
 def spans_decades(draws: np.ndarray) -> bool:
-    lowest, middle, highest = np.quantile(draws, [0.002, 0.5, 0.998])
-    return bool(draws.min() > 0 and highest > 30 * lowest and middle < highest / 8)
+    """Whether, on a linear axis, they would be one spike."""
+    middle, highest = np.quantile(draws, [0.5, 0.998])
+    return bool(draws.min() > 0 and middle < highest / 8)
 
 
 def varying(summary: dict[str, Any], tree: xr.DataTree) -> list[Quantity]:
@@ -65,9 +70,8 @@ def varying(summary: dict[str, Any], tree: xr.DataTree) -> list[Quantity]:
         ):
             scale, truth = Scale.of(each), each.get("truth")
             draws = scale.factor * posterior[name], scale.factor * prior[name].ravel()
-            found.append(
-                Quantity(name, each["kind"], each["label"], scale, *draws, truth and truth * scale.factor)
-            )
+            named, truth = (name, each["kind"], each["label"]), truth and truth * scale.factor
+            found.append(Quantity(*named, scale, *draws, truth, each["ess_bulk"]))
     return found
 
 

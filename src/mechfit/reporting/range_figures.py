@@ -17,7 +17,8 @@ def sweep(swept: xr.Dataset, quantity: Quantity) -> Picture:
     own = swept.sel(quantity=quantity.name)
     stated = own["stated"].values * quantity.scale.factor
     varied = own["varied"].values * quantity.scale.factor
-    moves = np.abs(varied - stated).max(axis=1)
+    logarithmic = quantity.logarithmic and stated[2] > 30 * stated[0] and not np.any(varied <= 0)
+    moves = np.abs(np.log(varied / stated) if logarithmic else varied - stated).max(axis=1)
     moves[np.char.endswith(own["change"].values.astype(str), "a little")] = np.nan  # those are for the slider
     rows = np.argsort(-moves)[: min(_ROWS, np.isfinite(moves).sum())]
     labels = [f"{shortened(str(own['target'].values[at]), 16)} {own['change'].values[at]}" for at in rows]
@@ -26,6 +27,10 @@ def sweep(swept: xr.Dataset, quantity: Quantity) -> Picture:
     for at, (lo, median, hi) in enumerate([stated, *varied[rows]]):
         axes.plot([lo, median, hi], [at] * 3, "o-", markevery=[1], markersize=4, color=INK if at else BLUE)
     axes.set_xlabel(quantity.axis)
+    if logarithmic:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter("")
     return picture(figure, f"The interval of {quantity.label} under varied priors")
 
 
@@ -84,7 +89,7 @@ def bayes_factor(name: str, best: str, model: dict[str, Any], decisive: float) -
 
 def _rows(labels: list[str]) -> tuple[Figure, Any]:
     figure = Figure(figsize=(4.6, 2.3))
-    axes = figure.add_axes((0.39, 0.2, 0.58, 0.78), ylim=(len(labels) - 0.4, -0.6))
+    axes = figure.add_axes((0.39, 0.2, 0.56, 0.78), ylim=(len(labels) - 0.4, -0.6))
     axes.set_yticks(range(len(labels)), labels)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)

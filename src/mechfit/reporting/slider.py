@@ -20,11 +20,15 @@ def frames(swept: xr.Dataset, quantities: list[Quantity]) -> dict[str, Any]:
     for each in shown:
         fine = np.vstack([known[name].sel(shaped=each.name) for name in ("stated_shape", "varied_shape")])
         levels = np.vstack([known[name].sel(quantity=each.name) for name in ("stated", "varied")])
+        logarithmic = each.logarithmic and fine.min() > 0
+        fine = np.log10(fine) if logarithmic else fine
         lo, hi = fine[:, 1].min(), fine[:, -2].max()
         edges = np.linspace(lo - 0.08 * (hi - lo), hi + 0.08 * (hi - lo), _POINTS + 1)
         curves = np.array([_curve(row, swept["level"].values, edges) for row in fine])
         curves = np.round(100 * curves / curves.max()).astype(int)
-        ranges.append({"label": each.axis, "ends": [each.scale.number(end) for end in edges[[0, -1]]]})
+        ends = 10 ** edges[[0, -1]] if logarithmic else edges[[0, -1]]
+        label = each.axis + ", on a log scale" * bool(logarithmic)
+        ranges.append({"label": label, "ends": [each.scale.number(end) for end in ends]})
         columns.append(
             [
                 [curve.tolist(), each.scale.interval(q[0], q[2])]
