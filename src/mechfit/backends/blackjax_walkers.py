@@ -67,8 +67,7 @@ def _path(kernel: Kernel, rows: int) -> Any:
             state, accepted = jax.lax.fori_loop(0, thin, step, (state, jnp.zeros(())))
             return state, (start + root @ state.position, accepted)
 
-        return jax.lax.scan(row, algorithm.init(jnp.zeros_like(start)), random.split(random.key(seed), rows))[
-            1
-        ]
+        keys = random.split(random.key(seed), rows)
+        return jax.lax.scan(row, algorithm.init(jnp.zeros_like(start)), keys)[1]
 
     return path

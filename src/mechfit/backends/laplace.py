@@ -14,7 +14,6 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     method = (
         "Laplace's approximation at each mode, given Student-t tails and corrected by importance weights."
     )
-    for draws, _ in importance_draws(
-        targets, [modes.mixture for modes in search(targets)], plan, 0.5, method
-    ):
+    proposals = [modes.mixture for modes in search(targets)]
+    for draws, _ in importance_draws(targets, proposals, plan, 0.5, method):
         yield dataclasses.replace(draws, approximate=True)

@@ -14,13 +14,8 @@ from mechfit.errors import InputError
 
 
 def measured(problem: Problem) -> np.ndarray:
-    return np.concatenate(
-        [
-            np.ravel(trace.simulations[name][1])
-            for trace in problem.survey
-            for name in sorted(trace.simulations)
-        ]
-    )
+    pairs = (trace.simulations[name] for trace in problem.survey for name in sorted(trace.simulations))
+    return np.concatenate([np.ravel(value) for _, value in pairs])
 
 
 def simulated(problem: Problem, z: np.ndarray, rng: np.random.Generator) -> np.ndarray:

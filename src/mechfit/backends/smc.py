@@ -21,12 +21,7 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
         populations = plan.executor.advance(annealing, targets, targets)
         finished = all(population.power == 1 for population in populations)
         yield Draws(
-            np.array(
-                [
-                    population.points.z[np.arange(count) % len(population.points.z)]
-                    for population in populations
-                ]
-            ),
+            np.array([np.resize(each.points.z, (count, problem.dim)) for each in populations]),
             evaluations(targets),
             f"{len(targets)} populations of {count:,} were annealed from the prior in about "
             f"{populations[0].stages} stages, with {plan.variant} moves.",

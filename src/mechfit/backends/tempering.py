@@ -64,9 +64,8 @@ class _Ladder:
         """Returns each pair's chance of rejection."""
         rises = np.diff(self.points.log_likelihood.reshape(_RUNGS, -1), axis=0)
         chance = np.exp(np.minimum(-np.diff(self.powers)[:, None] * rises, 0))
-        swapped = (self.target.rng.random(chance.shape) < chance) & (np.arange(_RUNGS - 1) % 2 == step % 2)[
-            :, None
-        ]
+        in_turn = np.arange(_RUNGS - 1)[:, None] % 2 == step % 2
+        swapped = in_turn & (self.target.rng.random(chance.shape) < chance)
         lower, order = np.flatnonzero(swapped), np.arange(_RUNGS * self.count)
         order[lower], order[lower + self.count] = lower + self.count, lower
         self.points = self.points.take(order)

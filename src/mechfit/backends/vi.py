@@ -29,9 +29,8 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
         "A full-rank variational fit at the largest mode, given Student-t tails and corrected by importance "
         "weights."
     )
-    for draws, _ in importance_draws(
-        targets, in_threads(_fitted, targets, search(targets)), plan, 0.5, method
-    ):
+    proposals = in_threads(_fitted, targets, search(targets))
+    for draws, _ in importance_draws(targets, proposals, plan, 0.5, method):
         yield dataclasses.replace(draws, approximate=True)
 
 

@@ -8,7 +8,7 @@ from scipy import optimize, special
 
 from mechfit.engine import weights as iw
 from mechfit.engine.learn import weighed
-from mechfit.engine.mixture import fit_mixture, supported
+from mechfit.engine.mixture import Mixture, fit_mixture, supported
 from mechfit.engine.proposal import Proposal
 from mechfit.engine.target import Target
 
@@ -50,12 +50,22 @@ def by_bridge(target: Target, z: np.ndarray) -> Estimate:
     return float(values.mean()), float(np.hypot(*errors) / 2)
 
 
+def _proposal(target: Target, z: np.ndarray) -> Proposal | Mixture:
+    """Among many unknowns most correlations may be chance, which shows in draws that are held out."""
+    some = target.rng.permutation(z)[:8000]
+    if (components := min(16, supported(len(some) / 4, target.dim))) == 1 and len(z) > 8:
+        fitted, held_out = np.array_split(z, [3 * len(z) // 4])
+        shrinkage = max(
+            (0, 0.1, 0.3, 0.6, 0.9), key=lambda s: Mixture.around(fitted, s).log_density(held_out).sum()
+        )
+        if shrinkage:
+            return Mixture.around(z, shrinkage)
+    proposal = Proposal.like(fit_mixture(target.rng, some, components), target.problem.boxed)
+    return proposal.fitted(some, np.full(len(some), 0.3), steps=3)
+
+
 def _bridged(target: Target, training: np.ndarray, z: np.ndarray) -> Estimate:
-    training = target.rng.permutation(training)[:8000]
-    mixture = fit_mixture(target.rng, training, min(16, supported(len(training) / 4, target.dim)))
-    proposal = Proposal.like(mixture, target.problem.boxed).fitted(
-        training, np.full(len(training), 0.3), steps=3
-    )
+    proposal = _proposal(target, training)
     proposed = proposal.draw(target.rng, 4 * len(z))
     at_draws, at_proposed = (weighed(target, proposal, each).log_weights for each in (z, proposed))
 

@@ -39,10 +39,10 @@ class Mixture:
     roots: np.ndarray  # component, dim, dim: Cholesky factors of the scale matrices
 
     @classmethod
-    def around(cls, z: np.ndarray) -> "Mixture":
+    def around(cls, z: np.ndarray, shrinkage: float = 0.0) -> "Mixture":
         """One component with the points' mean and covariance, shrunk to its diagonal if they are few."""
         covariance = np.atleast_2d(np.cov(z.T))
-        shrinkage = min(1.0, (z.shape[1] / len(z)) ** 2 + 1e-10)
+        shrinkage = min(1.0, shrinkage + (z.shape[1] / len(z)) ** 2 + 1e-10)
         covariance = (1 - shrinkage) * covariance + np.diag(shrinkage * np.diag(covariance) + 1e-24)
         return cls(np.ones(1), z.mean(axis=0)[None], np.linalg.cholesky(covariance)[None])
 

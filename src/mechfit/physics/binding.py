@@ -8,8 +8,7 @@ R = 0.0019872041  # kcal/mol/K
 
 
 def dissociation_constant(dG: Array, temperature: Array, order: int = 2) -> Array:
-    """Kd in uM, from the binding free energy at the 1 M standard state, of a step that joins `order`
-    molecules."""
+    """Kd in uM of a step that joins `order` molecules, from dG in kcal/mol at the 1 M standard state."""
     return 1e6 ** (order - 1) * jnp.exp(dG / (R * temperature))
 
 

@@ -18,8 +18,7 @@ _BALANCED = 1e-13
 
 
 def complexes(counts: np.ndarray, totals: Sequence[Array], constants: Sequence[Any]) -> Sequence[Array]:
-    """Each complex's concentration, from each component's total and each complex's overall dissociation
-    constant."""
+    """Their concentrations, from the components' totals and their own overall dissociation constants."""
     # Ordering the components by how they are used lets one closed form serve however a scheme is written.
     order = sorted(range(len(totals)), key=lambda at: (counts[:, at].max(), *-counts[:, at]))
     table, totals = tuple(map(tuple, counts[:, order].tolist())), [totals[at] for at in order]

@@ -14,7 +14,7 @@ from jax import Array
 from mechfit.errors import InputError, listed, unknown
 from mechfit.physics.ode import formula, linear, solving
 from mechfit.physics.ode.formula import Equations, symbol
-from mechfit.physics.scheme import BOTH_WAYS, TERM
+from mechfit.physics.scheme import BOTH_WAYS, terms
 
 _ONE_WAY = re.compile(r"(?<!<)(?:->|=>|→)")
 
@@ -67,9 +67,8 @@ class Reactions:
             raise unknown("species that changes", stray[0], map(str, equations.states))
         ends = jnp.max(jnp.asarray(time)) + 1e-300 if ends is None else ends
         first = [start.get(state.name, 0.0) for state in equations.states]
-        return dict(
-            zip(read, solving.solve(equations, first, constants, ends, time, tolerance).T, strict=True)
-        )
+        readings = solving.solve(equations, first, constants, ends, time, tolerance)
+        return dict(zip(read, readings.T, strict=True))
 
     def follow(self, constants: Mapping[str, Any], intervals: Any) -> dict[str, Array]:
         """Each state's share at the start of each interval, when the constants have a value for each.
@@ -141,11 +140,7 @@ def _equations(reactions: Reactions, free: tuple[str, ...], read: tuple[str, ...
 
 def _sides(text: str) -> tuple[Counter[str], Counter[str], bool]:
     reversible = not _ONE_WAY.search(text)
-    sides = [
-        [TERM.fullmatch(term.strip()) for term in side.split("+") if side.strip()]
-        for side in (BOTH_WAYS if reversible else _ONE_WAY).split(text)
-    ]
-    if len(sides) != 2 or not all(map(all, sides)) or not any(sides):
+    left, *others = map(terms, (BOTH_WAYS if reversible else _ONE_WAY).split(text))
+    if left is None or len(others) != 1 or (right := others[0]) is None or not (left or right):
         raise InputError(f"{text.strip()!r} is not a step. Write it like 'A + 2 B = C', 'C -> D' or 'D ->'.")
-    left, right = (Counter(t[2] for t in side if t for _ in range(int(t[1] or 1))) for side in sides)
     return left, right, reversible

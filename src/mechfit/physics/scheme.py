@@ -13,7 +13,7 @@ from mechfit.physics.equilibrium import complexes
 
 _MOST_STEPS, _MOST_COMPONENTS, _LARGEST_COMPLEX = 12, 6, 12
 BOTH_WAYS = re.compile(r"<=>|<->|⇌|⇄|↔|=")
-TERM = re.compile(r"([1-9]\d?)?\s*([A-Za-z]\w*)", re.ASCII)
+_TERM = re.compile(r"([1-9]\d?)?\s*([A-Za-z]\w*)", re.ASCII)
 
 
 class Scheme:
@@ -93,10 +93,15 @@ class Scheme:
         return made
 
 
+def terms(side: str) -> Counter[str] | None:
+    """The molecules on one side of a step, as in "A + 2 B", or None if it is not written so."""
+    found = [_TERM.fullmatch(term.strip()) for term in side.split("+") if side.strip()]
+    return Counter(t[2] for t in found if t for _ in range(int(t[1] or 1))) if all(found) else None
+
+
 def _reaction(text: str) -> tuple[Counter[str], str]:
-    sides = [[TERM.fullmatch(term.strip()) for term in side.split("+")] for side in BOTH_WAYS.split(text)]
-    if len(sides) == 2 and all(map(all, sides)):
-        left, right = (Counter(t[2] for t in side if t for _ in range(int(t[1] or 1))) for side in sides)
+    left, *others = map(terms, BOTH_WAYS.split(text))
+    if left and len(others) == 1 and (right := others[0]):
         left, right = (right, left) if right.total() > 1 else (left, right)
         if right.total() == 1:
             return left, next(iter(right))

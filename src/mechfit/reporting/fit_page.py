@@ -20,9 +20,8 @@ def _drawn(summary: dict[str, Any], tree: xr.DataTree) -> dict[str, Any]:
     unknowns = [each for each in quantities if each.kind != "derived"]
     spread = [each.spread_out() for each in unknowns[:_MOST_PANELS]]
     swept = tree["sweep"].to_dataset() if "sweep" in tree else None
-    headline = [each for each in quantities if swept is not None and each.name in swept["quantity"]][
-        :_MOST_SWEPT
-    ]
+    varied = [] if swept is None else swept["quantity"].values.tolist()
+    headline = [each for each in quantities if each.name in varied][:_MOST_SWEPT]
     with styled(), np.errstate(all="ignore"):
         fits, foreseen = _data_pictures(summary, tree)
         energy, shown = summary["request"]["energy"], list(summary["experiments"])[:_MOST_EXPERIMENTS]

@@ -76,15 +76,9 @@ def findings(main: Sampled, others: Sequence[Sampled]) -> list[Finding]:
         elif names := differing(main, other):
             message = (
                 f"{main.backend} and {other.backend} disagree on {listed(names, 5)}, so one of them has "
-                "missed part "
+                "missed part of the posterior. Use the default back end alone, with a larger --ess."
             )
-            found.append(
-                Finding(
-                    "fail",
-                    "backends",
-                    f"{message}of the posterior. Use the default back end alone, with a larger --ess.",
-                )
-            )
+            found.append(Finding("fail", "backends", message))
         else:
             agreeing.append(other.backend)
     if agreeing:

@@ -150,15 +150,13 @@ def analyse(setup: Setup, request: Request, progress: Progress, executor: Execut
                 analysis.refits[finding.refit_title] = fitted(changed, refit(changed.problem, 2 * LEAST_ESS))
         swept = sweep.sweep(problem, main, refit, request.grid, progress) if request.sweep else None
         found += sensitivity.findings(problem, swept) if swept else []
-        return replace(
-            analysis,
-            loo=None
+        loo = (
+            None
             if "Leave-one-out" in fidelity.unavailable(problem)
-            else checks.leave_one_out(result.predictions),
-            learned=learned,
-            power_scaling=sensitivity.power_scaling(problem, main),
-            swept=swept,
+            else checks.leave_one_out(result.predictions)
         )
+        scaled = sensitivity.power_scaling(problem, main)
+        return replace(analysis, loo=loo, learned=learned, power_scaling=scaled, swept=swept)
 
 
 def _input_findings(setup: Setup, sampled: Sampled) -> list[Finding]:
@@ -173,9 +171,6 @@ def _input_findings(setup: Setup, sampled: Sampled) -> list[Finding]:
         )
     for name, draws in sampled.scalars.items():
         if not np.isfinite(draws).all():
-            found.append(
-                Finding(
-                    "warn", "undefined", f"{name} is infinite or undefined at some draws. Check its formula."
-                )
-            )
+            message = f"{name} is infinite or undefined at some draws. Check its formula."
+            found.append(Finding("warn", "undefined", message))
     return found

@@ -1,5 +1,4 @@
-"""The stored form of an analysis that is not one fit: findings, tables, panels, and the numbers behind
-them."""
+"""The stored form of an analysis that is not one fit: its findings, tables, panels and numbers."""
 
 import json
 from collections.abc import Mapping, Sequence

@@ -15,9 +15,10 @@ from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
 from mechfit.panels import Table
 from mechfit.workflow import assessment, updating
+from mechfit.workflow.diagnose import MOST_PARETO_K
 from mechfit.workflow.reweighting import LEVELS
 
-_LEAST_WORTH, _MOST_PARETO_K, _DRAWS = 400, 0.7, 4000
+_LEAST_WORTH, _DRAWS = 400, 4000
 
 
 def combine(fits: Mapping[str, updating.Stored]) -> xr.DataTree:
@@ -38,7 +39,7 @@ def combine(fits: Mapping[str, updating.Stored]) -> xr.DataTree:
         weights = iw.normalised(log_weights)
         worth[label] = iw.effective_size(log_weights) * min(1, summary["backends"][0]["ess"] / len(z))
         guessed = max(weights @ (other.log_density(z) < other.outskirts) for other in others)
-        if worth[label] < _LEAST_WORTH or iw.pareto_k(log_weights) > _MOST_PARETO_K or guessed > 0.25:
+        if worth[label] < _LEAST_WORTH or iw.pareto_k(log_weights) > MOST_PARETO_K or guessed > 0.25:
             poor.append(label)
         kept = draws.drop_vars(["chain", "draw"]).isel(sample=iw.resample(rng, weights, _DRAWS))
         groups[label] = (
@@ -74,17 +75,9 @@ def combine(fits: Mapping[str, updating.Stored]) -> xr.DataTree:
         "The combined estimates",
         f"{listed(names)} are shared. The rest belong to one fit, and follow them.",
     )
+    columns = {"median": "q50", "2.5%": "q2.5", "97.5%": "q97.5"}
     rows = [
-        (
-            str(name),
-            Table(
-                *title,
-                {
-                    column: (each[q], each["unit"])
-                    for column, q in [("median", "q50"), ("2.5%", "q2.5"), ("97.5%", "q97.5")]
-                },
-            ),
-        )
+        (str(name), Table(*title, {column: (each[q], each["unit"]) for column, q in columns.items()}))
         for name, each in sorted(parameters.items(), key=lambda item: item[0] not in names)
     ]
     return assessment.build(

@@ -146,13 +146,8 @@ def _findings(models: Mapping[str, dict[str, Any]], best: str) -> list[Finding]:
             found.append(Finding("warn", "prior_sensitivity", message))
         else:
             held = ", and under every prior that was tried" if moved else ""
-            found.append(
-                Finding(
-                    "info",
-                    "decisive",
-                    f"The data favour {best} over {name} by {lead:.1f} in ln of the Bayes factor{held}.",
-                )
-            )
+            message = f"The data favour {best} over {name} by {lead:.1f} in ln of the Bayes factor{held}."
+            found.append(Finding("info", "decisive", message))
         if not moved:
             message = (
                 f"{best} or {name} was fitted without the sweep, so the priors' effect on their Bayes factor "

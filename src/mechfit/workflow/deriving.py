@@ -57,13 +57,8 @@ def derive(
             }
     found = [Finding(**each) for each in summary["findings"]]
     if any(each.r_hat >= diagnose.MOST_R_HAT or each.ess < diagnose.LEAST_ESS for each in mixed.values()):
-        found.append(
-            Finding(
-                "fail",
-                "ess",
-                f"The draws are too few, or disagree, for {name}. Fit again with a larger --ess.",
-            )
-        )
+        message = f"The draws are too few, or disagree, for {name}. Fit again with a larger --ess."
+        found.append(Finding("fail", "ess", message))
     summary |= {"verdict": verdict(found), "findings": listed_findings(found)}
     tree.attrs = tree.attrs | {"summary": json.dumps(plain(summary))}
     return tree

@@ -25,14 +25,8 @@ def describe(model: Model) -> str:
     sections["Columns"] = [[name, unit] for name, unit in record.units("column").items()]
     settings = [[name, unit, *record.described(name)] for name, unit in record.units("condition").items()]
     for name, option in (record.options() | dict(model.options)).items():
-        settings.append(
-            [
-                name,
-                option.accepts,
-                f"default {'none' if option.default in ((), '') else option.default}",
-                option.about,
-            ]
-        )
+        default = "none" if option.default in ((), "") else option.default
+        settings.append([name, option.accepts, f"default {default}", option.about])
     settings += [
         [name, "", "", about] for name, about in record.reader_settings.items() if record is not Record
     ]

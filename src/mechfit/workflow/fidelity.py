@@ -45,11 +45,8 @@ def of_solver(
             f"and the log-likelihood by {facts['log_likelihood_error']:.2g}. Lower the model's tolerance, "
             "and fit again."
         )
-        found.append(
-            Finding(
-                "fail" if facts["log_likelihood_error"] > 5 * _MOST_SHIFT else "warn", "solver_error", message
-            )
-        )
+        grave = facts["log_likelihood_error"] > 5 * _MOST_SHIFT
+        found.append(Finding("fail" if grave else "warn", "solver_error", message))
     if (failing := max(nearby / len(z), facts["unsolved"])) > _MOST_FAILING:
         message = (
             f"The solver fails at {failing:.1%} of the points next to the draws, so part of the posterior "

@@ -30,7 +30,6 @@ class Predicted:
 
     observable: Observable
     robust: bool
-    term_experiment: np.ndarray
     use: np.ndarray
     log_likelihood: np.ndarray
     # The rest is missing for a custom likelihood.
@@ -101,7 +100,6 @@ def _flat(arrays: dict[str, np.ndarray], record: Record, index: int) -> dict[str
         flat[name] = (
             each.reshape(-1) if name in ("use", "used", "value", "x") else each.reshape(len(each), -1)
         )
-    flat["term_experiment"] = np.full(len(flat["use"]), index)
     if "value" in flat:
         flat |= {
             "experiment": np.full(len(flat["value"]), index),

@@ -1,9 +1,9 @@
 """An analysis as plain data: what summary.json holds, and all that the report says in words."""
 
-import importlib.metadata
 import math
 import platform
 from collections.abc import Iterable
+from importlib import metadata
 from typing import Any
 
 import jax
@@ -25,25 +25,13 @@ from mechfit.workflow.experiments import Experiment
 from mechfit.workflow.naming import axes, scalars
 from mechfit.workflow.sampling import Sampled
 
-_LIBRARIES = (
-    "jax",
-    "numpy",
-    "scipy",
-    "numpyro",
-    "arviz",
-    "blackjax",
-    "pymc",
-    "nutpie",
-    "emcee",
-    "pocomc",
-    "sbi",
-)
+_LIBRARIES = "jax numpy scipy numpyro arviz blackjax pymc nutpie emcee pocomc sbi"
 
 
 def summarise(analysis: Analysis) -> dict[str, Any]:
     setup, sampled, request = analysis.main.setup, analysis.main.sampled, analysis.request
     problem, model, judged = setup.problem, setup.problem.model, verdict(analysis.findings)
-    installed = {name: next(iter(importlib.metadata.distributions(name=name)), None) for name in _LIBRARIES}
+    installed = {name: next(iter(metadata.distributions(name=name)), None) for name in _LIBRARIES.split()}
     parameters = _parameters(analysis.main)
     for finding in analysis.findings:
         for name, (side, value) in finding.limits.items():

@@ -64,9 +64,8 @@ class Smoothed:
 
     def _terms(self, z: np.ndarray) -> np.ndarray:
         white = (z - self.means[:, None]) @ self.whitening.mT
-        heights = self.log_shares + np.log(np.einsum("kii->ki", self.whitening) / (2 * np.pi) ** 0.5).sum(
-            axis=1
-        )
+        log_scales = np.log(np.einsum("kii->ki", self.whitening) / (2 * np.pi) ** 0.5)
+        heights = self.log_shares + log_scales.sum(axis=1)
         return heights[:, None] - np.sum(white**2, axis=2) / 2
 
     def log_density(self, z: np.ndarray) -> np.ndarray:
@@ -107,8 +106,7 @@ def free(stated: Mapping[str, Distribution], values: Mapping[str, np.ndarray]) -
 
 
 def shared(problem: Problem, experiments: Mapping[str, Experiment]) -> dict[str, Any]:
-    """What a later fit needs to know: the parameters that outlive these data, and the conditions they hold
-    at."""
+    """What a later fit needs to know: the parameters that outlive these data, and their conditions."""
     names = [
         variable.name
         for variable in problem.program.free
