@@ -53,8 +53,10 @@ def test_a_batch_outlives_a_reader_that_breaks():
     def model(m, data: Brittle):
         m.param("x", mf.Normal(0, 1))
 
-    rows = mf.batch(mf.model(model), ["a.csv", "b.csv"], "out")
-    assert [row["findings"][0]["message"][:13] for row in rows.values()] == ["KeyError('a')", "KeyError('b')"]
+    for name in ("run10", "run9"):
+        Path(name).touch()
+    said = [row["findings"][0]["message"] for row in mf.batch(mf.model(model), ".", "out").values()]
+    assert [each.partition(".")[0] for each in said] == ["KeyError('run9')", "KeyError('run10')"]
 
 
 def test_format_1_opens_redraws_and_is_plain_arviz():

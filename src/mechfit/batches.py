@@ -85,9 +85,11 @@ def batch(
 
 
 def _listed(given: Sequence[str | Path], out: Path) -> list[Path]:
-    paths = [
-        each for path in map(Path, given) for each in (sorted(path.iterdir()) if path.is_dir() else [path])
-    ]
+    def by_number(path: Path) -> str:
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name)
+
+    groups = (sorted(path.iterdir(), key=by_number) if path.is_dir() else [path] for path in map(Path, given))
+    paths = [each for group in groups for each in group]
     return [
         each
         for each in paths

@@ -42,6 +42,10 @@ class _Run:
         self.seen: Weighted | None = None
         self.charted: Charted | None = None
 
+    @property
+    def several(self) -> bool:
+        return bool(self.modes.important.sum() > 1)
+
     def search_further(self) -> None:
         self.modes = search_on(self.target, self.modes, rounds=1)
 
@@ -57,7 +61,7 @@ class _Run:
     def start_over(self) -> None:
         """Search harder, and map the modes by Markov moves, which reach where a proposal does not."""
         self.search_harder()
-        self._spread(self.modes.mixture.cautious(), rounds=10)
+        self._spread(self.modes.mixture.cautious(), 128)
         visited = self.points.z
         self.proposal = Proposal.like(self.mover.mixture, self.target.problem.boxed)
         self.proposal, self.seen = self.proposal.fitted(visited, np.ones(len(visited)), steps=1), None
@@ -79,14 +83,15 @@ class _Run:
     def search_harder(self) -> None:
         self._search(rounds=3 if self.target.problem.large else 1)  # whose batches are small
 
-    def begin_chains(self) -> None:
+    def begin_chains(self, count: int) -> None:
         """Small modes get many walkers at first, so that their shapes are learned too."""
-        self._spread(self.modes.mixture.evened(), rounds=14 if len(self.modes.mixture) > 1 else 10)
-        self.mapped, self.mover.most_leaps = self.mover.mixture.evened(), 32
+        self._spread(self.modes.mixture.evened(), max(count, 128))
+        self.points = self.points.take(np.resize(self.target.rng.permutation(len(self.points.z)), count))
+        self.mapped, self.mover.most_leaps = self.mover.mixture.evened(), 12 if self.several else 32
 
-    def _spread(self, mixture: Mixture, rounds: int) -> None:
-        starts = dispersed(self.target, dataclasses.replace(self.modes, mixture=mixture), 128)
-        self.mover, self.points = spread(self.target, mixture, starts, rounds=rounds, most=8)
+    def _spread(self, mixture: Mixture, count: int) -> None:
+        starts = dispersed(self.target, dataclasses.replace(self.modes, mixture=mixture), count)
+        self.mover, self.points = spread(self.target, mixture, starts, rounds=10, most=8)
 
     def _search(self, rounds: int) -> None:
         ends = None
@@ -110,12 +115,12 @@ class _Run:
     def walk(self, rows: int, thin: int) -> tuple[np.ndarray, np.ndarray]:
         """One stage of local moves and jumps between components; then tune for the next."""
         mover, learned, path, diverged = self.mover, self.mover.mixture, [], []
-        if several := len(self.modes.mixture) > 1:
+        if len(self.modes.mixture) > 1:
             mover.mixture = learned.joined(self.mapped, 0.5)
         for at in range(-10, rows * thin):
             mover.tuning = at < 0
             self.points = mover.local(self.points)
-            for _ in range(mover.effort if several else 1):
+            for _ in range(mover.effort if self.several else 1):
                 self.points = mover.independent(self.points)
                 if len(mover.mixture) > 1:
                     self.points = mover.jump(self.points)
@@ -126,7 +131,7 @@ class _Run:
                 break
         z = np.array(path)
         # With several modes it is mostly the jumps that hold the walkers back, and longer paths do not help.
-        if walkers.stickiness(z) > 0.6 and not (several and mover.path > 3):
+        if walkers.stickiness(z) > 0.6 and not self.several:
             mover.path, mover.most_leaps = min(2 * mover.path, 25), min(2 * mover.most_leaps, 256)
         visited = self.target.rng.permutation(np.concatenate(z))
         room = min(8, supported(len(visited) / 8, self.target.dim)) - len(learned)
@@ -167,7 +172,6 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
         yield from _by_roaming(runs, plan)
     if _START_OVER[0] not in steps:
         _each(_Run.search_harder, runs)
-    _each(_Run.begin_chains, runs)
     yield from _by_chains(runs, plan)
 
 
@@ -227,13 +231,12 @@ def _by_chains(runs: list[_Run], plan: Plan) -> Iterator[Draws]:
     why = (
         "There are too many unknowns" if targets[0].dim >= _IMPORTANCE_BELOW else "The shape proved too hard"
     )
-    stepwise = targets[0].problem.differenced
-    kind = "Metropolis" if stepwise else "Hamiltonian"
+    kind = "Metropolis" if targets[0].problem.differenced else "Hamiltonian"
     how = f"{why} for importance sampling, so each ran {kind} chains with jumps between modes."
     method = f"{_searched(runs)} {how}"
-    count = 64 * int(np.ceil(walkers.walkers(plan) / 64)) * (2 if stepwise else 1)
-    for run in runs:
-        run.points = run.points.take(np.resize(run.target.rng.permutation(len(run.points.z)), count))
+    # Some walkers stay in a small mode for long, and more walkers make up for that sooner than more steps.
+    count = 64 * int(np.ceil(walkers.walkers(plan) / 64)) * (4 if any(run.several for run in runs) else 1)
+    _each(_Run.begin_chains, runs, [count] * len(runs))
     _each(_Run.walk, runs, [16 if target.spent else 32 for target in targets], [1] * len(runs))
     most_rows = int(np.clip(6 * plan.ess / plan.chains / count, 48, 128))
     for rows, thin in walkers.stages(targets, cost=50 * count, rows=most_rows):

@@ -92,6 +92,7 @@ def _rows(summary: dict[str, Any]) -> list[dict[str, Any]]:
             own = fit["parameters"].get(name)
             cells.append(estimate(own, like=scale) if own else ("", ""))
         prior = re.sub(r"\d+\.\d{4,}|\d{6,}", lambda number: f"{float(number[0]):.4g}", each["prior"])
+        prior = re.sub(r"\[([^],]+)(, \1){3,}\]", r"\1 for each", prior)
         unit = pretty(each["unit"])
         rows.append(
             each
