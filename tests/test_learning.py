@@ -90,6 +90,23 @@ def test_a_quantity_is_derived_after_the_fit(result, tmp_path):
         result.derive("root", lambda d: np.sqrt(d["a"]))
 
 
+def test_an_end_that_another_parameter_s_prior_sets_is_not_put_down_to_the_data():
+    @mf.model
+    def ridge(m):
+        """The data say that y = x and that x > 2. Only the prior on x keeps y from growing."""
+        x, y = m.param("x", mf.Uniform(0, 10)), m.param("y", mf.Normal(0, 100))
+        m.derive("total", x + y)
+        m.observe("gap", mf.Normal(y - x, 0.1), 0.0)
+        m.observe("step", mf.Normal(jnp.maximum(2 - x, 0), 0.1), 0.0)
+
+    result = mf.fit(ridge, sweep=False).derive("negated", lambda d: -d["y"])
+    found = {name: each["identified"] for name, each in result.summary["parameters"].items()}
+    assert found == dict.fromkeys(["x", "y", "total"], "bounded below") | {"negated": "bounded above"}
+    assert [each["identified"] for each in result.summary["identifiability"]["combinations"]] == [
+        "identified"
+    ]
+
+
 def test_a_curved_dependence_is_seen():
     x, noise = np.random.default_rng(0).standard_normal((2, 8000))
     curved, none = (dependence.pairs({"x": x, "y": y})[0] for y in (x**2 + 0.1 * noise, noise))

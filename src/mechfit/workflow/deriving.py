@@ -31,15 +31,18 @@ def derive(
             )
         values = values.transpose("chain", "draw", ...).astype(float).drop_attrs().assign_attrs(units=unit)
         tree[group][name] = values.reset_coords(drop=True)
-        names = keys(name, [values[dim].values for dim in values.dims[2:]])
-        elements.append(
-            dict(zip(names, np.moveaxis(values.values.reshape(*values.shape[:2], -1), -1, 0), strict=True))
-        )
+        elements.append(_elements(tree[group].dataset[name]))
     posterior, prior = elements
     if not all(np.isfinite(each).all() for each in posterior.values()):
         raise InputError(f"{name} is infinite or undefined at some draws. Check its formula.")
     mixed = diagnose.mixing(
         {key: each for key, each in posterior.items() if np.ptp(each)}, summary["backends"][0]["ess"]
+    )
+    ends = information.open_ends(
+        (draws.ravel(), row["identified"])
+        for each in tree["posterior"].data_vars.values()
+        for key, draws in _elements(each).items()
+        if (row := summary["parameters"].get(key, {})).get("kind") == "param" and "identified" in row
     )
     for key, draws in posterior.items():
         described = statistics(draws, unit, mixed.get(key))
@@ -53,7 +56,7 @@ def derive(
             scored = information.scores(draws.ravel(), prior[key].ravel())
             summary["parameters"][key] |= {
                 "information_gain": information.gain(scored),
-                "identified": information.identified(scored),
+                "identified": information.identified(scored, ends),
             }
     found = [Finding(**each) for each in summary["findings"]]
     if any(each.r_hat >= diagnose.MOST_R_HAT or each.ess < diagnose.LEAST_ESS for each in mixed.values()):
@@ -62,3 +65,9 @@ def derive(
     summary |= {"verdict": verdict(found), "findings": listed_findings(found)}
     tree.attrs = tree.attrs | {"summary": json.dumps(plain(summary))}
     return tree
+
+
+def _elements(values: xr.DataArray) -> dict[str, np.ndarray]:
+    """Each number's draws, by chain."""
+    names = keys(str(values.name), [values[dim].values for dim in values.dims[2:]])
+    return dict(zip(names, np.moveaxis(values.values.reshape(*values.shape[:2], -1), -1, 0), strict=True))

@@ -46,8 +46,12 @@ def assess(
         for name, each in draws.items()
         if np.ptp(each) > 0 and np.isfinite(prior[name]).mean() > 0.9
     }
+    # A nuisance's prior stands for a separate measurement, which may well end a range.
+    ends = information.open_ends(
+        (each, information.identified(each)) for n, each in scored.items() if variables[n].kind == "param"
+    )
     quantities: dict[str, dict[str, Any]] = {
-        name: {"information_gain": information.gain(each), "identified": information.identified(each)}
+        name: {"information_gain": information.gain(each), "identified": information.identified(each, ends)}
         for name, each in scored.items()
     }
     first = next(iter(problem.experiments))
@@ -70,7 +74,7 @@ def assess(
         helps = {other: dependence.narrowing(paired[name], paired[other]) for other in loose if other != name}
         if helps and helps[best := max(helps, key=helps.__getitem__)] > _WORTH_MEASURING:
             quantities[name]["measure"] = {"quantity": best, "narrowing": helps[best]}
-    described = [_described(each, draws, prior, variables) for each in combinations]
+    described = [_described(each, draws, prior, variables, ends) for each in combinations]
     found = [
         _unsettled({name: quantities[name]["identified"] for name in headline}),
         _determined(problem, combinations, draws),
@@ -110,6 +114,7 @@ def _described(
     draws: Mapping[str, np.ndarray],
     prior: Mapping[str, np.ndarray],
     variables: Any,
+    ends: list[np.ndarray],
 ) -> dict[str, Any]:
     values = combination.of(draws)
     first, second = (variables[n].unit for n in (combination.first, combination.second))
@@ -126,7 +131,7 @@ def _described(
         "unit": unit,
         **dict(zip(("q2.5", "q50", "q97.5"), np.quantile(values, [0.025, 0.5, 0.975]), strict=True)),
         "narrowing": combination.narrowing,
-        "identified": information.identified(information.scores(values, combination.of(prior))),
+        "identified": information.identified(information.scores(values, combination.of(prior)), ends),
     }
 
 

@@ -1,5 +1,6 @@
 """How much narrower than its prior one quantity's posterior is, from draws of each."""
 
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -33,10 +34,27 @@ def gain(scored: np.ndarray) -> float:
     return max(float(-entropy(scored) - stats.norm.logpdf(scored).mean()), 0.0)
 
 
-def identified(scored: np.ndarray) -> Identified:
-    """The data bound a side if the posterior falls off there three times as fast as the prior does."""
-    lowest, low, high, highest = np.quantile(scored, [0.01, 0.16, 0.84, 0.99])
-    below, above = low - lowest < _STEEP, highest - high < _STEEP
-    if below:
-        return "identified" if above else "bounded below"
-    return "bounded above" if above else "not identified"
+def open_ends(parameters: Iterable[tuple[np.ndarray, Identified]]) -> list[np.ndarray]:
+    """For each side that the data leave open, which draws are in that parameter's outermost tenth."""
+    return [
+        sign * draws > np.quantile(sign * draws, 0.9)
+        for draws, kind in parameters
+        for sign, bounded in [(-1, "bounded below"), (1, "bounded above")]
+        if kind not in (bounded, "identified")
+    ]
+
+
+def identified(scored: np.ndarray, others: Sequence[np.ndarray] = ()) -> Identified:
+    """The data bound a side if the posterior falls off there three times as fast as the prior does.
+
+    A ridge also stops short where another parameter's prior does, so the side's outermost draws must not lie
+    mostly at one of `others`, which are `open_ends`.
+    """
+
+    def bounded(outwards: np.ndarray) -> bool:
+        near, outer, far = np.quantile(outwards, [0.84, 0.975, 0.99])
+        return far - near < _STEEP and not any(end[outwards >= outer].mean() > 0.5 for end in others)
+
+    if bounded(-scored):
+        return "identified" if bounded(scored) else "bounded below"
+    return "bounded above" if bounded(scored) else "not identified"
