@@ -106,6 +106,19 @@ def test_sweep_moves_a_prior_to_the_other_scale():
     )
 
 
+def test_a_prior_that_is_too_costly_to_widen_is_not_cleared(monkeypatch):
+    @mf.model
+    def long(m):
+        level, free = m.param("level", mf.Normal(0, 10)), m.param("free", mf.Uniform(2, 3))
+        m.observe("y", mf.Normal(level + 0 * free, 1), np.random.default_rng(0).standard_normal(1001))
+
+    monkeypatch.setattr("mechfit.workflow.sweep._MOST_WORK", 0)
+    result = mf.fit(long)
+    assert ("warn", "prior_sensitivity") in [(each.level, each.check) for each in result.findings]
+    said = result.summary["parameters"]["free"]["sensitivity"]
+    assert said == "Not known: the prior on free could not be widened."
+
+
 @pytest.mark.slow
 def test_wider_concentration_bounds_widen_dH():
     found = varied(mf.fit(**itc_case("two_site_synthetic")[0]), "concentrations", "widened", "dH")

@@ -44,24 +44,32 @@ if "optimisers" in studies:
     def misfit(z):
         return np.minimum(-density.log_terms(np.atleast_2d(z))[0], 1e12)
 
-    best = {
-        method: max(
-            -optimize.minimize(
-                lambda z: misfit(z)[0], z, method=method, bounds=bounds, options={"maxfev": 1500}
-            ).fun
+    def from_each_start(method, **options):
+        return [
+            optimize.minimize(lambda z: misfit(z)[0], z, method=method, bounds=bounds, options=options)
             for z in starts
-        )
-        for method in ("Nelder-Mead", "Powell")
-    }
-    best["differential evolution"] = -optimize.differential_evolution(
+        ]
+
+    def report(name, log_likelihood, evaluations):
+        print(f"{name:24} log-likelihood {log_likelihood:.1f} after {evaluations:,} evaluations")
+
+    for method, climbs in {
+        "Nelder-Mead": from_each_start("Nelder-Mead", maxfev=4000, adaptive=True),
+        "Powell": from_each_start("Powell", maxfev=4000),
+        "L-BFGS-B": from_each_start("L-BFGS-B", maxfun=4000, eps=1e-4),  # a step above the solver's error
+    }.items():
+        report(method, -min(each.fun for each in climbs), sum(each.nfev for each in climbs))
+    evolved = optimize.differential_evolution(
         lambda z: misfit(z.T),
         bounds,
         vectorized=True,
         updating="deferred",
-        maxiter=500,
+        maxiter=4000,
         tol=0,
         polish=False,
         rng=rng,
-    ).fun
-    best["the best sampled point"] = float(fitted(1).idata["sample_stats/total_log_likelihood"].max())
-    print(*(f"{name:24} log-likelihood {value:.1f}" for name, value in best.items()), sep="\n")
+    )
+    report("differential evolution", -evolved.fun, evolved.nfev * len(evolved.population))
+    fit = fitted(1)
+    sampled = float(fit.idata["sample_stats/total_log_likelihood"].max())
+    report("the best sampled point", sampled, fit.summary["backends"][0]["evaluations"])

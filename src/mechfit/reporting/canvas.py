@@ -26,7 +26,7 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
-    "legend.frameon": False,
+    "legend.edgecolor": "#d5dae0",  # without a frame, a key's marker passes for a measurement
     "lines.linewidth": 1.3,
     "xtick.color": GREY,
     "ytick.color": GREY,

@@ -39,10 +39,10 @@ def sentences(swept: Sweep) -> dict[str, str]:
             found[name] = f"The width of {name} is set by the prior on {target}."
         elif moves[at].max() > _SLIGHT:
             found[name] = f"The interval of {name} depends partly on the prior on {target}."
+        elif unknown:
+            found[name] = f"Not known: the prior on {unknown} could not be widened."
         else:
-            found[name] = f"{name} is set by the data" + (
-                f", unless by the prior on {unknown}." if unknown else "."
-            )
+            found[name] = f"{name} is set by the data."
     return found
 
 
