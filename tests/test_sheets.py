@@ -5,7 +5,9 @@ import pytest
 from scipy import stats
 
 import mechfit as mf
+from mechfit.engine.atlas import Atlas
 from mechfit.engine.charting import Charted
+from mechfit.engine.features import Placed, newton_steps
 from mechfit.engine.roaming import Roamers
 from mechfit.engine.search import search
 from mechfit.engine.target import Target
@@ -32,3 +34,17 @@ def test_walkers_make_up_for_an_atlas_with_holes():
     assert np.mean(walkers.reached[0]) < 0.9
     assert max(stats.kstest(each, stats.uniform(0, RADIUS).cdf).statistic for each in x.T) < 0.04
     assert walkers.evidence()[0] == pytest.approx(np.log(np.pi * RADIUS / 4), abs=0.05)
+
+
+def test_one_singular_point_does_not_stop_the_others():
+    slopes = np.array([[[2.0, 0], [0, 4]], [[1, 1], [1, 1]]])
+    assert newton_steps(slopes, np.ones((2, 2))).tolist() == [[0.5, 0.25], [0, 0]]
+
+
+@pytest.mark.parametrize("slope", [1, 1e12])
+def test_a_chart_is_the_linear_posterior_however_steep_the_model(slope):
+    """A prior of sd 0.5 on a and b, and one measurement of slope * (a + b) with sd 1."""
+    chart = Atlas.around(Placed(np.zeros((1, 2)), np.zeros((1, 1)), np.full((1, 1, 2), slope)), 0.5)
+    measured = slope**2 / 2 / (1 + slope**2 / 2)
+    np.testing.assert_allclose(chart.scales[0, :2, :2], (np.eye(2) - measured / 2) / 4)
+    assert chart.scales[0, 2, 2] == pytest.approx(measured)

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import softmax
 
 from mechfit.engine import weights as iw
-from mechfit.engine.features import Features, Placed
+from mechfit.engine.features import Features, Placed, newton_steps
 from mechfit.engine.mixture import student_df, weigh
 
 # In the chart's standard deviations. The second is for searches that a solver's own noise holds up.
@@ -42,9 +42,10 @@ class Atlas:
     @classmethod
     def around(cls, points: Placed, width: float | np.ndarray) -> "Atlas":
         identity = np.broadcast_to(np.eye(points.x.shape[1]), (len(points.x), *[points.x.shape[1]] * 2))
-        both = np.concatenate([identity, points.slopes], axis=1)
-        scales = both @ np.linalg.solve(points.slopes.mT @ points.slopes + identity / width**2, both.mT)
-        return cls(np.full(len(scales), 1 / len(scales)), np.hstack(points[:2]), scales, points.slopes)
+        # Squared slopes would swamp the width where a model is steep, so the root comes from QR.
+        root = np.linalg.qr(np.concatenate([identity / width, points.slopes], axis=1))[0]
+        root[:, : identity.shape[1]] = (identity * width) @ root[:, : identity.shape[1]]
+        return cls(np.full(len(root), 1 / len(root)), np.hstack(points[:2]), root @ root.mT, points.slopes)
 
     def __len__(self) -> int:
         return len(self.shares)
@@ -147,7 +148,7 @@ class Atlas:
                 break
             at, s, slopes, stuck, miss = (each[going] for each in (at, s, slopes, stuck, miss))
             whiten, reach = frames.whiten[charts[at]], frames.reach[charts[at]]
-            step = np.linalg.solve(whiten[:, :, :dim] + whiten[:, :, dim:] @ slopes, miss[..., None])[..., 0]
+            step = newton_steps(whiten[:, :, :dim] + whiten[:, :, dim:] @ slopes, miss)
             step *= np.minimum(1, 0.5 * reach / np.linalg.norm(step, axis=1))[:, None]
             new = features.inside(wanted := x[at] + step)
             stuck += np.any(new != wanted, axis=1) | (np.linalg.norm(new - guess[at], axis=1) > 1.3 * reach)

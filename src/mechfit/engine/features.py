@@ -44,6 +44,16 @@ def available(problem: Problem) -> bool:
     )
 
 
+def newton_steps(slopes: np.ndarray, misses: np.ndarray) -> np.ndarray:
+    """A point whose slopes are singular stays where it is. NumPy would refuse the whole batch for it."""
+    try:
+        return np.linalg.solve(slopes, misses[..., None])[..., 0]
+    except np.linalg.LinAlgError:
+        steps, regular = np.zeros_like(misses), np.linalg.slogdet(slopes)[0] != 0
+        steps[regular] = np.linalg.solve(slopes[regular], misses[regular, :, None])[..., 0]
+        return steps
+
+
 class Features:
     def __init__(self, target: Target, z: np.ndarray) -> None:
         """They are the directions in which the prediction changes most about the points `z`, best first."""
@@ -90,7 +100,7 @@ class Features:
                 break
             slopes = np.nan_to_num(slopes) * np.where(self.boxed, 1 - x**2 / 4, 1)[:, None]
             normal = slopes.mT @ slopes + (damping * miss)[:, None, None] * np.eye(x.shape[1])
-            trial = self.position(self.free(x) - np.linalg.solve(normal, slopes.mT @ s[..., None])[..., 0])
+            trial = self.position(self.free(x) - newton_steps(normal, np.einsum("nfd,nf->nd", slopes, s)))
             better = np.sum((after := self.at(trial)) ** 2, axis=1) < 0.995 * miss
             x[better], s[better] = trial[better], after[better]
             damping = np.where(better, np.maximum(damping / 2, 0.02), damping * 6)

@@ -57,13 +57,15 @@ class _Candidate:
         """The fall in entropy at each of some draws, were the posterior normal."""
         z, dim = self.z[:_SCREENED], self.problem.dim
         fisher = np.nan_to_num(self.problem.map(_fisher, (z, np.arange(len(z))), 16), posinf=0, neginf=0)
-        spread = np.atleast_2d(np.cov(self.z.T))
+        root = np.linalg.cholesky(np.atleast_2d(np.cov(self.z.T)))
         nearby = self.scores((z[:, None] + 1e-5 * np.eye(dim + 1, dim, -1)).reshape(-1, dim)).reshape(
             len(z), dim + 1, -1
         )
         slopes = (nearby[:, 1:] - nearby[:, :1]) / 1e-5
-        before = slopes.mT @ spread @ slopes
-        after = slopes.mT @ np.linalg.solve(fisher + np.linalg.inv(spread), slopes)
+        # By eigenvalues, because where a model is steep the posterior's precision is singular to rounding.
+        gains, axes = np.linalg.eigh(root.T @ fisher @ root)
+        slopes = axes.mT @ root.T @ slopes
+        before, after = slopes.mT @ slopes, slopes.mT @ (slopes / (1 + np.maximum(gains, 0))[..., None])
         return np.nan_to_num((np.linalg.slogdet(before)[1] - np.linalg.slogdet(after)[1]) / 2, posinf=0)
 
     def confirmed(self, at: int) -> tuple[float, bool]:
