@@ -151,7 +151,7 @@ def test_a_good_titration_gets_only_two_notes():
 @pytest.mark.slow
 def test_a_high_c_value_alone_gives_no_bound():
     result, checks = findings(-10.6)
-    assert checks == {"common_error", "c_value"}
+    assert checks == {"common_error", "combinations", "c_value"}
     assert (
         result.summary["parameters"]["Kd"]["q2.5"] < Kd(-10.6) < result.summary["parameters"]["Kd"]["q97.5"]
     )
