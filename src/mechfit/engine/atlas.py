@@ -23,6 +23,13 @@ _CLOSE, _CLOSE_ENOUGH = 0.04, 0.15
 _ROUNDS = 28
 
 
+def _bases(matrices: np.ndarray) -> np.ndarray:
+    """Orthonormal columns that span each matrix's. QR keeps small rows' digits only if they come last."""
+    order = np.argsort(-np.abs(matrices).max(axis=2, keepdims=True), axis=1)
+    bases = np.linalg.qr(np.take_along_axis(matrices, order, axis=1))[0]
+    return np.take_along_axis(bases, np.argsort(order, axis=1), axis=1)
+
+
 class _Frames(NamedTuple):
     whiten: np.ndarray  # from the position and features, less their means, to standard coordinates
     guess: np.ndarray  # from those back to the position, less its mean
@@ -43,7 +50,7 @@ class Atlas:
     def around(cls, points: Placed, width: float | np.ndarray) -> "Atlas":
         identity = np.broadcast_to(np.eye(points.x.shape[1]), (len(points.x), *[points.x.shape[1]] * 2))
         # Squared slopes would swamp the width where a model is steep, so the root comes from QR.
-        root = np.linalg.qr(np.concatenate([identity / width, points.slopes], axis=1))[0]
+        root = _bases(np.concatenate([identity / width, points.slopes], axis=1))
         root[:, : identity.shape[1]] = (identity * width) @ root[:, : identity.shape[1]]
         return cls(np.full(len(root), 1 / len(root)), np.hstack(points[:2]), root @ root.mT, points.slopes)
 
@@ -75,7 +82,7 @@ class Atlas:
     def _frames(self) -> _Frames:
         dim = self.dim
         tangents = np.concatenate([np.broadcast_to(np.eye(dim), (len(self), dim, dim)), self.slopes], axis=1)
-        across = np.linalg.qr(tangents)[0].mT
+        across = _bases(tangents).mT
         whiten = np.linalg.solve(
             np.linalg.cholesky(across @ self.scales @ across.mT + 1e-14 * np.eye(dim)), across
         )
