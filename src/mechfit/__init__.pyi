@@ -1,5 +1,6 @@
 """The whole public surface."""
 
+from . import assays as assays
 from . import itc as itc
 from . import kinetics as kinetics
 from .api.fitting import combine as combine

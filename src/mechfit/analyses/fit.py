@@ -169,8 +169,10 @@ class Fit:
             self._rng("prior predictive"),
             min(self._affordable, _PRIOR_PREDICTIVE_DRAWS),
         )
-        found = predict(self.problem, z[:count], rng).observables
+        found = predict(self.problem, z[:count], rng, prior=True).observables
         if not any(np.isnan(each.log_likelihood).any() for each in found.values()):
             return found
         possible = z[np.isfinite(self.problem.log_terms(z)[0])]
-        return predict(self.problem, possible[:count], rng).observables if len(possible) else found
+        return (
+            predict(self.problem, possible[:count], rng, prior=True).observables if len(possible) else found
+        )

@@ -186,7 +186,7 @@ def _objective(program: Program, inputs: Inputs, task: _Task, z: Array) -> Array
             return observation.log_likelihood
         noise = observation.noise
         return jnp.where(
-            observation.use, jnp.where(noise.contains(value), noise.log_density(value), -jnp.inf), 0
+            observation.use, jnp.where(noise.contains(value), noise.log_maximum(value), -jnp.inf), 0
         )
 
     traces = program.traces(inputs, "free", z)

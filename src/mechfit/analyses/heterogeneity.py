@@ -61,7 +61,7 @@ def discordant(fit: Fit, watched: list[str], rng: np.random.Generator) -> dict[t
 
 def _linearised(fit: Fit, z: np.ndarray, steps: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """The standardised Jacobian and residuals, and each row's experiment."""
-    near, parts = predict(fit.problem, np.vstack([z, z + np.diag(steps)]), rng).observables, []
+    near, parts = predict(fit.problem, np.vstack([z, z + np.diag(steps)]), rng, paired=True).observables, []
     for name, each in fit.forecast.observables.items():
         centres, scale = np.asarray(near[name].centre), consequences.noise_scale(each)
         misses = (each.value - centres[0]) / scale

@@ -28,7 +28,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     drawn = []
     for index, (name, (model, options)) in enumerate(problem.models.items()):
         points = {key: np.asarray(forecast.observables[key].experiment) == index for key in outliers}
-        centres = {key: forecast.observables[key].centre for key, own in points.items() if own.any()}
+        centres = {key: forecast.observables[key].fitted for key, own in points.items() if own.any()}
         share = ExperimentFit(
             experiment=problem.experiments[name],
             options=dict(options),

@@ -49,7 +49,7 @@ def _curve(predicted: Predicted, foreseen: Predicted | None) -> xr.Dataset:
     points["censored"] = predicted.side if np.any(predicted.side) else None
     points["outlier"] = residuals.outliers(predicted)
     bands = {
-        "fit": predicted.centre,
+        "fit": predicted.fitted,
         "predictive": predicted.replica,
         "prior_predictive": foreseen.replica if foreseen else None,
     }

@@ -82,7 +82,9 @@ def _scoped(fit: Fit, finding: Finding) -> dict[str, str]:
 
 def _notices(record: Record, setting: str, value: str) -> bool:
     changed = dataclasses.replace(record, **record.parse({setting: value}))
-    return len({jax.tree.structure(each.padded()) for each in (changed, record)}) > 1
+    return len({jax.tree.structure(each.padded()) for each in (changed, record)}) > 1 or (
+        setting in record.units("condition")
+    )
 
 
 def _lead(fit: Fit, again: Fit) -> float:
@@ -96,14 +98,20 @@ def _odds(lead: float) -> str:
 
 
 def _judged(fit: Fit, again: Fit, finding: Diagnosis, settings: Mapping[str, str]) -> Finding | None:
-    effect = consequences.of_refit(fit, again.sampled) if again.sampled.sound else None
+    subset = finding.trial == "subset"
+    effect = consequences.of_refit(fit, again.sampled, subset=subset) if again.sampled.sound else None
     action, lead = f"Fitting with {consequences.flags(settings)}", _lead(fit, again)
-    if finding.trial == "consequence":
+    if subset and not (effect and effect.matters):
+        outcome = "agrees with this fit" if effect else "did not converge, so that is not known"
+        return Finding("info", finding.check, f"{action}, to see whether the window matters, {outcome}.")
+    if finding.trial != "evidence":
         return consequences.judged(finding.check, finding.message, effect, action, finding.advice)
     if lead < policy.DECISIVE and finding.level == "info":
         return None
     preferred = f", which the data prefer by {_odds(lead)}," if lead >= policy.DECISIVE else ""
     moved = effect.words if effect and effect.matters else "changes little" if effect else "did not converge"
+    if again.sampled.sound and not effect:
+        moved = "is shown beside this fit"
     return Finding("warn", finding.check, f"{finding.message} {action}{preferred} {moved}. {finding.advice}")
 
 
@@ -118,7 +126,7 @@ def _successor(fit: Fit, again: Fit, finding: Diagnosis, settings: Mapping[str, 
     replaced = {name for name, _ in map(split_key, fit.problem.priors)}
     if finding.trial != "evidence" or stated or replaced & {*finding.rests_on} or fit.successor:
         return None
-    if (lead := _lead(fit, again)) < policy.DECISIVE:
+    if not finding.replaces or (lead := _lead(fit, again)) < policy.DECISIVE:
         return None
     options = dict(fit.setup.experiments[finding.experiments[0]].applied.options)
     before = {key: str(options[split_key(key)[0]]) for key in settings}

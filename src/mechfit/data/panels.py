@@ -30,7 +30,8 @@ class ExperimentFit:
 class Layer:
     """A line, points, a band, or spans that shade the plot from each `lo` to each `hi` along x.
 
-    For points and a band, `lo` and `hi` are the ends of the error bars and the band's edges.
+    For points and a band, `lo` and `hi` are the ends of the error bars and the band's edges. `shade` colours
+    a layer by its place in a series, such as one of concentrations, from 0 to 1.
     """
 
     kind: Literal["line", "points", "band", "spans"]
@@ -40,6 +41,7 @@ class Layer:
     hi: ArrayLike = field(default=(), kw_only=True)
     label: str = field(default="", kw_only=True)
     tone: Literal["data", "fit", "faint", "alert"] = field(default="data", kw_only=True)
+    shade: float | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Plot:
 
     A panel with a plot whose `role` is "fit" is a figure for a paper. It is drawn one column wide, and that
     plot is also overlaid with those of the other experiments. "residuals" shares the x axis of the one above.
+    With `log_x`, each x is given as its logarithm to base 10.
     """
 
     layers: Sequence[Layer]
@@ -55,6 +58,7 @@ class Plot:
     y_label: str = field(default="", kw_only=True)
     y_unit: str = field(default="", kw_only=True)
     role: Literal["", "fit", "residuals"] = field(default="", kw_only=True)
+    log_x: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)

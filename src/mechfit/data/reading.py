@@ -18,6 +18,8 @@ class Reading:
     files: list[Path] = dataclasses.field(default_factory=list)  # those read, if not just the one named
     part: table.Part | None = None  # the table that the fields came from
     name: str = ""  # of this run, in a project
+    group: str = ""  # if --by has divided an instrument's file
+    piece: bool = False  # it forms one experiment with the like readings of other files
 
     @classmethod
     def of(cls, part: table.Part) -> Self:

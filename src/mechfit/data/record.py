@@ -60,6 +60,7 @@ class Record:
     _consecutive: ClassVar[bool] = False  # each row follows on the last, so none can be left out
     _piece: ClassVar[str] = ""  # a column that numbers independent pieces, such as molecules
     _folders: ClassVar[tuple[str, ...]] = ()  # the endings of folders that are read as one file
+    _files: ClassVar[tuple[str, ...]] = ()  # the reader's settings that name further files
     _noise: ClassVar[tuple[str, ...]] = ("sigma",)  # nuisances that the next experiment will have again
 
     def __init_subclass__(cls) -> None:
@@ -179,6 +180,11 @@ class Record:
     def _remedy(self, check: str, observable: str, points: Sequence[int]) -> dict[str, str]:
         """The settings that act on what one of the general checks found."""
         return {}
+
+    @classmethod
+    def _joined(cls, pieces: Sequence[Reading]) -> dict[str, Any]:
+        """The fields of an experiment whose readings are each a `piece`."""
+        raise NotImplementedError
 
     def _unpaired(self) -> Self:
         """As it would be fitted without its control."""

@@ -84,7 +84,7 @@ def divided(
 
 
 def pieced(stated: Mapping[str, Stated], settings: Mapping[str, object]) -> dict[str, Stated]:
-    """Files of one molecule each are one experiment, if they were measured alike."""
+    """Files of one molecule or one sensor each are one experiment, if they were measured alike."""
     alike: dict[object, list[str]] = {}
     for name, (model, source, group, aliases) in stated.items():
         key: object = name

@@ -32,11 +32,11 @@ class Opened:
 
     @property
     def part(self) -> str:
-        return self.reading.part.name if self.reading.part else ""
+        return self.reading.part.name if self.reading.part else self.reading.group
 
     @property
     def group(self) -> str:
-        return self.reading.part.group if self.reading.part else ""
+        return self.reading.part.group if self.reading.part else self.reading.group
 
 
 def opened(
@@ -55,7 +55,7 @@ def opened(
             readings = [
                 replace(own, part=own.part or each) for own, each in zip(readings, divided.parts, strict=True)
             ]
-        if by and not (readings[0].part and readings[0].part.group):
+        if by and not (readings[0].group or (readings[0].part and readings[0].part.group)):
             raise InputError(
                 f"It is no table with a column {by[0]}. To make each file a group, use --by file."
             )
@@ -66,19 +66,24 @@ def opened(
 
 
 def is_piece(kind: type[Record], source: Opened) -> bool:
-    """It is one molecule or one trajectory, with no column to number it."""
-    return bool(kind._piece and source.reading.part and kind._piece not in source.reading.part.columns)
+    """It is one sensor, or one molecule or trajectory with no column to number it."""
+    reading = source.reading
+    return reading.piece or bool(kind._piece and reading.part and kind._piece not in reading.part.columns)
 
 
 def conditions(kind: type[Record], source: Opened) -> str:
     fields = source.reading.fields
-    return repr(
-        {name: f"{fields[name]:.{_SAME_CONDITION}g}" for name in kind.units("condition") if name in fields}
-    )
+    return repr({n: f"{fields[n]:.{_SAME_CONDITION}g}" for n in kind._single_conditions() if n in fields})
 
 
 def joined(kind: type[Record], pieces: Sequence[Opened]) -> Opened:
     readings = [each.reading for each in pieces]
+    files = tuple(dict.fromkeys(file for each in pieces for file in each.files))
+    sha256 = hashlib.sha256("".join(each.sha256 for each in pieces).encode()).hexdigest()
+    if readings[0].piece:
+        refuse_copies((each, []) for each in pieces)
+        said = {finding.message: finding for each in readings for finding in each.findings}
+        return Opened(Reading(kind._joined(readings), [*said.values()][:_MOST_FINDINGS]), files, sha256)
     names = [name for name in kind.units("column") if name != kind._piece and name in readings[0].fields]
     refuse_copies((each, [each.reading.fields[name] for name in names]) for each in pieces)
     columns = {name: np.concatenate([each.fields[name] for each in readings]) for name in names}
@@ -100,8 +105,8 @@ def joined(kind: type[Record], pieces: Sequence[Opened]) -> Opened:
             findings[:_MOST_FINDINGS],
             part=replace(parts[0], account=account, replicate=np.zeros(1)),
         ),
-        tuple(dict.fromkeys(file for each in pieces for file in each.files)),
-        hashlib.sha256("".join(each.sha256 for each in pieces).encode()).hexdigest(),
+        files,
+        sha256,
     )
 
 

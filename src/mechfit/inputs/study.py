@@ -62,7 +62,7 @@ def _arguments(study: dict[str, Any], folder: Path) -> dict[str, Any]:
         settings |= {f"{key}[{name}]": value for key, value in own.items()}
     if not data:
         raise InputError("It lists no experiment. Add [experiments.NAME] with data = 'FILE' under it.")
-    files = {link for model in models.values() for link in model.controls}
+    files = {link for model in models.values() for link in (*model.controls, *model.record._files)}
     settings = {
         key: str(folder / str(v)) if key.partition("[")[0] in files else v for key, v in settings.items()
     }

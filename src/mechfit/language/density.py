@@ -15,6 +15,7 @@ from mechfit.data.record import Record
 from mechfit.errors import InputError, listed
 from mechfit.language import soundness
 from mechfit.language.compiling import Compiled, Signature, compiled, compiled_quickly
+from mechfit.language.marginal import Marginal
 from mechfit.language.program import Inputs, Program
 from mechfit.language.trace import Observation
 from mechfit.language.tracing import Prototype
@@ -60,6 +61,9 @@ class Density:
         self.large = self.size > _MANY_ROWS
         self.expensive = self.black_box or self.size > _MANY_ROWS * len(experiments)
         self._largest_batch = max(1, _NUMBERS_IN_A_BATCH // self.size)
+        if any(isinstance(each.noise, Marginal) for each in prototype.observations):
+            # It transposes several numbers for each point, which is twice as fast within the cache.
+            self._largest_batch = min(self._largest_batch, 2 * _SMALL_BATCH)
         self.log_mass_error = 0.0
 
     def _bind(self, inputs: Inputs) -> None:

@@ -81,6 +81,10 @@ class Distribution:
         """One term for each independent value; meaningful only where `contains` is true."""
         return self.numpyro().log_prob(value)
 
+    def log_maximum(self, value: Array) -> Array:
+        """The same, with anything that it integrates out at its best value instead."""
+        return self.log_density(value)
+
     def contains(self, value: Array) -> Array:
         return self.numpyro().support(value)
 

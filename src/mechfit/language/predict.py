@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from mechfit.data.record import Record
 from mechfit.errors import InputError
 from mechfit.language.censored import Censored
 from mechfit.language.compiling import compiled_quickly
+from mechfit.language.marginal import Marginal
 from mechfit.language.problem import Problem
 from mechfit.language.program import Inputs, Program
 from mechfit.language.trace import Observable, Observation
@@ -40,9 +42,15 @@ class Predicted:
     value: np.ndarray | None = None
     x: np.ndarray | None = None
     centre: np.ndarray | None = None
+    curve: np.ndarray | None = None  # the centre without the random walk, if the noise has one
     replica: np.ndarray | None = None
     below: np.ndarray | None = None  # the chance of a lower value; ties are split at random
     side: np.ndarray | None = None  # -1 or 1 where the value is only a limit, above or below the truth
+
+    @property
+    def fitted(self) -> np.ndarray | None:
+        """What is drawn through the data."""
+        return self.centre if self.curve is None else self.curve
 
     @property
     def measured(self) -> np.ndarray:
@@ -55,10 +63,23 @@ class Forecast(NamedTuple):
     exposed: dict[int, dict[str, np.ndarray]]  # by the experiment's place in the fit
 
 
-def predict(problem: Problem, z: np.ndarray, rng: np.random.Generator, *, brief: bool = False) -> Forecast:
-    """If `brief`, only the log-likelihoods and the replicas are computed."""
+def predict(
+    problem: Problem,
+    z: np.ndarray,
+    rng: np.random.Generator,
+    *,
+    brief: bool = False,
+    prior: bool = False,
+    paired: bool = False,
+) -> Forecast:
+    """If `brief`, only the log-likelihoods and the replicas are computed.
+
+    What the noise integrates out is drawn from its posterior, or else from its `prior`. If `paired`, every
+    point has the same random numbers.
+    """
+    seeds = np.resize(rng.integers(2**63, size=1 if paired else len(z)), len(z))
     groups, shown = problem.map(
-        _predict_briefly if brief else _predict, (z, rng.integers(2**63, size=len(z)))
+        _predict_briefly if brief else _predict, (z, seeds, np.full(len(z), not prior))
     )
     records, lone = list(problem.experiments.values()), problem.program.experiments == 1
     exposed = {
@@ -95,7 +116,7 @@ def predict(problem: Problem, z: np.ndarray, rng: np.random.Generator, *, brief:
 
 def replicas(problem: Problem, z: np.ndarray, rng: np.random.Generator) -> list[list[np.ndarray]]:
     """Data simulated at each point, arranged as the problem's traces and their observations are."""
-    groups, _ = problem.map(_predict, (z, rng.integers(2**63, size=len(z))))
+    groups, _ = problem.map(_predict, (z, rng.integers(2**63, size=len(z)), np.zeros(len(z), bool)))
     return [[each["replica"] for each in group] for group in groups]
 
 
@@ -119,29 +140,30 @@ def _flat(arrays: dict[str, np.ndarray], record: Record, index: int, longest: in
 
 
 @compiled_quickly
-def _predict(program: Program, inputs: Inputs, point: tuple[Array, Array]) -> tuple:
+def _predict(program: Program, inputs: Inputs, point: tuple[Array, ...]) -> tuple:
     return _predictions(program, inputs, point)
 
 
 @compiled_quickly
-def _predict_briefly(program: Program, inputs: Inputs, point: tuple[Array, Array]) -> Any:
+def _predict_briefly(program: Program, inputs: Inputs, point: tuple[Array, ...]) -> Any:
     groups, wanted = _predictions(program, inputs, point)[0], ("log_likelihood", "replica")
     return [[{n: v for n, v in each.items() if n in wanted} for each in g] for g in groups], [{}] * len(
         groups
     )
 
 
-def _predictions(program: Program, inputs: Inputs, point: tuple[Array, Array]) -> Any:
+def _predictions(program: Program, inputs: Inputs, point: tuple[Array, ...]) -> Any:
     traces, key = program.traces(inputs, "free", point[0]), random.key(point[1])
     groups: list[list[dict[str, Array]]] = []
     for trace in traces:
         groups.append([])
         for observation in trace.observations:
             key, own = random.split(key)
+            replicated = functools.partial(_replicated, informed=point[2])
             if program.experiments == 1:
-                groups[-1].append(_replicated(observation, own))
+                groups[-1].append(replicated(observation, own))
             else:
-                groups[-1].append(jax.vmap(_replicated)(observation, random.split(own, len(observation.use))))
+                groups[-1].append(jax.vmap(replicated)(observation, random.split(own, len(observation.use))))
     return groups, [trace.exposed for trace in traces]
 
 
@@ -155,11 +177,14 @@ def _simulations(program: Program, inputs: Inputs, point: tuple[Array, Array]) -
     return simulated or {each.observable.name: None for each in trace.observations}
 
 
-def _replicated(observation: Observation, key: Array) -> dict[str, Array]:
+def _replicated(observation: Observation, key: Array, informed: Array) -> dict[str, Array]:
     noise, value = observation.noise, observation.value
     found = {"log_likelihood": observation.log_likelihood}
     if noise is None or value is None:
         return found
+    if isinstance(noise, Marginal):
+        noise, found["curve"] = noise.completed(value, random.fold_in(key, 2), informed)
+        found["log_likelihood"] = jnp.where(observation.use, noise.log_density(value), 0)
     found["replica"] = noise.draw(key, value.shape)
     found["replica_log_likelihood"] = noise.log_density(found["replica"])
     if isinstance(noise, Censored):  # a density cannot be set against the chance of lying beyond a limit

@@ -4,7 +4,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-R = 0.0019872041  # kcal/mol/K
+R = 0.0019872041
+"""The gas constant, in kcal/mol/K."""
 
 
 def dissociation_constant(dG: Array, temperature: Array, order: int = 2) -> Array:

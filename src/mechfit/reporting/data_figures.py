@@ -1,5 +1,6 @@
 """Figures of the measurements: against the fit, and against the priors."""
 
+import itertools
 from collections.abc import Mapping
 
 import numpy as np
@@ -18,19 +19,20 @@ def fit(curve: xr.Dataset, name: str, experiment: str, refits: Mapping[str, xr.D
     curve, x = _in_order(curve)
     centre = curve.get("fit", curve["predictive"]).values
     # A line through a shot that was not fitted, often a small one, would only show a false kink.
-    used, value = curve["used"].values, curve["value"].values
-    limited, on = curve.get("censored", 0 * curve["value"]).values != 0, _once(x, used, centre[1])
+    value = curve["value"].values
+    limited = curve.get("censored", 0 * curve["value"]).values != 0
     repeats = np.where(limited, np.nan, curve["predictive"].values)
-    for axes, base in [(top, 0 * value), (bottom, centre[1])]:
-        _band(axes, x[on], (repeats - base)[:, on], 0.15, "95% of repeats")
-        _band(axes, x[on], (centre - base)[:, on], 0.35, "95% for the curve")
+    plots = [(top, 0 * value), (bottom, centre[1])]
+    for (axes, base), (at, on) in itertools.product(plots, enumerate(_strands(curve, x, centre[1]))):
+        _band(axes, x[on], (repeats - base)[:, on], 0.15, "95% of repeats" * (not at))
+        _band(axes, x[on], (centre - base)[:, on], 0.35, "95% for the curve" * (not at))
         if _is_curve(x[on]):
             across, line = _broken(x[on], (centre[1] - base)[on])
             axes.line(across, line, BLUE, 1)
         for colour, (title, other) in zip(RUNS[2:], refits.items(), strict=False):
             if "fit" in other and other.sizes["point"] == len(x) and _is_curve(x[on]):
                 across, line = _broken(x[on], (_in_order(other)[0]["fit"].values[1] - base)[on])
-                axes.line(across, line, colour, dashes=DASHED, label=title)
+                axes.line(across, line, colour, dashes=DASHED, label=title * (not at))
     _points(top, curve, x, value)
     _residuals(bottom, curve, x, np.where(limited, np.nan, value - centre[1]))
     free = -np.inf  # where the last label ends
@@ -58,7 +60,9 @@ def compared(curves: Curves, models: list[str]) -> Picture:
 def thumbnail(curve: xr.Dataset, experiment: str) -> Picture:
     axes = Axes(box(0.04, 0.02, 1.72, 0.96), Axis(steps=0), Axis(steps=0))
     curve, x = _in_order(curve.isel(point=curve["used"].values))
-    axes.line(x, curve.get("fit", curve["predictive"]).values[1], BLUE, 1)
+    line = curve.get("fit", curve["predictive"]).values[1]
+    for on in _strands(curve, x, line):
+        axes.line(x[on], line[on], BLUE, 1)
     for which, colour in [(~curve["outlier"].values, INK), (curve["outlier"].values, ORANGE)]:
         axes.dots(x[which], curve["value"].values[which], colour, 3)
     return picture((1.8, 1), [axes], f"The data and fit of {experiment}")
@@ -67,8 +71,8 @@ def thumbnail(curve: xr.Dataset, experiment: str) -> Picture:
 def prior_predictive(curve: xr.Dataset, name: str, experiment: str) -> Picture:
     axes = Axes(box(0.73, 0.21, 4.76, 1.92), Axis(_x_label(curve)), Axis(_axis(name, curve)))
     curve, x = _in_order(curve)
-    used = _once(x, curve["used"].values, curve.get("fit", curve["predictive"]).values[1])
-    _band(axes, x[used], curve["prior_predictive"].values[:, used], 0.2, "", GREY)
+    for on in _strands(curve, x, curve.get("fit", curve["predictive"]).values[1]):
+        _band(axes, x[on], curve["prior_predictive"].values[:, on], 0.2, "", GREY)
     _points(axes, curve, x, curve["value"].values)
     return picture((5.6, 2.6), [axes], f"Measured {name} against data simulated from the priors", experiment)
 
@@ -79,10 +83,13 @@ def _in_order(curve: xr.Dataset) -> tuple[xr.Dataset, np.ndarray]:
     return curve.isel(point=order), x[order]
 
 
-def _once(x: np.ndarray, used: np.ndarray, line: np.ndarray) -> np.ndarray:
-    """The fitted points, but for replicates, which have the x and the fit of the point before."""
-    at = np.flatnonzero(used)
-    return at[np.append(True, (np.diff(x[at]) != 0) | ~np.isclose(line[at][1:], line[at][:-1], 1e-9, 0))]
+def _strands(curve: xr.Dataset, x: np.ndarray, line: np.ndarray) -> list[np.ndarray]:
+    """The fitted points, less any replicates. Several curves that stood end to end are parted."""
+    at = np.flatnonzero(curve["used"].values)
+    once = at[np.append(True, (np.diff(x[at]) != 0) | ~np.isclose(line[at][1:], line[at][:-1], 1e-9, 0))]
+    given = at[np.argsort(curve["number"].values[at])]
+    parted = np.split(given, np.flatnonzero(np.diff(x[given]) <= 0) + 1)
+    return parted if not _is_curve(x[once]) and all(_is_curve(x[each]) for each in parted) else [once]
 
 
 def _is_curve(x: np.ndarray) -> bool:

@@ -15,6 +15,7 @@ from mechfit.reporting.shapes import BLUE, GREY, INK, ORANGE
 COLUMN = 3.25  # inches: the narrowest single column of the usual journals
 
 _COLOURS = {"data": INK, "fit": BLUE, "faint": GREY, "alert": ORANGE}
+_SHADES = np.array([(230, 159, 0), (60, 170, 110), (31, 111, 178), (68, 20, 100)])  # from light to dark
 _HEIGHTS = {"": 1.15, "fit": 1.8, "residuals": 0.55}  # in a figure for a paper
 
 
@@ -53,7 +54,7 @@ def _panel(shown: Panel, experiment: str, energy: str | None, width: float) -> P
             if np.size(layer.x) or np.size(layer.lo):
                 _draw(axes, layer, factor, 3.5 if paper else 4.5)
         x = np.concatenate([np.asarray(layer.x, dtype=float) for layer in plot.layers])
-        if len(x) and np.ptp(x) > 1.1 and np.allclose(x, np.round(x), atol=0.1):
+        if len(x) and not plot.log_x and np.ptp(x) > 1.1 and np.allclose(x, np.round(x), atol=0.1):
             axes.x.scale = "whole"
         if joined:
             stack[-1].x.label, stack[-1].x.numbered = "", False
@@ -69,11 +70,19 @@ def framed(plot: Plot, energy: str | None, top: float, width: float, height: flo
     """Empty axes with the plot's labels, and the factor for its heights."""
     factor, unit = in_energy(plot.y_unit, energy)
     label = f"{plot.y_label} ({pretty(unit)})" if unit and plot.role != "residuals" else plot.y_label
-    return Axes(box(0.66, top, width - 0.76, height), Axis(plot.x_label), Axis(label, room=25), True), factor
+    across = Axis(plot.x_label, scale="log10" if plot.log_x else "linear")
+    return Axes(box(0.66, top, width - 0.76, height), across, Axis(label, room=25), True), factor
+
+
+def _colour(layer: Layer) -> str:
+    if layer.shade is None:
+        return _COLOURS[layer.tone]
+    stops = np.linspace(0, 1, len(_SHADES))
+    return "#" + "".join(f"{round(np.interp(layer.shade, stops, each)):02x}" for each in _SHADES.T)
 
 
 def _draw(axes: Axes, layer: Layer, factor: float, size: float) -> None:
-    colour, label = _COLOURS[layer.tone], layer.label
+    colour, label = _colour(layer), layer.label
     x, y, lo, hi = (np.asarray(each) for each in (layer.x, layer.y, layer.lo, layer.hi))
     if layer.kind == "line":
         axes.line(x, factor * y, colour, 0.6 if len(x) > 300 else 1.1, label=label)

@@ -29,6 +29,7 @@ from mechfit.language.naming import scalars
 from mechfit.language.predict import simulate
 from mechfit.language.problem import Problem
 from mechfit.language.program import Inputs, Program
+from mechfit.language.series import Autocorrelated
 from mechfit.results import storage
 from mechfit.results.studies import Design, Gain, Protocol, assessed
 from mechfit.runtime.executor import Executor
@@ -44,7 +45,7 @@ class _Candidate:
 
     def __init__(self, problem: Problem, targets: Sequence[str], seed: int) -> None:
         noises = [each.noise for each in problem.prototype.observations]
-        if not problem.has_likelihood or any(each is None or each.sequential for each in noises):
+        if not problem.has_likelihood or any(isinstance(each, Autocorrelated | None) for each in noises):
             raise InputError(
                 "A design needs a noise model with independent points, and this model has none. Simulate and "
                 "fit instead."

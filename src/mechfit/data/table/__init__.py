@@ -14,12 +14,13 @@ import numpy as np
 from mechfit.data import units
 from mechfit.data.table import blocks, cells, files, headings, measures, series
 from mechfit.data.table.account import Part
-from mechfit.data.table.files import chosen, open_sheet, open_sheets
+from mechfit.data.table.files import chosen, open_sheet, open_sheets, worksheets
 from mechfit.data.table.grid import Grid, find_grid, numbers, place
 from mechfit.data.table.long import Long
 from mechfit.data.table.parts import Rules, divide
 from mechfit.data.table.series import NotFound
 from mechfit.data.table.sheets import Row, Sheet, check_size
+from mechfit.data.table.synonyms import Synonyms
 from mechfit.errors import InputError, listed, unknown
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "open_sheet",
     "open_sheets",
     "place",
+    "worksheets",
 ]
 
 SETTINGS = {
@@ -69,11 +71,16 @@ def read(
     names: Collection[str] = (),
     need_units: bool = False,
     consecutive: bool = False,
+    synonyms: Mapping[str, str] | None = None,
+    unit: str = "",
 ) -> Part:
     """The `wanted` columns, each in its unit or in the one of several that fits.
 
     A column may give one of the `conditions`, and those in `names` may hold text, which is numbered. Where
     rows are `consecutive`, each replicate is an experiment and a gap stays in its place, as NaN.
+
+    `synonyms` are patterns for other headings of a column, and `unit` is that of any column that it suits and
+    that states none.
     """
     if PART in settings:
         return settings[PART]
@@ -84,14 +91,17 @@ def read(
     stated = [units.plain(each) for each in settings["columns"].split(",")] if "columns" in settings else None
     needed = [name for name in wanted if name not in optional]
     request = series.Request(choices, needed, stated, ignored, any_name="column" in (*by, *ignored))
-    found, delimiter, unused = _series(path, request, settings.get("sheet"), every="sheet" in by)
+    sheets, renamed = files.open_sheets(path, settings.get("sheet")), Synonyms(synonyms or {})
+    if synonyms and not stated:
+        sheets = {name: replace(each, renamed=renamed) for name, each in sheets.items()}
+    found, delimiter, unused = _series(sheets, request, settings.get("sheet"), every="sheet" in by)
     known = [column for each in found for column in (*each.others, *each.columns.values())]
     for name in ignored:
         if name not in ("table", "column") and not any(column.is_called(name) for column in known):
             raise unknown("column to ignore", name, [*(each.title for each in known), "table", "column"])
     fitted = [own for each in found for name, own in each.columns.items() if name not in names]
     fitted += measures.statistics(found)
-    reader = measures.Reader(settings, cells.decimal_mark(fitted, delimiter, settings), need_units)
+    reader = measures.Reader(settings, cells.decimal_mark(fitted, delimiter, settings), need_units, unit)
     measured = [
         {
             name: (name in names and measures.numbered(column)) or reader.measure(name, column, choices[name])
@@ -103,6 +113,7 @@ def read(
     _refuse_two_masses(found[0], choices, conditions or {}, settings)
     rules = Rules(conditions or {}, by, ignored, consecutive or replicates == "separate", consecutive)
     parts = divide(Long(found, measured, ignored), reader, rules, unused)
+    parts = [replace(each, findings=[*renamed.findings(), *each.findings]) for each in parts]
     if consecutive and (
         limited := [name for part in parts for name, own in part.qualifiers.items() if own.side.any()]
     ):
@@ -128,10 +139,10 @@ def _items(text: str) -> list[str]:
 
 
 def _series(
-    path: Path, request: series.Request, name: str | None, *, every: bool
+    sheets: Mapping[str, Sheet], request: series.Request, name: str | None, *, every: bool
 ) -> tuple[list[series.Series], str, list[str]]:
     """Also the delimiter, and the lines and sheets that are not used."""
-    sheets, found, delimiter = files.open_sheets(path, name), list[series.Series](), ""
+    found, delimiter = list[series.Series](), ""
     layouts = {
         each: layout
         for each in (sheets if name is None or every else [files.chosen(sheets, name)])

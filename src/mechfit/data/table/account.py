@@ -57,6 +57,7 @@ class Part:
     name: str = ""
     group: str = ""
     conditions: dict[str, float] = field(default_factory=dict)
+    titles: Sequence[str] = ()  # for each row, the heading of its measurement, which is the last column
 
 
 def taken(long: Long, rows: np.ndarray, replicate: np.ndarray, unused: list[str], keep_gaps: bool) -> Part:
@@ -99,8 +100,18 @@ def taken(long: Long, rows: np.ndarray, replicate: np.ndarray, unused: list[str]
         unused,
     )
     in_units = {name: own[0].unit for name, own in measured.items()}
+    headed = np.array([each.columns[long.names[-1]].title for each in long.series], object)
+    lines, own_titles = long.lines[rows[kept]], headed[long.index[rows[kept]]].tolist()
     return Part(
-        columns, in_units, qualifiers, long.lines[rows[kept]], replicate[kept], account, found, not kept.all()
+        columns,
+        in_units,
+        qualifiers,
+        lines,
+        replicate[kept],
+        account,
+        found,
+        not kept.all(),
+        titles=own_titles,
     )
 
 

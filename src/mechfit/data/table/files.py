@@ -1,5 +1,7 @@
 """Open a file as one or several sheets. Its kind is told by its content."""
 
+import gzip
+import re
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -9,9 +11,10 @@ import charset_normalizer
 import numpy as np
 
 from mechfit.data.table import prism, workbooks
-from mechfit.data.table.sheets import Sheet, Stored, check_extent, check_size
+from mechfit.data.table.sheets import LARGEST_FILE, Sheet, Stored, check_extent, check_size
 from mechfit.errors import InputError, listed, unknown
 
+_TERSE = 4  # times the usual limit is allowed where only some sheets are read, and by the faster library
 _XLS = bytes.fromhex("d0cf11e0")
 
 
@@ -21,7 +24,10 @@ def open_sheets(path: Path, array: str | None = None) -> dict[str, Sheet]:
         check_size(path.stat().st_size)
         if zipfile.is_zipfile(path):
             return _filled(_archived(path, array))
-        content = path.read_bytes()
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as stream:
+            check_size(len(content := stream.read(LARGEST_FILE + 1)))
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"It cannot be unpacked ({error}). Copy the file again.") from None
     except OSError as error:
         raise InputError(f"Cannot open the file: {error.strerror}. Check the path.") from None
     if content.startswith(_XLS):
@@ -38,6 +44,18 @@ def open_sheets(path: Path, array: str | None = None) -> dict[str, Sheet]:
     lines = text.splitlines()
     check_extent(len(lines))
     return {"": Sheet(lines)}
+
+
+def worksheets(path: Path, names: str) -> dict[str, list[list[str]]]:
+    """Those whose names match, if the file is an instrument's xlsx. Their formatting is not looked at."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if "xl/workbook.xml" not in archive.namelist():
+                return {}
+            check_size(sum(member.file_size for member in archive.infolist()) // _TERSE)
+    except (OSError, zipfile.BadZipFile):
+        return {}
+    return workbooks.other(path, re.compile(names, re.IGNORECASE))
 
 
 def chosen(sheets: Mapping[str, Sheet], name: str | None) -> str:

@@ -33,12 +33,21 @@ class Reader:
     settings: Mapping[str, str]
     mark: str  # of decimals
     need_units: bool
+    unit: str = ""  # of a column that states none
 
     def parsed(self, column: Column) -> cells.Parsed:
         return cells.parse(column, self.mark, thousands="decimal" in self.settings)
 
     def measure(self, name: str, column: Column, choices: Sequence[str]) -> Measure:
         parsed, written = self.parsed(column), column.heading.unit
+        if (
+            not written
+            and not parsed.units
+            and self.unit
+            and any(choices)
+            and headings.fits(self.unit, choices)
+        ):
+            written = self.unit
         found = [Finding("info", "input", each) for each in dict.fromkeys(parsed.remarks)]
         found[3:] = [Finding("info", "input", f"{len(found) - 3} more cells have such marks.")] * (
             len(found) > 3

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from mechfit.errors import InputError
@@ -34,9 +34,13 @@ class Flattened(str):
 class Sheet:
     lines: list[str]
     cells: list[list[str]] | None = None
+    renamed: Callable[[list[Row]], list[Row]] = list
 
     def rows(self, delimiter: str, most: int | None = None) -> list[Row]:
         """The rows that are not blank."""
+        return self.renamed(self._rows(delimiter, most))
+
+    def _rows(self, delimiter: str, most: int | None) -> list[Row]:
         lines = self.lines[:most]
         if self.cells is not None:
             cells = iter(self.cells[:most])

@@ -32,13 +32,13 @@ def xlsx(path: Path) -> dict[str, list[list[str]]]:
     return sheets
 
 
-def other(path: Path) -> dict[str, list[list[str]]]:
+def other(path: Path, only: re.Pattern | None = None) -> dict[str, list[list[str]]]:
     """xls, xlsb and ods."""
     from python_calamine import CalamineWorkbook
 
     with _readable(), path.open("rb") as stream:
         book, sheets = CalamineWorkbook.from_filelike(stream), {}
-        for name in book.sheet_names:
+        for name in (each for each in book.sheet_names if not only or only.fullmatch(each.strip())):
             rows, columns = (sheet := book.get_sheet_by_name(name)).end or (0, 0)
             check_extent(rows, rows * columns)
             sheets[name] = [

@@ -18,6 +18,7 @@ from mechfit.inference.engine.target import Target
 from mechfit.language.censored import Censored
 from mechfit.language.compiling import compiled
 from mechfit.language.density import Density
+from mechfit.language.marginal import Marginal
 from mechfit.language.program import Inputs, Program
 from mechfit.language.trace import Observation
 
@@ -138,6 +139,9 @@ def _read(program: Program, inputs: Inputs, z: Array) -> tuple[Array, Array]:
     def one(each: Observation) -> Array:
         noise = each.noise.noise if isinstance(each.noise, Censored) else each.noise
         assert noise is not None and each.value is not None
+        if isinstance(noise, Marginal):
+            misses, log_widths = noise.innovations(each.value)
+            return jnp.stack([-misses, log_widths, jnp.exp(-log_widths)])
         centre = jnp.broadcast_to(noise.centre(), each.value.shape)
         peak = noise.log_density(centre)
         weight = np.sqrt(2 * np.pi) * jnp.exp(peak)

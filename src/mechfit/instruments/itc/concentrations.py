@@ -5,6 +5,7 @@ from typing import Literal
 
 from jax import Array
 
+from mechfit.instruments.common.chemistry import CONCENTRATIONS, stock_factor
 from mechfit.instruments.itc.titration import Titration
 from mechfit.language.continuous import Fixed, LogNormal, Uniform
 from mechfit.language.distribution import Distribution, Number
@@ -12,7 +13,6 @@ from mechfit.language.population import Centred
 from mechfit.language.recorder import Recorder
 
 _PIPETTING = 0.01  # between two samples that are made from one stock
-_GROUP = "concentrations"
 
 
 @dataclass(frozen=True)
@@ -71,16 +71,13 @@ def _solution(m: Recorder, run: Titration, name: str, spread: Array | None) -> A
     if run.concentration_errors == "none":
         prior = Fixed(stated)
     elif stock:
-        factor = m.param(
-            f"stock_{stock}", about(1.0), about="true over stated concentration", group=_GROUP, shared=True
-        )
-        prior = LogNormal(stated * factor, _PIPETTING)
+        prior = LogNormal(stated * stock_factor(m, stock, about(1.0)), _PIPETTING)
     true = m.nuisance(
         name,
         prior,
         unit="uM",
         about=f"true concentration {'of' if name == 'competitor' else 'in'} the {name}",
-        group=_GROUP,
+        group=CONCENTRATIONS,
     )
     if run.active_fraction == name:
         true *= m.param(
@@ -99,6 +96,6 @@ def _spread(m: Recorder, run: Titration) -> Array | None:
         "concentration_error",
         LogNormal(0.1, 0.7),
         about="relative error of a stated concentration",
-        group=_GROUP,
+        group=CONCENTRATIONS,
         shared=True,
     )

@@ -7,8 +7,9 @@ import numpy as np
 
 from mechfit.data.panels import ExperimentFit
 from mechfit.findings import Diagnosis, Finding
+from mechfit.instruments.common.findings import OF_IGNORANCE, OF_MISFIT, limit_of, reached
+from mechfit.instruments.common.wording import molar
 from mechfit.instruments.itc import dilution, least_squares, policy
-from mechfit.instruments.itc.wording import molar
 from mechfit.physics.binding import R
 
 # What a run has beside its chemistry.
@@ -16,8 +17,6 @@ _APPARATUS = re.compile(
     r"cell|syringe|competitor|offset|drift|bend|mismatch|sigma|relative_noise|concentration_error|(blank|stock_).*"
 )
 _OF_THE_CURVE = "saturation", "c_value", "bound", "bias", "blank", "background"
-_OF_MISFIT = "residuals", "scatter", "outlier", "growing_noise", "heterogeneity"
-_OF_IGNORANCE = "prior_sensitivity", "identifiability", "modes"
 
 
 def _constants(fit: ExperimentFit) -> list[str]:
@@ -70,7 +69,7 @@ def no_binding(fit: ExperimentFit) -> Finding | None:
         "in case ΔH is near zero.",
         limits=limits,
         withheld=tuple(name for name in fit.posterior if not _APPARATUS.fullmatch(name)),
-        explains=(*_OF_THE_CURVE, "combinations", "common_error", *_OF_MISFIT, *_OF_IGNORANCE),
+        explains=(*_OF_THE_CURVE, "combinations", "common_error", *OF_MISFIT, *OF_IGNORANCE),
     )
 
 
@@ -116,7 +115,7 @@ def saturation(fit: ExperimentFit) -> Finding | None:
         "saturation",
         f"{cause} The heats cannot confirm N, so ΔH and Kd rest on the stated concentrations and site count."
         f"{blank * bool(rests)} Next time use at least {molar(2 * run.syringe)} in the syringe.",
-        explains=("c_value", "background", *_OF_IGNORANCE),
+        explains=("c_value", "background", *OF_IGNORANCE),
     )
 
 
@@ -148,25 +147,18 @@ def c_value(fit: ExperimentFit) -> Finding | None:
             "info", "c_value", f"{cause} Kd is still determined, to a factor of {(hi / lo) ** 0.5:.1f}."
         )
     message = f"{cause} Kd is poorly determined: anything from {molar(lo)} to {molar(hi)} fits. {advice}"
-    return Diagnosis("warn", "c_value", message, explains=_OF_IGNORANCE)
+    return Diagnosis("warn", "c_value", message, explains=OF_IGNORANCE)
 
 
 def bounds(fit: ExperimentFit) -> list[Finding]:
     """Where the posterior of a Kd runs on to the end of its prior, the data give a limit and no interval."""
     found: list[Finding] = []
     for name in _constants(fit) if fit.sound else ():
-        draws, prior = fit.posterior[name], fit.prior[name]
-        # Most priors reach far beyond what any titration can tell apart.
-        tight, weak = np.quantile(prior, [policy.AT_THE_EDGE, 1 - policy.AT_THE_EDGE])
-        below, above = (np.mean(beyond) > policy.REACHES_THE_EDGE for beyond in (draws < tight, draws > weak))
-        if below == above or np.ptp(np.log10(np.quantile(draws, [0.025, 0.975]))) < 1:
+        if len(sides := reached(fit, name)) != 1:
             continue
-        sign = 1 if below else -1
-        logs = sign * np.log10(draws)
-        # The prior's reach would set a plain quantile, so the limit comes from the last decade alone.
-        limit = np.quantile(logs, 0.975)
-        for _ in range(5):
-            limit = np.quantile(logs[logs > limit - 1], 0.975)
+        sign = 1 if (below := sides == "<") else -1
+        logs = sign * np.log10(fit.posterior[name])
+        limit = sign * np.log10(limit_of(fit.posterior[name], sides))
         nearest = np.argsort(np.abs(logs - limit))[:200]
         limits: Any = {name: ("<" if below else ">", 10 ** (sign * limit))}
         for energy in (f"{stem}{name[2:]}" for stem in ("dG", "minus_TdS")):
@@ -187,7 +179,7 @@ def bounds(fit: ExperimentFit) -> list[Finding]:
             f"{molar(limits[name][1])}, and binding as {'tight' if below else 'weak'} as the prior "
             f"allows fits too. Report the bound. {remedy}"
         )
-        found.append(Diagnosis("warn", "bound", message, limits=limits, explains=("c_value", *_OF_IGNORANCE)))
+        found.append(Diagnosis("warn", "bound", message, limits=limits, explains=("c_value", *OF_IGNORANCE)))
     return found
 
 
@@ -277,7 +269,7 @@ def _trial(shape: str, title: str) -> dict[str, Any]:
         "refit": {"background": shape},
         "refit_title": title,
         "trial": "consequence",
-        "explains": _OF_MISFIT,
+        "explains": OF_MISFIT,
     }
 
 

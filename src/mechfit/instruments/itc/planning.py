@@ -8,8 +8,8 @@ import numpy as np
 
 from mechfit.data import units
 from mechfit.data.record import Bench
+from mechfit.instruments.common.wording import molar
 from mechfit.instruments.itc import policy
-from mechfit.instruments.itc.wording import molar
 
 
 def protocols(run: Any, expected: Mapping[str, float]) -> list[dict[str, str]]:

@@ -16,8 +16,6 @@ UNSATURATED, FAR_FROM_SATURATED = 0.25, 0.5  # the last shot's heat of binding, 
 RESTS_ON_BACKGROUND = 1.5  # times narrower an interval would be, were the heat of dilution known
 LOW_C, ENOUGH_C, HIGH_C = 5, 10, 1000  # the usual window of Wiseman et al. (1989)
 UNDETERMINED = 5.0  # the ratio of the ends of Kd's interval, which is about 1 kcal/mol in dG
-AT_THE_EDGE = 0.02  # the outer share of a prior
-REACHES_THE_EDGE = 0.0015  # the posterior's share there
 
 USUAL_ENTHALPY = 15.0  # as a standard deviation; few complexes but nucleic-acid duplexes exceed twice that
 

@@ -1,0 +1,34 @@
+"""What the models of sensorgrams, titrations, enzymes and unfolding share."""
+
+from mechfit.instruments.common.assay import model
+from mechfit.instruments.common.chemistry import affinity
+from mechfit.instruments.enzymes.inhibition import Inhibition, inhibition_constants
+from mechfit.instruments.enzymes.progress import ProgressCurves
+from mechfit.instruments.enzymes.rates import Rates
+from mechfit.instruments.sensorgrams.sensorgram import Sensorgram
+from mechfit.instruments.stability.denaturation import Denaturation
+from mechfit.instruments.stability.melts import Melts
+from mechfit.instruments.titrations.anisotropy import Displacement, ProbeTitration
+from mechfit.instruments.titrations.spectra import Spectra
+from mechfit.physics.binding import R
+from mechfit.physics.relaxation import InducedFit, Langmuir, TwoSites, saturable_decay
+
+__all__ = [
+    "Denaturation",
+    "Displacement",
+    "InducedFit",
+    "Inhibition",
+    "Langmuir",
+    "Melts",
+    "ProbeTitration",
+    "ProgressCurves",
+    "R",
+    "Rates",
+    "Sensorgram",
+    "Spectra",
+    "TwoSites",
+    "affinity",
+    "inhibition_constants",
+    "model",
+    "saturable_decay",
+]

@@ -1,0 +1,44 @@
+"""Headings that a field uses for a wanted column, such as [Urea] for the denaturant."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from mechfit.data.table import cells, headings
+from mechfit.data.table.blocks import HEADER_WITHIN
+from mechfit.data.table.sheets import Row
+from mechfit.findings import Finding
+
+_THEN_A_UNIT = r"(?=$| ?[(\[]|_| ?/)"
+
+
+@dataclass
+class Synonyms:
+    """One counts only where no heading of its row has the name itself, and no other is a synonym too."""
+
+    patterns: Mapping[str, str]  # by the wanted name
+    taken: dict[str, str] = field(default_factory=dict)
+
+    def __call__(self, rows: list[Row]) -> list[Row]:
+        return [(line, self._header(own)) for line, own in rows[:HEADER_WITHIN]] + rows[HEADER_WITHIN:]
+
+    def _header(self, row: list[str]) -> list[str]:
+        if any(map(cells.is_number, row)):
+            return row
+        wanted = dict.fromkeys(self.patterns, ("",))
+        for name, pattern in self.patterns.items():
+            found = {
+                text: name + text[match.end() :]
+                for text in row
+                if (match := re.match(rf"(?i)\[?(?:{pattern})\]?{_THEN_A_UNIT}", text))
+            }
+            if len(found) == 1 and not any(headings.named(text, wanted) == name for text in row):
+                self.taken[name] = next(iter(found))
+                row = [found.get(text, text) for text in row]
+        return row
+
+    def findings(self) -> list[Finding]:
+        return [
+            Finding("info", "input", f"The column {text} was taken as the {name}.")
+            for name, text in self.taken.items()
+        ]

@@ -1,0 +1,141 @@
+"""Several curves in one experiment: telling them apart, averaging dense ones, and their noise."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mechfit.data.record import column, internal
+from mechfit.errors import InputError
+from mechfit.instruments.common.assay import FEWEST_POINTS, Assay, magnitude
+from mechfit.language.continuous import LogNormal
+from mechfit.language.distribution import Number
+from mechfit.language.marginal import Marginal
+from mechfit.language.recorder import Recorder
+
+MOST_CURVES = 400
+_NEW_CURVE = 0.25  # of the range; a step back by more starts a curve, and a smaller one is jitter
+
+Noise = Annotated[Literal["correlated", "independent"], "independent is least squares, and overconfident"]
+
+
+def codes(*labels: Any) -> np.ndarray:
+    """A number from zero for each combination, in the order in which they first appear."""
+    places: dict[tuple, int] = {}
+    given = [np.asarray(each).tolist() for each in labels if each is not None]
+    return np.array([places.setdefault(key, len(places)) for key in zip(*given, strict=True)], int)
+
+
+def told_apart(x: np.ndarray, *labels: Any) -> np.ndarray:
+    """Each row's curve. Those with the same labels may stand end to end, or take turns."""
+    groups, later = codes(np.zeros(len(x)), *labels), np.zeros(len(x), int)
+    for rows in members(groups):
+        steps = np.diff(x[rows]) * (1 if np.median(np.diff(x[rows], prepend=x[rows[0]])) >= 0 else -1)
+        starts = np.append(False, steps < -_NEW_CURVE * np.ptp(x[rows]))
+        counts = np.unique(x[rows], return_counts=True)[1]
+        if starts.any() and 3 * (starts.sum() + 1) <= len(rows):
+            later[rows] = np.cumsum(starts)
+        elif not np.ptp(counts):
+            later[rows[np.argsort(x[rows], kind="stable")]] = np.arange(len(rows)) % counts[0]
+    return codes(groups, later)
+
+
+def members(curve: np.ndarray) -> list[np.ndarray]:
+    """The rows of each curve."""
+    order = np.argsort(curve, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(curve[order])) + 1)
+
+
+def averaged(columns: Mapping[str, Any], curve: np.ndarray, bins: np.ndarray, x: str) -> dict[str, Any]:
+    """The mean of each column in each bin of each curve, with the bin's count and its spread along `x`."""
+    keys, place, count = np.unique(curve * (bins.max() + 1) + bins, return_inverse=True, return_counts=True)
+    means = {n: np.bincount(place, each) / count for n, each in columns.items() if each is not None}
+    for name in (name for name in means if all(not np.ptp(columns[name][own]) for own in members(curve))):
+        means[name][place] = columns[name]  # a label, which must not gain a rounding error
+    spread = np.sqrt(np.bincount(place, (columns[x] - means[x][place]) ** 2) / count)
+    return means | {"curve": keys // (bins.max() + 1) + 1, "_count": count, "_spread": spread}
+
+
+def binned(x: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Each point's bin. If there are no more points than bins, each has its own."""
+    return np.argsort(np.argsort(x, kind="stable")) if len(x) <= len(edges) + 1 else np.searchsorted(edges, x)
+
+
+class Curves(Assay):
+    """Its rows are in order within each curve. A subclass's `build` averages them once, and sets `_count`."""
+
+    curve: Array | None = column(default=None)
+    leave_out: Annotated[tuple[int, ...], "curves not fitted, counted from 1"] = ()
+    _count: Array | None = internal("numbers")  # of the readings in each row
+    _spread: Array | None = internal("numbers")  # their standard deviation along x
+    _scale: Array | None = internal("numbers")  # the magnitude of the signal's range
+    _level: Array | None = internal("numbers")  # that of the signal itself
+    _rows: Array | None = internal("numbers")  # by curve and place
+    _kept: Array | None = internal(
+        "numbers"
+    )  # likewise: whether a place holds a row of a curve that is fitted
+    _places: Array | None = internal("numbers")
+    _raw: Any = internal("attachment")  # for figures
+
+    def _lay_out(self, signal: Any, by: Any = None) -> None:
+        """A row of the layout has coefficients of its own. Usually it is a curve."""
+        curve: Any = self.curve
+        count = int(curve.max())
+        if count > MOST_CURVES:
+            raise InputError(f"It has {count:,} curves, and the limit is {MOST_CURVES}. Give fewer at once.")
+        if not all(1 <= each <= count for each in self.leave_out):
+            raise InputError(f"leave_out must name curves from 1 to {count}.")
+        groups, kept = members(curve if by is None else by), ~np.isin(curve, self.leave_out)
+        if kept.sum() < FEWEST_POINTS:
+            raise InputError("Too few points are left to fit. Leave out fewer curves.")
+        longest = max(map(len, groups))
+        rows = np.array([np.pad(each, (0, longest - len(each)), "edge") for each in groups])
+        filled = np.arange(longest) < np.array([[len(each)] for each in groups])
+        places = np.flatnonzero(filled)[np.argsort(rows[filled])]
+        self._set(_rows=rows * 1.0, _kept=(filled & kept[rows]) * 1.0, _places=places * 1.0)
+        if self._scale is None:
+            span = max(np.ptp(signal[each]) for each in members(curve))
+            self._set(_scale=magnitude(span), _level=magnitude(np.abs(signal).max()))
+
+    def by_curve(self, values: Any) -> Any:
+        """A column, with a row for each curve. Whatever is no column stays as it is."""
+        return jnp.asarray(values)[jnp.asarray(self._rows, int)] if np.ndim(values) else values
+
+    def _by_row(self, values: Number) -> Array:
+        return jnp.broadcast_to(values, jnp.shape(self._rows)).ravel()[jnp.asarray(self._places, int)]
+
+    def _used(self) -> np.ndarray:
+        """Which rows are fitted, for the checks and figures."""
+        return np.ravel(self._kept)[np.asarray(self._places, int)] > 0
+
+    def _size(self, m: Recorder, name: str, typical: float, about: str, doubt: float = 2.0) -> Array:
+        """A nuisance in the signal's unit, which is usually about that share of its range."""
+        return m.nuisance(name, LogNormal(typical * self._scale, doubt), about=about)
+
+    def _wander(self, m: Recorder, x: Array, more: Number = 0) -> Array:
+        """The variance of each step of a random walk along `x`. `more` adds to the steps' shares of it."""
+        wander = self._size(m, "wander", 0.003, "how far each curve strays at random over its length", 1.5)
+        return wander**2 * (more + jnp.abs(jnp.diff(x, prepend=x[:, :1])) / jnp.ptp(x, axis=1).max())
+
+    def _observe(
+        self,
+        m: Recorder,
+        name: str,
+        mean: Number,
+        basis: Sequence[Number],
+        *,
+        sd: Number = None,
+        wander: Number = None,
+        common: Number = None,
+        within: Number = True,
+        **shown: Any,
+    ) -> None:
+        """Each of `basis` is a shape that every curve has, times its prior standard deviation."""
+        if sd is None:
+            sd = self._size(m, "noise", 0.01, "noise in one reading") / jnp.sqrt(self.by_curve(self._count))
+        rows, use = jnp.asarray(self._rows, int), (jnp.asarray(self._kept) > 0) & within
+        shapes = jnp.stack([jnp.broadcast_to(each, rows.shape) for each in basis])
+        noise = Marginal(mean, shapes, sd, rows, use, jnp.asarray(self._places, int), wander, common)
+        m.observe(name, noise, getattr(self, name), use=self._by_row(use), **shown)

@@ -1,0 +1,84 @@
+"""The figure that journals expect: each series with its fit, and the residuals below."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mechfit.data.panels import ExperimentFit, Layer, Plot
+
+_MOST_LABELS, _MOST_BANDS, _MOST_DRAWN = 8, 3, 48
+_SMOOTH, _DENSE = 120, 250  # points along a fitted line, and along a trace
+
+
+class Series(NamedTuple):
+    rows: np.ndarray
+    label: str = ""
+    rank: float = 0.0  # series of one rank have one colour
+    trace: tuple[np.ndarray, np.ndarray] | None = None  # dense readings, drawn in place of their averages
+
+
+def fitted(
+    fit: ExperimentFit,
+    name: str,
+    x: np.ndarray,
+    series: Sequence[Series],
+    *,
+    used: Any = True,
+    values: tuple[np.ndarray, np.ndarray] | None = None,
+    bands: bool = True,
+    **axes: Any,
+) -> list[Plot]:
+    """`values` are the measurements and the draws of their fit, if not those of the observation `name`."""
+    y, draws = values or (getattr(fit.experiment, name), fit.predicted[name])
+    outlier = np.zeros(len(y), bool) if values else fit.outliers[name]
+    band, used = np.quantile(draws, [0.025, 0.5, 0.975], axis=0), np.broadcast_to(used, y.shape)
+    ranks, named = sorted({each.rank for each in series}), set[float]()
+    labelled = ranks if len(ranks) <= _MOST_LABELS else [ranks[0], ranks[-1]]
+    data, fits, residuals = list[Layer](), list[Layer](), list[Layer]()
+    for each in sorted(series[:: -(-len(series) // _MOST_DRAWN)], key=lambda each: -each.rank):
+        rows, idle = each.rows[used[each.rows]], each.rows[~used[each.rows]]
+        shade = ranks.index(each.rank) / (len(ranks) - 1) if len(ranks) > 1 else None
+        label = each.label * (each.rank in labelled and each.rank not in named and len(ranks) > 1)
+        named.add(each.rank)
+        if each.trace:
+            data.append(Layer("line", *_thinned(*each.trace), label=label, shade=shade, tone="faint"))
+        else:
+            data.append(Layer("points", x[rows], y[rows], label=label, shade=shade))
+            data.append(Layer("points", x[idle], y[idle], tone="faint"))
+        if not len(rows):
+            continue
+        along, (lo, middle, hi) = _line(x[rows], band[:, rows], not each.trace)
+        if bands and not each.trace and len(series) <= _MOST_BANDS:
+            fits.append(Layer("band", along, lo=lo, hi=hi, tone="fit", shade=shade))
+        tone: Any = {"tone": "data"} if each.trace else {"tone": "fit", "shade": shade}
+        fits.append(Layer("line", along, middle, **tone))
+        residuals.append(Layer("line" if each.trace else "points", x[rows], (y - band[1])[rows], shade=shade))
+    data.append(Layer("points", x[outlier], y[outlier], tone="alert", label="outlier"))
+    layers = [*data, *fits] if any(each.trace for each in series) else [*fits, *data]
+    return [
+        Plot(layers, role="fit", **axes),
+        Plot(residuals, role="residuals", **axes | {"y_label": "residual"}),
+    ]
+
+
+def logarithms(concentrations: np.ndarray) -> np.ndarray:
+    """Zero is drawn a little below the least that is not."""
+    least = concentrations[concentrations > 0].min()
+    return np.log10(np.where(concentrations > 0, concentrations, least / 4))
+
+
+def _line(x: np.ndarray, band: np.ndarray, smooth: bool) -> tuple[np.ndarray, np.ndarray]:
+    along, first = np.unique(x, return_index=True)
+    if not smooth or not 2 < len(along) < _SMOOTH:
+        return along, band[:, first]
+    from scipy.interpolate import PchipInterpolator
+
+    fine = np.union1d(along, np.linspace(along[0], along[-1], _SMOOTH))
+    return fine, PchipInterpolator(along, band[:, first], axis=1)(fine)
+
+
+def _thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Readings are picked, not averaged, so that the noise is drawn at its true size."""
+    step = -(-len(x) // (2 * _DENSE))
+    return x[::step], y[::step]

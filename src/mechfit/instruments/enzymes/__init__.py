@@ -1,0 +1,1 @@
+"""Enzyme kinetics, from initial rates or from whole progress curves."""

@@ -1,0 +1,169 @@
+"""Plates as readers export them, and the layout that says what each well holds."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from mechfit.data import table, units
+from mechfit.errors import InputError, listed
+
+WELL = re.compile(r"(?i)([A-P])0?(\d{1,2})")
+HELD = "substrate", "inhibitor", "enzyme", "product"
+_CLOCK = re.compile(r"(?:(?:(\d+)\.)?(\d+):)?(\d+):(\d\d(?:\.\d+)?)")  # days, hours, minutes and seconds
+
+
+class Plate(NamedTuple):
+    """One entry for each reading."""
+
+    well: np.ndarray
+    time: np.ndarray
+    signal: np.ndarray
+
+
+def named(text: str) -> str:
+    """A well's name as it is usually written, or nothing."""
+    return f"{match[1].upper()}{int(match[2])}" if (match := WELL.fullmatch(text.strip())) else ""
+
+
+def read(path: Path, settings: Mapping[str, str]) -> Plate | None:
+    """None unless it is from SoftMax Pro, or is a table with a time and a column for each well."""
+    sheets = table.open_sheets(path, settings.get("sheet"))
+    found = []
+    for sheet in (
+        [sheets[table.chosen(sheets, settings["sheet"])]] if "sheet" in settings else sheets.values()
+    ):
+        if sheet.lines[:1] and sheet.lines[0].startswith("##BLOCKS"):
+            found += _softmax(sheet.rows("\t"), settings)
+            continue
+        for delimiter in "\t;,"[: 1 if sheet.cells else None]:
+            if any(map(_heads_wells, sheet.rows(delimiter, 200))):
+                found += _by_columns(sheet.rows(delimiter), "" if sheet.cells else delimiter, settings)
+                break
+    return _chosen(found, settings) if found else None
+
+
+def _chosen(found: list[tuple[str, Plate]], settings: Mapping[str, str]) -> Plate:
+    wanted = re.sub(r" ?nm$", "", settings.get("read", "").strip())
+    chosen = [plate for at, (name, plate) in enumerate(found, start=1) if wanted in ("", name, f"#{at}")]
+    if len(chosen) != 1:
+        names = listed((f"{name} (#{at})" for at, (name, _) in enumerate(found, start=1)), 12)
+        raise InputError(f"It holds the reads {names}. Choose one, as in --set read={found[0][0]}.")
+    return chosen[0]
+
+
+def _heads_wells(row: table.Row) -> bool:
+    return sum(bool(named(cell)) for cell in row[1]) > 1 and any(
+        re.match("(?i)time", cell) for cell in row[1]
+    )
+
+
+def _by_columns(
+    rows: list[table.Row], delimiter: str, settings: Mapping[str, str]
+) -> list[tuple[str, Plate]]:
+    found = []
+    for at, (_, header) in ((at, row) for at, row in enumerate(rows) if _heads_wells(row)):
+        clock = next(place for place, cell in enumerate(header) if re.match("(?i)time", cell))
+        readings = []
+        for line, cells in rows[at + 1 :]:
+            if not re.match(r"\d", "".join(cells[clock : clock + 1])):
+                break
+            if len(cells) > len(header) and any(cells[len(header) :]):
+                raise InputError(f"Line {line} has more cells than its header. Export the plate again.")
+            seconds = _seconds(cells[clock], header[clock])
+            readings += [
+                (line, named(n), seconds, v) for n, v in zip(header, cells, strict=False) if named(n)
+            ]
+        found.append((str(len(found) + 1), _plate(readings, delimiter, settings)))
+    return found
+
+
+def _seconds(text: str, heading: str = "") -> float:
+    if match := _CLOCK.fullmatch(text):
+        return float(np.dot([float(each or 0) for each in match.groups()], (86400, 3600, 60, 1)))
+    unit = re.sub(r"(?i)time|[\[\]()_]", "", heading).strip() * (not units.unit_of(text))
+    return units.quantity("time", f"{text.replace(',', '.')} {unit}", "s")
+
+
+def _softmax(rows: list[table.Row], settings: Mapping[str, str]) -> list[tuple[str, Plate]]:
+    """Each read is a grid of the plate, with its wavelengths side by side. Reduced values follow."""
+    found = []
+    for at in (at for at, (_, cells) in enumerate(rows[:-2]) if cells[0] == "Plate:"):
+        facts, header = rows[at][1], rows[at + 1][1]
+        if (
+            len(facts) < 17
+            or facts[4] not in ("Kinetic", "Endpoint")
+            or facts[3] not in ("PlateFormat", "TimeFormat")
+        ):
+            raise InputError("Export a kinetic or endpoint read from SoftMax Pro, as a plate or as columns.")
+        count_at = 14 + (facts[5] == "Fluorescence")  # which has a field more
+        names, readings = facts[count_at + 1].split(), dict[int, list[tuple]]()
+        starts = [place for place, cell in enumerate(header) if cell in ("1", "A1")]
+        first, seconds = 0, 0.0
+        for line, cells in rows[at + 2 :]:
+            if cells[0].startswith("~End") or (not any(cells[:2]) and cells[2:5] == header[2:5]):
+                break
+            if any(cells[:2]):
+                first, seconds = line, _seconds(cells[0]) if cells[0] else 0.0
+            for place, cell in enumerate(cells[: len(header)]):
+                if place >= 2 and header[place] and cell:
+                    well = named(header[place]) or named(f"{chr(ord('A') + line - first)}{header[place]}")
+                    block = int(np.searchsorted(starts, place, "right"))
+                    readings.setdefault(block, []).append((line, well, seconds, cell))
+        if len(readings) != len(names):
+            raise InputError(
+                "Its wavelengths do not stand side by side. Export it from SoftMax Pro as a plate."
+            )
+        found += [
+            (name, _plate(own, "\t", settings)) for name, own in zip(names, readings.values(), strict=True)
+        ]
+    return found
+
+
+def _plate(readings: list[tuple], delimiter: str, settings: Mapping[str, str]) -> Plate:
+    """Wells that were not read are left out, and so are readings beyond the detector's range."""
+    kept = [
+        each
+        for each in readings
+        if each[3] and not re.fullmatch(r"(?i)#Sat|OVRFLW|OVER|NaN?|Range\?", each[3])
+    ]
+    grid = table.Grid(["signal"], [(line, [text]) for line, _, _, text in kept], delimiter)
+    signal = table.numbers(grid, {"signal": 0}, settings)["signal"]
+    return Plate(np.array([each[1] for each in kept]), np.array([each[2] for each in kept]), signal)
+
+
+def layout(path: Path, settings: Mapping[str, str]) -> dict[str, dict[str, float]]:
+    """What each well holds, in uM. A row of the file may name a block of wells, such as A1:C1."""
+    own = {name: settings[name] for name in ("decimal", "molar_mass") if name in settings}
+    try:
+        wanted = {"well": ""} | dict.fromkeys(HELD, "uM")
+        part = table.read(
+            path, wanted, own, optional=HELD, names=["well"], need_units=True, synonyms={"well": "wells"}
+        )
+        grid = table.find_grid(table.open_sheet(path, {}), ["well"]) or table.find_grid(
+            table.open_sheet(path, {}), ["wells"]
+        )
+        if grid is None or len(part.columns) < 2 or part.has_gaps:
+            raise InputError(
+                "It needs a column well, and a concentration such as substrate (uM) in every row."
+            )
+        at, found = next(at for at, text in enumerate(grid.header) if text.lower().startswith("well")), {}
+        names = {line: cells[at] for line, cells in grid.rows}
+        for row, line in enumerate(part.lines):
+            for well in _block(names[line]):
+                if well in found:
+                    raise InputError(f"The well {well} is named twice. Keep one.")
+                found[well] = {name: part.columns[name][row] for name in HELD if name in part.columns}
+    except InputError as error:
+        raise InputError(f"The layout {path}: {error}") from None
+    return found
+
+
+def _block(text: str) -> list[str]:
+    ends = [WELL.fullmatch(each.strip()) for each in re.split("[:–-]", text)]
+    if len(ends) > 2 or not (corners := [(ord(e[1].upper()), int(e[2])) for e in ends if e]) or not all(ends):
+        raise InputError(f"{text!r} is no well. Write one like A1, or a block like A1:C1.")
+    rows, columns = (range(min(each), max(each) + 1) for each in zip(*corners, strict=True))
+    return [f"{chr(row)}{column}" for row in rows for column in columns]

@@ -1,0 +1,1 @@
+"""Surface plasmon resonance and bio-layer interferometry."""

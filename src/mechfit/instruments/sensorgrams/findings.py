@@ -1,0 +1,164 @@
+"""What someone who has seen many sensorgrams would say of a fit."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mechfit.data.panels import ExperimentFit
+from mechfit.findings import Diagnosis, Finding
+from mechfit.instruments.common import findings as common
+from mechfit.instruments.common.wording import molar, written
+from mechfit.instruments.sensorgrams import policy
+from mechfit.instruments.sensorgrams.traces import Trace
+
+
+class Recorded(NamedTuple):
+    traces: Sequence[Trace]  # referenced, and before they were averaged
+    blanks: int
+
+
+def _binds(fit: ExperimentFit) -> bool:
+    return fit.sound and common.is_clear(fit.exposed["height"])
+
+
+def _is_plain(fit: ExperimentFit) -> bool:
+    return fit.options.get("mechanism") == "one_to_one"
+
+
+def _dissociation(fit: ExperimentFit) -> float:
+    """The seconds of it that are fitted."""
+    run = fit.experiment
+    return float(np.max((run.time - run._switches[run.curve.astype(int) - 1, -1])[run._used()]))
+
+
+def referencing(fit: ExperimentFit) -> Finding | None:
+    run = fit.experiment
+    if not run._raw:
+        return None
+    blanks = {0: "No blank was found, so none", 1: "One blank"}.get(run._raw.blanks, "The mean of the blanks")
+    levels = ", ".join(molar(max(each.analyte), 3) for each in run._raw.traces[:24])
+    message = (
+        f"The curves are, in order, at {levels}. {blanks} was subtracted. The {int(run._count.sum()):,} "
+        f"readings were averaged into {run.rows:,} points."
+    )
+    return Finding("info", "referencing", message)
+
+
+def no_binding(fit: ExperimentFit) -> Finding | None:
+    if not fit.sound or _binds(fit):
+        return None
+    advice = "Raise the concentrations or load more ligand. If the curves go down, check the reference."
+    message = "There is no sign of binding: drift and steps explain the curves as well."
+    return common.no_signal(
+        fit, "no_binding", message, advice, ("K", "k", "dG", "Rmax", "minor", "transport")
+    )
+
+
+def bounds(fit: ExperimentFit) -> list[Finding]:
+    if not _binds(fit):
+        return []
+    slow = "Too little dissociates to fix kd. Follow the dissociation for longer."
+    found = [
+        common.bound(fit, "Kd", "uM", {"<": slow, ">": "Raise the concentrations."}, followers=["kd", "ka"]),
+        common.bound(
+            fit,
+            "ka",
+            "1/M/s",
+            {">": "The curves are too steep to time, or transport limits them. Kd rests on their plateaus."},
+            followers=["kd", "transport"],
+        ),
+    ]
+    return [each for each in found if each]
+
+
+def little_dissociation(fit: ExperimentFit) -> Finding | None:
+    if not _binds(fit) or not _is_plain(fit) or common.reached(fit, "Kd"):
+        return None
+    kd, seconds = np.median(fit.posterior["kd"]), max(_dissociation(fit), 0)
+    rising = np.median(fit.posterior["Kd"]) > fit.experiment.analyte.min()  # where the plateaus give Kd
+    if (lost := -np.expm1(-kd * seconds)) >= policy.LEAST_DECAY or (rising and not seconds):
+        return None
+    message = (
+        f"Too little dissociates to trust kd: {lost:.1%} in {seconds:.0f} s, which a drift in proportion to "
+        f"the response would also give. Follow it for at least {written(2 * policy.LEAST_DECAY / kd, 's')}."
+    )
+    return Diagnosis("warn", "dissociation", message, explains=common.OF_IGNORANCE)
+
+
+def concentrations(fit: ExperimentFit) -> Finding | None:
+    """Kinetics need no saturation, so long as the curves bend."""
+    if not _binds(fit) or common.reached(fit, "Kd") == ">":
+        return None
+    run, Kd = fit.experiment, np.median(fit.posterior["Kd"])
+    if (least := run._levels[run._levels > 0].min()) > policy.TOO_HIGH * Kd:
+        message = (
+            f"Even the least analyte, {molar(least)}, is far above Kd, which so rests on the rates alone."
+        )
+        return Finding("info", "saturation", message)
+    if (filled := np.median(fit.exposed["filled"])) >= 0.5:
+        return None
+    far = run.analyte.max() < Kd
+    message = f"At most {filled:.0%} of the sites are filled, so ka and Rmax rest on a slight curvature. " + (
+        f"The analyte stays below Kd: go on to at least {molar(5 * Kd)}." if far else "Inject for longer."
+    )
+    return Diagnosis(
+        "warn" if far else "info", "saturation", message, explains=common.OF_IGNORANCE * bool(far)
+    )
+
+
+def transport(fit: ExperimentFit) -> Finding | None:
+    if not _binds(fit) or not _is_plain(fit) or np.median(fit.posterior["ka"]) < policy.TRANSPORT_MATTERS:
+        return None
+    return Diagnosis(
+        "info",
+        "transport",
+        "Transport to the surface limits the rates.",
+        advice="Load less ligand, or raise the flow or the shaking.",
+        refit={"mechanism": "transport"},
+        refit_title="With mass transport",
+        trial="evidence",
+        explains=("misfit", "window", *common.OF_MISFIT),
+    )
+
+
+def misfit(fit: ExperimentFit) -> Finding | None:
+    if not _binds(fit) or "wander" not in fit.posterior:
+        return None
+    strays = fit.posterior["wander"] / np.median(fit.exposed["height"])
+    if np.quantile(strays, 0.025) < policy.MISFIT:
+        return None
+    message = (
+        f"{'One-to-one binding' if _is_plain(fit) else 'This mechanism'} does not fit: the curves stray from "
+        f"it by about {np.median(strays):.0%} of their height. The intervals are wider for "
+        "that, but the rates are only apparent ones. To weigh other mechanisms, use mechfit compare with "
+        "--each mechanism."
+    )
+    return Diagnosis("warn", "misfit", message, explains=("bias", *common.OF_MISFIT))
+
+
+def window(fit: ExperimentFit) -> Finding | None:
+    if not _binds(fit) or (seconds := _dissociation(fit)) <= 0 or fit.experiment.noise != "correlated":
+        return None
+    return Diagnosis(
+        "info",
+        "window",
+        "The result depends on how much of the dissociation is fitted.",
+        advice="The complex does not fall apart at one rate. State the window with the result.",
+        refit={"dissociation": f"{float(f'{seconds / 3:.2g}'):g}s"},
+        refit_title="With a third of the dissociation",
+        trial="subset",
+    )
+
+
+CHECKS = (
+    referencing,
+    no_binding,
+    bounds,
+    little_dissociation,
+    concentrations,
+    transport,
+    misfit,
+    window,
+    common.concentration_note,
+)

@@ -1,0 +1,19 @@
+"""Every threshold for a sensorgram, with its reason."""
+
+# Averaging. Bins grow as the square of their number, so each holds a small part of any exponential.
+BINS, FEWEST_BINS = 16, 6  # in a phase, and in each of many
+BASELINE, BASELINE_BINS = 30.0, 2  # seconds before the first injection that are fitted
+ZEROED_OVER = 5.0  # seconds before the first injection
+SETTLING, SETTLING_SHARE = (
+    2.0,
+    0.02,
+)  # seconds beside a switch, which hold its spikes; at most that share of it
+MOST_INJECTIONS = 12
+
+# Findings
+LEAST_DECAY = 0.05  # of the response. Less is as easily a drift, which is the field's "5% rule".
+TRANSPORT_MATTERS = (
+    2e4  # ka in 1/M/s. A slower one needs over 2,000 RU on a usual surface to be slowed by 5%.
+)
+MISFIT = 0.02  # of a curve's height; good one-to-one data stray by less
+TOO_HIGH = 100  # the least concentration over Kd, beyond which no curve shows the approach to equilibrium

@@ -1,0 +1,239 @@
+"""The record of a series of sensorgrams, and what besides binding is in them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mechfit.data import table, units
+from mechfit.data.reading import Reading, Several
+from mechfit.data.record import column, condition, internal
+from mechfit.errors import InputError, listed, unknown
+from mechfit.instruments.common import assay
+from mechfit.instruments.common.curves import Curves, Noise, members, told_apart
+from mechfit.instruments.common.policy import PIPETTING
+from mechfit.instruments.sensorgrams import figures, findings, formats, traces
+from mechfit.instruments.sensorgrams.traces import Trace
+from mechfit.language.continuous import LogNormal
+from mechfit.language.recorder import Recorder
+from mechfit.physics.relaxation import Binding, occupancy
+
+
+class Sensorgram(Curves, assay.Stocked):
+    """Curves of one analyte over one ligand, from surface plasmon resonance or bio-layer interferometry."""
+
+    time: Array = column("s")
+    response: Array = column()
+    analyte: Array = column("uM")
+    injection: Any = condition("s", default=(), about="the start and end of each, if the file lacks them")
+    dissociation: Array | None = condition("s", default=None, about="how much of it is fitted, if not all")
+    settling: Array | None = condition("s", default=None, about="left out beside each switch, if not 2 s")
+    temperature: Array = condition("K", default=298.15)
+    capacity: Annotated[Literal["each", "shared"], "whether each curve has an Rmax of its own"] = "each"
+    noise: Noise = "correlated"
+    _switches: Array | None = internal("numbers")  # by curve, from the start of its first injection
+    _levels: Array | None = internal("numbers")  # the analyte from each switch on
+    _unit: str = internal("link", "")
+
+    reader_settings: ClassVar = assay.SETTINGS | {
+        "analyte": "each curve's concentration, if the file lacks them: 0,5,10,20nM",
+        "cycle": "the cycles of an Octet's or a Gator's run that are fitted: 7",
+        "surface": "a file of the same cycles over a surface without ligand, which is subtracted",
+        "stretch": "for a simulation, a factor on every time",
+    }
+    design_settings: ClassVar = ("highest", "stretch")
+    _files: ClassVar = ("surface",)
+    _series: ClassVar = "analyte"
+    _noise: ClassVar = ("noise", "wander", "slope", "jump", "Rmax", "Rmax_spread")
+    _synonyms: ClassVar = {
+        "time": "t|x",
+        "response": "RU|signal|shift|binding|y",
+        "analyte": "conc(entration)?\\.?",
+        "curve": "cycle|sensor|tip|channel",
+        "surface": "reference|ref",
+    }
+    _family: ClassVar = assay.Family(findings.CHECKS, [figures.sensorgrams], ("Kd", "ka", "kd", "dG"))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("dissociation", "settling"):
+            if getattr(self, name) is not None and getattr(self, name) < 0:
+                raise InputError(f"{name} cannot be below zero. Correct it.")
+        if self._count is not None:
+            self._lay_out(self.response)
+
+    @classmethod
+    def read(cls, path: Path, settings: Mapping[str, str]) -> Reading:
+        found, part = cls._traces(path, settings)
+        if "surface" in settings:
+            try:
+                other = cls._traces(
+                    Path(settings["surface"]), {n: v for n, v in settings.items() if n[0] != "("}
+                )[0]
+            except InputError as error:
+                raise InputError(f"The surface {settings['surface']}: {error}") from None
+            if len(other.traces) != len(found.traces):
+                raise InputError(
+                    f"It has {len(found.traces)} curves, and its surface has {len(other.traces)}."
+                )
+            less = [own.less([theirs]) for own, theirs in zip(found.traces, other.traces, strict=True)]
+            found = found._replace(traces=less, files=found.files + other.files)
+        fields = {"_unit": found.unit} | ({"temperature": found.temperature} if found.temperature else {})
+        if part:
+            reading = assay.of_curves(part, fields | {"_raw": found.traces})
+            return replace(reading, files=found.files, piece=found.one_sensor and not part.group)
+        readings = [
+            Reading(
+                fields | {"_raw": own}, [], found.files, name=sample, group=sample, piece=found.one_sensor
+            )
+            for sample, own in _samples(found.traces, settings).items()
+        ]
+        if len(readings) > 1:
+            raise Several(readings, "Choose with --set cycle=NUMBER.")
+        return readings[0]
+
+    @classmethod
+    def _traces(cls, path: Path, settings: Mapping[str, str]) -> tuple[formats.Read, table.Part | None]:
+        if found := formats.read(path, settings):
+            assay.refuse_idle(
+                settings, ["columns", "ignore", *cls.design_settings], "is for a table or a simulation"
+            )
+            chosen = formats.chosen_cycles(settings, max(each.cycle for each in found.traces))
+            return found._replace(traces=[e for e in found.traces if e.cycle in chosen or not e.cycle]), None
+        assay.refuse_idle(settings, ["cycle"], "is for an Octet's or a Gator's own files")
+        wanted = {"time": "s", "analyte": "uM", "curve": "", "surface": "", "response": ""}
+        optional = "analyte", "curve", "surface"
+        part = cls._table(path, settings, wanted, optional=optional, names=["curve"], wide=True)
+        columns, injection = dict(part.columns), formats.injection_of(settings)
+        columns["response"] = columns["response"] - columns.get("surface", 0)
+        if "analyte" in columns:
+            assay.refuse_idle(settings, ["analyte"], "is for a file that lacks the concentrations")
+            own = traces.of_columns(columns, injection, part.replicate)
+        else:
+            own = _named_by_headings(part, columns, settings)
+        return formats.Read(own, part.units["response"], [path], one_sensor=len(own) == 1), part
+
+    @classmethod
+    def _joined(cls, pieces: Sequence[Reading]) -> dict[str, Any]:
+        return pieces[0].fields | {"_raw": [trace for each in pieces for trace in each.fields["_raw"]]}
+
+    @classmethod
+    def build(cls, fields: Mapping[str, Any]) -> Self:
+        if fields.get("_count") is not None:
+            return super().build(fields)
+        if not (raw := fields.get("_raw")):
+            given = super().build(fields)
+            raw = traces.of_columns(vars(given), np.ravel(given.injection).tolist())
+        _refuse_mixed(raw)
+        shown, blanks = traces.referenced(raw)
+        averaged = traces.averaged(shown, fields.get("settling"), fields.get("dissociation"))
+        return super().build({**fields, **averaged, "_raw": findings.Recorded(shown, blanks)})
+
+    @classmethod
+    def designed(cls, fields: Mapping[str, Any], settings: Mapping[str, object]) -> Mapping[str, Any]:
+        found = dict(super().designed(vars(cls.build(fields)), settings))
+        if (factor := units.quantity("stretch", settings.get("stretch", 1), "")) <= 0:
+            raise InputError("stretch must be above zero.")
+        found |= {name: found[name] * factor for name in ("time", "_spread", "_switches")}
+        return found | {"injection": found["_switches"][0]}
+
+    @classmethod
+    def _up_to(cls, fields: Mapping[str, Any], top: float) -> dict[str, Any]:
+        return {name: fields[name] * top / np.max(fields["analyte"]) for name in ("analyte", "_levels")}
+
+    def _within(self, time: Any, switches: Any) -> Any:
+        return True if self.dissociation is None else time <= switches + self.dissociation
+
+    def _used(self) -> np.ndarray:
+        ends = np.asarray(self._switches)[np.asarray(self.curve, int) - 1, -1]
+        return super()._used() & self._within(self.time, ends)
+
+    def observe(self, m: Recorder, binding: Binding) -> None:
+        """Fit the responses, given how the analyte binds: a `Langmuir`, `TwoSites` or `InducedFit`."""
+        time, spread, switches = (
+            self.by_curve(self.time),
+            self.by_curve(self._spread),
+            jnp.asarray(self._switches),
+        )
+        factor = jnp.max(self.true(m, "analyte")) / jnp.max(self.analyte)
+        # Each row is a mean over some time, for which two points suffice (Gauss's rule).
+        share = (
+            sum(
+                occupancy(binding, switches, 1e-6 * factor * self._levels, time + side * spread)
+                for side in (-1, 1)
+            )
+            / 2
+        )
+        Rmax = self._size(m, "Rmax", 2.0, "response with every site filled")
+        signal, along = Rmax * share, time / jnp.max(time)
+        m.expose("filled", share.max())
+        m.expose("height", signal.max())
+        slope = self._size(m, "slope", 0.01, "usual drift of a curve over its length", 1.2)
+        jump = self._size(m, "jump", 0.01, "usual step at an injection, from the bulk or a new well", 1.5)
+        flowing = [(time > a[:, None]) & (time < b[:, None]) for a, b in switches.T.reshape(-1, 2, len(time))]
+        basis = [jump, slope * along, *(jump * each for each in flowing)]
+        if self.capacity == "each" and len(time) > 1:
+            basis.append(
+                signal * m.nuisance("Rmax_spread", LogNormal(0.04, 0.8), about="between curves, as a share")
+            )
+        if self.concentration_errors != "none" and len(time) > 1:
+            # A little more analyte fills about that share of the sites that were left empty.
+            reached = jnp.where(time > switches[:, -1:], share.max(axis=1, keepdims=True), share)
+            basis.append(PIPETTING * signal * (1 - reached))
+        more: dict[str, Any] = {"within": self._within(time, switches[:, -1:])}
+        if self.noise == "correlated":
+            # A mechanism's faults show where a tall curve moves, and a blank gives every curve its own drift.
+            moves = jnp.abs(jnp.diff(share, prepend=0)) * share.max(axis=1, keepdims=True) / share.max() ** 2
+            more |= {"wander": self._wander(m, time, moves), "common": slope * along}
+        self._observe(m, "response", signal, basis, x=self.time, x_label="time (s)", **more)
+
+
+def _named_by_headings(
+    part: table.Part, columns: Mapping[str, Any], settings: Mapping[str, str]
+) -> list[Trace]:
+    curve = told_apart(columns["time"], part.replicate, columns.get("curve"))
+    rows = [own[np.argsort(columns["time"][own])] for own in members(curve)]
+    analyte = formats.stated_analyte(settings, len(rows)) or [
+        [formats.amount_in(part.titles[own[0]], settings)] for own in rows
+    ]
+    return [
+        traces.injected(
+            columns["time"][own], columns["response"][own], levels, formats.injection_of(settings)
+        )
+        for own, levels in zip(rows, analyte, strict=True)
+    ]
+
+
+def _samples(found: list[Trace], settings: Mapping[str, str]) -> dict[str, list[Trace]]:
+    """With --by sample, each sample's traces and the blanks of their cycles."""
+    if (by := settings.get(table.BY, "")) not in ("", "sample"):
+        raise unknown("key for --by", by, ["sample", "file", "group"])
+    if not by:
+        return {"": found}
+    bound = [each for each in found if not each.is_blank] or found
+    cycles = {
+        name: {e.cycle for e in bound if e.sample == name} for name in dict.fromkeys(e.sample for e in bound)
+    }
+    return {
+        name: [each for each in found if (each.cycle in own if each.is_blank else each.sample == name)]
+        for name, own in cycles.items()
+    }
+
+
+def _refuse_mixed(found: Sequence[Trace]) -> None:
+    """Wells may be named after their concentrations, but then no concentration has two names."""
+    bound = [each for each in found if not each.is_blank]
+    names = {name: sorted({e.cycle for e in bound if e.sample == name}) for name in (e.sample for e in bound)}
+    named_once = (
+        len({(e.sample, max(e.analyte)) for e in bound}) == len({max(e.analyte) for e in bound}) == len(names)
+    )
+    if len(names) > 1 and not named_once:
+        held = listed((f"{name} (cycle {listed(own)})" for name, own in names.items()), 8)
+        raise InputError(
+            f"It holds different samples: {held}. Compare them with --by sample, or choose one with --set "
+            "cycle=NUMBER or by its files."
+        )

@@ -1,0 +1,1 @@
+"""The unfolding of proteins by heat and by denaturants."""

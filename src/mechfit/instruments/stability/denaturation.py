@@ -1,0 +1,76 @@
+"""The record of a protein's unfolding by urea or guanidinium, and its baselines."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mechfit.data.reading import Reading
+from mechfit.data.record import column, condition
+from mechfit.errors import InputError
+from mechfit.instruments.common import assay, curves
+from mechfit.instruments.stability import figures, findings, formats, policy
+from mechfit.language.recorder import Recorder
+
+
+class Denaturation(curves.Curves):
+    """A signal at several concentrations of a denaturant."""
+
+    denaturant: Array = column("M")
+    signal: Array = column()
+    temperature: Array = condition("K", default=298.15)
+    protein: Array | None = condition("uM", default=None, about="counted in monomers, for a dimer")
+    baselines: Annotated[Literal["sloping", "flat"], "of the folded and the unfolded protein"] = "sloping"
+
+    _series: ClassVar = "denaturant"
+    _half: ClassVar = ""
+    _synonyms: ClassVar = {"denaturant": rf"{formats.DENATURANT}|conc(entration)?\.?|D"}
+    _family: ClassVar = assay.Family(
+        findings.OF_DENATURATION, [figures.denaturation], ("dG", "m", "midpoint")
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        refuse_impossible(self.denaturant)
+        if len(np.unique(self.denaturant)) < 2 * assay.FEWEST_POINTS:
+            raise InputError(
+                f"Two baselines and a transition need at least {2 * assay.FEWEST_POINTS} concentrations."
+            )
+        curve = curves.codes(0 * self.signal, self.curve) + 1.0
+        self._set(curve=curve, _count=np.ones(len(curve)))
+        self._lay_out(self.signal)
+
+    @classmethod
+    def read(cls, path: Path, settings: Mapping[str, str]) -> Reading:
+        wanted = {"denaturant": "M", "curve": "", "signal": ""}
+        part = cls._table(path, {"unit": "M", **settings}, wanted, optional=["curve"], names=["curve"])
+        curve = curves.codes(part.replicate, part.columns.get("curve")) + 1
+        return assay.of_curves(
+            part, part.columns | {"curve": curve}, *[formats.RATIO] * ("ratio" in part.titles[0].lower())
+        )
+
+    def observe(self, m: Recorder, *shares: Array) -> None:
+        """Fit the signals, given the share of each state but the folded one. The unfolded one is last."""
+        m.same("temperature", self.temperature, unit="K", within=0.5)
+        others = [self.by_curve(each) for each in shares]
+        folded, x, size = (
+            1 - sum(others),
+            self.by_curve(self.denaturant) / jnp.max(self.denaturant),
+            3 * self._scale,
+        )
+        m.expose("least", 1 - jnp.max(folded))
+        m.expose("most", others[-1].max())
+        basis = [3 * self._level, *(size * each for each in others)]
+        if self.baselines == "sloping":
+            basis += [size / 3 * x * folded, size / 3 * (x - 1) * others[-1]]
+        self._observe(m, "signal", 0.0, basis, x=self.denaturant, x_label="denaturant (M)")
+
+
+def refuse_impossible(denaturant: Any) -> None:
+    if denaturant is not None and denaturant.max() > policy.MOST_DENATURANT:
+        raise InputError(
+            f"The denaturant reaches {denaturant.max():g} M, which cannot dissolve. Check its unit."
+        )

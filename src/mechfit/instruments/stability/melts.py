@@ -1,0 +1,169 @@
+"""The record of thermal melts, and their baselines."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mechfit.data.reading import Reading, Several
+from mechfit.data.record import column, condition, internal
+from mechfit.errors import InputError
+from mechfit.instruments.common import assay, curves
+from mechfit.instruments.stability import figures, findings, formats, policy
+from mechfit.instruments.stability.denaturation import refuse_impossible
+from mechfit.language.recorder import Recorder
+
+Baselines = Annotated[
+    Literal["curved", "sloping", "flat", "shared"], "shared are common to a channel's curves"
+]
+
+
+class Melts(curves.Curves, assay.Stocked):
+    """A signal against the temperature, perhaps at several concentrations of a denaturant or a ligand."""
+
+    temperature: Array = column("K")
+    signal: Array = column()
+    denaturant: Array | None = column("M", default=None)
+    ligand: Array | None = column("uM", default=None)
+    channel: Array | None = column(default=None)
+    protein: Array | None = condition("uM", default=None, about="if it uses up much of the ligand")
+    since: Array | None = condition("K", default=None, about="the lowest temperature that is fitted")
+    until: Array | None = condition("K", default=None, about="the highest temperature that is fitted")
+    normalise_at: Array | None = condition(
+        "K", default=None, about="each curve is divided by its reading there"
+    )
+    baselines: Baselines = "curved"
+    noise: curves.Noise = "correlated"
+    _unit: str = internal("link", "")
+
+    reader_settings: ClassVar = assay.SETTINGS | {
+        "wavelength": "the one that is fitted, in an instrument's file: 222nm",
+        "capillaries": "those that are fitted, in a Prometheus workbook: 1,2,3",
+        "denaturant": "its concentration in each of those: 0,0.5,1M",
+        "ligand": "the same for a ligand",
+    }
+    _series: ClassVar = "ligand"
+    _noise: ClassVar = ("noise", "wander", "curvature", "displacement")
+    _synonyms: ClassVar = {
+        "temperature": r"T|temp\.?",
+        "denaturant": formats.DENATURANT,
+        "ligand": "compound",
+        "curve": "capillary|well",
+        "channel": "wavelength",
+        "signal": "CD|ellipticity|fluorescence|RFU|absorbance",
+    }
+    _family: ClassVar = assay.Family(
+        findings.OF_MELTS, [figures.melts], ("Tm", "dH_unfolding", "m_value", "Kd")
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set(**{name: None for name in ("denaturant", "ligand") if not np.any(getattr(self, name))})
+        refuse_impossible(self.denaturant)
+        if self.baselines == "shared" and (self.noise == "correlated" or self.normalise_at is None):
+            raise InputError(
+                "baselines=shared needs --set noise=independent, and --set normalise_at=70degC or so."
+            )
+        if self._count is not None:
+            self._lay_out(
+                self.signal,
+                curves.codes(0 * self.signal, self.channel) if self.baselines == "shared" else None,
+            )
+            if self._used().sum() < 2 * assay.FEWEST_POINTS:
+                raise InputError("Too few temperatures are left to fit. Check the file, since and until.")
+
+    @classmethod
+    def read(cls, path: Path, settings: Mapping[str, str]) -> Reading:
+        if found := formats.read(path, settings):
+            if len(found) > 1:
+                raise Several(found, "Choose with --set capillaries=1,2,3.")
+            return found[0]
+        assay.refuse_idle(
+            settings, ["wavelength", "capillaries", "denaturant", "ligand"], "is for an instrument's file"
+        )
+        optional = "denaturant", "ligand", "channel", "curve"
+        wanted = {
+            "temperature": "K",
+            "denaturant": "M",
+            "ligand": "uM",
+            "channel": "",
+            "curve": "",
+            "signal": "",
+        }
+        part = cls._table(path, settings, wanted, optional=optional, names=["channel", "curve"])
+        fields = {
+            "curve": curves.codes(part.replicate, part.columns.get("curve")) + 1,
+            "_unit": part.units["signal"],
+        }
+        return assay.of_curves(
+            part, part.columns | fields, *[formats.RATIO] * ("ratio" in part.titles[0].lower())
+        )
+
+    @classmethod
+    def build(cls, fields: Mapping[str, Any]) -> Self:
+        if fields.get("_count") is not None:
+            return super().build(fields)
+        given: Any = super().build(fields)
+        columns = {
+            name: getattr(given, name)
+            for name in ("temperature", "signal", "denaturant", "ligand", "channel")
+        }
+        T, columns["signal"] = given.temperature, given.signal.copy()
+        curve = curves.told_apart(T, given.curve, given.denaturant, given.ligand, given.channel)
+        count = policy.FEWEST_BINS if curve.max() >= policy.MANY_CURVES else policy.BINS
+        edges = np.linspace(T.min(), T.max(), count + 1)[1:-1]
+        edges = np.sort([*edges, *(each for each in (given.since, given.until) if each is not None)])
+        bins, raw = np.zeros(len(T), int), []
+        for rows in curves.members(curve):
+            rows = rows[np.argsort(T[rows], kind="stable")]
+            if given.normalise_at is not None:
+                columns["signal"][rows] /= given.signal[rows][np.argmin(np.abs(T[rows] - given.normalise_at))]
+            bins[rows] = curves.binned(T[rows], edges)
+            raw.append((T[rows], columns["signal"][rows]))
+        return super().build({**fields, **curves.averaged(columns, curve, bins, "temperature"), "_raw": raw})
+
+    @classmethod
+    def _up_to(cls, fields: Mapping[str, Any], top: float) -> dict[str, Any]:
+        if fields["ligand"] is None:
+            raise InputError("highest is the most ligand, and these melts have none. Try since and until.")
+        return super()._up_to(fields, top)
+
+    def _within(self, T: Any) -> Any:
+        return ((0 if self.since is None else self.since) <= T) & (
+            (np.inf if self.until is None else self.until) >= T
+        )
+
+    def _used(self) -> np.ndarray:
+        return super()._used() & self._within(self.temperature)
+
+    def observe(self, m: Recorder, unfolded: Any) -> None:
+        """Fit the signals. `unfolded(temperature)` is the unfolded share, with a row for each curve."""
+        T, spread = self.by_curve(self.temperature), self.by_curve(self._spread)
+        # Each row is a mean over some degrees, for which two points suffice (Gauss's rule).
+        share, t = (unfolded(T - spread) + unfolded(T + spread)) / 2, (T - T.mean()) / jnp.ptp(T)
+        within = self._within(T) & (self._kept > 0)
+        m.expose("least", jnp.where(within, share, 1).min())
+        m.expose("most", jnp.where(within, share, 0).max())
+        size, t2 = 3 * self._scale, t**2 + (spread / jnp.ptp(T)) ** 2
+        basis = [3 * self._level, size * share]
+        if self.baselines != "flat":
+            basis += [size * t * (1 - share), size * t * share]
+        if self.baselines == "shared":
+            D = 0.0 if self.denaturant is None else self.by_curve(self.denaturant) / jnp.max(self.denaturant)
+            basis += [size * D * (1 - share), size * D * share, size * t2 * share]
+        elif self.baselines == "curved":
+            bend = self._size(m, "curvature", 0.1, "how far a baseline bends", 1.5)
+            basis += [bend * t2 * (1 - share), bend * t2 * share]
+        wander = None
+        if self.noise == "correlated":
+            wander = self._wander(m, T)
+            if len(T) > 1:
+                apart = self._size(
+                    m, "displacement", 0.02, "by how much the curves' transitions lie apart", 1.2
+                )
+                basis.append(4 * apart * share * (1 - share))
+        shown = {"x": self.temperature - 273.15, "x_label": "temperature (°C)"}
+        self._observe(m, "signal", 0.0, basis, wander=wander, within=within, **shown)

@@ -1,0 +1,1 @@
+"""Titrations that are followed by fluorescence anisotropy, by NMR or by spectra."""

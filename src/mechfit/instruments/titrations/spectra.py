@@ -1,0 +1,163 @@
+"""The record of a host's chemical shifts or spectra as a guest is added."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mechfit.data.reading import Reading
+from mechfit.data.record import column, condition
+from mechfit.errors import InputError, listed
+from mechfit.findings import Finding
+from mechfit.instruments.common import assay
+from mechfit.instruments.common.curves import Curves, Noise, codes, members
+from mechfit.instruments.titrations import figures, findings, musketeer, policy
+from mechfit.language.continuous import LogNormal
+from mechfit.language.recorder import Recorder
+from mechfit.physics.scheme import Scheme
+
+_OF_SHIFTS = re.compile(r"(?i)shift|ppm|δ|delta|proton")
+_OF_LIGHT = re.compile(r"(?i)abs|\bOD|nm\b|fluor|intensity|^\D{0,2}[ _]?\d{3}([.,]\d+)?$")
+_NO_SIGNAL = re.compile(
+    r"(?i)(point|step|no\.?|#|n|index|row|addition|vol(ume)?|eq(uiv\w*)?|ratio|G ?/ ?H)\b"
+)
+
+
+class Measured(NamedTuple):
+    """The signals before they were reduced."""
+
+    values: np.ndarray  # by addition and signal
+    names: Sequence[str]
+
+
+class Spectra(Curves, assay.Stocked):
+    """A host with more and more of a guest. Each curve is one signal, or one principal component of them."""
+
+    host: Array = column("uM")
+    guest: Array = column("uM")
+    signal: Array = column()
+    temperature: Array = condition("K", default=298.15)
+    technique: Annotated[Literal["shift", "absorbance"], "shift is an average over the host's forms"] = (
+        "shift"
+    )
+    guest_absorbs: Annotated[bool, "whether the free guest has a spectrum"] = True
+    noise: Noise = "correlated"
+
+    _series: ClassVar = "guest"
+    _noise: ClassVar = ("noise", "noise2", "noise3")
+    _synonyms: ClassVar = {"host": "H0?", "guest": "G0?", "curve": "peak|proton|nucleus|wavelength"}
+    _family: ClassVar = assay.Family(findings.OF_A_HOST, [figures.signals, figures.spectra], ("Kd", "dG"))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if np.any(self.host <= 0) or not np.ptp(self.guest / self.host):
+            raise InputError("Every addition needs some host, and the ratio of guest to host must change.")
+        if self._count is not None:
+            self._lay_out(self.signal)
+
+    @classmethod
+    def read(cls, path: Path, settings: Mapping[str, str]) -> Reading:
+        if found := musketeer.read(path, settings):
+            reading, names = Reading(found[0], []), found[1]
+        else:
+            wanted = {"host": "uM", "guest": "uM", "curve": "", "signal": ""}
+            part = cls._table(path, settings, wanted, optional=["curve"], names=["curve"], wide=True)
+            titles = np.array(part.titles)
+            kept = np.array([not _NO_SIGNAL.match(each) for each in part.titles])
+            columns = {name: each[kept] for name, each in part.columns.items()}
+            columns["curve"] = codes(titles[kept], part.replicate[kept], columns.get("curve")) + 1
+            names = [str(titles[kept][rows[0]]) for rows in members(columns["curve"])] if kept.any() else []
+            idle = Finding("info", "input", f"Not used as a signal: {listed(dict.fromkeys(titles[~kept]))}.")
+            reading = assay.of_curves(part, columns, *[idle] * (not kept.all()))
+        if not names:
+            raise InputError("It has no column of shifts or absorbances beside host and guest. Add one.")
+        reading.fields |= {"_raw": names} | _technique(names, reading, settings)
+        return reading
+
+    @classmethod
+    def build(cls, fields: Mapping[str, Any]) -> Self:
+        """An addition's errors move all its signals together, so their principal components are fitted."""
+        if fields.get("_count") is not None:
+            return super().build(fields)
+        given: Any = super().build(fields)
+        curves = members(codes(np.zeros(given.rows), given.curve))
+        keys = [_additions(given.host[rows], given.guest[rows]) for rows in curves]
+        whole = [key for key in keys[0] if all(key in own for own in keys)]
+        if len(whole) < max(assay.FEWEST_POINTS, max(map(len, keys)) / 2):
+            raise InputError(
+                "Too few additions have every signal. Fill the gaps in, or drop the signals with gaps."
+            )
+        rows = np.array([own[[key[each] for each in whole]] for own, key in zip(curves, keys, strict=True)]).T
+        if not all(1 <= each <= len(curves) for each in given.leave_out):
+            raise InputError(f"leave_out must name signals from 1 to {len(curves)}.")
+        used = [at for at in range(len(curves)) if at + 1 not in given.leave_out] or [0]
+        names = fields.get("_raw") or [f"signal {at + 1}" for at in range(len(curves))]
+        signals = (measured := Measured(given.signal[rows[:, used]], [names[at] for at in used])).values
+        if given.noise == "correlated" and len(used) > 1:
+            axes = np.linalg.svd(signals - signals.mean(axis=0), full_matrices=False)[2][: policy.COMPONENTS]
+            signals = signals @ (axes.T * np.sign(axes.sum(axis=1) + 1e-300))
+        count = signals.shape[1]
+        columns = {name: np.tile(getattr(given, name)[rows[:, 0]], count) for name in ("host", "guest")}
+        sizes = {"_scale": np.ptp(signals, axis=0), "_level": np.abs(signals).max(axis=0)}
+        return super().build(
+            {**fields, **columns}
+            | {
+                name: assay.magnitude(each.max() if given.noise == "independent" else each[:, None])
+                for name, each in sizes.items()
+            }
+            | {"signal": signals.T.ravel(), "curve": np.repeat(np.arange(count) + 1, len(whole))}
+            | {"_count": np.ones(signals.size), "_raw": measured, "leave_out": ()}
+        )
+
+    def observe(self, m: Recorder, scheme: Scheme, constants: Sequence[Array]) -> None:
+        """Fit the signals, given the dissociation constant of each step among H and G."""
+        if set(scheme.components) != {"H", "G"}:
+            raise InputError(f"The scheme's components are {listed(scheme.components)}. Call them H and G.")
+        host, guest = (self.by_curve(self.true(m, name))[0] for name in ("host", "guest"))
+        species = scheme.solve({"H": host, "G": guest + 1e-12}, constants)
+        formed = [scheme.total(species, list(step)) / host for step in jnp.eye(len(constants))]
+        amount = 1.0 if self.technique == "shift" else host / host.max()
+        shapes = [amount + 0 * host, *(amount * each for each in formed)]
+        sizes = [3 * self._level, *[5 * self._scale] * len(formed)]
+        if self.technique == "absorbance" and self.guest_absorbs:
+            shapes, sizes = [*shapes, guest / guest.max()], [*sizes, 3 * self._scale]
+        m.expose("filled", formed[-1].max())
+        m.expose("shapes", jnp.stack(shapes))
+        own = [self._scale] if self.noise == "independent" else jnp.ravel(jnp.asarray(self._scale))
+        sd = [
+            m.nuisance(
+                f"noise{at + 1 if at else ''}", LogNormal(0.02 * scale, 2), about=f"in component {at + 1}"
+            )
+            for at, scale in enumerate(own)
+        ]
+        basis = [size * shape for size, shape in zip(sizes, shapes, strict=True)]
+        shown = {"x": self.guest / self.host, "x_label": "guest over host"}
+        self._observe(m, "signal", 0.0, basis, sd=jnp.stack(sd)[:, None], **shown)
+
+
+def _additions(host: np.ndarray, guest: np.ndarray) -> dict[tuple, int]:
+    """The row of each. Repeats of one are numbered."""
+    found: dict[tuple, int] = {}
+    for at, pair in enumerate(zip(host, guest, strict=True)):
+        found[*pair, sum(key[:2] == pair for key in found)] = at
+    return found
+
+
+def _technique(names: Sequence[str], reading: Reading, settings: Mapping[str, str]) -> dict[str, str]:
+    if "technique" in settings:
+        return {}
+    shifts, light = (any(map(pattern.search, names)) for pattern in (_OF_SHIFTS, _OF_LIGHT))
+    if shifts == light and np.ptp(host := reading.fields["host"]) > 0.01 * host.max():
+        raise InputError(
+            "The headings do not say what was measured, and that matters where the host is diluted. Add "
+            "--set technique=shift, or --set technique=absorbance for that or for fluorescence."
+        )
+    found = "absorbance" if light and not shifts else "shift"
+    reading.findings.append(
+        Finding("info", "input", f"{listed(names, 4)}: these were read with technique={found}.")
+    )
+    return {"technique": found}

@@ -1,0 +1,151 @@
+"""Noise about curves whose linear coefficients, such as baselines, are integrated out exactly.
+
+Each curve has its own coefficients, and may also wander as a random walk. A Kalman filter turns that noise
+into independent noise, and ridge regression then takes out what the coefficients can explain.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax, random
+from jax.scipy.linalg import cho_solve
+
+from mechfit.language.continuous import Normal
+from mechfit.language.distribution import Distribution, Number, Shape
+
+_JITTER = 1e-14  # keeps a Gram matrix positive definite in spite of rounding
+
+
+class _Solved(NamedTuple):
+    residuals: Array  # by place and curve, standardised
+    log_widths: Array  # of their innovations
+    coefficients: Array  # the best, by curve
+    common: Array  # the best of that which the curves share, or zero
+    log_narrowing: Array  # of each coefficient's prior, with the common one last
+
+
+class Marginal(Distribution):
+    """The measurements are `mean`, plus each of `basis` times a standard normal coefficient, plus noise.
+
+    The arguments have a row for each curve. `rows` says which measurement stands in each place, and `use`
+    whether it is fitted. `wander` is the variance of the walk's step up to each place, or None. `common` is
+    one more shape, whose coefficient all the curves share.
+    """
+
+    mean: Number
+    basis: Number
+    sd: Number
+    rows: Number
+    use: Number
+    places: Number  # for each measurement, where it stands in the flattened arguments
+    wander: Number = None
+    common: Number = None
+    sequential = True
+
+    @property
+    def shape(self) -> Shape:
+        return jnp.shape(self.places)
+
+    def _flat(self, by_curve: Number) -> Array:
+        return jnp.broadcast_to(by_curve, self.rows.shape).ravel()[self.places]
+
+    def _whitened(self, columns: Array) -> tuple[Array, Array]:
+        """`columns` are by place, curve and column. Also returns the log of each innovation's width."""
+        variance, use = jnp.broadcast_to(self.sd**2, self.rows.shape).T, self.use.T
+
+        def step(state: tuple[Array, Array], point: tuple[Array, ...]) -> tuple[tuple[Array, Array], tuple]:
+            (level, doubt), (value, noise, added, used) = state, point
+            total = doubt + added + noise
+            gain = used * (doubt + added) / total
+            return (level + gain[:, None] * (value - level), (1 - gain) * (doubt + added)), (level, total)
+
+        if self.wander is not None:
+            start, wander = jnp.zeros(columns.shape[1:]), jnp.broadcast_to(self.wander, self.rows.shape).T
+            levels, variance = lax.scan(step, (start, start[:, 0]), (columns, variance, wander, use))[1]
+            columns -= levels
+        return columns * (use * lax.rsqrt(variance))[..., None], use * jnp.log(variance) / 2
+
+    def _solved(self, misses: Array) -> _Solved:
+        count, shared = len(self.basis), [] if self.common is None else [self.common]
+        shapes = [each.T for each in jnp.broadcast_arrays(*self.basis, *shared, misses)]
+        white, log_widths = self._whitened(jnp.stack(shapes, axis=-1))
+        gram = jnp.einsum("nci,ncj->cij", white, white)[:, :count]
+        own = gram[..., :count]
+        root = jnp.linalg.cholesky(own + np.eye(count) * (1 + _JITTER * own), symmetrize_input=False)
+        coefficients = jnp.moveaxis(cho_solve((root, True), gram[..., count:]), -1, 0)
+        # Sums of squares come from the residuals themselves, which keeps their digits.
+        left = [
+            white[..., count + at] - sum(each[:, k] * white[..., k] for k in range(count))
+            for at, each in enumerate(coefficients)
+        ]
+        narrowing = jnp.log(jnp.einsum("cii->ci", root)).ravel()
+        if not shared:
+            return _Solved(left[0], log_widths, coefficients[0], jnp.zeros(()), jnp.append(narrowing, 0))
+        precision = 1 + jnp.sum(left[0] ** 2) + jnp.sum(coefficients[0] ** 2)
+        common = (jnp.sum(left[0] * left[1]) + jnp.sum(coefficients[0] * coefficients[1])) / precision
+        residuals, best = left[1] - common * left[0], coefficients[1] - common * coefficients[0]
+        return _Solved(residuals, log_widths, best, common, jnp.append(narrowing, jnp.log(precision) / 2))
+
+    def _terms(self, value: Array, *, profiled: bool) -> Array:
+        """The points are not independent, so the first that is fitted carries the whole sum."""
+        found = self._solved(value[self.rows] - self.mean)
+        squares = jnp.sum(found.residuals**2) + jnp.sum(found.coefficients**2) + found.common**2
+        total = -(squares + jnp.sum(self.use) * np.log(2 * np.pi)) / 2 - found.log_widths.sum()
+        total -= 0 if profiled else found.log_narrowing.sum()
+        return jnp.where(jnp.arange(len(value)) == jnp.argmax(self._flat(self.use)), total, 0.0)
+
+    def log_density(self, value: Array) -> Array:
+        return jnp.vectorize(lambda one: self._terms(one, profiled=False), signature="(n)->(n)")(value)
+
+    def log_maximum(self, value: Array) -> Array:
+        return self._terms(value, profiled=True)
+
+    def contains(self, value: Array) -> Array:
+        return jnp.isfinite(value)
+
+    def centre(self) -> Array:
+        return self._flat(self.mean)
+
+    def innovations(self, value: Array) -> tuple[Array, Array]:
+        """Independent misses, and the logarithms of their widths. Their slopes give Fisher's information."""
+        found = self._solved(value[self.rows] - self.mean)
+        log_widths = jnp.append(found.log_widths, found.log_narrowing)
+        misses = jnp.concatenate([found.residuals.ravel(), found.coefficients.ravel(), found.common[None]])
+        return misses * jnp.exp(log_widths), log_widths
+
+    def _shapes(self, coefficients: Array, common: Array) -> Array:
+        return jnp.sum(coefficients.T[..., None] * self.basis, axis=0) + common * (
+            0 if self.common is None else self.common
+        )
+
+    def _parts(self, key: Array) -> tuple[Array, Array, Array]:
+        """A draw of the curves, of their walks and of the independent noise."""
+        keys, shape = random.split(key, 4), self.rows.shape
+        coefficients, common = random.normal(keys[0], (shape[0], len(self.basis))), random.normal(keys[3])
+        steps = 0.0 if self.wander is None else jnp.sqrt(self.wander)
+        return (
+            self.mean + self._shapes(coefficients, common),
+            jnp.cumsum(steps * random.normal(keys[1], shape), axis=-1),
+            self.sd * random.normal(keys[2], shape),
+        )
+
+    def draw(self, key: Array, shape: Shape) -> Array:
+        keys = random.split(key, int(np.prod(shape[:-1])))
+        return jax.vmap(lambda each: self._flat(sum(self._parts(each))))(keys).reshape(shape)
+
+    def completed(self, value: Array, key: Array, informed: Number) -> tuple[Normal, Array]:
+        """The noise that is left once the coefficients and the walk are drawn, and the curve less the walk.
+
+        If `informed` they come from their posterior, by Matheron's rule, and otherwise from their prior.
+        """
+        curve, walk, noise = self._parts(key)
+        found = self._solved(misses := informed * (value[self.rows] - curve - walk - noise))
+        curve += self._shapes(found.coefficients, found.common)
+        if self.wander is not None:
+            (pulls,) = jax.vjp(lambda each: self._whitened(each.T[..., None])[0][..., 0], misses)[1](
+                found.residuals
+            )
+            walk += jnp.cumsum(self.wander * lax.cumsum(pulls, axis=1, reverse=True), axis=-1)
+        return Normal(self._flat(curve + walk), self._flat(self.sd)), self._flat(curve)

@@ -1,0 +1,128 @@
+"""Closed forms for binding and turnover in time."""
+
+from typing import NamedTuple, Protocol
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+type State = tuple[Array, ...]
+
+
+def saturable_decay(A: Array, B: Array, T: Array) -> Array:
+    """The u for which A u + B (1 - exp(-u)) = T, where A and A + B are positive.
+
+    Whatever follows dx/dt = -k x / (A + B x / x0) has fallen to x0 exp(-u) when k t = T. For B > 0 this is
+    Lambert's function, which starts from the approximation of Winitzki (2003). Newton's method finishes it.
+    """
+    a, b, t = map(lax.stop_gradient, (A, B, T))
+    log_ratio = jnp.log(jnp.maximum(b, 1e-200) / a)
+    z = log_ratio + (b - t) / a
+    soft = jax.nn.softplus(z)
+    omega = soft * (1 - jnp.log1p(soft) / (2 + soft))
+    rising = jnp.where(z < 0, (t - b) / a + omega, log_ratio - jnp.log(omega + 1e-300))
+    quadratic = 2 * t / (a + b + jnp.sqrt((a + b) ** 2 + 2 * jnp.abs(b) * t))
+    u = jnp.where(b > 0, jnp.maximum(rising, t / (a + b)), jnp.maximum(quadratic, t / a))
+    for _ in range(4):
+        lost = -jnp.expm1(-u)
+        u -= (A * u + B * lost - T) / (A + B * (1 - lost))
+    return u
+
+
+class Binding(Protocol):
+    """Analyte binding to a surface. A state's parts add up to the share of the sites that are filled."""
+
+    @property
+    def parts(self) -> int: ...
+
+    def after(self, state: State, analyte: Array, time: Array) -> State: ...
+
+
+class Langmuir(NamedTuple):
+    """One to one, with ka in 1/M/s and kd in 1/s.
+
+    `transport` is ka Rmax / kt, the Damköhler number, if analyte is slow to reach the surface.
+    """
+
+    ka: Array
+    kd: Array
+    transport: Array | None = None
+
+    @property
+    def parts(self) -> int:
+        return 1
+
+    def after(self, state: State, analyte: Array, time: Array) -> State:
+        """The state when it has been in so much analyte, in M, for so many seconds."""
+        rate = self.ka * analyte + self.kd
+        gap, decay = self.ka * analyte / rate - state[0], rate * time
+        if self.transport is not None:
+            decay = saturable_decay(1 + self.transport * self.kd / rate, self.transport * gap, decay)
+        return (state[0] - gap * jnp.expm1(-decay),)
+
+
+class TwoSites(NamedTuple):
+    """Two independent kinds of site, of which the second makes up `share`."""
+
+    first: Langmuir
+    second: Langmuir
+    share: Array
+
+    @property
+    def parts(self) -> int:
+        return 2
+
+    def after(self, state: State, analyte: Array, time: Array) -> State:
+        """As for `Langmuir`."""
+        kinds = zip((self.first, self.second), state, (1 - self.share, self.share), strict=True)
+        return tuple(share * kind.after((own / share,), analyte, time)[0] for kind, own, share in kinds)
+
+
+class InducedFit(NamedTuple):
+    """The complex changes its shape at the rate `forward`, and must change `back` before it can part."""
+
+    ka: Array
+    kd: Array
+    forward: Array
+    back: Array
+
+    @property
+    def parts(self) -> int:
+        return 2
+
+    def after(self, state: State, analyte: Array, time: Array) -> State:
+        """As for `Langmuir`."""
+        (loose, tight), on, kd, forward, back = state, self.ka * analyte, self.kd, self.forward, self.back
+        split = jnp.sqrt((on + kd - forward - back) ** 2 + 4 * kd * forward)
+        fast, product = (on + kd + forward + back + split) / 2, (on + kd) * back + on * forward
+        slow = product / fast
+        gaps = loose - on * back / product, tight - on * forward / product
+        slopes = (
+            on * (1 - loose - tight) - (kd + forward) * loose + back * tight,
+            forward * loose - back * tight,
+        )
+        lost, apart = jnp.expm1(-slow * time), -jnp.expm1(-split * time) / split
+        return tuple(
+            own + gap * lost + (slope + slow * gap) * (1 + lost) * apart
+            for own, gap, slope in zip(state, gaps, slopes, strict=True)
+        )
+
+
+def occupancy(binding: Binding, switches: Array, levels: Array, time: Array) -> Array:
+    """The share that is filled at each `time`. Every argument has a row for each curve.
+
+    The surface is empty at the first of the `switches`, and each of `levels` holds from its switch on.
+    """
+
+    def step(state: State, stage: tuple[Array, Array]) -> tuple[State, State]:
+        return binding.after(state, *stage), state
+
+    empty = (jnp.zeros(len(time)),) * binding.parts
+    last, earlier = lax.scan(step, empty, (levels.T[:-1], jnp.diff(switches).T))
+    stage = jnp.maximum(jnp.sum(time[..., None] >= switches[:, None], axis=-1) - 1, 0)
+
+    def own(by_stage: Array) -> Array:
+        return jnp.take_along_axis(by_stage, stage, axis=1)
+
+    starts = tuple(own(jnp.vstack(each).T) for each in zip(earlier, last, strict=True))
+    return sum(binding.after(starts, own(levels), jnp.maximum(time - own(switches), 0)), jnp.zeros(()))
