@@ -1,5 +1,6 @@
 from typing import Annotated, Literal
 
+import jax.numpy as jnp
 import numpy as np
 
 import mechfit as mf
@@ -20,6 +21,6 @@ def anisotropy(m: mf.Recorder, plate: ProbeTitration, *, depletion: Depletion = 
         usual = mf.LogNormal(plate.ligand.max() / 30, 2)
         probe = m.nuisance("probe_fitted", usual, unit="uM", about="the probe's concentration")
     else:
-        probe = TRACE if plate.probe is None else plate.true(m, "probe") + TRACE
+        probe = jnp.asarray(TRACE if plate.probe is None else plate.true(m, "probe") + TRACE)
     bound = BINDING.solve({"P": probe, "L": plate.true(m, "ligand")}, [Kd])["PL"]
     plate.observe(m, bound / probe)

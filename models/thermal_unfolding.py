@@ -29,8 +29,11 @@ def thermal_unfolding(m: mf.Recorder, melts: Melts, *, binding: Binding = "at_Tm
         label="ΔH unfolding",
         about="of unfolding, at Tm",
     )
-    # One melt seldom shows the heat capacity, which like the enthalpy grows with the protein's size.
-    dCp = m.param("dCp_unfolding", mf.LogNormal(0.018 * dH, 0.6), unit="kcal/mol/K", label="ΔCp")
+    # One melt seldom shows the heat capacity. A larger one would have the protein unfold by cold at 25 °C.
+    declare = m.nuisance if melts.denaturant is None else m.param
+    dCp = declare(
+        "dCp_unfolding", mf.Uniform(0, dH / jnp.maximum(Tm - 300, 10)), unit="kcal/mol/K", label="ΔCp"
+    )
 
     def stability(T: Array | float) -> Array:
         return dH * (1 - T / Tm) + dCp * (T - Tm - T * jnp.log(T / Tm))
@@ -53,7 +56,7 @@ def thermal_unfolding(m: mf.Recorder, melts: Melts, *, binding: Binding = "at_Tm
         heat = m.nuisance("binding_enthalpy", mf.Normal(-10, 10), unit="kcal/mol", about="at Tm")
     ligand, protein = (
         melts.by_curve(melts.true(m, "ligand")),
-        1e-12 if melts.protein is None else melts.protein,
+        jnp.asarray(1e-12 if melts.protein is None else melts.protein),
     )
 
     def unfolded(T: Array) -> Array:

@@ -39,7 +39,7 @@ class Diagnosis(Finding):
     advice: str = ""  # which follows the message if this is a warning in the end
     trial: Literal["", "consequence", "subset", "evidence"] = ""
     rests_on: tuple[str, ...] = ()
-    replaces: bool = True  # if not, such a fit has other quantities, and only ever stands beside the result
+    replaces: bool = True  # if not, such a fit is one guess among several, and only stands beside the result
     priors: tuple[tuple[str, str, str], ...] = ()  # that such a result needs: each name, prior and reason
     experiments: tuple[str, ...] = ()  # in which it was found
 

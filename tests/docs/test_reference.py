@@ -16,8 +16,11 @@ def reference(name):
 def test_the_api_page_is_up_to_date():
     made = runpy.run_path(ROOT / "docs/make_api.py")["page"]()
     assert made == reference("api"), "Run python docs/make_api.py."
-    names = {*mf.__all__, *(f"{n}.{each}" for n in ("itc", "kinetics") for each in getattr(mf, n).__all__)}
-    assert set(re.findall(r"(?m)^### `(.*)`", made)) == names - {"itc", "kinetics"}
+    names = {
+        *mf.__all__,
+        *(f"{n}.{each}" for n in ("assays", "itc", "kinetics") for each in getattr(mf, n).__all__),
+    }
+    assert set(re.findall(r"(?m)^### `(.*)`", made)) == names - {"assays", "itc", "kinetics"}
 
 
 def test_every_command_and_option_is_documented():

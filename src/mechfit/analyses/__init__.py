@@ -21,6 +21,7 @@ ANALYSES = [
     "simulator",
     "predictive",
     "replicates",
+    "alone",
     "heterogeneity",
     "loo",
     "sweep",

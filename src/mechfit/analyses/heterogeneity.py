@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import chdtrc
 
-from mechfit.analyses import consequences, policy
+from mechfit.analyses import alone, consequences, policy
 from mechfit.analyses.fit import Fit, Section
 from mechfit.errors import listed
 from mechfit.findings import Finding
@@ -22,7 +22,14 @@ _STEP = 1e-2  # of a posterior standard deviation
 
 def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     watched = consequences.watched(fit, fit.explained("heterogeneity"))
-    return Section(findings=[*discordant(fit, watched, rng).values()])
+    found, apart = discordant(fit, watched, rng), fit.section("alone")
+    # Fits of each instrument alone judge better, but do not look among one instrument's experiments.
+    within = [{*names} for names in alone.sources(fit).values()]
+    return Section(
+        findings=[
+            each for names, each in found.items() if not apart.data or any({*names} <= own for own in within)
+        ]
+    )
 
 
 def discordant(fit: Fit, watched: list[str], rng: np.random.Generator) -> dict[tuple[str, ...], Finding]:

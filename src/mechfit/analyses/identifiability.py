@@ -54,11 +54,11 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         if np.ptp(each) > 0 and np.isfinite(prior[name]).mean() > 0.9
     }
     scored = {name: information.scores(*pair) for name, pair in compared.items()}
-    # A nuisance's prior stands for a separate measurement, which may well end a range.
+    # The prior of a nuisance or a stock stands for a separate measurement, which may well end a range.
     ends = information.open_ends(
         (each, information.identified(each, (), None if n in cut else parts))
         for n, each in scored.items()
-        if variables[n].kind == "param"
+        if variables[n].kind == "param" and not (variables[n].common and variables[n].group)
     )
     quantities = {
         name: Remarks(
@@ -84,6 +84,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     combinations = dependence.combinations(largest, {name: variables[name].unit for name in unknowns})
     loose = [name for name in unknowns if quantities[name].identified != "identified"]
     headline = [name for name in unknowns if variables[name].kind == "param"]
+    headline = [name for name in headline if not (variables[name].common and variables[name].group)]
     # A quantity that spans decades is compared by its logarithm.
     paired = {n: np.log(x) if x.min() > 0 and x.mean() > 1.5 * np.median(x) else x for n, x in paired.items()}
     for name in headline:

@@ -36,8 +36,8 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
             finding = dataclasses.replace(finding, experiments=tuple(open_in))
         announce(f"Fitting again: {finding.refit_title}", 0.5)
         settings = _scoped(fit, finding)
-        setup = with_settings(fit.setup, settings)
-        again = dataclasses.replace(fit, setup=setup, sampled=fit.refit(setup.problem, 2 * LEAST_ESS, rng))
+        setup, ess = with_settings(fit.setup, settings), LEAST_ESS * (1 if fit.problem.expensive else 2)
+        again = dataclasses.replace(fit, setup=setup, sampled=fit.refit(setup.problem, ess, rng))
         if isinstance(finding, Diagnosis):
             if successor := _successor(fit, again, finding, settings):
                 return Section(successor=successor)

@@ -47,6 +47,7 @@ _ARGUMENTS: dict[str, tuple[str, dict[str, Any]]] = {
     "--ess": ("effective sample size to reach", _NUMBER),
     "--budget": ("evaluations after which a fit gives up", _NUMBER | {"type": float}),
     "--data": ("FITS are models: fit them to this first", _SEVERAL | {"metavar": "FILE"}),
+    "--each": ("weigh every choice of this option of one model, such as inhibition", {"metavar": "OPTION"}),
     "--odds": ("the models' prior odds (default: equal)", {"metavar": "A,B,..."}),
     "--truth": ("in the parameter's unit, such as dG=-9", _SEVERAL | {"metavar": "NAME=NUMBER"}),
     "--simulations": ("how many data sets to simulate and fit", _NUMBER),
@@ -75,7 +76,7 @@ _COMMANDS = {
     "heats": ("print the heats of an ITC file as a table, integrating a thermogram", "FILE --set --energy"),
     "compare": (
         "weigh models against each other on the same data",
-        f"FITS --data --odds --set {_GROUPING} {_WRITING} {_SAMPLING}",
+        f"FITS --data --each --odds --set {_GROUPING} {_WRITING} {_SAMPLING}",
     ),
     "combine": ("join fits of different data without fitting again", f"FITS {_WRITING}"),
     "simulate": ("print a simulated experiment as a table", "MODEL LIKE --truth --set --prior --seed"),

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import mechfit
 from mechfit.cli import arguments as grammar
-from mechfit.errors import InputError
+from mechfit.errors import InputError, unknown
 from mechfit.runtime import output, process, shell
 
 if TYPE_CHECKING:
@@ -197,6 +197,26 @@ def _heats(arguments: Namespace, keywords: dict[str, Any]) -> int:
     return 0
 
 
+def _rivals(names: Sequence[str], option: str | None, settings: dict) -> dict[str, tuple["Model", dict]]:
+    """Each model with its settings, or one model with each choice of an option."""
+    models = [*map(_model, names)]
+    if option is None:
+        return {model.name: (model, settings) for model in models}
+    if len(models) > 1 or option in settings:
+        raise InputError(f"--each takes one model, and {option} must not be set too.")
+    choices = {n: [k for k in each.kinds if isinstance(k, str)] for n, each in models[0].options.items()}
+    choices |= {n: ["no", "yes"] for n, each in models[0].options.items() if each.kinds == (bool,)}
+    if len(choices.get(option, ())) < 2:
+        raise unknown("option with choices", option, [name for name, each in choices.items() if each[1:]])
+    return {
+        (f"{option}_{each}" if each in ("no", "yes") else each.replace(":", "_to_")): (
+            models[0],
+            settings | {option: each},
+        )
+        for each in choices[option]
+    }
+
+
 def _compare(arguments: Namespace, keywords: dict[str, Any]) -> int:
     try:
         odds = arguments.odds and [float(each) for each in arguments.odds.split(",")]
@@ -204,7 +224,7 @@ def _compare(arguments: Namespace, keywords: dict[str, Any]) -> int:
         raise InputError(
             f"--odds {arguments.odds} is not a list of numbers. Write it like --odds 1,3."
         ) from None
-    if keywords and not arguments.data:
+    if (keywords or arguments.each) and not arguments.data:
         raise InputError(
             "Stored fits are compared as they are. Drop the fitting options, or give models and --data."
         )
@@ -212,7 +232,7 @@ def _compare(arguments: Namespace, keywords: dict[str, Any]) -> int:
     def compared(kept: Path) -> "mechfit.Comparison | None":
         if not arguments.data:
             return mechfit.compare(arguments.fits, odds=odds)
-        models = {model.name: model for model in map(_model, arguments.fits)}
+        models = _rivals(arguments.fits, arguments.each, keywords.get("settings", {}))
         if len(models) < max(len(arguments.fits), 2) or len(odds or models) != len(models):
             raise InputError(
                 "Give at least two models with different names and, with --odds, one number for each."
@@ -220,9 +240,10 @@ def _compare(arguments: Namespace, keywords: dict[str, Any]) -> int:
         out = kept.parent
         for name in models:
             output.check(out / name, output.OF_A_FIT)
+        others = {name: each for name, each in keywords.items() if name != "settings"}
         results = {
-            name: mechfit.fit(model, arguments.data, checkpoints=kept, **keywords)
-            for name, model in models.items()
+            name: mechfit.fit(model, arguments.data, settings=settings, checkpoints=kept, **others)
+            for name, (model, settings) in models.items()
         }
         for name, result in results.items():
             result.save(out / name, report=not arguments.no_report)

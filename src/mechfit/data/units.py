@@ -229,6 +229,12 @@ def pretty(unit: str) -> str:
     return re.sub(r"\bu(?=(M|s|S|L|g|m|J|cal|A|V|W|mol)\b)", "µ", unit).replace("degC", "°C")
 
 
+def written(value: float, unit: str, digits: int = 2) -> str:
+    """As in a sentence."""
+    factor, unit = readable(value, unit)
+    return f"{float(f'{factor * value:.{digits}g}'):g} {pretty(unit)}".strip()
+
+
 def in_energy(unit: str, energy: str | None) -> tuple[float, str]:
     """A factor and the unit with joules for calories, if `energy` is "kJ", or the reverse if it is "kcal"."""
     old, new, factor = ("cal", "J", 4.184) if energy == "kJ" else ("J", "cal", 1 / 4.184)

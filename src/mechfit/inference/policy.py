@@ -40,6 +40,7 @@ HOPELESS = -1e9  # a height with too few digits left to sample by, from misses o
 SEARCH_WORK, USUAL_BUDGET = 5e8, 2.5e7  # some ten seconds; it grows with a budget beyond the usual
 COST_OF_AN_UNKNOWN = 500 / 6  # the optimiser's overhead, for up to six, so small problems get more starts
 COST_OF_A_SOLVE = 5000  # a typical stiff one
+LAGGING = 4  # times the allowance, for a run that others have beaten: the fit fails unless it catches up
 ROUTINE_SHARE = 0.008  # of the allowance is always spent, which finds the narrow one of unlike_modes
 RIDGE_SHARE, MOST_STARTS_ON_A_RIDGE = 0.05, 256  # to find what other runs found; a ridge's tops never end
 TOKEN_SAMPLE = 10_000  # evaluations for a run when the search has failed, to show how the runs differ

@@ -18,7 +18,7 @@ from mechfit.runtime import snapshot
 from mechfit.runtime.authorship import explained
 
 type Check = Callable[[ExperimentFit], Finding | list[Finding] | None]
-type Drawing = Callable[[ExperimentFit], Panel | Table | None]
+type Drawing = Callable[[ExperimentFit], Panel | Table | list[Panel] | None]
 
 SEALED = "sealed"  # a built-in or PEtab model, which depends on nothing but its source
 

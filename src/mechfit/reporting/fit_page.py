@@ -27,7 +27,8 @@ from mechfit.reporting.quantities import Quantity, varying
 from mechfit.reporting.rounding import Scale, estimate, minus
 from mechfit.reporting.shapes import RUNS
 from mechfit.results import storage
-from mechfit.results.fit import Parameter, Summary
+from mechfit.results.common import Interval, as_json, decoded
+from mechfit.results.fit import Alone, Parameter, Share, Summary
 
 _MOST_PANELS, _MOST_IN_A_CORNER, _MOST_SWEPT, _MOST_EXPERIMENTS = 12, 8, 4, 24
 
@@ -75,6 +76,7 @@ def _drawn(summary: Summary, tree: xr.DataTree) -> Drawn:
             "study": [*study_figures.overlays(summary, tree), *study_figures.signature(summary)]
             if summary.verdict != "fail"
             else [],
+            "alone": [range_figures.alone(*each, energy) for each in _alone(summary)[:1]],
             "fit": fits,
             "prior_predictive": foreseen,
             "corner": [draw_figures.corner([each.spread_out() for each in cornered], storage.modes(tree))]
@@ -94,6 +96,17 @@ def _drawn(summary: Summary, tree: xr.DataTree) -> Drawn:
     )
 
 
+def _alone(summary: Summary) -> list[tuple[str, Interval, dict[str, Share]]]:
+    """Each quantity that instruments share: its label, the joint answer, and theirs."""
+    if not (section := summary.sections.get("alone")) or not section.data:
+        return []
+    joint = {key.partition("[")[0]: each for key, each in summary.parameters.items()} | summary.parameters
+    return [
+        (joint[name].label if name in summary.parameters else name, joint[name], shares)
+        for name, shares in decoded(as_json(section.data), Alone).quantities.items()
+    ]
+
+
 def every_picture(summary: Summary, tree: xr.DataTree) -> list[Picture]:
     drawn = _drawn(summary, tree)
     return [each for group in (*drawn.panels.values(), *drawn.pictures.values()) for each in group]
@@ -101,11 +114,11 @@ def every_picture(summary: Summary, tree: xr.DataTree) -> list[Picture]:
 
 def page(summary: Summary, tree: xr.DataTree) -> str:
     rows, drawn = _rows(summary), _drawn(summary, tree)
-    shared, each_experiment = _arranged(summary, rows)
+    (shared, each_experiment), energy = _arranged(summary, rows), summary.request.energy
     return render(
         "fit.html",
         s=summary,
-        energy=summary.request.energy,
+        energy=energy,
         rows=rows,
         shared=shared,
         each_experiment=each_experiment,
@@ -113,6 +126,18 @@ def page(summary: Summary, tree: xr.DataTree) -> str:
         table=results_table.columns(summary),
         table_caption=results_table.caption(summary),
         table_text=tables.as_csv(results_table.printed(summary), "\t"),
+        alone=[
+            (
+                label,
+                Scale.of(joint, energy).unit,
+                estimate(joint, energy),
+                [
+                    (source, *estimate(each.alone, energy, like=Scale.of(joint, energy)), each.weight)
+                    for source, each in shares.items()
+                ],
+            )
+            for label, joint, shares in _alone(summary)
+        ],
         labels={
             name.partition("[")[0]: each.label.partition("[")[0] for name, each in summary.parameters.items()
         },
@@ -135,6 +160,7 @@ def _links(summary: Summary, drawn: Drawn) -> dict[str, str]:
         "foreseen": "prior_predictive",
         "corner": "corner",
         "runs": "runs",
+        "alone": "alone",
     }
     present = {place for place, name in figures.items() if drawn.pictures[name]} | {
         "panels" * bool(drawn.panels)

@@ -1,6 +1,6 @@
 """Figures of how an answer moves with the priors, or with the method."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import xarray as xr
@@ -8,8 +8,10 @@ import xarray as xr
 from mechfit.reporting.axes import DOTTED, Axes, Axis, box
 from mechfit.reporting.canvas import Picture, picture, shortened
 from mechfit.reporting.quantities import Quantity
+from mechfit.reporting.rounding import Energy, Scale
 from mechfit.reporting.shapes import BLUE, GREY, INK, ORANGE, RUNS
-from mechfit.results.fit import Summary
+from mechfit.results.common import Interval
+from mechfit.results.fit import Share, Summary
 from mechfit.results.studies import Comparison
 
 _ROWS = 7
@@ -37,6 +39,21 @@ def sweep(swept: xr.Dataset, quantity: Quantity) -> Picture:
         if not quantity.disowned:
             axes.dots(median, at, INK if at else BLUE, 5)
     return picture(_OF_ROWS, [axes], f"The interval of {quantity.label} under varied priors")
+
+
+def alone(name: str, joint: Interval, shares: Mapping[str, Share], energy: Energy) -> Picture:
+    scale, rows = Scale.of(joint, energy), {shortened(n, 24): each.alone for n, each in shares.items()}
+    axes = _rows([*rows, "together"], scale.axis(name))
+    intervals = scale.factor * np.array(
+        [[each.low, each.median, each.high] for each in (*rows.values(), joint)]
+    )
+    if intervals.min() > 0 and intervals.max() > 8 * intervals.min():
+        axes.x.scale, intervals = "log10", np.log10(intervals)
+    axes.spans(intervals[-1, 0], intervals[-1, 2], BLUE, alpha=0.1)
+    for at, (lo, median, hi) in enumerate(intervals):
+        axes.line([lo, hi], at, colour := INK if at < len(rows) else BLUE)
+        axes.dots(median, at, colour, 5)
+    return picture(_OF_ROWS, [axes], f"{name} by each instrument alone")
 
 
 def both_views(quantities: list[Quantity], summary: Summary, profiles: xr.Dataset) -> Picture:

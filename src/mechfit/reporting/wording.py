@@ -9,6 +9,7 @@ _VALUE = r"""'[^']*'|"[^"]*"|[^\s()]*=[^\s()]*[^\s().,;]"""
 _SETTING = re.compile(rf"(--(?:pool|shared|by) \w+|(?<![\w-])--[a-z][a-z-]+(?: (?:{_VALUE}))?)")
 _PLACES = {
     "fit": "outlier residuals scatter growing_noise replicates heterogeneity",
+    "alone": "conflict",
     "priors": "prior_sensitivity",
     "foreseen": "prior_predictive",
     "corner": "modes identifiability combinations",

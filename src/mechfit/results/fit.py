@@ -166,6 +166,17 @@ class StoredSection(Struct, omit_defaults=True):
     checks: list[str] = []  # of its findings
 
 
+class Share(Struct):
+    alone: Interval
+    weight: float  # in the joint answer, by its precision
+
+
+class Alone(Struct):
+    """By quantity and instrument."""
+
+    quantities: dict[str, dict[str, Share]]
+
+
 class Agreed(Struct):
     """A condition for which the shared parameters hold."""
 

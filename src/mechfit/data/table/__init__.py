@@ -113,7 +113,7 @@ def read(
     _refuse_two_masses(found[0], choices, conditions or {}, settings)
     rules = Rules(conditions or {}, by, ignored, consecutive or replicates == "separate", consecutive)
     parts = divide(Long(found, measured, ignored), reader, rules, unused)
-    parts = [replace(each, findings=[*renamed.findings(), *each.findings]) for each in parts]
+    parts = [replace(each, account=renamed.as_written(each.account)) for each in parts]
     if consecutive and (
         limited := [name for part in parts for name, own in part.qualifiers.items() if own.side.any()]
     ):

@@ -130,7 +130,7 @@ def _unfinished(targets: Sequence[Target], found: list[Modes]) -> list[int]:
         """Of the usual allowance."""
         lags = modes.best < pooled.best - policy.SAME_HEIGHT
         if lags or pooled.unseen > policy.UNSEEN or modes.starts <= policy.FIRST_STARTS:
-            return max(1, budget / policy.USUAL_BUDGET)
+            return max(policy.LAGGING if lags else 1, budget / policy.USUAL_BUDGET)
         lacks_a_mode = modes.starts < policy.MOST_STARTS_ON_A_RIDGE and not np.isin(important, reached).all()
         return policy.RIDGE_SHARE if lacks_a_mode else policy.ROUTINE_SHARE
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
-from jax import Array
 
 from mechfit.data import table, units
 from mechfit.data.reading import Reading
@@ -101,10 +100,7 @@ class Assay(Record):
                 raise first from None
             if not wide and len(set(part.titles)) > 1:
                 raise first from None
-        said = f"The column {part.titles[0]} was taken as the {list(wanted)[-1]}."
-        return dataclasses.replace(
-            part, findings=[*[Finding("info", "input", said)] * (not wide), *part.findings]
-        )
+        return part
 
     @classmethod
     def designed(cls, fields: Mapping[str, Any], settings: Mapping[str, object]) -> Mapping[str, Any]:
@@ -124,7 +120,7 @@ class Assay(Record):
 
 
 class Stocked(Assay):
-    concentration_error: Array = condition(
+    concentration_error: Number = condition(
         "%", default=policy.CONCENTRATION_ERROR, about="standard error of each stated concentration"
     )
     concentration_errors: Annotated[Literal["stated", "none"], "none takes them as exact"] = "stated"

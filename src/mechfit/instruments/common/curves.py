@@ -66,17 +66,15 @@ def binned(x: np.ndarray, edges: np.ndarray) -> np.ndarray:
 class Curves(Assay):
     """Its rows are in order within each curve. A subclass's `build` averages them once, and sets `_count`."""
 
-    curve: Array | None = column(default=None)
+    curve: Number = column(default=None)
     leave_out: Annotated[tuple[int, ...], "curves not fitted, counted from 1"] = ()
-    _count: Array | None = internal("numbers")  # of the readings in each row
-    _spread: Array | None = internal("numbers")  # their standard deviation along x
-    _scale: Array | None = internal("numbers")  # the magnitude of the signal's range
-    _level: Array | None = internal("numbers")  # that of the signal itself
-    _rows: Array | None = internal("numbers")  # by curve and place
-    _kept: Array | None = internal(
-        "numbers"
-    )  # likewise: whether a place holds a row of a curve that is fitted
-    _places: Array | None = internal("numbers")
+    _count: Number = internal("numbers")  # of the readings in each row
+    _spread: Number = internal("numbers")  # their standard deviation along x
+    _scale: Number = internal("numbers")  # the magnitude of the signal's range
+    _level: Number = internal("numbers")  # that of the signal itself
+    _rows: Number = internal("numbers")  # by curve and place
+    _kept: Number = internal("numbers")  # likewise: whether a place holds a row of a curve that is fitted
+    _places: Number = internal("numbers")
     _raw: Any = internal("attachment")  # for figures
 
     def _lay_out(self, signal: Any, by: Any = None) -> None:

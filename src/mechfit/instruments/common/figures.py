@@ -1,6 +1,7 @@
 """The figure that journals expect: each series with its fit, and the residuals below."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,10 +57,8 @@ def fitted(
         residuals.append(Layer("line" if each.trace else "points", x[rows], (y - band[1])[rows], shade=shade))
     data.append(Layer("points", x[outlier], y[outlier], tone="alert", label="outlier"))
     layers = [*data, *fits] if any(each.trace for each in series) else [*fits, *data]
-    return [
-        Plot(layers, role="fit", **axes),
-        Plot(residuals, role="residuals", **axes | {"y_label": "residual"}),
-    ]
+    upper = Plot(layers, role="fit", **axes)
+    return [upper, replace(upper, layers=residuals, role="residuals", y_label="residual")]
 
 
 def logarithms(concentrations: np.ndarray) -> np.ndarray:

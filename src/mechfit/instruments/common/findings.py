@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from mechfit.data.panels import ExperimentFit
+from mechfit.data.units import written
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import policy
-from mechfit.instruments.common.wording import molar, written
+from mechfit.instruments.common.wording import molar
 
 OF_MISFIT = "residuals", "scatter", "outlier", "growing_noise", "heterogeneity"
 OF_IGNORANCE = "prior_sensitivity", "identifiability", "modes"

@@ -16,7 +16,14 @@ def rates(fit: ExperimentFit) -> Panel:
         for rows in members(codes(inhibitor))
     ]
     plots = figures.fitted(
-        fit, "rate", data.substrate, series, x_label="substrate (µM)", y_label="rate", y_unit=data.rate_unit
+        fit,
+        "rate",
+        data.substrate,
+        series,
+        used=data.substrate > 0,
+        x_label="substrate (µM)",
+        y_label="rate",
+        y_unit=data.rate_unit,
     )
     caption = "The initial rates with their fit, and the residuals below."
     return Panel(

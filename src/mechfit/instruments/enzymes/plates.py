@@ -1,5 +1,6 @@
-"""Plates as readers export them, and the layout that says what each well holds."""
+"""Plates as readers export them."""
 
+import itertools
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,7 +12,6 @@ from mechfit.data import table, units
 from mechfit.errors import InputError, listed
 
 WELL = re.compile(r"(?i)([A-P])0?(\d{1,2})")
-HELD = "substrate", "inhibitor", "enzyme", "product"
 _CLOCK = re.compile(r"(?:(?:(\d+)\.)?(\d+):)?(\d+):(\d\d(?:\.\d+)?)")  # days, hours, minutes and seconds
 
 
@@ -63,13 +63,16 @@ def _heads_wells(row: table.Row) -> bool:
 def _by_columns(
     rows: list[table.Row], delimiter: str, settings: Mapping[str, str]
 ) -> list[tuple[str, Plate]]:
-    found = []
+    found: list[tuple[str, Plate]] = []
     for at, (_, header) in ((at, row) for at, row in enumerate(rows) if _heads_wells(row)):
         clock = next(place for place, cell in enumerate(header) if re.match("(?i)time", cell))
-        readings = []
-        for line, cells in rows[at + 1 :]:
-            if not re.match(r"\d", "".join(cells[clock : clock + 1])):
-                break
+        readings, ended = list[tuple](), 0
+        for line, cells in itertools.takewhile(lambda row: not _heads_wells(row), rows[at + 1 :]):
+            timed = "".join(cells[clock : clock + 1])[:1].isdigit()
+            if timed and ended and readings and len([*filter(None, cells)]) == len([*filter(None, header)]):
+                raise InputError(f"Line {ended} interrupts the readings. Delete it.")
+            if (ended := ended or line * (not timed) * bool(readings)) or not timed:
+                continue
             if len(cells) > len(header) and any(cells[len(header) :]):
                 raise InputError(f"Line {line} has more cells than its header. Export the plate again.")
             seconds = _seconds(cells[clock], header[clock])
@@ -127,43 +130,8 @@ def _plate(readings: list[tuple], delimiter: str, settings: Mapping[str, str]) -
     kept = [
         each
         for each in readings
-        if each[3] and not re.fullmatch(r"(?i)#Sat|OVRFLW|OVER|NaN?|Range\?", each[3])
+        if each[3] and not re.fullmatch(r"(?i)#Sat|OVRFLW|OVER|N/?AN?|Range\?", each[3])
     ]
     grid = table.Grid(["signal"], [(line, [text]) for line, _, _, text in kept], delimiter)
     signal = table.numbers(grid, {"signal": 0}, settings)["signal"]
     return Plate(np.array([each[1] for each in kept]), np.array([each[2] for each in kept]), signal)
-
-
-def layout(path: Path, settings: Mapping[str, str]) -> dict[str, dict[str, float]]:
-    """What each well holds, in uM. A row of the file may name a block of wells, such as A1:C1."""
-    own = {name: settings[name] for name in ("decimal", "molar_mass") if name in settings}
-    try:
-        wanted = {"well": ""} | dict.fromkeys(HELD, "uM")
-        part = table.read(
-            path, wanted, own, optional=HELD, names=["well"], need_units=True, synonyms={"well": "wells"}
-        )
-        grid = table.find_grid(table.open_sheet(path, {}), ["well"]) or table.find_grid(
-            table.open_sheet(path, {}), ["wells"]
-        )
-        if grid is None or len(part.columns) < 2 or part.has_gaps:
-            raise InputError(
-                "It needs a column well, and a concentration such as substrate (uM) in every row."
-            )
-        at, found = next(at for at, text in enumerate(grid.header) if text.lower().startswith("well")), {}
-        names = {line: cells[at] for line, cells in grid.rows}
-        for row, line in enumerate(part.lines):
-            for well in _block(names[line]):
-                if well in found:
-                    raise InputError(f"The well {well} is named twice. Keep one.")
-                found[well] = {name: part.columns[name][row] for name in HELD if name in part.columns}
-    except InputError as error:
-        raise InputError(f"The layout {path}: {error}") from None
-    return found
-
-
-def _block(text: str) -> list[str]:
-    ends = [WELL.fullmatch(each.strip()) for each in re.split("[:–-]", text)]
-    if len(ends) > 2 or not (corners := [(ord(e[1].upper()), int(e[2])) for e in ends if e]) or not all(ends):
-        raise InputError(f"{text!r} is no well. Write one like A1, or a block like A1:C1.")
-    rows, columns = (range(min(each), max(each) + 1) for each in zip(*corners, strict=True))
-    return [f"{chr(row)}{column}" for row in rows for column in columns]

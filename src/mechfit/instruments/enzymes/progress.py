@@ -1,6 +1,7 @@
 """The record of an enzyme's progress curves, and what besides turnover is in them."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -10,34 +11,35 @@ import numpy as np
 from jax import Array
 
 from mechfit.data import table, units
-from mechfit.data.reading import Reading
+from mechfit.data.reading import Reading, Several
 from mechfit.data.record import column, condition, internal
 from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
 from mechfit.instruments.common import assay, curves
 from mechfit.instruments.common.chemistry import CONCENTRATIONS
 from mechfit.instruments.common.policy import PIPETTING
-from mechfit.instruments.enzymes import enzymeml, figures, findings, plates, policy, rates, standards
+from mechfit.instruments.enzymes import enzymeml, figures, findings, layouts, plates, policy, rates, standards
 from mechfit.language.continuous import LogNormal, Normal
+from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
 
 
 class ProgressCurves(curves.Curves, assay.Stocked):
     """A signal against time, for each well of an enzyme assay."""
 
-    time: Array = column("s")
-    signal: Array = column()
-    substrate: Array = column("uM")
-    inhibitor: Array | None = column("uM", default=None)
-    enzyme: Array | None = column("uM", default=None)
-    gain: Array | None = condition(default=None, about="the signal for each µM, if there are no standards")
-    bend: Array = condition(default=0, about="the share of that gain which is lost for each µM")
-    since: Array | None = condition("s", default=None, about="the first time that is fitted")
-    until: Array | None = condition("s", default=None, about="the last time that is fitted")
+    time: Number = column("s")
+    signal: Number = column()
+    substrate: Number = column("uM")
+    inhibitor: Number = column("uM", default=None)
+    enzyme: Number = column("uM", default=None)
+    gain: Number = condition(default=None, about="the signal for each µM, if there are no standards")
+    bend: Number = condition(default=0, about="the share of that gain which is lost for each µM")
+    since: Number = condition("s", default=None, about="the first time that is fitted")
+    until: Number = condition("s", default=None, about="the last time that is fitted")
     follows: Annotated[Literal["product", "substrate"], "by default, product if the signal rises"] = "product"
     noise: curves.Noise = "correlated"
-    _gain_error: Array | None = internal("numbers")
-    _sign: Array | None = internal("numbers")  # of the gain
+    _gain_error: Number = internal("numbers")
+    _sign: Number = internal("numbers")  # of the gain
     _unit: str = internal("link", "")
 
     reader_settings: ClassVar = assay.SETTINGS | {
@@ -75,7 +77,13 @@ class ProgressCurves(curves.Curves, assay.Stocked):
 
     @classmethod
     def read(cls, path: Path, settings: Mapping[str, str]) -> Reading:
-        reading = cls._measured(path, settings)
+        readings = [cls._calibrated(each, path, settings) for each in cls._measured(path, settings)]
+        if len(readings) > 1:
+            raise Several(readings, "Give a layout of one group.")
+        return readings[0]
+
+    @classmethod
+    def _calibrated(cls, reading: Reading, path: Path, settings: Mapping[str, str]) -> Reading:
         fields = reading.fields
         if "enzyme" in settings:
             stated = units.quantity("enzyme", settings["enzyme"], "uM", settings.get("molar_mass"))
@@ -92,12 +100,12 @@ class ProgressCurves(curves.Curves, assay.Stocked):
                 else "substrate"
             )
         files = [path, *(Path(settings[name]) for name in cls._files if name in settings)]
-        return Reading(fields, reading.findings, files, reading.part)
+        return replace(reading, fields=fields, files=files)
 
     @classmethod
-    def _measured(cls, path: Path, settings: Mapping[str, str]) -> Reading:
+    def _measured(cls, path: Path, settings: Mapping[str, str]) -> list[Reading]:
         if table.PART not in settings and (fields := enzymeml.read(path, settings)):
-            return Reading(fields)
+            return [Reading(fields)]
         if table.PART not in settings and (plate := plates.read(path, settings)):
             return _laid_out(plate, settings)
         assay.refuse_idle(settings, ["layout"], "is for a plate, whose columns are named like A1")
@@ -112,7 +120,7 @@ class ProgressCurves(curves.Curves, assay.Stocked):
         }
         part = cls._table(path, settings, wanted, optional=optional, names=["curve"])
         curve = curves.codes(part.replicate, part.columns.get("curve")) + 1
-        return assay.of_curves(part, part.columns | {"curve": curve, "_unit": part.units["signal"]})
+        return [assay.of_curves(part, part.columns | {"curve": curve, "_unit": part.units["signal"]})]
 
     @classmethod
     def build(cls, fields: Mapping[str, Any]) -> Self:
@@ -195,27 +203,35 @@ def _rise(columns: Mapping[str, Any]) -> float:
     return sum(np.dot(time[rows] - time[rows].mean(), signal[rows]) for rows in own)
 
 
-def _laid_out(plate: plates.Plate, settings: Mapping[str, str]) -> Reading:
+def _laid_out(plate: plates.Plate, settings: Mapping[str, str]) -> list[Reading]:
     if "layout" not in settings:
         raise InputError(
             "It is a plate, so say what each well holds with --set layout=FILE. That is a table with the "
             "columns well and substrate (uM), and perhaps inhibitor (uM) and enzyme (nM)."
         )
-    held = plates.layout(Path(settings["layout"]), settings)
-    if absent := [well for well in held if well not in plate.well]:
+    wells = layouts.read(Path(settings["layout"]), settings, settings.get(table.BY, ""))
+    if absent := [well for well in wells if well not in plate.well]:
         raise InputError(
             f"The layout names {listed(absent)}, which the plate has no readings for. Correct it."
         )
-    if "substrate" not in (first := next(iter(held.values()))) or "product" in first:
+    if "substrate" not in (names := next(iter(wells.values())).held) or "product" in names:
         raise InputError("The layout needs a column substrate (uM), and can have no product at the start.")
-    known, order = np.isin(plate.well, list(held)), {well: at + 1 for at, well in enumerate(held)}
-    fields = {name: np.array([held[well][name] for well in plate.well[known]]) for name in first}
-    fields |= {"time": plate.time[known], "signal": plate.signal[known]}
-    fields["curve"] = np.array([order[well] for well in plate.well[known]])
-    fields = {name: each[np.argsort(fields["curve"], kind="stable")] for name, each in fields.items()}
-    said = [f"The curves are numbered in the layout's order: {listed(held, 6)}."]
-    if idle := dict.fromkeys(plate.well[~known].tolist()):
+    said, found = [], []
+    if idle := [well for well in dict.fromkeys(plate.well.tolist()) if well not in wells]:
         said.append(f"The wells {listed(idle, 12)} are not in the layout, and were not used.")
-    if lost := len(held) * len(np.unique(plate.time)) - known.sum():
+    if lost := len(wells) * len(np.unique(plate.time)) - np.isin(plate.well, list(wells)).sum():
         said.append(f"{lost} readings are missing or beyond the detector's range, and were left out.")
-    return Reading(fields, [Finding("info", "input", " ".join(said))])
+    for group in dict.fromkeys(each.group for each in wells.values()):
+        own = [well for well, each in wells.items() if each.group == group]
+        rows = np.concatenate([np.flatnonzero(plate.well == well) for well in own])
+        fields = {name: np.array([wells[well].held[name] for well in plate.well[rows]]) for name in names}
+        fields |= {
+            "time": plate.time[rows],
+            "signal": plate.signal[rows],
+            "curve": curves.codes(plate.well[rows]) + 1,
+        }
+        note = Finding(
+            "info", "input", " ".join([f"The curves are the wells {listed(own, 6)}, in order.", *said])
+        )
+        found.append(Reading(fields, [note], name=group, group=group))
+    return found

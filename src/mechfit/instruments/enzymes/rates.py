@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import jax.numpy as jnp
 import numpy as np
@@ -15,6 +15,7 @@ from mechfit.errors import InputError
 from mechfit.instruments.common import assay
 from mechfit.instruments.enzymes import figures, findings
 from mechfit.language.continuous import LogNormal, Normal
+from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
 
 SYNONYMS = {"substrate": r"S0?|conc(entration)?\.?", "inhibitor": "I|inh"}
@@ -24,10 +25,10 @@ HEADLINE = "Km", "Vmax", "kcat", "Ki", "Ks", "Kp"
 class Rates(assay.Stocked):
     """Initial rates at several concentrations of the substrate, and perhaps of an inhibitor."""
 
-    substrate: Array = column("uM")
-    inhibitor: Array | None = column("uM", default=None)
-    rate: Array = column()
-    enzyme: Array | None = condition("uM", default=None, about="gives kcat, and allows for a tight inhibitor")
+    substrate: Number = column("uM")
+    inhibitor: Number = column("uM", default=None)
+    rate: Number = column()
+    enzyme: Number = condition("uM", default=None, about="gives kcat, and allows for a tight inhibitor")
     noise: Annotated[Literal["growing", "constant"], "growing has a part in proportion to the rate"] = (
         "growing"
     )
@@ -78,11 +79,6 @@ class Rates(assay.Stocked):
             sd = jnp.hypot(
                 sd, rate * m.nuisance("relative_noise", LogNormal(0.02, 1.2), about="as a share of it")
             )
-        m.observe(
-            "rate",
-            Normal(rate, sd),
-            self.rate,
-            x=self.substrate,
-            x_label="substrate (µM)",
-            unit=self.rate_unit,
-        )
+        # A zero that was typed in for no substrate is no measurement, and would shrink the noise to nothing.
+        shown: dict[str, Any] = {"x": self.substrate, "x_label": "substrate (µM)", "unit": self.rate_unit}
+        m.observe("rate", Normal(rate, sd), self.rate, use=self.substrate > 0, **shown)

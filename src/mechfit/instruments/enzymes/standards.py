@@ -8,7 +8,7 @@ import numpy as np
 from mechfit.data import table
 from mechfit.errors import InputError
 from mechfit.findings import Finding
-from mechfit.instruments.enzymes import plates
+from mechfit.instruments.enzymes import layouts, plates, policy
 
 
 def read(settings: Mapping[str, str]) -> tuple[dict[str, float], Finding]:
@@ -18,9 +18,11 @@ def read(settings: Mapping[str, str]) -> tuple[dict[str, float], Finding]:
         concentration, signal = _points(path, settings)
         if len(np.unique(concentration)) < 4:
             raise InputError("A calibration curve needs at least four concentrations.")
-    except InputError as error:
-        raise InputError(f"The standards {path}: {error}") from None
-    (square, gain, _), covariance = np.polyfit(concentration, signal, 2, cov=True)
+    except InputError as cause:
+        raise InputError(f"The standards {path}: {cause}") from None
+    # Pipetting errs in proportion. Unweighted, a detector that flattens at the top would bias the gain too.
+    weights = 1 / (concentration + policy.FAINT_STANDARD * concentration.max())
+    (square, gain, _), covariance = np.polyfit(concentration, signal, 2, w=weights, cov=True)
     if not (error := covariance[1, 1] ** 0.5 / abs(gain)) < 0.2:
         raise InputError(f"The standards {path}: The signal hardly follows the concentration. Check them.")
     message = (
@@ -35,10 +37,12 @@ def _points(path: Path, settings: Mapping[str, str]) -> tuple[np.ndarray, np.nda
     if plate := plates.read(path, own):
         if "standards_layout" not in settings:
             raise InputError("It is a plate, so say what each well holds with --set standards_layout=FILE.")
-        held = plates.layout(Path(settings["standards_layout"]), settings)
+        held = layouts.read(Path(settings["standards_layout"]), settings)
         known = np.isin(plate.well, list(held))
-        amounts = [held[well].get("product", held[well].get("substrate", 0.0)) for well in plate.well[known]]
-        return np.array(amounts), plate.signal[known]
+        amounts = [[*held[well].held.values()] for well in plate.well[known]]
+        if {*map(len, amounts)} != {1}:
+            raise InputError("Its layout must give one concentration, for some of the wells that were read.")
+        return np.ravel(amounts), plate.signal[known]
     synonyms = {
         "concentration": r"conc\.?|product|substrate|standard",
         "signal": "abs(orbance)?|fluorescence|RFU|OD",

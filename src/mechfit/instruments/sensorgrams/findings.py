@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mechfit.data.panels import ExperimentFit
+from mechfit.data.units import written
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
-from mechfit.instruments.common.wording import molar, written
+from mechfit.instruments.common.wording import molar
 from mechfit.instruments.sensorgrams import policy
 from mechfit.instruments.sensorgrams.traces import Trace
 
@@ -129,10 +130,10 @@ def misfit(fit: ExperimentFit) -> Finding | None:
     if np.quantile(strays, 0.025) < policy.MISFIT:
         return None
     message = (
-        f"{'One-to-one binding' if _is_plain(fit) else 'This mechanism'} does not fit: the curves stray from "
-        f"it by about {np.median(strays):.0%} of their height. The intervals are wider for "
-        "that, but the rates are only apparent ones. To weigh other mechanisms, use mechfit compare with "
-        "--each mechanism."
+        f"{'One-to-one binding' if _is_plain(fit) else 'This mechanism'} does not fit, or the baselines "
+        f"wander: the curves stray from the fit by about {np.median(strays):.0%} of their height. The "
+        "intervals are wider for that, but the rates may be only apparent ones. To weigh other mechanisms, "
+        "use mechfit compare with --each mechanism."
     )
     return Diagnosis("warn", "misfit", message, explains=("bias", *common.OF_MISFIT))
 

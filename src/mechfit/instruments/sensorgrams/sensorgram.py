@@ -7,7 +7,6 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 from mechfit.data import table, units
 from mechfit.data.reading import Reading, Several
@@ -19,6 +18,7 @@ from mechfit.instruments.common.policy import PIPETTING
 from mechfit.instruments.sensorgrams import figures, findings, formats, traces
 from mechfit.instruments.sensorgrams.traces import Trace
 from mechfit.language.continuous import LogNormal
+from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
 from mechfit.physics.relaxation import Binding, occupancy
 
@@ -26,17 +26,17 @@ from mechfit.physics.relaxation import Binding, occupancy
 class Sensorgram(Curves, assay.Stocked):
     """Curves of one analyte over one ligand, from surface plasmon resonance or bio-layer interferometry."""
 
-    time: Array = column("s")
-    response: Array = column()
-    analyte: Array = column("uM")
+    time: Number = column("s")
+    response: Number = column()
+    analyte: Number = column("uM")
     injection: Any = condition("s", default=(), about="the start and end of each, if the file lacks them")
-    dissociation: Array | None = condition("s", default=None, about="how much of it is fitted, if not all")
-    settling: Array | None = condition("s", default=None, about="left out beside each switch, if not 2 s")
-    temperature: Array = condition("K", default=298.15)
+    dissociation: Number = condition("s", default=None, about="how much of it is fitted, if not all")
+    settling: Number = condition("s", default=None, about="left out beside each switch, if not 2 s")
+    temperature: Number = condition("K", default=298.15)
     capacity: Annotated[Literal["each", "shared"], "whether each curve has an Rmax of its own"] = "each"
     noise: Noise = "correlated"
-    _switches: Array | None = internal("numbers")  # by curve, from the start of its first injection
-    _levels: Array | None = internal("numbers")  # the analyte from each switch on
+    _switches: Number = internal("numbers")  # by curve, from the start of its first injection
+    _levels: Number = internal("numbers")  # the analyte from each switch on
     _unit: str = internal("link", "")
 
     reader_settings: ClassVar = assay.SETTINGS | {
@@ -161,13 +161,9 @@ class Sensorgram(Curves, assay.Stocked):
         )
         factor = jnp.max(self.true(m, "analyte")) / jnp.max(self.analyte)
         # Each row is a mean over some time, for which two points suffice (Gauss's rule).
-        share = (
-            sum(
-                occupancy(binding, switches, 1e-6 * factor * self._levels, time + side * spread)
-                for side in (-1, 1)
-            )
-            / 2
-        )
+        levels = 1e-6 * factor * self._levels
+        early, late = (occupancy(binding, switches, levels, time + side * spread) for side in (-1, 1))
+        share = (early + late) / 2
         Rmax = self._size(m, "Rmax", 2.0, "response with every site filled")
         signal, along = Rmax * share, time / jnp.max(time)
         m.expose("filled", share.max())

@@ -114,7 +114,7 @@ def of_columns(columns: Mapping[str, Any], injection: Sequence[float], *labels: 
 
 def _takes_turns(time: np.ndarray, analyte: np.ndarray) -> bool:
     """One concentration follows another, and they do not overlap in time."""
-    changes = np.count_nonzero(np.diff(analyte[np.argsort(time, kind="stable")]))
+    changes = int(np.count_nonzero(np.diff(analyte[np.argsort(time, kind="stable")])))
     return changes <= 2 * policy.MOST_INJECTIONS and 3 * changes < len(time)
 
 

@@ -13,16 +13,17 @@ from mechfit.data.record import column, condition
 from mechfit.errors import InputError
 from mechfit.instruments.common import assay, curves
 from mechfit.instruments.stability import figures, findings, formats, policy
+from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
 
 
 class Denaturation(curves.Curves):
     """A signal at several concentrations of a denaturant."""
 
-    denaturant: Array = column("M")
-    signal: Array = column()
-    temperature: Array = condition("K", default=298.15)
-    protein: Array | None = condition("uM", default=None, about="counted in monomers, for a dimer")
+    denaturant: Number = column("M")
+    signal: Number = column()
+    temperature: Number = condition("K", default=298.15)
+    protein: Number = condition("uM", default=None, about="counted in monomers, for a dimer")
     baselines: Annotated[Literal["sloping", "flat"], "of the folded and the unfolded protein"] = "sloping"
 
     _series: ClassVar = "denaturant"

@@ -24,19 +24,19 @@ def read(path: Path, settings: Mapping[str, str]) -> list[Reading] | None:
         return None
     if sheets := table.worksheets(path, f"Overview|{_INTENSITIES}|{_RATIO}"):
         return _prometheus({name.strip(): rows for name, rows in sheets.items()}, settings)
-    if path.suffix.lower() in (".csv", ".txt") and (sheet := table.open_sheet(path, {})).lines[0].startswith(
-        "ProDataCSV"
-    ):
-        return [_chirascan(sheet, settings)]
+    if path.suffix.lower() in (".csv", ".txt"):
+        sheet = table.open_sheet(path, {})
+        if any("prodatacsv" in line.lower() for line in sheet.lines[:10]):
+            return [_chirascan(sheet, settings)]
     return None
 
 
 def _chirascan(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading:
     """Each property has a block with a row for each wavelength, and a column for each temperature."""
-    rows, wavelength = (
-        sheet.rows(","),
-        units.quantity("wavelength", settings.get("wavelength", f"{policy.USUAL_WAVELENGTH}nm"), "nm"),
-    )
+    usual = f"{policy.USUAL_WAVELENGTH}nm"
+    wavelength = units.quantity("wavelength", settings.get("wavelength", usual), "nm")
+    delimiter = next(iter(re.findall(r'Wavelength"?([,;\t])"?Temperature', "\n".join(sheet.lines))), ",")
+    rows = sheet.rows(delimiter)
     blocks = {
         rows[at - 1][1][0]: at
         for at, (_, cells) in enumerate(rows[:-2])
@@ -48,8 +48,8 @@ def _chirascan(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading:
         )
 
     def numbers(row: table.Row) -> np.ndarray:
-        grid = table.Grid(["value"], [(row[0], [cell]) for cell in row[1][1:] if cell], ",")
-        return table.numbers(grid, {"value": 0}, {"decimal": "point"})["value"]
+        grid = table.Grid(["value"], [(row[0], [cell]) for cell in row[1][1:] if cell], delimiter)
+        return table.numbers(grid, {"value": 0}, settings)["value"]
 
     def at_wavelength(name: str) -> np.ndarray:
         found = {}
@@ -104,7 +104,7 @@ def _prometheus(sheets: Mapping[str, list[list[str]]], settings: Mapping[str, st
     found = []
     for sample in dict.fromkeys(samples.values()):
         own = [each for each in chosen if samples[each] == sample]
-        parts = [
+        parts: list[dict[str, Any]] = [
             _trace(sheets[name], each)
             | {"channel": at + 1}
             | {n: v[chosen.index(each)] for n, v in levels.items()}

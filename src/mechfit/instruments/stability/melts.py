@@ -6,7 +6,6 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 from mechfit.data.reading import Reading, Several
 from mechfit.data.record import column, condition, internal
@@ -14,6 +13,7 @@ from mechfit.errors import InputError
 from mechfit.instruments.common import assay, curves
 from mechfit.instruments.stability import figures, findings, formats, policy
 from mechfit.instruments.stability.denaturation import refuse_impossible
+from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
 
 Baselines = Annotated[
@@ -24,17 +24,15 @@ Baselines = Annotated[
 class Melts(curves.Curves, assay.Stocked):
     """A signal against the temperature, perhaps at several concentrations of a denaturant or a ligand."""
 
-    temperature: Array = column("K")
-    signal: Array = column()
-    denaturant: Array | None = column("M", default=None)
-    ligand: Array | None = column("uM", default=None)
-    channel: Array | None = column(default=None)
-    protein: Array | None = condition("uM", default=None, about="if it uses up much of the ligand")
-    since: Array | None = condition("K", default=None, about="the lowest temperature that is fitted")
-    until: Array | None = condition("K", default=None, about="the highest temperature that is fitted")
-    normalise_at: Array | None = condition(
-        "K", default=None, about="each curve is divided by its reading there"
-    )
+    temperature: Number = column("K")
+    signal: Number = column()
+    denaturant: Number = column("M", default=None)
+    ligand: Number = column("uM", default=None)
+    channel: Number = column(default=None)
+    protein: Number = condition("uM", default=None, about="if it uses up much of the ligand")
+    since: Number = condition("K", default=None, about="the lowest temperature that is fitted")
+    until: Number = condition("K", default=None, about="the highest temperature that is fitted")
+    normalise_at: Number = condition("K", default=None, about="each curve is divided by its reading there")
     baselines: Baselines = "curved"
     noise: curves.Noise = "correlated"
     _unit: str = internal("link", "")

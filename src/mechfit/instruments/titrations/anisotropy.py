@@ -15,6 +15,7 @@ from mechfit.findings import Finding
 from mechfit.instruments.common import assay
 from mechfit.instruments.titrations import figures, findings, policy
 from mechfit.language.continuous import LogNormal, Normal
+from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
 
 _MEASURED = "parallel", "perpendicular", "intensity", "polarization", "anisotropy"
@@ -28,18 +29,14 @@ _SYNONYMS = {
 
 
 class _Polarised(assay.Stocked):
-    anisotropy: Array = column()
-    intensity: Array | None = column(default=None)
-    temperature: Array = condition("K", default=298.15)
-    G: Array = condition(default=1, about="the instrument's factor on the perpendicular intensity")
-    brightness: Array | None = condition(
-        default=None, about="of the bound probe over the free, if it is known"
-    )
-    intensity_below: Array | None = condition(
-        "uM", default=None, about="the titrant up to which it is fitted"
-    )
+    anisotropy: Number = column()
+    intensity: Number = column(default=None)
+    temperature: Number = condition("K", default=298.15)
+    G: Number = condition(default=1, about="the instrument's factor on the perpendicular intensity")
+    brightness: Number = condition(default=None, about="of the bound probe over the free, if it is known")
+    intensity_below: Number = condition("uM", default=None, about="the titrant up to which it is fitted")
     intensities: Annotated[Literal["fitted", "ignored"], "fitted, they measure the brightness"] = "fitted"
-    _scale: Array | None = internal("numbers")  # the intensity's magnitude
+    _scale: Number = internal("numbers")  # the intensity's magnitude
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -86,7 +83,7 @@ class _Polarised(assay.Stocked):
     def observe(self, m: Recorder, bound: Array) -> None:
         """Fit the anisotropy and any intensity, given the share of the probe that is bound."""
         titrant = getattr(self, self._series)
-        shown = {
+        shown: dict[str, Any] = {
             "x": jnp.log10(titrant.clip(jnp.max(titrant) * 1e-6)),
             "x_label": f"log10 of {self._series} (µM)",
         }
@@ -113,8 +110,8 @@ class _Polarised(assay.Stocked):
 class ProbeTitration(_Polarised):
     """A fluorescent probe with more and more of its ligand."""
 
-    ligand: Array = column("uM")
-    probe: Array | None = condition("uM", default=None, about="its concentration, if it is more than a trace")
+    ligand: Number = column("uM")
+    probe: Number = condition("uM", default=None, about="its concentration, if it is more than a trace")
 
     _series: ClassVar = "ligand"
     _synonyms: ClassVar = _SYNONYMS | {"ligand": r"conc(entration)?\.?|protein|receptor|titrant"}
@@ -124,11 +121,11 @@ class ProbeTitration(_Polarised):
 class Displacement(_Polarised):
     """A probe and its receptor, with more and more of a competitor."""
 
-    competitor: Array = column("uM")
-    receptor: Array = condition("uM", about="its total concentration")
-    probe: Array = condition("uM", about="its total concentration")
-    probe_Kd: Array | None = condition("uM", default=None, about="unless a direct titration is fitted too")
-    probe_Kd_error: Array = condition("%", default=15, about="its standard error")
+    competitor: Number = column("uM")
+    receptor: Number = condition("uM", about="its total concentration")
+    probe: Number = condition("uM", about="its total concentration")
+    probe_Kd: Number = condition("uM", default=None, about="unless a direct titration is fitted too")
+    probe_Kd_error: Number = condition("%", default=15, about="its standard error")
 
     _series: ClassVar = "competitor"
     _half: ClassVar = "IC50"

@@ -56,11 +56,12 @@ def depletion(fit: ExperimentFit) -> Finding | None:
     return Diagnosis(
         "info",
         "depletion",
-        "The curve is too steep for a trace of probe, so the probe uses up much of the ligand.",
+        "The curve is too steep for a trace of probe, as if the probe used up much of the ligand.",
         advice="Give its concentration with --set probe=.",
         refit={"depletion": "fitted"} if "depletion" in fit.options else {},
         refit_title="With the probe's concentration fitted",
         trial="evidence",
+        replaces=False,
         explains=common.OF_MISFIT,
     )
 
@@ -71,7 +72,7 @@ def assumed(fit: ExperimentFit) -> Finding | None:
         said.append("to be far more dilute than Kd (probe)")
     if fit.experiment.brightness is None and "Q" not in fit.posterior:
         said.append(
-            "to be as bright bound as free (brightness). If it is twice as bright, Kd is about twice as large"
+            "to be as bright when bound (brightness). Any change biases the constant by about that factor"
         )
     return Finding("info", "assumed", f"The probe is taken {', and '.join(said)}.") if said else None
 

@@ -17,7 +17,7 @@ _STOCK = re.compile(r"(?i)\[?(host|guest)\]? \((.*)\)")
 def read(path: Path, settings: Mapping[str, str]) -> tuple[dict[str, Any], list[str]] | None:
     """The columns and the signals' names, or None if it is another kind of table."""
     sheets = {} if table.PART in settings else table.open_sheets(path)
-    if len(sheets) != 1 or not (grid := table.find_grid(*sheets.values(), ["Addition title"])):
+    if len(sheets) != 1 or not (grid := table.find_grid(next(iter(sheets.values())), ["Addition title"])):
         return None
     volumes = {text: at for at, text in enumerate(grid.header) if _VOLUME.fullmatch(text)}
     if not volumes or len({_VOLUME.fullmatch(text)[1] for text in volumes}) > 1:  # type: ignore[index]

@@ -17,6 +17,7 @@ from mechfit.instruments.common import assay
 from mechfit.instruments.common.curves import Curves, Noise, codes, members
 from mechfit.instruments.titrations import figures, findings, musketeer, policy
 from mechfit.language.continuous import LogNormal
+from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
 from mechfit.physics.scheme import Scheme
 
@@ -37,10 +38,10 @@ class Measured(NamedTuple):
 class Spectra(Curves, assay.Stocked):
     """A host with more and more of a guest. Each curve is one signal, or one principal component of them."""
 
-    host: Array = column("uM")
-    guest: Array = column("uM")
-    signal: Array = column()
-    temperature: Array = condition("K", default=298.15)
+    host: Number = column("uM")
+    guest: Number = column("uM")
+    signal: Number = column()
+    temperature: Number = condition("K", default=298.15)
     technique: Annotated[Literal["shift", "absorbance"], "shift is an average over the host's forms"] = (
         "shift"
     )

@@ -1,0 +1,153 @@
+"""What each instrument says by itself, what it adds to the joint answer, and whether they conflict."""
+
+import itertools
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from mechfit.analyses import consequences, policy
+from mechfit.analyses.fit import Fit, Section
+from mechfit.analyses.reweighting import LEVELS
+from mechfit.data import units
+from mechfit.errors import InputError, listed
+from mechfit.findings import Finding
+from mechfit.inference.policy import LEAST_ESS
+from mechfit.inputs.setup import problem_of
+from mechfit.language.marginal import Marginal
+from mechfit.language.particular import split_key
+from mechfit.language.problem import Problem
+from mechfit.results.common import Interval, moments
+from mechfit.results.fit import Alone, Sentence, Share
+from mechfit.runtime.progress import announce
+
+_MOST_SOURCES = 6
+
+
+def sources(fit: Fit) -> dict[str, list[str]]:
+    """The experiments of each model or, where noise wanders and no linear test holds, each by itself."""
+    own = {name: each.applied.model.name for name, each in fit.setup.experiments.items() if not each.control}
+    found = {model: [name for name in own if own[name] == model] for model in own.values()}
+    noises = (each.noise for each in fit.problem.prototype.observations)
+    if len(found) == 1 and any(isinstance(each, Marginal) and each.wander is not None for each in noises):
+        return {name: [name] for name in own}
+    return {names[0] if len(names) == 1 else model: names for model, names in found.items()}
+
+
+def analyse(fit: Fit, rng: np.random.Generator) -> Section:
+    parts, structure = sources(fit), fit.problem.structure
+    if len(parts) < 2 or not fit.checkable or fit.problem.program.pooled or fit.setup.earlier:
+        return Section()
+    shared = {
+        key: having
+        for key in consequences.watched(fit)
+        if len(having := [each for each, names in parts.items() if {*names} & {*structure.sharing(key)}]) > 1
+        and fit.problem.variables[key.partition("[")[0]].kind == "param"
+    }
+    if len(wanted := dict.fromkeys(itertools.chain(*shared.values()))) > _MOST_SOURCES:
+        return Section.unavailable("Fitting each experiment alone", f"there are more than {_MOST_SOURCES}")
+    draws: dict[str, Mapping[str, np.ndarray]] = {}
+    for at, source in enumerate(wanted):
+        announce(f"Fitting {source} alone", at / len(wanted))
+        if (problem := _problem(fit, parts[source])) and (own := fit.refit(problem, LEAST_ESS, rng)).sound:
+            draws[source] = own.scalars
+    found, shown = list[Finding](), dict[str, dict[str, Share]]()
+    if failed := [each for each in wanted if each not in draws]:
+        message = f"{listed(failed)} could not be fitted alone, so a conflict with the rest would go unseen."
+        found.append(Finding("warn", "conflict", message))
+    for key, having in shared.items():
+        if len(own_draws := {each: draws[each][key] for each in having if key in draws.get(each, ())}) > 1:
+            levels = {each: _levels(fit, key, values) for each, values in own_draws.items()}
+            weights = {each: np.ptp(ends) ** -2.0 for each, ends in levels.items()}
+            for name in (name for name in _following(fit, key) if name not in shown):
+                unit = fit.problem.variables[name.partition("[")[0]].unit
+                shown[name] = {
+                    each: Share(_interval(_of(draws[each], name), unit), weight / sum(weights.values()))
+                    for each, weight in weights.items()
+                    if np.size(_of(draws[each], name))
+                }
+            found += _conflict(fit, key, levels, shown, len(shared))
+    if not shown:
+        return Section(findings=found)
+    worst = [each for each in found if each.level == "warn"][:2] or found[:1]
+    sentence = Sentence("Each instrument's data were also fitted alone, to test that they agree")
+    return Section(findings=worst, data=Alone(shown), methods=[sentence])
+
+
+def _problem(fit: Fit, names: list[str]) -> Problem | None:
+    """With their controls, and the priors that concern them."""
+    every, owners = fit.setup.experiments, fit.problem.structure.owners
+    controls = [control for name in names for control in every[name].applied.model.controls.values()]
+    own = {
+        n: each
+        for n, each in every.items()
+        if n in names or (each.control and each.applied.model in controls)
+    }
+    priors = {
+        key: prior
+        for key, prior in fit.problem.priors.items()
+        if own.keys() & {*owners(split_key(key)[0])} and split_key(key)[1] in (None, *own)
+    }
+    common = [name for name in fit.problem.arrangement.shared if own.keys() & {*owners(name)}]
+    try:
+        return problem_of(own, priors, (), common)
+    except InputError:
+        return None
+
+
+def _following(fit: Fit, key: str) -> list[str]:
+    """The parameter, after any quantity of the paper's table that it alone decides, as dG does Kd."""
+    name, depends = key.partition("[")[0], fit.problem.structure.depends_on
+    chief = [each for each in fit.problem.model.headline[:1] if depends.get(each) == {name} and each != name]
+    return [*(each + key.removeprefix(name) for each in chief), key]
+
+
+def _of(scalars: Mapping[str, np.ndarray], key: str) -> np.ndarray:
+    """What is derived has a value for each experiment, and these are all alike."""
+    alike = (each for name, each in scalars.items() if "[" not in key and name.partition("[")[0] == key)
+    return scalars[key] if key in scalars else next(alike, np.zeros(0))
+
+
+def _levels(fit: Fit, key: str, draws: np.ndarray) -> np.ndarray:
+    levels = np.quantile(draws, LEVELS)
+    return np.log(levels) if min(levels[0], fit.sampled.scalars[key].min()) > 0 else levels
+
+
+def _conflict(
+    fit: Fit, key: str, levels: Mapping[str, np.ndarray], shown: Mapping[str, Mapping[str, Share]], tests: int
+) -> list[Finding]:
+    def apart(pair: tuple[str, str]) -> bool:
+        """Each interval counts by its half that faces the other."""
+        low, high = sorted((levels[each] for each in pair), key=lambda ends: ends[1])
+        score = (high[1] - low[1]) / np.hypot(low[2] - low[1], high[1] - high[0]) * ndtri(LEVELS[-1])
+        return 2 * ndtr(-score) * len(pairs) * tests < policy.DISCORDANT
+
+    pairs, name = list(itertools.combinations(levels, 2)), _following(fit, key)[0]
+    label = fit.problem.variables[name.partition("[")[0]].label + name[len(name.partition("[")[0]) :]
+    if not (clashes := [{*pair} for pair in pairs if apart(pair)]):
+        shares = listed(f"{each} {share.weight:.0%}" for each, share in shown[name].items())
+        return [
+            Finding(
+                "info", "conflict", f"Fitted alone, they agree on {label}. Their weights in it are {shares}."
+            )
+        ]
+    said = listed(f"{_written(share.alone, fit)} by {each}" for each, share in shown[name].items())
+    odd = set.intersection(*clashes)
+    advice = "Find out which is at fault"
+    if len(odd) == 1:
+        advice = f"The others agree, so suspect {odd.pop()}, and fit the study without it. Check it"
+    message = (
+        f"The experiments conflict: fitted alone, {label} is {said}, which differ by more than their "
+        f"intervals allow. The joint value is a compromise that should not be quoted. {advice}, starting "
+        "with the active concentrations, the buffers and any label or surface."
+    )
+    return [Finding("warn", "conflict", message)]
+
+
+def _written(value: Interval, fit: Fit) -> str:
+    factor, unit = units.in_energy(value.unit, fit.request.energy)
+    return units.written(factor * value.median, unit, 3)
+
+
+def _interval(draws: np.ndarray, unit: str) -> Interval:
+    return Interval(*moments(draws, unit)[:4])

@@ -1,0 +1,292 @@
+"""The assays' readers, on files that are written here from known numbers."""
+
+import base64
+import gzip
+
+import assays
+import numpy as np
+import openpyxl
+import pytest
+
+import mechfit as mf
+from mechfit.inputs import experiments
+from mechfit.inputs.catalogue import find_model
+
+TIME, NANOMOLAR = np.arange(-10, 200, 10.0) + 5, (0, 10, 40)
+
+
+def gathered(model, data, settings=None, by=""):
+    sources = experiments.named(data)
+    return experiments.gather(dict.fromkeys(sources, find_model(model)), sources, settings or {}, by)
+
+
+def record(model, data, **settings):
+    (only,) = gathered(model, data, settings).values()
+    return only.record
+
+
+def written(path, rows, delimiter=",", encoding="utf-8"):
+    path.write_text("\n".join(delimiter.join(map(str, row)) for row in rows), encoding)
+    return path
+
+
+def response(nanomolar, time=TIME):
+    """With a drift that only the blank can take off, and an offset of its own."""
+    return nanomolar * np.clip(time, 0, 100) / 100 + 0.01 * time + nanomolar
+
+
+def assert_referenced(run):
+    np.testing.assert_allclose(run.analyte, np.repeat([0.01, 0.04], run.rows // 2))
+    np.testing.assert_allclose(run.response, 1000 * run.analyte * np.clip(run.time, 0, 100) / 100, atol=1e-4)
+    np.testing.assert_allclose(run._switches, [[0, 100]] * 2, atol=1e-4)
+
+
+def long_table(folder):
+    rows = [(t, r, c) for c in NANOMOLAR for t, r in zip(TIME, response(c), strict=True)]
+    return written(folder / "a.csv", [("time (s)", "response (RU)", "analyte (nM)"), *rows]), {
+        "injection": "0,100s"
+    }
+
+
+def by_time(folder):
+    rows = sorted((t / 60, r, c) for c in NANOMOLAR for t, r in zip(TIME, response(c), strict=True))
+    return written(folder / "a.csv", [("Time (min)", "RU", "Conc (nM)"), *rows]), {"injection": "0,100s"}
+
+
+def side_by_side(folder):
+    rows = zip(TIME, *map(response, NANOMOLAR), strict=True)
+    return written(folder / "a.csv", [("time (s)", *(f"{c} nM" for c in NANOMOLAR)), *rows]), {
+        "injection": "0,100s"
+    }
+
+
+def file_for_each(folder):
+    header = "time (s)", "response", "analyte (nM)"
+    files = [
+        written(folder / f"{c}.csv", [header, *((t, r, c) for t, r in zip(TIME, response(c), strict=True))])
+        for c in NANOMOLAR
+    ]
+    return files, {"injection": "0,100s"}
+
+
+def biacore(folder):
+    header = [f"Cycle: {n} mAb {c} nM_{axis}" for n, c in enumerate(NANOMOLAR) for axis in "XY"]
+    rows = zip(*(each for c in NANOMOLAR for each in (TIME + 50, response(c))), strict=True)
+    commas = [[str(cell).replace(".", ",") for cell in row] for row in rows]
+    return written(folder / "a.txt", [header, *commas], "\t", "latin-1"), {"injection": "50,150s"}
+
+
+def frd(folder, samples=("wt",)):
+    def step(kind, time, c, sample):
+        x, y = (base64.b64encode(np.float32(each).tobytes()).decode() for each in (time, response(c, time)))
+        common = f"<SampleID>{sample}</SampleID><MolarConcentration>{c}</MolarConcentration>"
+        return (
+            f"<Step><CommonData>{common}<MolarConcUnits>nM</MolarConcUnits></CommonData><StepType>{kind}"
+            f"</StepType><AssayXData>{x}</AssayXData><AssayYData>{y}</AssayYData></Step>"
+        )
+
+    phases = list(
+        zip(("BASELINE", "ASSOC", "DISASSOC", "KREGENERATION"), [*np.split(TIME, [1, 11]), TIME], strict=True)
+    )
+    for c in NANOMOLAR:
+        steps = "".join(step(kind, time, c, sample) for sample in samples for kind, time in phases)
+        (folder / f"{c}.frd").write_text(
+            f"<ExperimentResults><KineticsData>{steps}</KineticsData></ExperimentResults>"
+        )
+    return folder, {}
+
+
+def gator(folder):
+    (folder / "ExperimentStep.ini").write_text(
+        "[Experiment1]\nStep1=0,0,10,0\nStep2=1,10,110,2\nStep3=0,110,210,3\nNum=3"
+    )
+    wells = "".join(f"Well{9 + at}=1,0,0,{c},,EGFR\n" for at, c in enumerate(NANOMOLAR))
+    (folder / "Setting.ini").write_text(
+        f"[BasicInformation]\n[SampleKinetics]\n{wells}MolarConcentrationUnit=NM"
+    )
+    for at, c in enumerate(NANOMOLAR, start=1):
+        text = "FinalValue,Time\n" + "".join(
+            f"{r},{t + 10},7,False\n" for t, r in zip(TIME, response(c), strict=True)
+        )
+        (folder / f"Assay_1_Channel{at}.csv.gz").write_bytes(gzip.compress(text.encode()))
+    return sorted(folder.glob("*.gz")), {}
+
+
+@pytest.mark.parametrize("write", [long_table, by_time, side_by_side, file_for_each, biacore, frd, gator])
+def test_every_kind_of_sensorgram_gives_the_same_referenced_curves(write, tmp_path):
+    data, settings = write(tmp_path)
+    assert_referenced(record("sensorgram", data, **settings))
+
+
+def test_a_surface_without_ligand_is_subtracted(tmp_path):
+    path, settings = long_table(tmp_path)
+    rows = [(t, 0.5 * c * np.clip(t, 0, 100) / 100, c) for c in NANOMOLAR for t in TIME]
+    surface = written(tmp_path / "b.csv", [("time (s)", "response", "analyte (nM)"), *rows])
+    run = record("sensorgram", path, surface=surface, **settings)
+    np.testing.assert_allclose(run.response, 500 * run.analyte * np.clip(run.time, 0, 100) / 100, atol=1e-9)
+
+
+def test_a_single_cycle_times_its_own_injections(tmp_path):
+    time = np.arange(400.0)
+    analyte = np.select([time < 20, time < 80, time < 120, time < 180], [0, 5, 0, 20])
+    path = written(
+        tmp_path / "a.csv", [("time_s", "response", "analyte_nM"), *zip(time, time, analyte, strict=True)]
+    )
+    run = record("sensorgram", path)
+    np.testing.assert_allclose(run._switches, [[0, 60, 100, 160]])
+    np.testing.assert_allclose(run._levels, [[0.005, 0, 0.02, 0]])
+    np.testing.assert_allclose(run.response - run.time, 3)
+    assert run.rows < 50 < 380 < run._count.sum()
+
+
+def test_samples_in_one_run_are_never_pooled(tmp_path):
+    folder, _ = frd(tmp_path, ("wt", "mutant", "wt"))
+    with pytest.raises(mf.InputError, match=r"wt \(cycle 1 and 3\) and mutant \(cycle 2\)"):
+        record("sensorgram", folder)
+    assert_referenced(record("sensorgram", folder, cycle=2))
+    for data in folder, sorted(folder.iterdir()):
+        groups = gathered("sensorgram", data, by="sample").values()
+        assert {each.group: each.record.curve.max() for each in groups} == {"wt": 4, "mutant": 2}
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({}, "does not say when the analyte flowed"),
+        ({"injection": "360,660s"}, "file's own clock"),
+        ({"injection": "100,0s"}, "a start and then an end"),
+        ({"injection": "0,100s", "leave_out": 3}, "from 1 to 2"),
+    ],
+)
+def test_a_sensorgram_s_wrong_settings_are_named(settings, message, tmp_path):
+    with pytest.raises(mf.InputError, match=message):
+        record("sensorgram", long_table(tmp_path)[0], **settings)
+
+
+def test_every_form_of_anisotropy_gives_the_same(tmp_path):
+    ligand, r = np.geomspace(1, 100, 5), np.linspace(0.05, 0.25, 5)
+    forms = {
+        "anisotropy": [r],
+        "Anisotropy (mA)": [1000 * r],
+        "mP": [3000 * r / (2 + r)],
+        "I parallel,I perpendicular": [1 + 2 * r, (1 - r) / 1.2],
+    }
+    for header, columns in forms.items():
+        path = written(tmp_path / "a.csv", [("ligand (nM)", header), *zip(ligand, *columns, strict=True)])
+        plate = record("anisotropy", path, G=1.2)
+        np.testing.assert_allclose([plate.ligand, plate.anisotropy], [ligand / 1000, r])
+    np.testing.assert_allclose(plate.intensity, 3)
+
+
+def test_a_host_s_signals_side_by_side_or_from_stocks(tmp_path):
+    added = np.array([0, 5, 10, 20, 50, 100.0])
+    host, guest = 500 / (500 + added), 40 * added / (500 + added)
+    signals = np.array([np.sqrt(added), 7 - np.log1p(added)])
+    rows = zip(range(6), host, guest, *signals, strict=True)
+    plain = written(tmp_path / "a.csv", [("point", "host (mM)", "guest (mM)", "280", "300"), *rows])
+    stocks = [("[Host] (mM)", 1, 0), ("[Guest] (mM)", 0, 40), *[()] * 4]
+    header = "Addition title,280,300,,Stock 1 volume (uL),Stock 2 volume (uL),,,Stock 1,Stock 2"
+    rows = [
+        ("x", a, b, "", 500, v, "", *stock) for a, b, v, stock in zip(*signals, added, stocks, strict=True)
+    ]
+    for path in plain, written(tmp_path / "b.csv", [[header], *rows]):
+        found = record("host_guest", path, noise="independent")
+        assert found.technique == "absorbance"
+        np.testing.assert_allclose([found.host[:6], found.guest[6:]], [1000 * host, 1000 * guest])
+        np.testing.assert_allclose(found.signal, signals.ravel())
+    plain.write_text(plain.read_text().replace("280,300", "NH,CH"))
+    with pytest.raises(mf.InputError, match="technique=shift"):
+        record("host_guest", plain)
+
+
+def softmax(folder, value):
+    rows = [["##BLOCKS= 1"], ["Plate:", "P", "1.3", "PlateFormat", "Kinetic", "Absorbance", "Raw", "FALSE"]]
+    rows[1] += [3, 120, 60, "", "", "", 2, "340 420", 1, 2, 96, 1, 2]
+    rows.append(["", "Temperature(¡C)", 1, 2, 3, "", 1, 2, 3])
+    for t in 0, 60, 120:
+        for row in "AB":
+            lead = [f"00:0{t // 60}:00", 25] if row == "A" else ["", ""]
+            rows.append([*lead, 9, 9, "", "", value(row, 1, t), value(row, 2, t), ""])
+        rows.append([""])
+    rows += [["", "", 1, 2, 3], ["", "", 5, 5, ""], ["~End"]]
+    return written(folder / "plate.txt", rows, "\t", "utf-16"), {"read": 420}
+
+
+def by_columns(folder, value):
+    wells = [(row, n) for row in "AB" for n in (1, 2)]
+    rows = [[f"0:0{t // 60}:00", 25, *(value(*each, t) for each in wells)] for t in (0, 60, 120)]
+    header = ["Time", "T° 420", *(f"{row}{n}" for row, n in wells)]
+    return written(folder / "plate.csv", [["Software", 3], [], header, *rows, [], ["Results"]], ";"), {}
+
+
+@pytest.mark.parametrize("write", [softmax, by_columns])
+def test_a_plate_with_its_layout_and_standards(write, tmp_path):
+    path, settings = write(tmp_path, lambda row, n, t: n + t / 1000 + 0.5 * (row == "B"))
+    with pytest.raises(mf.InputError, match="layout=FILE"):
+        record("progress_curve", path, **settings)
+    layout = written(tmp_path / "layout.csv", [("well", "substrate (mM)"), ("A2:B2", 0.2), ("B1", 0.1)])
+    known = [(c, 0.05 + 0.01 * c * (1 - 0.001 * c)) for c in (0, 20, 50, 100, 200)]
+    standards = written(tmp_path / "standards.csv", [("conc (uM)", "absorbance"), *known])
+    plate = record("progress_curve", path, layout=layout, standards=standards, **settings)
+    np.testing.assert_allclose(plate.substrate, np.repeat([200, 200, 100], 3))
+    np.testing.assert_allclose(plate.signal - plate.time / 1000, np.repeat([2, 2.5, 1.5], 3))
+    assert (plate.follows, plate.gain, plate.bend) == ("product", pytest.approx(0.01), pytest.approx(0.001))
+
+
+def test_a_layout_s_samples_are_never_pooled_and_no_row_is_lost(tmp_path):
+    path, _ = by_columns(tmp_path, lambda row, n, t: n + t)
+    rows = [("well", "substrate_uM", "sample"), ("A1:A2", 5, "wild"), ("", "", ""), ("B1:B2", 5, "mutant")]
+    settings = {"layout": written(tmp_path / "layout.csv", rows)}
+    with pytest.raises(mf.InputError, match='--by "sample"'):
+        record("progress_curve", path, **settings)
+    groups = gathered("progress_curve", path, settings, "sample")
+    assert {name: each.record.rows for name, each in groups.items()} == {"wild": 6, "mutant": 6}
+    path.write_text(path.read_text("utf-8").replace("0:02:00", "paused\n0:02:00"), "utf-8")
+    with pytest.raises(mf.InputError, match="Line 6 interrupts"):
+        record("progress_curve", path, ignore="sample", **settings)
+
+
+def test_a_prometheus_workbook_s_samples_are_groups(tmp_path):
+    book, celsius = openpyxl.Workbook(), np.linspace(20, 90, 20)
+    book.active.title = "Overview"
+    for row in ("Capillary", "Sample ID"), (1, "wild"), (2, "mutant"), (3, "wild"):
+        book.active.append(row)
+    for gain, name in enumerate(("330nm", "350nm "), start=1):
+        sheet = book.create_sheet(name)
+        sheet.append([None, "Capillary", 1, 2, 3])
+        sheet.append([None, "Sample ID"])
+        sheet.append(["Time [s]", "Temperature [°C]", *["Fluorescence [counts]"] * 3])
+        for t in celsius:
+            sheet.append([0, t, *(gain * n * t for n in (1, 2, 3))])
+    book.save(path := tmp_path / "a.xlsx")
+    with pytest.raises(mf.InputError, match="--by sample"):
+        record("thermal_unfolding", path)
+    wild = gathered("thermal_unfolding", path, by="sample")["wild"].record
+    np.testing.assert_allclose(wild.signal / (wild.temperature - 273.15), np.repeat([1, 3, 2, 6], 20))
+    series = record("thermal_unfolding", path, ligand="0,1,2mM", wavelength="350nm")
+    np.testing.assert_allclose(series.ligand, np.repeat([0, 1000, 2000], 20))
+
+
+def test_a_melt_without_a_unit_is_not_read_as_kelvin(tmp_path):
+    path = written(tmp_path / "a.csv", [("Temp", "CD"), *((t, t) for t in range(20, 90, 5))])
+    with pytest.raises(mf.InputError, match="unit=degC"):
+        record("thermal_unfolding", path)
+    assert record("thermal_unfolding", path, unit="degC").temperature[0] == pytest.approx(293.15)
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "levels"),
+    [
+        ("ch31_biacore", "analyte", 3.547 / 2 ** np.arange(8)),
+        ("ch31_octet", "analyte", [0.04, 0.15, 0.3, 0.6, 1]),
+        ("octet_frd", "analyte", [0.0056, 0.0299, 0.13]),
+        ("cetuximab_gator", "analyte", 0.1 / 2 ** np.arange(6)),
+        ("chymotrypsin_inhibition", "substrate", [250, 500, 1000, 2000]),
+        ("laccase_softmax", "enzyme", [0, 0.07394]),
+        ("cd_melt", "curve", [1]),
+    ],
+)
+def test_the_measured_sets_have_the_conditions_that_their_authors_state(name, column, levels, tmp_path):
+    given = assays.arguments(name, tmp_path)
+    found = record(given["model"], given["data"], **given["settings"])
+    np.testing.assert_allclose(np.unique(getattr(found, column)), np.sort(levels), rtol=1e-4)
