@@ -234,7 +234,7 @@ def test_a_plate_with_its_layout_and_standards(write, tmp_path):
 
 
 def test_a_layout_s_samples_are_never_pooled_and_no_row_is_lost(tmp_path):
-    path, _ = by_columns(tmp_path, lambda row, n, t: n + t)
+    path, _ = by_columns(tmp_path, lambda row, n, t: n + t + ord(row))
     rows = [("well", "substrate_uM", "sample"), ("A1:A2", 5, "wild"), ("", "", ""), ("B1:B2", 5, "mutant")]
     settings = {"layout": written(tmp_path / "layout.csv", rows)}
     with pytest.raises(mf.InputError, match='--by "sample"'):

@@ -80,11 +80,13 @@ def test_a_moderate_c_value_is_best_for_Kd(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.marathon
 def test_the_evidence_chooses_three_fret_states(tmp_path, monkeypatch):
     assert run("fret_states.py", tmp_path, monkeypatch)["comparison"]["best"] == "3 states"
 
 
 @pytest.mark.slow
+@pytest.mark.marathon
 def test_the_transporter_studies(tmp_path, monkeypatch):
     """The study of cycles is left out, because it is three more fits that are each as long as this one."""
     summaries = run("transporter.py", tmp_path, monkeypatch, "rates", "protocols", "optimisers")
@@ -113,3 +115,20 @@ def test_the_g3bp1_study_agrees_with_its_authors_table(tmp_path):
     (freed,) = (each for each in summary["refits"] if each["title"] == "With baselines free")
     assert freed["parameters"]["Kd[wild type]"]["q2.5"] > found["Kd[wild type]"]["q97.5"]
     assert len([*tmp_path.rglob("*.pdf")]) > 12
+
+
+@pytest.mark.slow
+@pytest.mark.marathon
+def test_three_instruments_agree_or_the_wrong_one_is_named(tmp_path, monkeypatch):
+    summaries = run("three_instruments.py", tmp_path, monkeypatch)
+    said = {
+        name: next(f for f in each["findings"] if f["check"] == "conflict")
+        for name, each in summaries.items()
+    }
+    assert (said["agreeing"]["level"], said["conflicting"]["level"]) == ("info", "warn")
+    assert "suspect anisotropy" in said["conflicting"]["message"]
+    assert (
+        summaries["agreeing"]["parameters"]["dG"]["q2.5"]
+        < -9.5
+        < summaries["agreeing"]["parameters"]["dG"]["q97.5"]
+    )

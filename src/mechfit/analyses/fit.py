@@ -29,6 +29,7 @@ from mechfit.runtime.progress import listening
 _PRIOR_DRAWS, _PREDICTED_DRAWS, _PRIOR_PREDICTIVE_DRAWS = 4096, 2048, 512
 _PREDICTED_NUMBERS = 5_000_000  # large data sets get fewer draws
 _REFIT_BUDGET = 1e7
+_FEWEST_RUNS = 2  # that can check each other; each run of a costly refit has to search and learn afresh
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,7 +103,7 @@ class Fit:
                 problem,
                 DEFAULT,
                 seed=seed,
-                chains=self.request.chains,
+                chains=_FEWEST_RUNS if problem.expensive else self.request.chains,
                 ess=ess,
                 budget=budget,
                 executor=self.executor,

@@ -102,8 +102,12 @@ def _judged(fit: Fit, again: Fit, finding: Diagnosis, settings: Mapping[str, str
     effect = consequences.of_refit(fit, again.sampled, subset=subset) if again.sampled.sound else None
     action, lead = f"Fitting with {consequences.flags(settings)}", _lead(fit, again)
     if subset and not (effect and effect.matters):
-        outcome = "agrees with this fit" if effect else "did not converge, so that is not known"
-        return Finding("info", finding.check, f"{action}, to see whether the window matters, {outcome}.")
+        outcome = "It agrees." if effect else "It did not converge."
+        return Finding(
+            "info",
+            finding.check,
+            f"To test the window, the fit was repeated with {consequences.flags(settings)}. {outcome}",
+        )
     if finding.trial != "evidence":
         return consequences.judged(finding.check, finding.message, effect, action, finding.advice)
     if lead < policy.DECISIVE and finding.level == "info":

@@ -10,7 +10,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax, random
-from jax.scipy.linalg import cho_solve
 
 from mechfit.language.continuous import Normal
 from mechfit.language.distribution import Distribution, Number, Shape
@@ -72,15 +71,19 @@ class Marginal(Distribution):
         shapes = [each.T for each in jnp.broadcast_arrays(*self.basis, *shared, misses)]
         white, log_widths = self._whitened(jnp.stack(shapes, axis=-1))
         gram = jnp.einsum("nci,ncj->cij", white, white)[:, :count]
-        own = gram[..., :count]
-        root = jnp.linalg.cholesky(own + np.eye(count) * (1 + _JITTER * own), symmetrize_input=False)
-        coefficients = jnp.moveaxis(cho_solve((root, True), gram[..., count:]), -1, 0)
+        gram += np.eye(count, len(shapes)) * (1 + _JITTER * gram)
+        pivots = []
+        for at in range(count):  # Gauss-Jordan elimination, which for so few is faster than a library's call
+            pivots.append(gram[:, at, at])
+            row = gram[:, at : at + 1] / pivots[-1][:, None, None]
+            gram = jnp.where((np.arange(count) == at)[:, None], row, gram - gram[..., at : at + 1] * row)
+        coefficients = jnp.moveaxis(gram[..., count:], -1, 0)
         # Sums of squares come from the residuals themselves, which keeps their digits.
         left = [
             white[..., count + at] - sum(each[:, k] * white[..., k] for k in range(count))
             for at, each in enumerate(coefficients)
         ]
-        narrowing = jnp.log(jnp.einsum("cii->ci", root)).ravel()
+        narrowing = jnp.log(jnp.stack(pivots, axis=-1)).ravel() / 2
         if not shared:
             return _Solved(left[0], log_widths, coefficients[0], jnp.zeros(()), jnp.append(narrowing, 0))
         precision = 1 + jnp.sum(left[0] ** 2) + jnp.sum(coefficients[0] ** 2)

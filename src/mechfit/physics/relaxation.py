@@ -9,24 +9,34 @@ from jax import Array, lax
 type State = tuple[Array, ...]
 
 
+@jax.custom_jvp
 def saturable_decay(A: Array, B: Array, T: Array) -> Array:
     """The u for which A u + B (1 - exp(-u)) = T, where A and A + B are positive.
 
     Whatever follows dx/dt = -k x / (A + B x / x0) has fallen to x0 exp(-u) when k t = T. For B > 0 this is
     Lambert's function, which starts from the approximation of Winitzki (2003). Newton's method finishes it.
     """
-    a, b, t = map(lax.stop_gradient, (A, B, T))
-    log_ratio = jnp.log(jnp.maximum(b, 1e-200) / a)
-    z = log_ratio + (b - t) / a
-    soft = jax.nn.softplus(z)
-    omega = soft * (1 - jnp.log1p(soft) / (2 + soft))
-    rising = jnp.where(z < 0, (t - b) / a + omega, log_ratio - jnp.log(omega + 1e-300))
-    quadratic = 2 * t / (a + b + jnp.sqrt((a + b) ** 2 + 2 * jnp.abs(b) * t))
-    u = jnp.where(b > 0, jnp.maximum(rising, t / (a + b)), jnp.maximum(quadratic, t / a))
-    for _ in range(4):
+    # Single precision will do for a start, and its logarithms are many times faster.
+    log_ratio = jnp.log(jnp.float32((B / A).clip(1e-30, 1e30)))
+    z = log_ratio + jnp.float32(((B - T) / A).clip(-1e30, 1e30))
+    soft = jnp.maximum(z, 0) + jnp.log(1 + jnp.exp(-jnp.abs(z)))
+    omega = soft * (1 - jnp.log(1 + soft) / (2 + soft))
+    rising = jnp.where(z < 0, (T - B) / A + omega, log_ratio - jnp.log(omega + 1e-30))
+    quadratic = 2 * T / (A + B + jnp.sqrt((A + B) ** 2 + 2 * jnp.abs(B) * T))
+    u = jnp.where(B > 0, jnp.maximum(rising, T / (A + B)), jnp.maximum(quadratic, T / A))
+
+    def improved(_: int, u: Array) -> Array:
         lost = -jnp.expm1(-u)
-        u -= (A * u + B * lost - T) / (A + B * (1 - lost))
-    return u
+        return u - (A * u + B * lost - T) / (A + B * (1 - lost))
+
+    return lax.fori_loop(0, 3, improved, u)  # unrolled, XLA would repeat it for everything that uses u
+
+
+@saturable_decay.defjvp
+def _saturable_decay_jvp(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> tuple[Array, Array]:
+    (A, B, T), (dA, dB, dT) = primals, tangents
+    left = jnp.exp(-(u := saturable_decay(A, B, T)))
+    return u, (dT - dA * u - dB * (1 - left)) / (A + B * left)
 
 
 class Binding(Protocol):

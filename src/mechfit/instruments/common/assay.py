@@ -160,8 +160,8 @@ def model(
 
 
 def magnitude(size: Any) -> np.ndarray:
-    """The nearest power of ten. Only that reaches the priors, as a signal's unit would."""
-    return 10 ** np.round(np.log10(np.where(size > 0, size, 1.0)))
+    """The nearest power of two. Only that reaches the priors, as a signal's unit would."""
+    return 2 ** np.round(np.log2(np.where(size > 0, size, 1.0)))
 
 
 def refuse_idle(settings: Mapping[str, str], names: Collection[str], why: str) -> None:

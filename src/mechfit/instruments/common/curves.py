@@ -1,7 +1,8 @@
 """Several curves in one experiment: telling them apart, averaging dense ones, and their noise."""
 
+import copy
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -77,17 +78,19 @@ class Curves(Assay):
     _places: Number = internal("numbers")
     _raw: Any = internal("attachment")  # for figures
 
-    def _lay_out(self, signal: Any, by: Any = None) -> None:
-        """A row of the layout has coefficients of its own. Usually it is a curve."""
+    _window: ClassVar[tuple[str, ...]] = ()  # the conditions that choose which readings are fitted
+
+    def _lay_out(self, signal: Any, within: Any = True, by: Any = None) -> None:
+        """A row of the layout has coefficients of its own. Only readings `within` are fitted."""
         curve: Any = self.curve
         count = int(curve.max())
         if count > MOST_CURVES:
             raise InputError(f"It has {count:,} curves, and the limit is {MOST_CURVES}. Give fewer at once.")
         if not all(1 <= each <= count for each in self.leave_out):
             raise InputError(f"leave_out must name curves from 1 to {count}.")
-        groups, kept = members(curve if by is None else by), ~np.isin(curve, self.leave_out)
+        groups, kept = members(curve if by is None else by), ~np.isin(curve, self.leave_out) & within
         if kept.sum() < FEWEST_POINTS:
-            raise InputError("Too few points are left to fit. Leave out fewer curves.")
+            raise InputError("Too few points are left to fit. Widen the window, or leave out fewer curves.")
         longest = max(map(len, groups))
         rows = np.array([np.pad(each, (0, longest - len(each)), "edge") for each in groups])
         filled = np.arange(longest) < np.array([[len(each)] for each in groups])
@@ -96,6 +99,15 @@ class Curves(Assay):
         if self._scale is None:
             span = max(np.ptp(signal[each]) for each in members(curve))
             self._set(_scale=magnitude(span), _level=magnitude(np.abs(signal).max()))
+
+    def padded(self) -> Self:
+        """The layout has the window, so fits of other windows need no compilation of their own."""
+        plain = copy.copy(self)
+        plain._set(**dict.fromkeys(self._window), leave_out=())
+        return plain
+
+    def _between(self, x: Any, since: Any, until: Any) -> Any:
+        return (x >= (-np.inf if since is None else since)) & (x <= (np.inf if until is None else until))
 
     def by_curve(self, values: Any) -> Any:
         """A column, with a row for each curve. Whatever is no column stays as it is."""
@@ -127,13 +139,12 @@ class Curves(Assay):
         sd: Number = None,
         wander: Number = None,
         common: Number = None,
-        within: Number = True,
         **shown: Any,
     ) -> None:
         """Each of `basis` is a shape that every curve has, times its prior standard deviation."""
         if sd is None:
             sd = self._size(m, "noise", 0.01, "noise in one reading") / jnp.sqrt(self.by_curve(self._count))
-        rows, use = jnp.asarray(self._rows, int), (jnp.asarray(self._kept) > 0) & within
+        rows, use = jnp.asarray(self._rows, int), jnp.asarray(self._kept) > 0
         shapes = jnp.stack([jnp.broadcast_to(each, rows.shape) for each in basis])
         noise = Marginal(mean, shapes, sd, rows, use, jnp.asarray(self._places, int), wander, common)
         m.observe(name, noise, getattr(self, name), use=self._by_row(use), **shown)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mechfit.data.panels import ExperimentFit, Layer, Plot
 
-_MOST_LABELS, _MOST_BANDS, _MOST_DRAWN = 8, 3, 48
+_MOST_LABELS, _MOST_BANDS, _MOST_DRAWN = 4, 3, 48
 _SMOOTH, _DENSE = 120, 250  # points along a fitted line, and along a trace
 
 

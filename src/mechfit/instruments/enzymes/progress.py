@@ -50,6 +50,7 @@ class ProgressCurves(curves.Curves, assay.Stocked):
         "enzyme": "its concentration in every well, which gives kcat: 20nM",
     }
     _files: ClassVar = ("layout", "standards", "standards_layout")
+    _window: ClassVar = ("since", "until")
     _series: ClassVar = "substrate"
     _half: ClassVar = "Km"
     _noise: ClassVar = ("noise", "wander", "offsets", "pipetting", "gain_fitted", "background", "decay")
@@ -71,9 +72,7 @@ class ProgressCurves(curves.Curves, assay.Stocked):
         if not np.any(self.substrate * (1 if self.enzyme is None else self.enzyme)) or self.gain == 0:
             raise InputError("No well has both substrate and enzyme, or the gain is zero. Check them.")
         if self._count is not None:
-            self._lay_out(self.signal)
-            if self._used().sum() < assay.FEWEST_POINTS:
-                raise InputError("Too few readings lie between since and until. Widen them.")
+            self._lay_out(self.signal, self._between(self.time, self.since, self.until))
 
     @classmethod
     def read(cls, path: Path, settings: Mapping[str, str]) -> Reading:
@@ -143,14 +142,6 @@ class ProgressCurves(curves.Curves, assay.Stocked):
         sign = np.sign(_rise(columns | {"curve": curve}) or 1) * (1 if given.follows == "product" else -1)
         return super().build({**fields, **curves.averaged(columns, curve, bins, "time"), "_sign": sign})
 
-    def _within(self, time: Any) -> Any:
-        return (time >= (0 if self.since is None else self.since)) & (
-            time <= (np.inf if self.until is None else self.until)
-        )
-
-    def _used(self) -> np.ndarray:
-        return super()._used() & self._within(self.time)
-
     def _gain(self, m: Recorder) -> Any:
         if self.gain is None:
             usual = LogNormal(3 * self._scale / jnp.max(self.substrate), 2)
@@ -190,9 +181,7 @@ class ProgressCurves(curves.Curves, assay.Stocked):
             basis += [error * slope(1.0, 0.0), error * slope(0.0, 1.0)]
         wander = self._wander(m, time) if self.noise == "correlated" else None
         shown = {"x": self.time, "x_label": "time (s)", "point": "reading"}
-        self._observe(
-            m, "signal", background + mean, basis, wander=wander, within=self._within(time), **shown
-        )
+        self._observe(m, "signal", background + mean, basis, wander=wander, **shown)
 
 
 def _rise(columns: Mapping[str, Any]) -> float:

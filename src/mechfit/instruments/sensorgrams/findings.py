@@ -124,16 +124,19 @@ def transport(fit: ExperimentFit) -> Finding | None:
 
 
 def misfit(fit: ExperimentFit) -> Finding | None:
-    if not _binds(fit) or "wander" not in fit.posterior:
+    """A drift can stand in for a slow second phase, so a large one counts as misfit too."""
+    if not _binds(fit):
         return None
-    strays = fit.posterior["wander"] / np.median(fit.exposed["height"])
-    if np.quantile(strays, 0.025) < policy.MISFIT:
+    height, limits = np.median(fit.exposed["height"]), {"wander": policy.MISFIT, "slope": policy.LARGE_DRIFT}
+    sizes = {name: np.quantile(fit.posterior.get(name, 0), [0.025, 0.5]) / height for name in limits}
+    verbs = {"wander": "stray from the fit", "slope": "drift"}
+    said = [f"{verbs[n]} by about {sizes[n][1]:.0%}" for n in limits if sizes[n][0] > limits[n]]
+    if not said:
         return None
     message = (
-        f"{'One-to-one binding' if _is_plain(fit) else 'This mechanism'} does not fit, or the baselines "
-        f"wander: the curves stray from the fit by about {np.median(strays):.0%} of their height. The "
-        "intervals are wider for that, but the rates may be only apparent ones. To weigh other mechanisms, "
-        "use mechfit compare with --each mechanism."
+        f"{'One-to-one binding' if _is_plain(fit) else 'This mechanism'} does not fit, or the baselines are "
+        f"unsteady: the curves {' and '.join(said)} of their height. The rates may then be only apparent "
+        "ones. To weigh other mechanisms, use mechfit compare with --each mechanism."
     )
     return Diagnosis("warn", "misfit", message, explains=("bias", *common.OF_MISFIT))
 

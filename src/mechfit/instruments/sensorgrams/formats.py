@@ -67,7 +67,7 @@ def _file(path: Path, settings: Mapping[str, str]) -> Read | None:
         return _gator(path, sheet)
     if first.startswith("Conc1"):
         return _octet_text(path, sheet, settings)
-    if re.search(r'_X"?[\t;,].*_Y', first):
+    if re.search(r'_X[ "]*[\t;,].*_Y', first):
         return _biacore(path, sheet, settings)
     return None
 

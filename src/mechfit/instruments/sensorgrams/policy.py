@@ -16,4 +16,5 @@ TRANSPORT_MATTERS = (
     2e4  # ka in 1/M/s. A slower one needs over 2,000 RU on a usual surface to be slowed by 5%.
 )
 MISFIT = 0.02  # of a curve's height; good one-to-one data stray by less
+LARGE_DRIFT = 0.03  # likewise; a referenced curve drifts by a per cent or two
 TOO_HIGH = 100  # the least concentration over Kd, beyond which no curve shows the approach to equilibrium

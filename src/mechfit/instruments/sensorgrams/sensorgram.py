@@ -47,6 +47,7 @@ class Sensorgram(Curves, assay.Stocked):
     }
     design_settings: ClassVar = ("highest", "stretch")
     _files: ClassVar = ("surface",)
+    _window: ClassVar = ("dissociation",)
     _series: ClassVar = "analyte"
     _noise: ClassVar = ("noise", "wander", "slope", "jump", "Rmax", "Rmax_spread")
     _synonyms: ClassVar = {
@@ -64,7 +65,8 @@ class Sensorgram(Curves, assay.Stocked):
             if getattr(self, name) is not None and getattr(self, name) < 0:
                 raise InputError(f"{name} cannot be below zero. Correct it.")
         if self._count is not None:
-            self._lay_out(self.response)
+            since_the_last = self.time - self._switches[self.curve.astype(int) - 1, -1]
+            self._lay_out(self.response, self._between(since_the_last, None, self.dissociation))
 
     @classmethod
     def read(cls, path: Path, settings: Mapping[str, str]) -> Reading:
@@ -145,13 +147,6 @@ class Sensorgram(Curves, assay.Stocked):
     def _up_to(cls, fields: Mapping[str, Any], top: float) -> dict[str, Any]:
         return {name: fields[name] * top / np.max(fields["analyte"]) for name in ("analyte", "_levels")}
 
-    def _within(self, time: Any, switches: Any) -> Any:
-        return True if self.dissociation is None else time <= switches + self.dissociation
-
-    def _used(self) -> np.ndarray:
-        ends = np.asarray(self._switches)[np.asarray(self.curve, int) - 1, -1]
-        return super()._used() & self._within(self.time, ends)
-
     def observe(self, m: Recorder, binding: Binding) -> None:
         """Fit the responses, given how the analyte binds: a `Langmuir`, `TwoSites` or `InducedFit`."""
         time, spread, switches = (
@@ -180,7 +175,7 @@ class Sensorgram(Curves, assay.Stocked):
             # A little more analyte fills about that share of the sites that were left empty.
             reached = jnp.where(time > switches[:, -1:], share.max(axis=1, keepdims=True), share)
             basis.append(PIPETTING * signal * (1 - reached))
-        more: dict[str, Any] = {"within": self._within(time, switches[:, -1:])}
+        more: dict[str, Any] = {}
         if self.noise == "correlated":
             # A mechanism's faults show where a tall curve moves, and a blank gives every curve its own drift.
             moves = jnp.abs(jnp.diff(share, prepend=0)) * share.max(axis=1, keepdims=True) / share.max() ** 2

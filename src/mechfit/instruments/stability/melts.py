@@ -43,6 +43,7 @@ class Melts(curves.Curves, assay.Stocked):
         "denaturant": "its concentration in each of those: 0,0.5,1M",
         "ligand": "the same for a ligand",
     }
+    _window: ClassVar = ("since", "until")
     _series: ClassVar = "ligand"
     _noise: ClassVar = ("noise", "wander", "curvature", "displacement")
     _synonyms: ClassVar = {
@@ -66,10 +67,8 @@ class Melts(curves.Curves, assay.Stocked):
                 "baselines=shared needs --set noise=independent, and --set normalise_at=70degC or so."
             )
         if self._count is not None:
-            self._lay_out(
-                self.signal,
-                curves.codes(0 * self.signal, self.channel) if self.baselines == "shared" else None,
-            )
+            by = curves.codes(0 * self.signal, self.channel) if self.baselines == "shared" else None
+            self._lay_out(self.signal, self._between(self.temperature, self.since, self.until), by)
             if self._used().sum() < 2 * assay.FEWEST_POINTS:
                 raise InputError("Too few temperatures are left to fit. Check the file, since and until.")
 
@@ -129,20 +128,12 @@ class Melts(curves.Curves, assay.Stocked):
             raise InputError("highest is the most ligand, and these melts have none. Try since and until.")
         return super()._up_to(fields, top)
 
-    def _within(self, T: Any) -> Any:
-        return ((0 if self.since is None else self.since) <= T) & (
-            (np.inf if self.until is None else self.until) >= T
-        )
-
-    def _used(self) -> np.ndarray:
-        return super()._used() & self._within(self.temperature)
-
     def observe(self, m: Recorder, unfolded: Any) -> None:
         """Fit the signals. `unfolded(temperature)` is the unfolded share, with a row for each curve."""
         T, spread = self.by_curve(self.temperature), self.by_curve(self._spread)
         # Each row is a mean over some degrees, for which two points suffice (Gauss's rule).
         share, t = (unfolded(T - spread) + unfolded(T + spread)) / 2, (T - T.mean()) / jnp.ptp(T)
-        within = self._within(T) & (self._kept > 0)
+        within = self._kept > 0
         m.expose("least", jnp.where(within, share, 1).min())
         m.expose("most", jnp.where(within, share, 0).max())
         size, t2 = 3 * self._scale, t**2 + (spread / jnp.ptp(T)) ** 2
@@ -153,7 +144,7 @@ class Melts(curves.Curves, assay.Stocked):
             D = 0.0 if self.denaturant is None else self.by_curve(self.denaturant) / jnp.max(self.denaturant)
             basis += [size * D * (1 - share), size * D * share, size * t2 * share]
         elif self.baselines == "curved":
-            bend = self._size(m, "curvature", 0.1, "how far a baseline bends", 1.5)
+            bend = self._size(m, "curvature", 0.1, "how far a baseline bends", 1.0)
             basis += [bend * t2 * (1 - share), bend * t2 * share]
         wander = None
         if self.noise == "correlated":
@@ -164,4 +155,4 @@ class Melts(curves.Curves, assay.Stocked):
                 )
                 basis.append(4 * apart * share * (1 - share))
         shown = {"x": self.temperature - 273.15, "x_label": "temperature (°C)"}
-        self._observe(m, "signal", 0.0, basis, wander=wander, within=within, **shown)
+        self._observe(m, "signal", 0.0, basis, wander=wander, **shown)

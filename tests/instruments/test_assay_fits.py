@@ -1,0 +1,79 @@
+"""Default fits of the measured sets, and of data with a planted fault."""
+
+import dataclasses
+
+import assays
+import numpy as np
+import pytest
+
+import mechfit as mf
+
+slow = pytest.mark.slow
+
+# A quantity, a least-squares value that its interval must reach, and the warnings that the data deserve.
+DEFAULTS = {
+    "ch31_octet": ("kd", 5.15e-4, {"misfit"}),
+    "spop_direct": ("Kd", 2.56, set()),
+    "spop_competition": ("Ki", 2.03, set()),
+    "host_guest_nmr": ("Kd", 1e6 / 293.1, {"stoichiometry"}),
+    "puromycin": ("Km[treated]", 0.0641, set()),
+    "inhibitor_rates": ("Kiu", 72, set()),
+    "cd_melt": ("Tm_celsius", 45.43, set()),
+    "fkbp12_urea": ("m_value", 1.43, set()),
+}
+
+
+def warnings(result):
+    return {each.check for each in result.findings if each.level != "info"}
+
+
+@slow
+@pytest.mark.parametrize("name", DEFAULTS)
+def test_a_default_fit(name, tmp_path):
+    (key, value, expected), result = DEFAULTS[name], mf.fit(**assays.arguments(name, tmp_path))
+    result.save(tmp_path / "fit")
+    print("RESULT", name, result)
+    assert result.summary["parameters"][key]["q2.5"] < value < result.summary["parameters"][key]["q97.5"]
+    assert warnings(result) == expected
+
+
+@slow
+@pytest.mark.parametrize(
+    ("model", "truth", "made", "check"),
+    [
+        ("sensorgram", {"ka": 1e4, "dG": -14}, {}, "bound"),
+        ("sensorgram", {"ka": 10, "dG": -3}, {}, "no_binding"),
+        ("sensorgram", {"ka": 5e5, "transport": 5}, {"mechanism": "transport"}, "transport"),
+        ("anisotropy", {"dG": -5.6}, {}, "saturation"),
+        ("anisotropy", {"dG": -14}, {}, "bound"),
+        ("anisotropy", {"r_bound": 0.05}, {}, "no_binding"),
+        ("michaelis_menten", {"Ks": 150}, {"substrate_inhibition": True}, "substrate_inhibition"),
+        ("chemical_unfolding", {"midpoint": 11.5, "m_value": 3}, {}, "no_transition"),
+    ],
+)
+def test_a_planted_fault_is_named(model, truth, made, check):
+    result = mf.fit(model, mf.simulate(model, truth=truth, settings=made), sweep=False)
+    print("RESULT", result)
+    assert result.verdict == "warn"
+    assert check in warnings(result)
+
+
+def test_unfolding_in_any_unit_from_simulation_to_report(tmp_path):
+    samples = mf.simulate("chemical_unfolding", truth={"midpoint": 4.2, "m_value": 1.8})
+    scaled = mf.assays.Denaturation(denaturant=samples.denaturant, signal=-3e6 * samples.signal)
+    result = mf.fit("chemical_unfolding", scaled, sweep=False, ess=2000)
+    found = result.summary["parameters"]["dG_unfolding"]
+    assert result.verdict == "pass"
+    assert abs(found["mean"] - 4.2 * 1.8) < 3 * found["sd"] < 3
+    result.save(tmp_path)
+    assert "The unfolding" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_tight_inhibitor_follows_morrison_s_equation():
+    plate = dataclasses.replace(mf.models()["michaelis_menten"].example.experiment, enzyme=10.0)
+    settings = {"inhibition": "competitive", "concentration_errors": "none"}
+    truth = {"Km": 30, "Vmax": 2, "Ki": 0.5, "noise": 1e-12, "relative_noise": 1e-12}
+    made = mf.simulate("michaelis_menten", plate, truth=truth, settings=settings)
+    S, total = made.substrate, 10 + made.inhibitor + 0.5 * (1 + made.substrate / 30)
+    active = 1 - (total - np.sqrt(total**2 - 40 * made.inhibitor)) / 20
+    np.testing.assert_allclose(made.rate, 2 * S / (30 + S) * active, rtol=1e-7)
