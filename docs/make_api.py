@@ -46,7 +46,7 @@ def page() -> str:
 
 def _public(module: griffe.Module, prefix: str = "") -> Iterator[tuple[str, griffe.Object]]:
     for name, member in module.members.items():
-        if name in ("itc", "kinetics") and not prefix:
+        if name in ("assays", "itc", "kinetics") and not prefix:
             yield from _public(member, f"{name}.")
         elif member.is_alias and member.target_path.startswith("mechfit."):
             yield prefix + name, member.final_target
