@@ -18,7 +18,8 @@ def _axis(fit: ExperimentFit) -> tuple[str, np.ndarray]:
 def _unfolds(fit: ExperimentFit) -> bool:
     name, x = _axis(fit)
     spread = np.ptp(np.quantile(fit.posterior[name], [0.025, 0.975])) if name in fit.posterior else 0
-    return fit.sound and spread < policy.UNSEEN * np.ptp(x)
+    seen = np.median(fit.exposed["most"] - fit.exposed["least"])
+    return bool(fit.sound and spread < policy.UNSEEN * np.ptp(x) and seen > policy.UNSEEN)
 
 
 def no_transition(fit: ExperimentFit) -> Finding | None:
