@@ -99,7 +99,7 @@ class _Sweeper:
         except InputError:
             return _CRAMPED, None
         again = self.refit(varied, ess)
-        self.work.append(again.draws.evaluations * varied.size)
+        self.work.append(again.draws.evaluations * varied.cost)
         if not again.sound:
             return "the refit did not converge", None
         source = Source(varied, again, self.quantities)

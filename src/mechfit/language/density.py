@@ -60,12 +60,11 @@ class Density:
         # A likelihood of the model's own may hide many rows in one term.
         self.size = max(self.measurements, sum(each.rows or 0 for each in experiments.values()), 1)
         self.large = self.size > _MANY_ROWS
-        self.expensive = self.black_box or self.size > _MANY_ROWS * len(experiments)
-        self._largest_batch = max(1, _NUMBERS_IN_A_BATCH // self.size)
-        if any(isinstance(each.noise, Marginal) for each in prototype.observations):
-            # It transposes several numbers for each point, which is twice as fast within the cache.
-            self._largest_batch = min(self._largest_batch, 2 * _SMALL_BATCH)
-            self.expensive |= self.size > _MANY_ROWS / _MARGINAL_COST
+        marginal = any(isinstance(each.noise, Marginal) for each in prototype.observations)
+        self.cost = self.size * (_MARGINAL_COST if marginal else 1)  # of an evaluation, in plain measurements
+        self.expensive = self.black_box or self.cost > _MANY_ROWS * (1 if marginal else len(experiments))
+        # That noise transposes several numbers for each point, which is twice as fast within the cache.
+        self._largest_batch = 2 * _SMALL_BATCH if marginal else max(1, _NUMBERS_IN_A_BATCH // self.size)
         self.log_mass_error = 0.0
 
     def _bind(self, inputs: Inputs) -> None:

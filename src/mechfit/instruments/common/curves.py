@@ -124,10 +124,12 @@ class Curves(Assay):
         """A nuisance in the signal's unit, which is usually about that share of its range."""
         return m.nuisance(name, LogNormal(typical * self._scale, doubt), about=about)
 
-    def _wander(self, m: Recorder, x: Array, more: Number = 0) -> Array:
-        """The variance of each step of a random walk along `x`. `more` adds to the steps' shares of it."""
-        wander = self._size(m, "wander", 0.003, "how far each curve strays at random over its length", 1.5)
-        return wander**2 * (more + jnp.abs(jnp.diff(x, prepend=x[:, :1])) / jnp.ptp(x, axis=1).max())
+    def _wander(self, m: Recorder) -> Array:
+        return self._size(m, "wander", 0.003, "how far each curve strays at random over its length", 1.5)
+
+    def _steps(self, x: Array) -> Array:
+        """Each step's share of the variance of a random walk along `x`."""
+        return jnp.abs(jnp.diff(x, prepend=x[:, :1])) / jnp.ptp(x, axis=1).max()
 
     def _observe(
         self,

@@ -179,7 +179,7 @@ class ProgressCurves(curves.Curves, assay.Stocked):
                 "pipetting", LogNormal(PIPETTING, 0.7), about="relative error in filling a well"
             )
             basis += [error * slope(1.0, 0.0), error * slope(0.0, 1.0)]
-        wander = self._wander(m, time) if self.noise == "correlated" else None
+        wander = self._wander(m) ** 2 * self._steps(time) if self.noise == "correlated" else None
         shown = {"x": self.time, "x_label": "time (s)", "point": "reading"}
         self._observe(m, "signal", background + mean, basis, wander=wander, **shown)
 

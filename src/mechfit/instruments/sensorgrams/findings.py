@@ -114,12 +114,13 @@ def transport(fit: ExperimentFit) -> Finding | None:
     return Diagnosis(
         "info",
         "transport",
-        "Transport to the surface limits the rates.",
+        "Transport to the surface seems to limit the rates.",
         advice="Load less ligand, or raise the flow or the shaking.",
         refit={"mechanism": "transport"},
         refit_title="With mass transport",
         trial="evidence",
-        explains=("misfit", "window", *common.OF_MISFIT),
+        replaces=False,  # a mixed surface can look like it
+        explains=("window", *common.OF_MISFIT),
     )
 
 

@@ -15,7 +15,7 @@ from mechfit.errors import InputError, listed, unknown
 from mechfit.instruments.common import assay
 from mechfit.instruments.common.curves import Curves, Noise, members, told_apart
 from mechfit.instruments.common.policy import PIPETTING
-from mechfit.instruments.sensorgrams import figures, findings, formats, traces
+from mechfit.instruments.sensorgrams import figures, findings, formats, policy, traces
 from mechfit.instruments.sensorgrams.traces import Trace
 from mechfit.language.continuous import LogNormal
 from mechfit.language.distribution import Number
@@ -163,7 +163,7 @@ class Sensorgram(Curves, assay.Stocked):
         signal, along = Rmax * share, time / jnp.max(time)
         m.expose("filled", share.max())
         m.expose("height", signal.max())
-        slope = self._size(m, "slope", 0.01, "usual drift of a curve over its length", 1.2)
+        slope = self._size(m, "slope", 0.01, "usual drift of a curve over its length", 0.5)
         jump = self._size(m, "jump", 0.01, "usual step at an injection, from the bulk or a new well", 1.5)
         flowing = [(time > a[:, None]) & (time < b[:, None]) for a, b in switches.T.reshape(-1, 2, len(time))]
         basis = [jump, slope * along, *(jump * each for each in flowing)]
@@ -178,8 +178,14 @@ class Sensorgram(Curves, assay.Stocked):
         more: dict[str, Any] = {}
         if self.noise == "correlated":
             # A mechanism's faults show where a tall curve moves, and a blank gives every curve its own drift.
-            moves = jnp.abs(jnp.diff(share, prepend=0)) * share.max(axis=1, keepdims=True) / share.max() ** 2
-            more |= {"wander": self._wander(m, time, moves), "common": slope * along}
+            tall, wander = share.max(axis=1, keepdims=True) / share.max(), self._wander(m)
+            steps = self._steps(time) + tall * jnp.abs(jnp.diff(share, prepend=0)) / share.max()
+            more = {"wander": wander**2 * steps, "common": slope * along}
+            # The commonest fault is a little that leaves early. A false drift would otherwise make up for it.
+            washed = jnp.maximum(time - switches[:, -1:], 0)
+            basis.append(
+                policy.EARLY_LOSS * wander * tall * jnp.expm1(-washed / (policy.EARLY * washed.max() + 1e-9))
+            )
         self._observe(m, "response", signal, basis, x=self.time, x_label="time (s)", **more)
 
 

@@ -148,7 +148,7 @@ class Melts(curves.Curves, assay.Stocked):
             basis += [bend * t2 * (1 - share), bend * t2 * share]
         wander = None
         if self.noise == "correlated":
-            wander = self._wander(m, T)
+            wander = self._wander(m) ** 2 * self._steps(T)
             if len(T) > 1:
                 apart = self._size(
                     m, "displacement", 0.02, "by how much the curves' transitions lie apart", 1.2
