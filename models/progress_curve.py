@@ -9,10 +9,10 @@ from mechfit.assays import Inhibition, ProgressCurves, inhibition_constants, mod
 
 TIME, SUBSTRATE = (each.ravel() for each in np.meshgrid(np.linspace(0, 900, 16), np.geomspace(5, 320, 7)))
 PLATE = ProgressCurves(time=TIME, substrate=SUBSTRATE, signal=TIME / 1000, gain=0.01)
-TRUTH = {"Km": 30, "Vmax": 0.15, "Kp": 60, "decay": 2e-4, "background": 0.04, "noise": 0.002, "wander": 0.002}
+TRUTH = {"Km": 30, "Vmax": 0.15, "Kp": 60, "decay": 2e-4, "noise": 0.002, "wander": 0.002}
 
 
-@model(example=mf.Example(PLATE, TRUTH | {"offsets": 0.005}))
+@model(example=mf.Example(PLATE, TRUTH))
 def progress_curve(
     m: mf.Recorder,
     plate: ProgressCurves,

@@ -101,7 +101,7 @@ REFITS = {
     "chymotrypsin": (
         "chymotrypsin_inhibition",
         PLAIN | {"inhibition": "competitive", "since": "5min", "until": "20min"},
-        {"pipetting": NONE, "offsets": FREE, "background": NONE, "decay": "Fixed(1e-12)"},
+        {"pipetting": NONE, "decay": "Fixed(1e-12)"},
         {"Ki": (60, 6), "kcat": (56 / 60, 4 / 60), "Km": (2470, 260)},
     ),
     "acbp": (

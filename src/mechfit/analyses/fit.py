@@ -97,7 +97,7 @@ class Fit:
 
     def refit(self, problem: Problem, ess: int, rng: np.random.Generator) -> Sampled:
         seed = self.request.seed, int(rng.integers(2**32))
-        budget = max(_REFIT_BUDGET, 2 * self.sampled.draws.evaluations)
+        budget = max(_REFIT_BUDGET * problem.size / problem.cost, 2 * self.sampled.draws.evaluations)
         with listening(False):
             sampled = sample(
                 problem,

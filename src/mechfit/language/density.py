@@ -27,7 +27,7 @@ _BATCH = 512
 _GRADIENT_BATCH = 64
 _SMALL_BATCH = 32
 _NUMBERS_IN_A_BATCH, _MANY_ROWS = 2_000_000, 1000
-_MARGINAL_COST = 10  # of a point whose noise integrates coefficients out, over that of a plain one
+_MARGINAL_COST = 20  # of a point whose noise integrates coefficients out, over that of a plain one
 # Constrained priors are drawn by rejection, so below this share every draw costs thousands.
 _LEAST_MASS = 1e-3
 _MASS_HITS, _MASS_TRIES = 40_000, 2**21  # its logarithm is then good to 0.005, or to 0.02 at worst

@@ -1,5 +1,6 @@
 """The paper's table, for a page, the terminal, a spreadsheet and LaTeX."""
 
+import datetime
 import io
 import itertools
 from typing import Any, NamedTuple
@@ -137,6 +138,7 @@ def _workbook(sheets: dict[str, list[list[Any]]]) -> bytes:
 
     options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
     with Workbook(file := io.BytesIO(), options) as book:
+        book.set_properties({"created": datetime.datetime(1980, 1, 1)})  # so that one fit gives one file
         for name, rows in sheets.items():
             sheet = book.add_worksheet(name)
             sheet.set_row(0, None, book.add_format({"bold": True}))

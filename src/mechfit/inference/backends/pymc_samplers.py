@@ -31,7 +31,8 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     starts = [
         overdispersed(target, modes, 1)[0] for target, modes in zip(targets, search(targets), strict=True)
     ]
-    length, cost, acceptance = 2.5 * plan.ess / plan.chains, 10.0, _ACCEPTANCES[0]
+    # A segment that is shorter than the warm-up would be taken below for a budget that has run out.
+    length, cost, acceptance = max(2.5 * plan.ess / plan.chains, 1.1 * _WARM_UP), 10.0, _ACCEPTANCES[0]
     segments: list[tuple[np.ndarray, np.ndarray]] = []
     sampler = plan.variant
     while True:

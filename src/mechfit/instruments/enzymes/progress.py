@@ -172,8 +172,10 @@ class ProgressCurves(curves.Curves, assay.Stocked):
         mean, slope, converted = jax.linearize(signal, 1.0, 1.0, has_aux=True)
         m.expose("converted", converted.max())
         m.expose("change", jnp.sum(mean[:, -1] - mean[:, 0]))
-        background = m.nuisance("background", Normal(0, 3 * self._level), about="the signal of an empty well")
-        basis = [self._size(m, "offsets", 0.02, "by how much the wells' backgrounds differ")]
+        basis = [3 * self._level]
+        if self.follows == "substrate":  # whose first reading shows how much a well really got
+            mean += m.nuisance("background", Normal(0, 3 * self._level), about="the signal of an empty well")
+            basis = [self._size(m, "offsets", 0.02, "by how much the wells' backgrounds differ")]
         if len(time) > 1:
             error = m.nuisance(
                 "pipetting", LogNormal(PIPETTING, 0.7), about="relative error in filling a well"
@@ -181,7 +183,7 @@ class ProgressCurves(curves.Curves, assay.Stocked):
             basis += [error * slope(1.0, 0.0), error * slope(0.0, 1.0)]
         wander = self._wander(m) ** 2 * self._steps(time) if self.noise == "correlated" else None
         shown = {"x": self.time, "x_label": "time (s)", "point": "reading"}
-        self._observe(m, "signal", background + mean, basis, wander=wander, **shown)
+        self._observe(m, "signal", mean, basis, wander=wander, **shown)
 
 
 def _rise(columns: Mapping[str, Any]) -> float:

@@ -10,8 +10,8 @@ SETTLING, SETTLING_SHARE = (
 )  # seconds beside a switch, which hold its spikes; at most that share of it
 MOST_INJECTIONS = 12
 
-# A loss early in the dissociation: its time over the whole, and its size over the wander. Of several that were
-# tried on four measured sets, these had the best evidence on the whole.
+# A loss early in the dissociation: its time over the whole, and its size over the wander. Of several that
+# were tried on four measured sets, these had the best evidence on the whole.
 EARLY, EARLY_LOSS = 0.05, 2.0
 
 # Findings
