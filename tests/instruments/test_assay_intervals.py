@@ -81,7 +81,7 @@ def progress(rng):
 @pytest.mark.parametrize(("make", "count"), [(sensorgram, 60), (melt, 40), (progress, 30)])
 def test_the_intervals_cover_the_truth(make, count):
     covered, widths = [], []
-    for seed in range(count):
+    for seed in range(1000, 1000 + count):
         model, record, truth, priors = make(np.random.default_rng(seed))
         draws = sample(
             mf.density(model, record, priors=priors), "auto", seed=(seed,), chains=2, ess=400, budget=6e4

@@ -125,7 +125,8 @@ class Curves(Assay):
         return m.nuisance(name, LogNormal(typical * self._scale, doubt), about=about)
 
     def _wander(self, m: Recorder) -> Array:
-        return self._size(m, "wander", 0.003, "how far each curve strays at random over its length", 1.5)
+        """Neighbouring points understate a smooth drift, so this prior leans against a very small value."""
+        return self._size(m, "wander", 0.008, "how far each curve strays at random over its length", 1.1)
 
     def _steps(self, x: Array) -> Array:
         """Each step's share of the variance of a random walk along `x`."""

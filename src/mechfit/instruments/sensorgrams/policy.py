@@ -13,6 +13,7 @@ MOST_INJECTIONS = 12
 # A loss early in the dissociation: its time over the whole, and its size over the wander. Of several that
 # were tried on four measured sets, these had the best evidence on the whole.
 EARLY, EARLY_LOSS = 0.05, 2.0
+SETTLES = 2.0  # so a drift may bow by half of its size, as one that soon dies away does
 
 # Findings
 LEAST_DECAY = 0.05  # of the response. Less is as easily a drift, which is the field's "5% rule".

@@ -163,7 +163,7 @@ class Sensorgram(Curves, assay.Stocked):
         signal, along = Rmax * share, time / jnp.max(time)
         m.expose("filled", share.max())
         m.expose("height", signal.max())
-        slope = self._size(m, "slope", 0.01, "usual drift of a curve over its length", 0.5)
+        slope = self._size(m, "slope", 0.015, "usual drift of a curve over its length", 0.5)
         jump = self._size(m, "jump", 0.01, "usual step at an injection, from the bulk or a new well", 1.5)
         flowing = [(time > a[:, None]) & (time < b[:, None]) for a, b in switches.T.reshape(-1, 2, len(time))]
         basis = [jump, slope * along, *(jump * each for each in flowing)]
@@ -181,6 +181,7 @@ class Sensorgram(Curves, assay.Stocked):
             tall, wander = share.max(axis=1, keepdims=True) / share.max(), self._wander(m)
             steps = self._steps(time) + tall * jnp.abs(jnp.diff(share, prepend=0)) / share.max()
             more = {"wander": wander**2 * steps, "common": slope * along}
+            basis.append(policy.SETTLES * slope * along * (1 - along))
             # The commonest fault is a little that leaves early. A false drift would otherwise make up for it.
             washed = jnp.maximum(time - switches[:, -1:], 0)
             basis.append(
