@@ -177,7 +177,10 @@ def test_one_site_leaves_structure_in_a_mixture_s_residuals():
     settings = {"cell": "0.05mM", "syringe": "1mM", "cell_volume": "1.3513mL", "temperature": "300K"}
     result = mf.fit("itc", shared("itc/files/mixtures/Fokkens_1d.DAT"), settings=settings, sweep=False)
     assert "residuals" in messages(result, "warn")
-    assert "residuals" in messages(mf.fit(**itc_case("fokkens_one_site")[0], sweep=False), "warn")
+    # With N held far from its value, the intervals are too wide for the waves to matter.
+    held = mf.fit(**itc_case("fokkens_one_site")[0], sweep=False)
+    assert "residuals" in messages(held, "info")
+    assert "bias" in messages(held, "warn")
 
 
 @slow

@@ -33,12 +33,8 @@ def fitted(case, backend, seed):
 
 
 @slow
-@pytest.mark.parametrize(
-    ("case", "backend"),
-    [("mg_edta_a", each) for each in LIBRARIES]
-    + [("two_site_synthetic", LIBRARIES[0])]
-    + [pytest.param("two_site_synthetic", each, marks=pytest.mark.marathon) for each in LIBRARIES[1:]],
-)
+@pytest.mark.parametrize("backend", LIBRARIES)
+@pytest.mark.parametrize("case", ["mg_edta_a", "two_site_synthetic"])
 def test_each_library_matches(case, backend):
     sampled, miss, off = fitted(case, backend, 0)
     assert sampled.sound, sampled.findings
