@@ -12,6 +12,8 @@ from mechfit.instruments.common import policy
 from mechfit.instruments.common.wording import molar
 
 OF_MISFIT = "residuals", "scatter", "outlier", "growing_noise", "heterogeneity"
+# Steadier data than their priors expect bias nothing, and unsteadier ones have findings of their own.
+SIZES_OF_NOISE = "slope", "jump", "wander", "curvature", "displacement", "offsets", "pipetting", "Rmax_spread"
 OF_IGNORANCE = "prior_sensitivity", "identifiability", "modes"
 
 
@@ -110,4 +112,4 @@ def concentration_note(fit: ExperimentFit) -> Finding:
         else f"The intervals allow for {data.concentration_error:g}% (concentration_error)."
     )
     message = f"An error in the stated concentrations passes straight into the constants. {allowed}"
-    return Finding("info", "common_error", message)
+    return Diagnosis("info", "common_error", message, explains=SIZES_OF_NOISE)

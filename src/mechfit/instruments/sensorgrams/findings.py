@@ -20,7 +20,9 @@ class Recorded(NamedTuple):
 
 
 def _binds(fit: ExperimentFit) -> bool:
-    return fit.sound and common.is_clear(fit.exposed["height"])
+    """Without binding, the fitted height may be as small as the priors allow."""
+    least, median = np.quantile(fit.exposed["height"], [0.025, 0.5])
+    return bool(fit.sound and least > policy.BINDS * median)
 
 
 def _is_plain(fit: ExperimentFit) -> bool:

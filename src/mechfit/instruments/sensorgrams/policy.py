@@ -16,6 +16,7 @@ EARLY, EARLY_LOSS = 0.05, 2.0
 SETTLES = 2.0  # so a drift may bow by half of its size, as one that soon dies away does
 
 # Findings
+BINDS = 0.2  # of the fitted height, which its interval must stay above; unlike tips can put it near a half
 LEAST_DECAY = 0.05  # of the response. Less is as easily a drift, which is the field's "5% rule".
 TRANSPORT_MATTERS = (
     2e4  # ka in 1/M/s. A slower one needs over 2,000 RU on a usual surface to be slowed by 5%.

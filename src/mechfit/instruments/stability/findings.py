@@ -81,7 +81,7 @@ def assumed(fit: ExperimentFit) -> Finding:
         "depends on the rate of heating and ΔH has no meaning. The thermometer's own error is not in "
         "Tm's interval."
     )
-    return Finding("info", "assumed", message)
+    return Diagnosis("info", "assumed", message, explains=common.SIZES_OF_NOISE)
 
 
 OF_MELTS = no_transition, baselines, window, ligand, assumed
