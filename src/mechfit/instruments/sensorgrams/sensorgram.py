@@ -167,14 +167,17 @@ class Sensorgram(Curves, assay.Stocked):
         jump = self._size(m, "jump", 0.01, "usual step at an injection, from the bulk or a new well", 1.5)
         flowing = [(time > a[:, None]) & (time < b[:, None]) for a, b in switches.T.reshape(-1, 2, len(time))]
         basis = [jump, slope * along, *(jump * each for each in flowing)]
+        # Were these in proportion to Rmax, a false Rmax could buy the curves more freedom.
+        shape = self._scale * share / share.max()
         if self.capacity == "each" and len(time) > 1:
             basis.append(
-                signal * m.nuisance("Rmax_spread", LogNormal(0.04, 0.8), about="between curves, as a share")
+                shape
+                * m.nuisance("Rmax_spread", LogNormal(0.04, 0.8), about="between curves, roughly as a share")
             )
         if self.concentration_errors != "none" and len(time) > 1:
             # A little more analyte fills about that share of the sites that were left empty.
             reached = jnp.where(time > switches[:, -1:], share.max(axis=1, keepdims=True), share)
-            basis.append(PIPETTING * signal * (1 - reached))
+            basis.append(PIPETTING * shape * (1 - reached))
         more: dict[str, Any] = {}
         if self.noise == "correlated":
             # A mechanism's faults show where a tall curve moves, and a blank gives every curve its own drift.
