@@ -61,3 +61,18 @@ def test_command_line_compares_stored_fits_and_spares_their_reports(fits, tmp_pa
     assert main(["compare", *stored, "--out", stored[0]]) == 2
     assert main(["compare", *stored, "--out", str(tmp_path / "both")]) == 0
     assert "near" in json.loads((tmp_path / "both/summary.json").read_text())["best"]
+
+
+def test_each_choice_of_an_option_is_weighed(tmp_path):
+    (model := tmp_path / "centred.py").write_text(
+        "from typing import Literal\nimport jax\nimport mechfit as mf\n"
+        "class Data(mf.Record):\n    y: jax.Array = mf.column()\n"
+        "@mf.model\ndef centred(m, data: Data, *, at: Literal['near', 'far'] = 'far'):\n"
+        "    m.observe('y', mf.Normal(m.param('x', mf.Normal(-2 * (at == 'far'), 1)), 0.5), data.y)\n"
+    )
+    (data := tmp_path / "y.csv").write_text("\n".join(["y", *map(str, SEEN)]))
+    command = ["compare", str(model), "--data", str(data), "--out", str(tmp_path / "out"), "--no-report"]
+    assert main([*command, "--each", "width"]) == 2
+    assert main([*command, "--each", "at"]) == 0
+    found = json.loads((tmp_path / "out/summary.json").read_text())["models"]["far"]["log_bayes_factor"]
+    assert found == pytest.approx(log_evidence(-2, 1) - log_evidence(0, 1), abs=0.05)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from markupsafe import Markup
 
 _VALUE = r"""'[^']*'|"[^"]*"|[^\s()]*=[^\s()]*[^\s().,;]"""
-_SETTING = re.compile(rf"(--(?:pool|shared|by) \w+|(?<![\w-])--[a-z][a-z-]+(?: (?:{_VALUE}))?)")
+_SETTING = re.compile(rf"(--(?:pool|shared|by|each) \w+|(?<![\w-])--[a-z][a-z-]+(?: (?:{_VALUE}))?)")
 _PLACES = {
     "fit": "outlier residuals scatter growing_noise replicates heterogeneity",
     "alone": "conflict",

@@ -180,7 +180,9 @@ class ProgressCurves(curves.Curves, assay.Stocked):
             error = m.nuisance(
                 "pipetting", LogNormal(PIPETTING, 0.7), about="relative error in filling a well"
             )
-            basis += [error * slope(1.0, 0.0), error * slope(0.0, 1.0)]
+            basis.append(error * slope(1.0, 0.0))
+            if self.noise == "correlated":  # least squares gives every well the same enzyme
+                basis.append(error * slope(0.0, 1.0))
         wander = self._wander(m) ** 2 * self._steps(time) if self.noise == "correlated" else None
         shown = {"x": self.time, "x_label": "time (s)", "point": "reading"}
         self._observe(m, "signal", mean, basis, wander=wander, **shown)
