@@ -51,3 +51,16 @@ def test_draws_before_and_after_the_data():
             (draws.mean(axis=0) - mean - gain @ (value - mean)[use]) / sd, 0, atol=0.04
         )
         np.testing.assert_allclose(draws.std(axis=0), sd, rtol=0.03)
+
+
+@pytest.mark.parametrize("shares", [False, True])
+def test_the_innovations_are_those_of_the_cholesky_factor(shares):
+    noise, mean, use, *parts = case(True, shares)
+    value, in_time = mean + np.arange(len(mean)) % 5, noise.rows.T.ravel()
+    misses, log_widths = (each[use[in_time]] for each in jax.jit(Marginal.innovations)(noise, value))
+    order = in_time[use[in_time]]
+    root = np.linalg.cholesky(sum(parts)[order][:, order])
+    np.testing.assert_allclose(np.exp(log_widths), np.diag(root), rtol=1e-9)
+    np.testing.assert_allclose(
+        misses, np.diag(root) * np.linalg.solve(root, (value - mean)[order]), rtol=1e-8
+    )

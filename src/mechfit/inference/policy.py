@@ -23,6 +23,7 @@ MOST_DIFFERENCES = 12
 
 FIRST_STARTS = 16  # for each run, from the prior. Hops then find false modes' exits ten times as often.
 HOPS_FOR_AN_UNKNOWN, MOST_FIRST_HOPS = 4, 40  # so that each is switched on again a few times
+HINTS = 6  # starts for a run of a costly refit, from the first fit's draws. As many hops follow.
 HOPS_FROM_THE_BEST = 0.4  # and this share of the rest from each next mode
 SCREENED = 32  # points looked at for each start among ripples, which costs about as much as its climb
 JITTER = 0.3  # of the ends' spread; Silverman's bandwidth for some hundreds of them
@@ -61,6 +62,8 @@ FITTED_FOR_AN_UNKNOWN = 400  # points; more make the fit slower and no better
 FEW_COMPONENTS = 8  # with fewer, a second step of the fit costs less than another round
 TOO_FEW = 8  # effective draws; if half the rounds bring no more, the posterior is too thin for a mixture
 GOOD, GOOD_AGAIN = 0.5, 0.65  # efficiencies at which learning stops, the first time and after a poor sample
+COSTLY = 2000  # plain measurements; a round of learning then costs more than the draws that are kept
+GOOD_IF_COSTLY = 0.15
 # The copy is that many deviations further out, and has this share of the blend.
 TEMPERING, TEMPERED = 2.5, 0.45
 PROBING, PROBES = 4, 0.05  # the same for the defensive copies

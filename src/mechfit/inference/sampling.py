@@ -59,7 +59,10 @@ def sample(
     executor: Executor | None = None,
     beside: Sampled | None = None,
 ) -> Sampled:
-    """Any independent part that the problem has in common with the sample `beside` is taken from that."""
+    """Any independent part that the problem has in common with the sample `beside` is taken from that.
+
+    A costly search starts from its draws.
+    """
     backend = suited(problem, backend)
     engine, variant = find_backend(backend)
     wanted = seed, chains, ess or _usual_ess(problem, backend), budget or engine.budget, variant
@@ -67,12 +70,27 @@ def sample(
         return _by_parts(
             problem, parts, Plan(*wanted, executor or Executor()), beside.parts if beside else {}
         )
-    executor = (executor or Executor()).keyed(lambda: (identity(problem), backend, wanted))
+    hints = _hints(problem, beside, chains, seed) if beside and problem.expensive else None
+    started = None if hints is None else hints.tobytes()
+    executor = (executor or Executor()).keyed(lambda: (identity(problem), backend, wanted, started))
     announce(f"Sampling with {backend}")
     return executor.call(
-        functools.partial(_until_sound, problem, backend, Plan(*wanted, executor)),
+        functools.partial(_until_sound, problem, backend, Plan(*wanted, executor, hints)),
         here=not engine.whole,
     )
+
+
+def _hints(problem: Problem, beside: Sampled, runs: int, seed: tuple[int, ...]) -> np.ndarray:
+    """Each run gets draws of another of the earlier runs. An unknown that those lack comes from its prior."""
+    rng = np.random.default_rng([*seed, 1])
+    fresh = problem.draw_prior(rng, runs * policy.HINTS)
+    values, own = problem.values(fresh), np.repeat(range(runs), policy.HINTS)
+    places = rng.integers(beside.draws.z.shape[1], size=len(own))
+    for name, draws in beside.values.items():
+        if name in values and values[name].shape[1:] == draws.shape[2:]:
+            values[name] = draws[own % len(draws), places]
+    z = problem.free_coordinates(values)
+    return np.where(np.isfinite(problem.log_density(z))[:, None], z, fresh).reshape(runs, policy.HINTS, -1)
 
 
 def _by_parts(problem: Problem, parts: list[Problem], plan: Plan, known: dict[str, Sampled]) -> Sampled:

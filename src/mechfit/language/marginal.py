@@ -66,12 +66,15 @@ class Marginal(Distribution):
             columns -= levels
         return columns * (use * lax.rsqrt(variance))[..., None], use * jnp.log(variance) / 2
 
+    def _columns(self, misses: Array) -> tuple[Array, Array]:
+        """The shapes and then the misses, whitened."""
+        shapes = jnp.broadcast_arrays(*self.basis, *([] if self.common is None else [self.common]), misses)
+        return self._whitened(jnp.stack([each.T for each in shapes], axis=-1))
+
     def _solved(self, misses: Array) -> _Solved:
-        count, shared = len(self.basis), [] if self.common is None else [self.common]
-        shapes = [each.T for each in jnp.broadcast_arrays(*self.basis, *shared, misses)]
-        white, log_widths = self._whitened(jnp.stack(shapes, axis=-1))
+        count, (white, log_widths) = len(self.basis), self._columns(misses)
         gram = jnp.einsum("nci,ncj->cij", white, white)[:, :count]
-        gram += np.eye(count, len(shapes)) * (1 + _JITTER * gram)
+        gram += np.eye(count, white.shape[2]) * (1 + _JITTER * gram)
         pivots = []
         for at in range(count):  # Gauss-Jordan elimination, which for so few is faster than a library's call
             pivots.append(gram[:, at, at])
@@ -84,7 +87,7 @@ class Marginal(Distribution):
             for at, each in enumerate(coefficients)
         ]
         narrowing = jnp.log(jnp.stack(pivots, axis=-1)).ravel() / 2
-        if not shared:
+        if self.common is None:
             return _Solved(left[0], log_widths, coefficients[0], jnp.zeros(()), jnp.append(narrowing, 0))
         precision = 1 + jnp.sum(left[0] ** 2) + jnp.sum(coefficients[0] ** 2)
         common = (jnp.sum(left[0] * left[1]) + jnp.sum(coefficients[0] * coefficients[1])) / precision
@@ -112,11 +115,32 @@ class Marginal(Distribution):
         return self._flat(self.mean)
 
     def innovations(self, value: Array) -> tuple[Array, Array]:
-        """Independent misses, and the logarithms of their widths. Their slopes give Fisher's information."""
-        found = self._solved(value[self.rows] - self.mean)
-        log_widths = jnp.append(found.log_widths, found.log_narrowing)
-        misses = jnp.concatenate([found.residuals.ravel(), found.coefficients.ravel(), found.common[None]])
-        return misses * jnp.exp(log_widths), log_widths
+        """Each point's miss of what those before it foretell, and the logarithm of that forecast's width.
+
+        Their slopes give Fisher's information. The coefficients are updated by Gentleman's (1973) rotations.
+        """
+        white, log_widths = self._columns(value[self.rows] - self.mean)
+        count = len(self.basis)
+
+        def rotated(state: list[tuple[Array, Array]], row: Array) -> tuple[list, tuple[Array, Array]]:
+            weight, after = jnp.ones(row.shape[1]), []
+            for known, slopes in state:
+                first, row = row[0], row[1:] - row[0] * slopes
+                total = known + weight * first**2
+                after.append((total, slopes + weight * first / total * row))
+                weight *= known / total
+            return after, (row, weight)
+
+        ones = jnp.ones(white.shape[1])
+        start = [(ones, jnp.zeros((white.shape[2] - at - 1, len(ones)))) for at in range(count)]
+        left, weights = lax.scan(rotated, start, white.swapaxes(1, 2))[1]
+        misses = left[:, -1]
+        if self.common is None:
+            return (misses * jnp.exp(log_widths)).ravel(), (log_widths - jnp.log(weights) / 2).ravel()
+        shape, misses, weights = left[:, 0].ravel(), misses.ravel(), weights.ravel()
+        known, pull = (jnp.cumsum(jnp.append(0, weights * shape * each))[:-1] for each in (shape, misses))
+        misses, variances = misses - shape * pull / (1 + known), 1 / weights + shape**2 / (1 + known)
+        return misses * jnp.exp(log_widths.ravel()), log_widths.ravel() + jnp.log(variances) / 2
 
     def _shapes(self, coefficients: Array, common: Array) -> Array:
         return jnp.sum(coefficients.T[..., None] * self.basis, axis=0) + common * (

@@ -33,7 +33,7 @@ _SEARCH_ON = f"Narrow the priors, or give a larger --budget. {SECOND_OPINION}"
 
 def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     targets = plan.targets(problem)
-    modes = search(targets)
+    modes = search(targets, plan.hints)
     pooled, doubts = Modes.of(*modes), _doubts(modes)
     found = "one mode that matters" if pooled.important == 1 else f"{pooled.important} modes that matter"
     searched = (

@@ -19,6 +19,7 @@ class Plan:
     budget: float
     variant: str = ""
     executor: Executor = field(default_factory=Executor)
+    hints: np.ndarray | None = None  # by run, points from which the default engine's search starts
     made: list[Target] = field(default_factory=list, init=False)  # the runs, whose counts the caller reads
 
     def targets(self, problem: Problem) -> list[Target]:

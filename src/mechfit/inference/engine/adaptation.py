@@ -78,7 +78,8 @@ def adapt(target: Target, adapted: Adapted) -> Adapted:
     count = policy.ROUND * max(4, target.dim // 2, len(mixture) // 4)
     # A component's cost, and the draws that determine it, grow with the unknowns.
     most = len(mixture) + int(policy.MOST_NEW_COMPONENTS * min(1, policy.FEW_UNKNOWNS / target.dim) ** 3)
-    good, reached = policy.GOOD_AGAIN if again else policy.GOOD, 0.0
+    good = policy.GOOD_IF_COSTLY if target.density.cost > policy.COSTLY else policy.GOOD
+    good, reached = policy.GOOD_AGAIN if again else good, 0.0
     for at in range(policy.ROUNDS):
         if at or drawn is None:
             more = 2 if at > 2 and len(mixture) > 1 else 1

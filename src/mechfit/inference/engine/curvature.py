@@ -141,7 +141,8 @@ def _read(program: Program, inputs: Inputs, z: Array) -> tuple[Array, Array]:
         assert noise is not None and each.value is not None
         if isinstance(noise, Marginal):
             misses, log_widths = noise.innovations(each.value)
-            return jnp.stack([-misses, log_widths, jnp.exp(-log_widths)])
+            peaks = np.log(2 * np.pi) / 2 * noise.use.T.ravel()
+            return jnp.stack([-misses, log_widths + peaks, jnp.exp(-log_widths)])
         centre = jnp.broadcast_to(noise.centre(), each.value.shape)
         peak = noise.log_density(centre)
         weight = np.sqrt(2 * np.pi) * jnp.exp(peak)

@@ -98,38 +98,45 @@ def _distinct(ends: Climbs) -> tuple[list[int], np.ndarray]:
     return kept, labels
 
 
-def search(targets: Sequence[Target]) -> list[Modes]:
-    """One search for each run. A run may be told that there is more to find, but never where."""
-    count = _together(targets[0], policy.FIRST_STARTS)
-    starts = [np.resize(possible_draws(target, count).z, (count, target.dim)) for target in targets]
+def search(targets: Sequence[Target], hints: np.ndarray | None = None) -> list[Modes]:
+    """One search for each run. A run may be told that there is more to find, but never where.
+
+    `hints` are each run's first starts, if a like problem has been solved.
+    """
+    count = _together(targets[0], policy.FIRST_STARTS if hints is None else policy.HINTS)
+    starts = [
+        np.resize(possible_draws(target, count).z if hints is None else hints[at], (count, target.dim))
+        for at, target in enumerate(targets)
+    ]
     found = [Modes.of(each) for each in _climbed(targets, starts, [-np.inf] * len(targets), count)]
     refuse_if_hopeless(targets[0], max(each.best for each in found))
     hops = min(policy.HOPS_FOR_AN_UNKNOWN * targets[0].dim, policy.MOST_FIRST_HOPS)
-    while going := _unfinished(targets, found):
+    hops *= hints is None and targets[0].density.cost <= policy.COSTLY
+    while going := _unfinished(targets, found, count):
         runs = [(targets[at], found[at]) for at in going]
-        count = _together(targets[0], max(found[going[0]].starts, hops))
-        probes = count * 3 // 4 if Modes.of(*found).unseen > policy.UNSEEN else 0
-        starts = [np.vstack([_screened(*run, probes), _hops(*run, count - probes)]) for run in runs]
+        more = _together(targets[0], max(found[going[0]].starts, hops))
+        probes = more * 3 // 4 if Modes.of(*found).unseen > policy.UNSEEN else 0
+        starts = [np.vstack([_screened(*run, probes), _hops(*run, more - probes)]) for run in runs]
         climbed = _climbed([t for t, _ in runs], starts, [modes.best for _, modes in runs], probes)
         for at, new in zip(going, climbed, strict=True):
             found[at] = Modes.of(replace(found[at], probes=found[at].probes * (not probes)), new)
     return found
 
 
-def _unfinished(targets: Sequence[Target], found: list[Modes]) -> list[int]:
-    """The runs that should search on."""
+def _unfinished(targets: Sequence[Target], found: list[Modes], first: int) -> list[int]:
+    """The runs that should search on. Each began with so many starts."""
     density, budget, pooled = targets[0].density, targets[0].budget, Modes.of(*found)
     overhead = (
         policy.COST_OF_A_SOLVE if density.black_box else policy.COST_OF_AN_UNKNOWN * min(density.dim, 6)
     )
-    usual = policy.SEARCH_WORK / max(density.size, density.dim**2, overhead)
+    usual = policy.SEARCH_WORK / max(density.cost, density.dim**2, overhead)
     labels = np.split(_distinct(_joined(found))[1], np.cumsum([len(each.hits) for each in found]))
     important = np.flatnonzero(pooled.masses > policy.IMPORTANT)
 
     def share(modes: Modes, reached: np.ndarray) -> float:
         """Of the usual allowance."""
         lags = modes.best < pooled.best - policy.SAME_HEIGHT
-        if lags or pooled.unseen > policy.UNSEEN or modes.starts <= policy.FIRST_STARTS:
+        if lags or pooled.unseen > policy.UNSEEN or modes.starts <= first:
             return max(policy.LAGGING if lags else 1, budget / policy.USUAL_BUDGET)
         lacks_a_mode = modes.starts < policy.MOST_STARTS_ON_A_RIDGE and not np.isin(important, reached).all()
         return policy.RIDGE_SHARE if lacks_a_mode else policy.ROUTINE_SHARE
