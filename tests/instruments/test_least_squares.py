@@ -151,7 +151,7 @@ def maximum_likelihood(density):
     "name",
     [
         pytest.param(
-            name, marks=[pytest.mark.xfail(reason="Km is 51, for no known cause")] * (name == "laccase")
+            name, marks=[pytest.mark.xfail(reason="Km follows the calibration's zero")] * (name == "laccase")
         )
         for name in REFITS
     ],

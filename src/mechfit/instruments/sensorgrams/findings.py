@@ -9,6 +9,7 @@ from mechfit.data.panels import ExperimentFit
 from mechfit.data.units import written
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
+from mechfit.instruments.common.curves import members
 from mechfit.instruments.common.wording import molar
 from mechfit.instruments.sensorgrams import policy
 from mechfit.instruments.sensorgrams.traces import Trace
@@ -144,6 +145,23 @@ def misfit(fit: ExperimentFit) -> Finding | None:
     return Diagnosis("warn", "misfit", message, explains=("bias", *common.OF_MISFIT))
 
 
+def _slows(fit: ExperimentFit, seconds: float) -> bool:
+    """Whether the dissociation begins faster than it goes on, by more than the curves' wander explains."""
+    run, seconds = fit.experiment, min(seconds, 1 / np.median(fit.posterior["kd"]))
+    since, times = run.time - run._switches[run.curve.astype(int) - 1, -1], seconds * np.array([0, 1 / 3, 1])
+    own = [rows for each in members(run.curve) if len(rows := each[(run._used() & (since > 0))[each]]) > 2]
+    if not own or not _is_plain(fit):
+        return False
+    times[0] = max(since[rows[1]] for rows in own)  # the first point may hold a spike
+    left = np.sum([np.interp(times, since[rows], run.response[rows]) for rows in own], axis=0)
+    if left.min() <= 0 or times[0] > times[1] / 2:
+        return False
+    early, late = -np.diff(np.log(left)) / np.diff(times)
+    variance = len(own) * np.sum(1 / np.diff(times)) / np.ptp(run.time)
+    error = np.median(fit.posterior["wander"]) * variance**0.5 / left[1]
+    return bool(early > policy.SLOWS * late and early - late > policy.SURELY * error)
+
+
 def window(fit: ExperimentFit) -> Finding | None:
     if not _binds(fit) or (seconds := _dissociation(fit)) <= 0 or fit.experiment.noise != "correlated":
         return None
@@ -154,7 +172,7 @@ def window(fit: ExperimentFit) -> Finding | None:
         advice="The complex does not fall apart at one rate. State the window with the result.",
         refit={"dissociation": f"{float(f'{seconds / 3:.2g}'):g}s"},
         refit_title="With a third of the dissociation",
-        trial="subset",
+        trial="consequence" if _slows(fit, seconds) else "subset",
     )
 
 

@@ -24,3 +24,6 @@ TRANSPORT_MATTERS = (
 MISFIT = 0.02  # of a curve's height; good one-to-one data stray by less
 LARGE_DRIFT = 0.03  # likewise; a referenced curve drifts by a per cent or two
 TOO_HIGH = 100  # the least concentration over Kd, beyond which no curve shows the approach to equilibrium
+# A dissociation's early rate over its late one, and their difference in standard errors. Beyond both, a move
+# with the window is not put down to chance.
+SLOWS, SURELY = 1.5, 3.3
