@@ -82,7 +82,24 @@ def tables():
         print(f"A table of {rows:,} rows: {took.seconds:.0f} s, {max(took.memory):.2f} GB", flush=True)
 
 
+def petab():
+    print("\nPEtab problems: CPU seconds with the models compiled, and pyPESTO's scaled to our ESS")
+    for name in ("Boehm", "Bruno"):
+        file, out = next(ROOT.parent.glob(f"shared/reference/petab/{name}*/*.yaml")), SCRATCH / name
+        theirs = json.loads(
+            python(HERE / "with_pypesto.py", file, out / f"amici_{name}", 30_000).printed.splitlines()[-1]
+        )
+        ours = mechfit("fit", file, "--no-sweep", "--no-report", "--out", out / "fit")
+        ess = json.loads((out / "fit/summary.json").read_text("utf-8"))["backends"][0]["ess"]
+        scaled = theirs["search"] + theirs["sampling"] * ess / theirs["ess"]
+        print(
+            f"{name}: {ours.cpu:.0f} s for an ESS of {ess:.0f}; {theirs}; {scaled / ours.cpu:.1f} times",
+            flush=True,
+        )
+
+
 PARTS = {
+    "petab": petab,
     "commands": commands,
     "speed": speed,
     "batch": lambda: batch.compare(arguments.files),
