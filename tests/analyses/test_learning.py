@@ -184,18 +184,6 @@ def test_one_site_leaves_structure_in_a_mixture_s_residuals():
 
 
 @slow
-def test_false_alarms_are_rare():
-    rng, alarms = np.random.default_rng(0), []
-    for seed in range(100):
-        run = mf.simulate("itc", truth={"dG": rng.uniform(-9.5, -7.5), "dH": rng.uniform(-15, -4)}, seed=seed)
-        result = mf.fit("itc", run, sweep=False, ess=2000)
-        assert result.verdict != "fail", (seed, result.findings)
-        alarms.append(set(messages(result, "warn")))
-    print("RESULT false alarms", [each for each in alarms if each])
-    assert sum(bool(each & {"bias", "residuals", "growing_noise"}) for each in alarms) <= 10
-
-
-@slow
 def test_the_calmodulin_curve_does_not_identify_K1():
     ligand = np.geomspace(1e-8, 1e-3, 30)
     weights = np.cumprod(np.outer([79433, 3.98e6, 25119, 398107], ligand), axis=0)

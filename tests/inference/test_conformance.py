@@ -14,7 +14,8 @@ from scipy import stats
 import mechfit as mf
 from mechfit.inference.backends import BACKENDS, Backend
 from mechfit.inference.backends.draws import Draws
-from mechfit.inference.sampling import sample
+from mechfit.inference.sampling import judged, sample
+from mechfit.runtime.parallel import numerics
 
 EVERY = [
     f"{name}:{v}".removesuffix(":")
@@ -25,8 +26,15 @@ EVERY = [
 QUICK = ["auto", "smc:metropolis", "tempering", "metropolis", "laplace"]
 
 
-def backends(quick):
-    return [pytest.param(name, marks=[] if name in quick else pytest.mark.slow) for name in EVERY]
+# These share their model and their driver with another variant, so one known answer is enough as a rule.
+SIBLINGS = ["pymc:numpyro", "pymc:nuts", "smc:hmc", "smc:independent"]
+
+
+def backends(quick, rarely=SIBLINGS):
+    def marks(name):
+        return [pytest.mark.slow, *[pytest.mark.marathon] * (name in rarely)]
+
+    return [pytest.param(name, marks=[] if name in quick else marks(name)) for name in EVERY]
 
 
 def assert_right(model, answer, backend):
@@ -37,6 +45,7 @@ def assert_right(model, answer, backend):
         assert sampled.draws.walkers > 1
     assert worst_miss(problems.drawn_quantiles(sampled), expected) <= 1
     assert abs(sampled.evidence.value - log_evidence) < min(0.1, 0.005 + 5 * sampled.evidence.error)
+    return sampled
 
 
 @pytest.mark.parametrize("backend", backends(["auto"]))
@@ -49,11 +58,18 @@ def test_prior_comes_back_from_no_data(backend):
     assert_right(problems.no_data, problems.no_data_answer(), backend)
 
 
-@pytest.mark.parametrize("backend", backends([*QUICK, "numpyro", "emcee"]))
-def test_correlated_target(backend, request):
+@pytest.mark.parametrize("backend", backends([*QUICK, "numpyro", "emcee"], rarely=()))
+def test_correlated_target_and_its_draws_with_one_run_stuck(backend, request):
     if backend == "emcee":  # the other tests of it use workers
         request.getfixturevalue("without_workers")
-    assert_right(problems.correlated, problems.correlated_answer(), backend)
+    sampled = assert_right(problems.correlated, problems.correlated_answer(), backend)
+    z = sampled.draws.z.copy()
+    z[0] = z[0, 0]
+    with numerics():
+        stuck = judged(
+            mf.density(problems.correlated), backend, sampled.plan, dataclasses.replace(sampled.draws, z=z)
+        )
+    assert ("fail", "r_hat") in [(finding.level, finding.check) for finding in stuck.findings]
 
 
 @pytest.mark.parametrize("backend", backends(QUICK))
@@ -71,21 +87,6 @@ def test_same_seed_same_result_after_saving(backend, tmp_path):
     again = mf.fit("coin", backend=backend, seed=3, sweep=False, ess=2000)
     assert again.verdict != "fail"
     assert mf.load(tmp_path).idata.identical(again.idata)
-
-
-@pytest.mark.parametrize("backend", backends(["auto", "metropolis"]))
-def test_stuck_chain_fails(backend, monkeypatch):
-    honest = Backend.sample
-
-    def stuck(self, problem, plan):
-        draws = next(each for each in honest(self, problem, plan) if not each.fault)
-        z = draws.z.copy()
-        z[0] = z[0, 0]
-        yield dataclasses.replace(draws, z=z)
-
-    monkeypatch.setattr(Backend, "sample", stuck)
-    sampled = sample(mf.density(problems.correlated), backend, seed=(1,), ess=400)
-    assert ("fail", "r_hat") in [(finding.level, finding.check) for finding in sampled.findings]
 
 
 def walking(memory, frozen=0.0, start=(0.0, 1.0), count=512, rows=32):
