@@ -7,13 +7,16 @@ EXTRAS += $(if $(findstring --scheduler,$(ASKED)),cluster) $(if $(filter %.yaml 
 NEEDS := .venv/.core $(addprefix .venv/.,$(EXTRAS))
 UV := $(or $(shell command -v uv >/dev/null 2>&1 && uv --version >/dev/null 2>&1 && echo uv),.uv/bin/uv)
 
-.PHONY: fit test check validate yardstick bench pins setup
+.PHONY: app fit test check validate yardstick bench pins setup
 
 # DATA is one file if a file has that whole name, spaces and all, and otherwise a list of files.
 fit: export MECHFIT_DATA := $(value DATA)
 fit: $(NEEDS)
 	@if [ -e "$$MECHFIT_DATA" ]; then set -- "$$MECHFIT_DATA"; else set -- $$MECHFIT_DATA; fi; \
 	$(BIN)/mechfit fit "$(MODEL)" "$$@" $(if $(BACKEND),--backend "$(BACKEND)") $(ARGS)
+
+app: $(NEEDS)
+	$(BIN)/mechfit app $(ARGS)
 
 test: .venv/.dev
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
@@ -23,6 +26,7 @@ check: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	npx --yes --package typescript@7.1.2 tsc --project src/mechfit/app/static/jsconfig.json
 
 # A test that has passed on the same code is not run again. To start afresh, remove reports/validation.
 validate: .venv/.dev .venv/.pocomc .venv/.sbi

@@ -1,6 +1,6 @@
 """A PEtab problem by pyPESTO with AMICI: multistart with Fides, then adaptive Metropolis from the best fit.
 
-Usage: python with_pypesto.py PROBLEM.yaml FOLDER STEPS. It prints CPU seconds without the model's compilation.
+Usage: python with_pypesto.py PROBLEM.yaml FOLDER STEPS. Its CPU seconds leave the compilation out.
 """
 
 import json

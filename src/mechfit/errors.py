@@ -1,4 +1,4 @@
-"""The one exception for bad input, and help with its wording."""
+"""The exception for bad input, and help with its wording."""
 
 import difflib
 import importlib.util
@@ -7,6 +7,14 @@ from collections.abc import Iterable
 
 class InputError(ValueError):
     """Something the user gave cannot be used. The message names the cause and the remedy."""
+
+
+class Ambiguous(InputError):
+    """A file can be read in several ways, and one of the `choices` for a `setting` decides."""
+
+    def __init__(self, message: str, setting: str = "", choices: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.setting, self.choices = setting, list(choices)
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:

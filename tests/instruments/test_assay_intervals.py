@@ -96,8 +96,9 @@ def test_the_intervals_cover_the_truth(make, count):
     assert np.mean(covered) >= 0.9
 
 
-@pytest.mark.parametrize(("early_loss", "most", "least"), [(0, 0, 0), (0.3, 40, 36)])
+@pytest.mark.parametrize(("early_loss", "most", "least"), [(0, 2, 0), (0.3, 40, 36)])
 def test_a_dissociation_that_slows_is_told_from_drift(early_loss, most, least):
+    """As for every check, one clean run in twenty may raise the suspicion."""
     raised = 0
     for seed in range(40):
         _, run, truth, _ = sensorgram(np.random.default_rng(seed))

@@ -3,6 +3,8 @@
 import dataclasses
 import functools
 import platform
+from collections.abc import Callable
+from contextvars import ContextVar
 from importlib import metadata
 from typing import Any
 
@@ -29,6 +31,12 @@ from mechfit.runtime.progress import announce
 
 _LIBRARIES = "jax numpy scipy numpyro arviz blackjax pymc nutpie emcee pocomc sbi"
 
+# What says which numbers may be shown, and needs no further fit.
+_EARLY = "sampling", "inputs", "modes", "model_checks", "headline", "contrasts"
+
+# If set, it is given those sections as a result, before the slower checks begin. Its verdict is not final.
+preview = ContextVar[Callable[[record.StoredFit], None] | None]("preview", default=None)
+
 
 def fitted(setup: Setup, request: record.Request, executor: Executor) -> xr.DataTree:
     problem = setup.problem
@@ -41,6 +49,10 @@ def fitted(setup: Setup, request: record.Request, executor: Executor) -> xr.Data
 
     fit = _sampled(setup, request, executor)
     with numerics():
+        if show := preview.get():
+            early = {name: fit.section(name) for name in _EARLY}
+            summary, panels = _summary(fit, early, setup), early["model_checks"].panels
+            show(record.StoredFit(summary, storage.tree(summary, {}, panels)))
         successor = fit.section("refits").successor
     if successor:
         fit = dataclasses.replace(_sampled(successor.setup, request, executor), successor=successor)

@@ -21,6 +21,13 @@ _ARGUMENTS: dict[str, tuple[str, dict[str, Any]]] = {
     "RESULT": ("a folder that mechfit wrote, or the .nc file in it", {}),
     "FILES": ("files, or folders of them", {"nargs": "+"}),
     "NAME": ("the model's name; NAME.py is written", {}),
+    "FOLDER": (
+        "the project, which is made if need be (default: mechfit-project)",
+        {"nargs": "?", "type": Path, "default": Path("mechfit-project")},
+    ),
+    "--model": ("a .py file with a model of your own", _SEVERAL | {"metavar": "FILE", "dest": "models"}),
+    "--port": ("default: any free one", _NUMBER | {"default": 0}),
+    "--no-browser": ("only print the address", _FLAG),
     "--thorough": ("also vary the priors", _FLAG),
     "--figures": ("also write each figure as a file", {"choices": ("svg", "pdf", "png")}),
     "--scheduler": ("run on this Dask cluster", {"metavar": "ADDRESS"}),
@@ -67,6 +74,10 @@ _FITTING = (
     f"--figures {_SAMPLING}"
 )
 _COMMANDS = {
+    "app": (
+        "work in the browser, from dropped files to the paper's table",
+        "FOLDER --model --port --no-browser",
+    ),
     "fit": ("fit a model, check the fit, and write a report", f"MODEL DATA {_FITTING}"),
     "run": ("fit the experiments that a study file lists", f"STUDY {_FITTING}"),
     "batch": (

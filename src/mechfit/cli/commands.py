@@ -53,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _caching(command: str) -> contextlib.AbstractContextManager:
-    if command in ("new", "report", "heats"):  # these need not wait for JAX
+    if command in ("app", "new", "report", "heats"):  # these need not wait for JAX
         return contextlib.nullcontext()
     from mechfit.runtime.jax_setup import caching
 
@@ -126,6 +126,13 @@ def _written(
     shutil.rmtree(out / _CHECKPOINTS, ignore_errors=True)
     print(f"{result}\n\nWrote {out / ('summary.json' if arguments.no_report else 'report.html')}")
     return _FAILED if result.verdict == "fail" else 0
+
+
+def _app(arguments: Namespace, _: dict[str, Any]) -> int:
+    from mechfit.app.launch import serve
+
+    serve(arguments.folder, arguments.models, arguments.port, browser=not arguments.no_browser)
+    return 0
 
 
 def _fit(arguments: Namespace, keywords: dict[str, Any]) -> int:
@@ -330,6 +337,7 @@ def _models(arguments: Namespace, _: dict[str, Any]) -> int:
 _COMMANDS = {
     command.__name__[1:]: command
     for command in (
+        _app,
         _fit,
         _run,
         _batch,

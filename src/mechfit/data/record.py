@@ -13,6 +13,7 @@ import mechfit.runtime.jax_setup  # noqa: F401
 from mechfit.data import table, units
 from mechfit.data.options import Option
 from mechfit.data.reading import Reading
+from mechfit.data.sketch import Sketch
 from mechfit.errors import InputError, listed
 
 _NO_DEFAULT: Any = dataclasses.MISSING
@@ -185,6 +186,10 @@ class Record:
     def _joined(cls, pieces: Sequence[Reading]) -> dict[str, Any]:
         """The fields of an experiment whose readings are each a `piece`."""
         raise NotImplementedError
+
+    def _sketches(self, settings: Mapping[str, str]) -> list[Sketch]:
+        """If a plot of the table's last column against its first would not do."""
+        return []
 
     def _unpaired(self) -> Self:
         """As it would be fitted without its control."""

@@ -79,7 +79,8 @@ def divided(
             while own in found or (own != name and own in sources):
                 own += "'"
             group = f"{whole} {each.group}".strip()
-            found[own] = Stated(model, each, group, tuple(dict.fromkeys(filter(None, (group, name, run)))))
+            aliases = group, name, run, f"{name} {each.part}".strip()
+            found[own] = Stated(model, each, group, tuple(dict.fromkeys(filter(None, aliases))))
     return found
 
 

@@ -55,6 +55,8 @@ def opened(
             readings = [
                 replace(own, part=own.part or each) for own, each in zip(readings, divided.parts, strict=True)
             ]
+        if given.get("exclude") and not readings[0].part:
+            raise InputError("exclude names cells of a plain table. For an instrument's file, use leave_out.")
         if by and not (readings[0].group or (readings[0].part and readings[0].part.group)):
             raise InputError(
                 f"It is no table with a column {by[0]}. To make each file a group, use --by file."

@@ -30,7 +30,7 @@ def arguments(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > _LARGEST:
             raise InputError("It holds over 1 MB, the limit for a study file. Give the .toml file.")
-        return _arguments(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.parent)
+        return stated(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.parent)
     except OSError as error:
         raise InputError(f"Cannot open the study {path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
@@ -42,7 +42,8 @@ def arguments(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: {error}") from None
 
 
-def _arguments(study: dict[str, Any], folder: Path) -> dict[str, Any]:
+def stated(study: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The same, from the file's tables, which are used up."""
     for key, value in study.items():
         if key not in _KEYS:
             raise unknown("key", key, _KEYS)

@@ -68,7 +68,7 @@ def _drawn(summary: Summary, tree: xr.DataTree) -> Drawn:
         swept["stated"] = swept["stated"].copy(data=stated)
     cornered = sorted(unknowns, key=lambda each: not each.divided)[:_MOST_IN_A_CORNER]
     with np.errstate(all="ignore"):
-        fits, foreseen = _data_pictures(summary, tree)
+        fits, foreseen = data_pictures(summary, tree)
         energy, shown = summary.request.energy, list(summary.experiments)[:_MOST_EXPERIMENTS]
         panels = panel_figures.stored(tree, only=shown, energy=energy)
         frames = None if swept is None else slider.frames(swept, headline)
@@ -212,7 +212,7 @@ def _arranged(summary: Summary, rows: list[Row]) -> tuple[list[Row], dict[str, d
     return list(shared.values()), own
 
 
-def _data_pictures(summary: Summary, tree: xr.DataTree) -> tuple[list[Picture], list[Picture]]:
+def data_pictures(summary: Summary, tree: xr.DataTree) -> tuple[list[Picture], list[Picture]]:
     def curve(path: str, index: int) -> xr.Dataset:
         whole = tree[path].to_dataset()
         own = whole.isel(point=whole["experiment"].values == index)

@@ -74,7 +74,7 @@ def framed(plot: Plot, energy: str | None, top: float, width: float, height: flo
     return Axes(box(0.66, top, width - 0.76, height), across, Axis(label, room=25), True), factor
 
 
-def _colour(layer: Layer) -> str:
+def colour_of(layer: Layer) -> str:
     if layer.shade is None:
         return _COLOURS[layer.tone]
     stops = np.linspace(0, 1, len(_SHADES))
@@ -82,7 +82,7 @@ def _colour(layer: Layer) -> str:
 
 
 def _draw(axes: Axes, layer: Layer, factor: float, size: float) -> None:
-    colour, label = _colour(layer), layer.label
+    colour, label = colour_of(layer), layer.label
     x, y, lo, hi = (np.asarray(each) for each in (layer.x, layer.y, layer.lo, layer.hi))
     if layer.kind == "line":
         axes.line(x, factor * y, colour, 0.6 if len(x) > 300 else 1.1, label=label)

@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 
 from mechfit.data import units
-from mechfit.data.table import blocks, cells, files, headings, measures, series
+from mechfit.data.table import addresses, blocks, cells, files, headings, measures, series
 from mechfit.data.table.account import Part
-from mechfit.data.table.files import chosen, open_sheet, open_sheets, worksheets
+from mechfit.data.table.files import chosen, open_sheet, open_sheets, remembering, worksheets
 from mechfit.data.table.grid import Grid, find_grid, numbers, place
 from mechfit.data.table.long import Long
 from mechfit.data.table.parts import Rules, divide
 from mechfit.data.table.series import NotFound
 from mechfit.data.table.sheets import Row, Sheet, check_size
 from mechfit.data.table.synonyms import Synonyms
-from mechfit.errors import InputError, listed, unknown
+from mechfit.errors import Ambiguous, InputError, listed, unknown
 
 __all__ = [
     "Grid",
@@ -36,6 +36,7 @@ __all__ = [
     "open_sheet",
     "open_sheets",
     "place",
+    "remembering",
     "worksheets",
 ]
 
@@ -44,6 +45,7 @@ SETTINGS = {
     "decimal": "point or comma, where 1,234 could be read either way",
     "sheet": "the worksheet, Prism table or array, in a file that has several",
     "ignore": "columns that are neither measurements nor samples; or table or column, to pool those",
+    "exclude": "cells that are left out, named as in a spreadsheet: B7,C12",
     "replicates": "together (the default) or separate, which gives each its own nuisances",
     "molar_mass": "turns a mass concentration into a molar one: 50kDa",
 }
@@ -99,6 +101,7 @@ def read(
     for name in ignored:
         if name not in ("table", "column") and not any(column.is_called(name) for column in known):
             raise unknown("column to ignore", name, [*(each.title for each in known), "table", "column"])
+    addresses.exclude(found, _items(settings.get("exclude", "")))
     fitted = [own for each in found for name, own in each.columns.items() if name not in names]
     fitted += measures.statistics(found)
     reader = measures.Reader(settings, cells.decimal_mark(fitted, delimiter, settings), need_units, unit)
@@ -113,7 +116,7 @@ def read(
     _refuse_two_masses(found[0], choices, conditions or {}, settings)
     rules = Rules(conditions or {}, by, ignored, consecutive or replicates == "separate", consecutive)
     parts = divide(Long(found, measured, ignored), reader, rules, unused)
-    parts = [replace(each, account=renamed.as_written(each.account)) for each in parts]
+    parts = [replace(each, account=renamed.as_written(each.account), delimiter=delimiter) for each in parts]
     if consecutive and (
         limited := [name for part in parts for name, own in part.qualifiers.items() if own.side.any()]
     ):
@@ -149,9 +152,11 @@ def _series(
         if (layout := blocks.find(sheets[each], request.wanted, request.needed, request.stated))
     }
     if len(layouts) > 1 and not every:
-        raise InputError(
+        raise Ambiguous(
             f"It has the sheets {listed(layouts)}. Choose one with --set sheet=NAME, or fit each as a group "
-            "with --by sheet."
+            "with --by sheet.",
+            "sheet",
+            layouts,
         )
     unused = [f"the sheet {each}" for each in sheets if each not in layouts]
     for each, layout in layouts.items():

@@ -58,6 +58,11 @@ class Part:
     group: str = ""
     conditions: dict[str, float] = field(default_factory=dict)
     titles: Sequence[str] = ()  # for each row, the heading of its measurement, which is the last column
+    sheets: Sequence[str] = ()  # each row's
+    places: dict[str, np.ndarray] = field(
+        default_factory=dict
+    )  # the column of the sheet that gave each value
+    delimiter: str = ""
 
 
 def taken(long: Long, rows: np.ndarray, replicate: np.ndarray, unused: list[str], keep_gaps: bool) -> Part:
@@ -101,7 +106,7 @@ def taken(long: Long, rows: np.ndarray, replicate: np.ndarray, unused: list[str]
     )
     in_units = {name: own[0].unit for name, own in measured.items()}
     headed = np.array([each.columns[long.names[-1]].title for each in long.series], object)
-    lines, own_titles = long.lines[rows[kept]], headed[long.index[rows[kept]]].tolist()
+    lines, series = long.lines[rows[kept]], long.index[rows[kept]]
     return Part(
         columns,
         in_units,
@@ -111,7 +116,9 @@ def taken(long: Long, rows: np.ndarray, replicate: np.ndarray, unused: list[str]
         account,
         found,
         not kept.all(),
-        titles=own_titles,
+        titles=headed[series].tolist(),
+        sheets=np.array([each.labels["sheet"] for each in long.series], object)[series].tolist(),
+        places={n: np.array([each.columns[n].at for each in long.series])[series] for n in long.names},
     )
 
 

@@ -21,8 +21,9 @@ class Kind(enum.IntEnum):
     EXCLUDED = enum.auto()
 
 
+STRUCK = "(excluded)"  # stands for a cell that a setting has left out
 _MISSING = re.compile(
-    r"(?i)|n/?a|n\.a\.?|nan|<na>|null|none|missing|[-–—.?*]|-{2,4}|#(n/[ad]|nv|div/0!|¡?[^\W\d]+[!?])"
+    r"(?i)|\(excluded\)|n/?a|n\.a\.?|nan|<na>|null|none|missing|[-–—.?*]|-{2,4}|#(n/[ad]|nv|div/0!|¡?[^\W\d]+[!?])"
 )
 _OVER = re.compile(r"(?i)#?(ovrflw|over(flow|range)?|ovf|sat(urated)?)|> ?(max|uloq)")
 _UNDER = re.compile(r"(?i)< ?(min|l?lo[dq]|dl)|b[dq]l|blo?[dq]")
@@ -164,7 +165,7 @@ def _unusual(found: Parsed, at: int, column: Column, point: bool, thousands: boo
     text = column.cells[at]
     for pattern, kind in [(_MISSING, Kind.MISSING), (_OVER, Kind.ABOVE), (_UNDER, Kind.BELOW)]:
         if pattern.fullmatch(text):
-            found.kinds[at] = kind
+            found.kinds[at] = Kind.EXCLUDED if text == STRUCK else kind
             return
     if text.startswith("="):
         raise ValueError("is a formula without a stored value. Open the file in a spreadsheet and save it")

@@ -1,10 +1,13 @@
 """Open a file as one or several sheets. Its kind is told by its content."""
 
+import contextlib
+import functools
 import gzip
 import re
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
 from pathlib import Path
 
 import charset_normalizer
@@ -12,14 +15,29 @@ import numpy as np
 
 from mechfit.data.table import prism, workbooks
 from mechfit.data.table.sheets import LARGEST_FILE, Sheet, Stored, check_extent, check_size
-from mechfit.errors import InputError, listed, unknown
+from mechfit.errors import Ambiguous, InputError, listed, unknown
 
 _TERSE = 4  # times the usual limit is allowed where only some sheets are read, and by the faster library
 _XLS = bytes.fromhex("d0cf11e0")
+_opener = ContextVar[Callable[[Path, str | None], dict[str, Sheet]] | None]("opener", default=None)
+
+
+@contextlib.contextmanager
+def remembering() -> Iterator[None]:
+    """Meanwhile a file is opened once, however many readers try it."""
+    token = _opener.set(functools.cache(_opened))
+    try:
+        yield
+    finally:
+        _opener.reset(token)
 
 
 def open_sheets(path: Path, array: str | None = None) -> dict[str, Sheet]:
     """Those that hold anything, by name. A text file's one sheet has none."""
+    return (_opener.get() or _opened)(path, array)
+
+
+def _opened(path: Path, array: str | None) -> dict[str, Sheet]:
     try:
         check_size(path.stat().st_size)
         if zipfile.is_zipfile(path):
@@ -62,7 +80,9 @@ def chosen(sheets: Mapping[str, Sheet], name: str | None) -> str:
     if "" in sheets:
         return ""
     if name is None and len(sheets) > 1:
-        raise InputError(f"It has the sheets {listed(sheets)}. Choose one with --set sheet=NAME.")
+        raise Ambiguous(
+            f"It has the sheets {listed(sheets)}. Choose one with --set sheet=NAME.", "sheet", sheets
+        )
     if name is not None and name not in sheets:
         raise unknown("sheet", name, sheets)
     return name or next(iter(sheets))
@@ -113,8 +133,10 @@ def _arrays(arrays: dict[str, np.ndarray], name: str | None) -> list[list[str]]:
     if len(taken) == 1 and (fields := taken[0].dtype.names):
         return _arrays({each: taken[0][each] for each in fields}, None)
     if len({each.shape[1:] for each in taken}) != 1 or taken[0].ndim not in (1, 2):
-        raise InputError(
-            f"The arrays {listed(arrays)} do not form one table. Choose one with --set sheet=NAME."
+        raise Ambiguous(
+            f"The arrays {listed(arrays)} do not form one table. Choose one with --set sheet=NAME.",
+            "sheet",
+            arrays,
         )
     if len(taken) > 1 and len({each.shape for each in taken}) == 1 and taken[0].ndim == 1:
         check_extent(len(taken[0]))

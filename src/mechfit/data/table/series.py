@@ -9,6 +9,7 @@ import numpy as np
 
 from mechfit.data import units
 from mechfit.data.table import blocks, cells, headings
+from mechfit.data.table.addresses import letters
 from mechfit.data.table.blocks import Block
 from mechfit.data.table.headings import Heading, Wanted
 from mechfit.data.table.sheets import trimmed
@@ -135,10 +136,6 @@ def of_block(block: Block, delimiter: str, request: Request) -> list[Series]:
     return found
 
 
-def _letters(at: int) -> str:
-    return (_letters(at // 26 - 1) if at >= 26 else "") + chr(ord("A") + at % 26)
-
-
 def _columns(block: Block, request: Request) -> list[Column]:
     """Those that hold anything, or have a wanted name. A name spans the blank cells to its right."""
     lines, rows = zip(*block.rows, strict=True)
@@ -163,7 +160,7 @@ def _columns(block: Block, request: Request) -> list[Column]:
             column.heading = replace(
                 column.heading, name=assumed * (not column.heading.statistic), label=label
             )
-        column.title = column.title or f"column {_letters(at)}"
+        column.title = column.title or f"column {letters(at)}"
         found += [column] * (any(own) or (bool(column.heading.name) and not column.unnamed))
     return found
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mechfit.data.panels import ExperimentFit, Layer, Plot
+from mechfit.data.sketch import Edge, Pick, Sketch
 
 _MOST_LABELS, _MOST_BANDS, _MOST_DRAWN = 4, 3, 48
 _SMOOTH, _DENSE = 120, 250  # points along a fitted line, and along a trace
@@ -59,6 +60,34 @@ def fitted(
     layers = [*data, *fits] if any(each.trace for each in series) else [*fits, *data]
     upper = Plot(layers, role="fit", **axes)
     return [upper, replace(upper, layers=residuals, role="residuals", y_label="residual")]
+
+
+def sketched(
+    data: Any, x: np.ndarray, y: np.ndarray, series: Sequence[Series], edges: Sequence[Edge], **axes: Any
+) -> Sketch:
+    """`series` has one for each curve, in order."""
+    ranks, layers = sorted({each.rank for each in series}), []
+    for number, each in enumerate(series, start=1):
+        out, line = number in data.leave_out, _thinned(*each.trace or (x[each.rows], y[each.rows]))
+        shade = None if out or len(ranks) == 1 else ranks.index(each.rank) / (len(ranks) - 1)
+        label = f"{number}: {each.label}" + ", left out" * out
+        layers.append(Layer("line", *line, label=label, tone="faint" if out else "data", shade=shade))
+    stated = ",".join(map(str, data.leave_out))
+    picks = [Pick(at, "leave_out", [str(at + 1)], stated) for at in range(len(series) * (len(series) > 1))]
+    hint = (
+        "Drag a dashed line to change the range that is fitted."
+        + " Click a curve to leave it out, or to take it back." * bool(picks)
+    )
+    return Sketch("The curves", hint, Plot(layers, **axes), picks, edges)
+
+
+def window(data: Any, x: np.ndarray, unit: str, zero: float = 0.0) -> list[Edge]:
+    """The edges `since` and `until`, on an axis that shows x less `zero`."""
+    ends = x.min() - zero, x.max() - zero
+    return [
+        Edge(name, end if (stated := getattr(data, name)) is None else stated - zero, ends, f"{{}}{unit}")
+        for name, end in zip(("since", "until"), ends, strict=True)
+    ]
 
 
 def logarithms(concentrations: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mechfit.data import table, units
-from mechfit.errors import InputError, listed
+from mechfit.errors import Ambiguous, InputError, listed
 
 WELL = re.compile(r"(?i)([A-P])0?(\d{1,2})")
 _CLOCK = re.compile(r"(?:(?:(\d+)\.)?(\d+):)?(\d+):(\d\d(?:\.\d+)?)")  # days, hours, minutes and seconds
@@ -50,7 +50,11 @@ def _chosen(found: list[tuple[str, Plate]], settings: Mapping[str, str]) -> Plat
     chosen = [plate for at, (name, plate) in enumerate(found, start=1) if wanted in ("", name, f"#{at}")]
     if len(chosen) != 1:
         names = listed((f"{name} (#{at})" for at, (name, _) in enumerate(found, start=1)), 12)
-        raise InputError(f"It holds the reads {names}. Choose one, as in --set read={found[0][0]}.")
+        message = f"It holds the reads {names}. Choose one, as in --set read={found[0][0]}."
+        reads = [name for name, _ in found]
+        raise Ambiguous(
+            message, "read", (n if reads.count(n) == 1 else f"#{at}" for at, n in enumerate(reads, 1))
+        )
     return chosen[0]
 
 

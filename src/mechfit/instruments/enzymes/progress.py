@@ -13,6 +13,7 @@ from jax import Array
 from mechfit.data import table, units
 from mechfit.data.reading import Reading, Several
 from mechfit.data.record import column, condition, internal
+from mechfit.data.sketch import Sketch
 from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
 from mechfit.instruments.common import assay, curves
@@ -141,6 +142,9 @@ class ProgressCurves(curves.Curves, assay.Stocked):
             bins[rows] = curves.binned(given.time[rows], edges)
         sign = np.sign(_rise(columns | {"curve": curve}) or 1) * (1 if given.follows == "product" else -1)
         return super().build({**fields, **curves.averaged(columns, curve, bins, "time"), "_sign": sign})
+
+    def _sketches(self, settings: Mapping[str, str]) -> list[Sketch]:
+        return [figures.sketch(self)]
 
     def _gain(self, m: Recorder) -> Any:
         if self.gain is None:

@@ -6,11 +6,10 @@ import numpy as np
 
 from mechfit.data.panels import ExperimentFit, Layer, Panel, Plot, Table
 from mechfit.instruments.itc import findings
-from mechfit.instruments.itc.formats.integration import Thermogram
 from mechfit.instruments.itc.least_squares import fit as by_least_squares
+from mechfit.instruments.itc.sketches import power
 from mechfit.physics.binding import R
 
-_MOST_SAMPLES = 4000
 _CAPTION = (
     "Each point is a shot's heat for each mole injected, less the fitted heat of dilution, and the band "
     "holds the true curve with 95% probability. Error bars are one standard error of the integration. "
@@ -22,7 +21,7 @@ _OF_BASELINE = "The power as it was recorded, with the baseline and the windows 
 def titration(fit: ExperimentFit) -> Panel | None:
     """The figure that journals expect."""
     run = fit.experiment
-    plots = [_power(run.thermogram, plain=True)] if run.thermogram else []
+    plots = [power(run.thermogram, plain=True)] if run.thermogram else []
     if "heat" in fit.predicted and run.syringe is not None:
         plots += _per_mole(fit)
     return Panel("The titration", _CAPTION, plots) if plots else None
@@ -31,24 +30,8 @@ def titration(fit: ExperimentFit) -> Panel | None:
 def baseline(fit: ExperimentFit) -> Panel | None:
     trace = fit.experiment.thermogram
     return (
-        Panel("The baseline", _OF_BASELINE, [_power(trace)]) if trace and trace.baseline is not None else None
+        Panel("The baseline", _OF_BASELINE, [power(trace)]) if trace and trace.baseline is not None else None
     )
-
-
-def _power(trace: Thermogram, *, plain: bool = False) -> Plot:
-    power = trace.power - (trace.baseline if plain and trace.baseline is not None else 0)
-    # Thinning keeps each stretch's extremes, so that no peak or spike loses its height.
-    stretches = np.array_split(np.arange(len(trace.time)), min(len(trace.time), _MOST_SAMPLES // 2))
-    at = np.unique([own[end(power[own])] for own in stretches for end in (np.argmin, np.argmax)])
-    minutes = trace.time / 60
-    layers = [Layer("line", minutes[at], power[at])]
-    if trace.baseline is not None and not plain:
-        layers += [
-            Layer("spans", lo=trace.windows[:, 0] / 60, hi=trace.windows[:, 1] / 60, tone="faint"),
-            Layer("line", minutes[at], trace.baseline[at], tone="fit"),
-            Layer("points", minutes[trace.spikes], trace.power[trace.spikes], tone="alert", label="spike"),
-        ]
-    return Plot(layers, x_label="time (min)", y_label="power", y_unit="ucal/s")
 
 
 def _per_mole(fit: ExperimentFit) -> list[Plot]:

@@ -10,8 +10,9 @@ import numpy as np
 from jax import Array
 
 from mechfit.data.record import Bench, Reading, Record, column, condition, internal
+from mechfit.data.sketch import Sketch
 from mechfit.errors import InputError
-from mechfit.instruments.itc import formats, perfusion, planning
+from mechfit.instruments.itc import formats, perfusion, planning, sketches
 from mechfit.instruments.itc.formats.integration import MOST_SHOTS, Thermogram
 
 _PAD_TO = 4  # shots: little wasted arithmetic, and a quarter as many shapes to compile
@@ -172,6 +173,10 @@ class Titration(Record):
             return {"noise": "proportional"}
         curves = check == "residuals" and observable == "blank_heat" and self.blank_shape == "straight"
         return {"blank_shape": "curved"} if curves else {}
+
+    def _sketches(self, settings: Mapping[str, str]) -> list[Sketch]:
+        trace = [sketches.thermogram(self.thermogram, settings)] if self.thermogram else []
+        return [sketches.heats(self), *trace]
 
     def _unpaired(self) -> Self:
         return dataclasses.replace(self, blank_shape="straight", held_baseline=None)

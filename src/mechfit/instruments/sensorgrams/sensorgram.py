@@ -11,6 +11,7 @@ import numpy as np
 from mechfit.data import table, units
 from mechfit.data.reading import Reading, Several
 from mechfit.data.record import column, condition, internal
+from mechfit.data.sketch import Sketch
 from mechfit.errors import InputError, listed, unknown
 from mechfit.instruments.common import assay
 from mechfit.instruments.common.curves import Curves, Noise, members, told_apart
@@ -146,6 +147,9 @@ class Sensorgram(Curves, assay.Stocked):
     @classmethod
     def _up_to(cls, fields: Mapping[str, Any], top: float) -> dict[str, Any]:
         return {name: fields[name] * top / np.max(fields["analyte"]) for name in ("analyte", "_levels")}
+
+    def _sketches(self, settings: Mapping[str, str]) -> list[Sketch]:
+        return [figures.sketch(self)]
 
     def observe(self, m: Recorder, binding: Binding) -> None:
         """Fit the responses, given how the analyte binds: a `Langmuir`, `TwoSites` or `InducedFit`."""

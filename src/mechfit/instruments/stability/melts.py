@@ -9,6 +9,7 @@ import numpy as np
 
 from mechfit.data.reading import Reading, Several
 from mechfit.data.record import column, condition, internal
+from mechfit.data.sketch import Sketch
 from mechfit.errors import InputError
 from mechfit.instruments.common import assay, curves
 from mechfit.instruments.stability import figures, findings, formats, policy
@@ -127,6 +128,9 @@ class Melts(curves.Curves, assay.Stocked):
         if fields["ligand"] is None:
             raise InputError("highest is the most ligand, and these melts have none. Try since and until.")
         return super()._up_to(fields, top)
+
+    def _sketches(self, settings: Mapping[str, str]) -> list[Sketch]:
+        return [figures.sketch(self)]
 
     def observe(self, m: Recorder, unfolded: Any) -> None:
         """Fit the signals. `unfolded(temperature)` is the unfolded share, with a row for each curve."""

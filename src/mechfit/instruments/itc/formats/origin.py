@@ -7,7 +7,7 @@ import numpy as np
 
 from mechfit.data import table, units
 from mechfit.data.reading import Reading
-from mechfit.errors import InputError
+from mechfit.errors import Ambiguous, InputError
 from mechfit.findings import Finding
 
 _DH_WIDTHS = [1, 5, 5, 1, 1]  # cells on each line before the shots
@@ -126,9 +126,11 @@ def _in_microcalories(
     in_header = re.sub(r"(?i)^DH|[ _()\[\]]", "", grid.header[table.place(grid.header, "DH")])
     unit = units.plain(settings.get("heat_unit", in_header or implied))
     if not unit and (grid.delimiter in ",;" or np.max(np.abs(heat)) < 0.01):
-        raise InputError(
+        raise Ambiguous(
             "The table does not state the unit of its DH column, and is not as Origin writes it in ucal. "
-            "Say which with --set heat_unit=J, uJ, cal or ucal."
+            "Say which with --set heat_unit=J, uJ, cal or ucal.",
+            "heat_unit",
+            ["J", "uJ", "cal", "ucal"],
         )
     if unit and not units.convertible(unit, "ucal"):
         raise InputError(f"{unit!r} is not a unit of heat. Use --set heat_unit=J, uJ, cal or ucal.")

@@ -8,7 +8,7 @@ from typing import Any
 from defusedxml import DefusedXmlException, ElementTree
 
 from mechfit.data.reading import Reading, Several
-from mechfit.errors import InputError, unknown
+from mechfit.errors import Ambiguous, InputError, unknown
 
 # NanoAnalyze stores binary settings as references to control characters, which XML forbids.
 _CONTROL_CHARACTER = re.compile(r"(?i)&#x0*1?[0-9a-f];")
@@ -23,9 +23,11 @@ def chosen(runs: Sequence[tuple[str, Callable[[], Reading]]], wanted: str | None
         raise InputError("The project holds no titration. Give the instrument's own file.")
     if wanted is None and len(runs) > 1:
         shown = "; ".join(f"{number}: {name}" for number, name in zip(numbers[:20], names, strict=False))
-        raise InputError(
+        raise Ambiguous(
             f"The project has several runs ({shown}). Choose one with --set run=NAME, or by its number. To "
-            "fit several together, write run=1,2 or run=all."
+            "fit several together, write run=1,2 or run=all.",
+            "run",
+            [*names, "all"],
         )
     if wanted in names:
         places = [names.index(wanted)]

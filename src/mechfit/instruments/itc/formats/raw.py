@@ -7,7 +7,7 @@ import numpy as np
 
 from mechfit.data import table, units
 from mechfit.data.reading import Reading
-from mechfit.errors import InputError, listed
+from mechfit.errors import Ambiguous, InputError, listed
 from mechfit.findings import Finding
 from mechfit.instruments.itc.formats import integration
 
@@ -109,7 +109,8 @@ def _in_microcalories(power: np.ndarray, settings: Mapping[str, str], *, known: 
     unit = units.plain(settings.get("power_unit", "ucal/s" if known else ""))
     if not unit or not units.convertible(unit, "ucal/s"):
         cause = f"{unit!r} is not a unit of power" if unit else "The file does not state its unit of power"
-        raise InputError(f"{cause}. Say which it is with --set power_unit=ucal/s or power_unit=uW.")
+        message = f"{cause}. Say which it is with --set power_unit=ucal/s or power_unit=uW."
+        raise Ambiguous(message, "power_unit", ["ucal/s", "uW"])
     if known and not np.isclose(units.convert(1.0, unit, "ucal/s"), 1):
         raise InputError(f"MicroCal writes power in ucal/s, not {unit}. Drop power_unit for this file.")
     return units.convert(power, unit, "ucal/s")

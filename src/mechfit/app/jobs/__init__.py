@@ -1,0 +1,1 @@
+"""What the workers do for the server. Each runs in the project's folder, and returns plain records."""
