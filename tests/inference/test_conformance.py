@@ -28,6 +28,8 @@ QUICK = ["auto", "smc:metropolis", "tempering", "metropolis", "laplace"]
 
 # These share their model and their driver with another variant, so one known answer is enough as a rule.
 SIBLINGS = ["pymc:numpyro", "pymc:nuts", "smc:hmc", "smc:independent"]
+# Each of their fits takes a minute or more, most of it in the library's own start.
+SLOW_TO_START = [*SIBLINGS, "pymc:nutpie", "pymc:slice", "pymc:demetropolis", "pocomc"]
 
 
 def backends(quick, rarely=SIBLINGS):
@@ -53,7 +55,7 @@ def test_conjugate_pairs(backend):
     assert_right(problems.conjugate, problems.conjugate_answer(), backend)
 
 
-@pytest.mark.parametrize("backend", backends(["auto", "laplace"]))
+@pytest.mark.parametrize("backend", backends(["auto", "laplace"], SLOW_TO_START))
 def test_prior_comes_back_from_no_data(backend):
     assert_right(problems.no_data, problems.no_data_answer(), backend)
 
@@ -81,7 +83,7 @@ def test_run_cut_short_fails_and_survives_saving(backend, tmp_path):
     assert mf.load(tmp_path).idata.identical(result.idata)
 
 
-@pytest.mark.parametrize("backend", backends(["auto"]))
+@pytest.mark.parametrize("backend", backends(["auto"], SLOW_TO_START))
 def test_same_seed_same_result_after_saving(backend, tmp_path):
     mf.fit("coin", backend=backend, seed=3, sweep=False, ess=2000).save(tmp_path, report=False)
     again = mf.fit("coin", backend=backend, seed=3, sweep=False, ess=2000)

@@ -45,6 +45,7 @@ def test_two_sites_fix_their_total_best(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.marathon
 def test_replicates_from_one_stock_hardly_sharpen_dH(tmp_path, monkeypatch):
     summaries = run("replicates.py", tmp_path, monkeypatch)
     sd = {name: summary["parameters"]["dH"]["sd"] for name, summary in summaries.items()}
@@ -53,17 +54,20 @@ def test_replicates_from_one_stock_hardly_sharpen_dH(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.marathon
 def test_the_uneven_mixture_is_chosen(tmp_path, monkeypatch):
     assert run("mixtures.py", tmp_path, monkeypatch)["comparison"]["best"] == "itc_enantiomeric"
 
 
 @pytest.mark.slow
+@pytest.mark.marathon
 def test_the_heat_capacity_is_recovered(tmp_path, monkeypatch):
     dCp = run("temperature_series.py", tmp_path, monkeypatch)["fit"]["parameters"]["dCp"]
     assert dCp["q2.5"] < -0.25 < dCp["q97.5"] < -0.2
 
 
 @pytest.mark.slow
+@pytest.mark.marathon
 def test_the_syringe_s_prior_sets_the_width_of_dH(tmp_path, monkeypatch):
     run("prior_sensitivity.py", tmp_path, monkeypatch)
     swept = mf.load(tmp_path / "fit").idata["sweep"].to_dataset().sel(quantity="dH")
@@ -73,6 +77,7 @@ def test_the_syringe_s_prior_sets_the_width_of_dH(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.marathon
 def test_a_moderate_c_value_is_best_for_Kd(tmp_path, monkeypatch):
     ranking = list(run("design.py", tmp_path, monkeypatch)["ranking"]["protocols"])
     assert ranking[0] in ("c = 30", "c = 300")
