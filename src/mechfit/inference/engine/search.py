@@ -103,7 +103,7 @@ def search(targets: Sequence[Target], hints: np.ndarray | None = None) -> list[M
 
     `hints` are each run's first starts, if a like problem has been solved.
     """
-    count = _together(targets[0], policy.FIRST_STARTS if hints is None else policy.HINTS)
+    count = _together(targets[0], first := policy.FIRST_STARTS if hints is None else policy.HINTS)
     starts = [
         np.resize(possible_draws(target, count).z if hints is None else hints[at], (count, target.dim))
         for at, target in enumerate(targets)
@@ -112,7 +112,7 @@ def search(targets: Sequence[Target], hints: np.ndarray | None = None) -> list[M
     refuse_if_hopeless(targets[0], max(each.best for each in found))
     hops = min(policy.HOPS_FOR_AN_UNKNOWN * targets[0].dim, policy.MOST_FIRST_HOPS)
     hops *= hints is None and targets[0].density.cost <= policy.COSTLY
-    while going := _unfinished(targets, found, count):
+    while going := _unfinished(targets, found, first):
         runs = [(targets[at], found[at]) for at in going]
         more = _together(targets[0], max(found[going[0]].starts, hops))
         probes = more * 3 // 4 if Modes.of(*found).unseen > policy.UNSEEN else 0
@@ -124,7 +124,7 @@ def search(targets: Sequence[Target], hints: np.ndarray | None = None) -> list[M
 
 
 def _unfinished(targets: Sequence[Target], found: list[Modes], first: int) -> list[int]:
-    """The runs that should search on. Each began with so many starts."""
+    """The runs that should search on. All do until they have made more than the `first` starts."""
     density, budget, pooled = targets[0].density, targets[0].budget, Modes.of(*found)
     overhead = (
         policy.COST_OF_A_SOLVE if density.black_box else policy.COST_OF_AN_UNKNOWN * min(density.dim, 6)
