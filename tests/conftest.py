@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -30,3 +31,14 @@ def without_workers(monkeypatch):
             return iter(list(thread.map(functools.partial(parallel._quietly, function), *arguments)))
 
     monkeypatch.setattr(parallel, "in_processes", in_turn)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from cases import lacking
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        lacking("chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

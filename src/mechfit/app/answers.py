@@ -104,7 +104,8 @@ class Shown(NamedTuple):
     findings: Sequence[Said]
     tables: Sequence[Sequence[Sequence[str]]]  # each begins with its header
     figures: Sequence[tuple[str, Figure]] = ()  # each with its experiment's name, or none
-    numbers: Sequence[tuple[str, Sequence[tuple[str, str, str]]]] = ()  # by row: labels, medians, intervals
+    # For each row of the paper's table, its title and each quantity's label, unit, median and interval.
+    numbers: Sequence[tuple[str, Sequence[tuple[str, str, str, str]]]] = ()
     paper: str = ""  # the paper's table, as the report has it
     labels: Mapping[str, str] = {}
     tried: Sequence[str] = ()  # the settings of second fits, as NAME=VALUE

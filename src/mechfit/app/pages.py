@@ -108,9 +108,7 @@ def view(bench: Workbench, place: Mapping[str, str], token: str) -> str:
             fit=fit,
             compared=compared,
             said=said,
-            examples=sorted(
-                examples.values(), key=lambda each: (not each.own, each.name != "itc", -len(each.fields))
-            ),
+            examples=sorted(examples.values(), key=lambda each: (not each.own, -len(each.fields))),
             saved=lambda name: f"/save/{name}?{urlencode({'token': token})}",
             ready=bool(text),
             pooled=[f"{name}_{part}" for name in study.pool for part in ("mean", "spread")],

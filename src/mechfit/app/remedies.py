@@ -87,7 +87,7 @@ class Remedies:
                 if key in options
                 else Change("set", run.name, own, value)
             )
-        return found
+        return [each for at, each in enumerate(found) if each not in found[:at]]
 
     def _way_to(self, flag: str, word: str) -> Markup:
         name = stem(word.partition("=")[0])

@@ -119,7 +119,10 @@ class Workbench:
 
     async def add(self, paths: Sequence[str]) -> tuple[str, list[str]]:
         """Files that have come into the project's folder. Returns the first one's name, and any remarks."""
-        preferred = [*(e.model for e in reversed(self.study.fitted(self.models))), *(n for n, m in self.models.items() if m.own)]
+        preferred = [
+            *(e.model for e in reversed(self.study.fitted(self.models))),
+            *(n for n, m in self.models.items() if m.own),
+        ]
         found, said = list[Recognised](), list[str]()
         for path in paths:  # one at a time, so that a file which ends the worker harms no other
             try:

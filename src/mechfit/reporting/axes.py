@@ -155,7 +155,18 @@ class Axes:
         entries, row = [(mark, label) for mark, label in self._marks if label], 1.4 * FONT_SIZE
         size = np.array([31 + max(width(label) for _, label in entries), row * len(entries) + 4])
         first, last = np.add(self.box[:2], 4), np.subtract(self.box[2:], 4) - size
-        shares = [(1, 0), (0, 0), (0, 1), (1, 1), (1, 0.5), (0, 0.5), (0.5, 1), (0.5, 0), (0.5, 0.5)]
+        shares: list[tuple[float, float]] = [
+            (1, 0),
+            (0, 0),
+            (0, 1),
+            (1, 1),
+            (1, 0.5),
+            (0, 0.5),
+            (0.5, 1),
+            (0.5, 0),
+            (0.5, 0.5),
+        ]
+        shares += [(across / 2, down / 8) for across in (2, 1, 0) for down in range(1, 8)]
         points = np.vstack([mark.points for mark in marks])
         # A measurement matters more than the many corners of a line or a band.
         weights = np.concatenate([np.full(len(m.points), 1 if m.kind in "o^v" else 0.02) for m in marks])

@@ -1,6 +1,5 @@
 """The report of one fit."""
 
-import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -184,9 +183,8 @@ def _rows(summary: Summary) -> list[Row]:
     for name in text.ordered(summary.parameters | everything):
         scale = Scale.of(each := everything[name], energy)
         cells = [estimate(fit[name], energy, like=scale) if name in fit else ("", "") for fit in fits]
-        prior = re.sub(r"\d+\.\d{4,}|\d{6,}", lambda number: f"{float(number[0]):.4g}", each.prior)
-        prior = re.sub(r"\[([^],]+)(, \1){3,}\]", r"\1 for each", prior)
-        prior = minus(prior) + (f" {pretty(each.unit)}" if "(" in prior and each.unit else "")
+        prior = minus(text.prior(each.prior))
+        prior += f" {pretty(each.unit)}" if "(" in prior and each.unit else ""
         truth = "" if each.truth is None else scale.number(each.truth)
         rows.append(Row(name, each.label, each, scale.unit, cells, prior, truth))
     return rows

@@ -82,5 +82,5 @@ def signature(summary: Summary) -> list[Picture]:
                 label = ""
     axes.horizontal(0, GREY)
     lo, hi = axes.limits("y")
-    axes.y.limits = lo, hi + 0.11 * len(shown) * (hi - lo)  # which leaves room for the key
+    axes.y.limits = lo, hi + 0.16 * len(shown) * (hi - lo)  # which leaves room for the key
     return [picture((COLUMN, 2.6), [axes], "The thermodynamic signature")]

@@ -1,5 +1,6 @@
 """A result in words, for the terminal and for the head of a page."""
 
+import re
 import textwrap
 from collections.abc import Mapping
 from pathlib import Path
@@ -79,6 +80,12 @@ def condition(stated: Condition) -> str:
     if unit == "K" and 250 < value < 430:
         value, unit = value - 273.15, "degC"
     return f"{value:.6g} {pretty(unit)}".strip() if isinstance(value, float) else str(value) or "none"
+
+
+def prior(written: str) -> str:
+    """To four figures, and once where each element has the same number."""
+    short = re.sub(r"\d+\.\d{4,}|\d{6,}", lambda number: f"{float(number[0]):.4g}", written)
+    return re.sub(r"\[([^],]+)(, \1){3,}\]", r"\1 for each", short)
 
 
 def reading(account: Account) -> str:

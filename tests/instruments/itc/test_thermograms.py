@@ -5,39 +5,13 @@ import warnings
 import numpy as np
 import pytest
 from cases import shared
-from scipy.signal import lfilter
+from thermograms import trace, write
+from threadpoolctl import threadpool_limits
 
 import mechfit as mf
 from mechfit.inference.sampling import sample
 
 PAIRS = [*(f"Mg1EDTAp1{x}" for x in "abcde"), "Mgp5EDTAp05a", "Mgp5EDTAp05b"]
-SHOTS, SPACING, STEP = 20, 200, 2.0
-
-
-def trace(rng, *, tau=12.0, drift="smooth", noise=0.002):
-    """Times, power, and the true heats. The instrument's response is the difference of two exponentials."""
-    time = np.arange(STEP, 100 + SHOTS * SPACING + STEP, STEP)
-    heats = -25 / (1 + np.exp((np.arange(SHOTS) - 10) / 1.5)) - 0.8
-    since = np.maximum(time - (100 + SPACING * np.arange(SHOTS))[:, None], 0)
-    released = heats @ (1 - (tau * np.exp(-since / tau) - 3 * np.exp(-since / 3)) / (tau - 3))
-    peaks = np.diff(released, prepend=0) / STEP  # each sample is a mean over the filter period
-    white = rng.standard_normal((3, len(time)))
-    share = time / time[-1]
-    baseline = {
-        "smooth": 0.1 * rng.normal() * np.exp(-3 * share) + 0.03 * np.sin(9 * share + rng.uniform(0, 7)),
-        "walk": 3e-4 * np.cumsum(white[1]),
-        "restless": lfilter([1e-3], [1, -0.93], white[1]) + 2e-6 * np.cumsum(np.cumsum(white[2])),
-    }[drift]
-    return time, 5 + baseline + peaks + noise * white[0], heats
-
-
-def write(path, time, power, planned=SHOTS):
-    lines = ["$ITC", f"$ {planned}", "$NOT", "# 0", "# 1", "# 0.1", "# 1.4", "# 25", "% VPITC", "@0"]
-    for t, p in zip(time, power, strict=True):
-        shot, rest = divmod(t - STEP - 100, SPACING)
-        lines += [f"@{shot + 1:.0f},10"] * bool(rest == 0 and 0 <= shot < SHOTS) + [f"{t},{p:.6f},25"]
-    path.write_text("\r\n".join(lines) + "\r\n")
-    return path
 
 
 def integrated(path, **settings):
@@ -69,6 +43,14 @@ def test_peaks_that_do_not_return_are_extrapolated(tmp_path):
     # Cut off at their windows, the large peaks would lose a fifth.
     np.testing.assert_allclose(heat[:8], truth[:8], rtol=0.02)
     assert np.all(np.abs(heat - truth) < 3 * error)
+
+
+def test_the_heats_do_not_depend_on_the_number_of_threads(tmp_path):
+    path, found = write(tmp_path / "run.itc", *trace(np.random.default_rng(0))[:2]), []
+    for threads in (1, 2):
+        with threadpool_limits(threads, "blas"):
+            found.append(integrated(path)[:2])
+    np.testing.assert_array_equal(*found)
 
 
 def test_spikes_change_nothing(tmp_path):

@@ -49,10 +49,8 @@ def chart(sketch: Sketch, run: str, part: str, title: str, *, piece: bool = Fals
         "xaxis": axis | {"title": {"text": _text(plot.x_label)}, "type": "log" if plot.log_x else "linear"},
         "yaxis": axis | {"title": {"text": _text(y_label)}, "exponentformat": "power"},
         "shapes": [
-            *(
-                {"type": "line", "x0": e.x, "x1": e.x, "y0": 0, "y1": 1, "yref": "paper", "line": edge}
-                for e in sketch.edges
-            ),
+            {"type": "line", "x0": e.x, "x1": e.x, "y0": 0, "y1": 1, "yref": "paper", "line": edge}
+            for e in sketch.edges
         ],
         "yaxis2": {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True},
         "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},

@@ -43,9 +43,12 @@ def _recognised(path: Path, models: dict[str, Model], preferred: Sequence[str]) 
         ranks = {name: tried[record_of(each)][0] for name, each in models.items()}
         suited = sorted((name for name in ranks if ranks[name][0] == best[0]), key=ranks.__getitem__)
         likeliest = {record_of(models[name]): name for name in reversed(suited) if ranks[name] == best}
-        chosen = [name for name in preferred if ranks.get(name) == best] or [*likeliest.values()] * (len(likeliest) == 1)
+        chosen = [name for name in preferred if ranks.get(name) == best] or [*likeliest.values()] * (
+            len(likeliest) == 1
+        )
         if not chosen:
-            question = f"Its headings do not say what was measured. Choose its model, such as {' or '.join(likeliest.values())}."
+            either = " or ".join(likeliest.values())
+            question = f"Its headings do not say what was measured. Choose its model, such as {either}."
             return Recognised(path.as_posix(), suited, "", question)
         return Recognised(path.as_posix(), suited, chosen[0])
     # The reader that knows the format has something of its own to say.

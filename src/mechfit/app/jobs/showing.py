@@ -21,14 +21,7 @@ def fit(result: StoredFit) -> Shown:
     figures = [("", each) for each in together if summary.verdict != "fail"]
     figures += [(each.note or experiments[0], each) for each in own]
     numbers = [
-        (
-            row.title,
-            [
-                (c.label, f"{w[0]} {c.scale.unit * (not cell.withheld)}", w[1])
-                for c in columns
-                if (cell := c.cells[at]) and (w := c.words(at))
-            ],
-        )
+        (row.title, [(c.label, c.scale.unit, *c.words(at)[:2]) for c in columns if c.cells[at]])
         for at, row in enumerate(summary.headline)
     ]
     table = {"table": columns, "table_caption": results_table.caption(summary), "table_text": ""}

@@ -14,6 +14,7 @@ from mechfit.inputs import study
 from mechfit.inputs.setup import Setup, as_stated
 from mechfit.language.predict import predict
 from mechfit.reporting import prior_figures
+from mechfit.reporting.text import prior as in_brief
 from mechfit.runtime.parallel import numerics
 
 _DRAWS, _SIMULATIONS, _MOST_EXPERIMENTS = 20_000, 64, 4
@@ -36,7 +37,13 @@ def survey(text: str, digest: str) -> Survey:
     setup = _set_up(text, digest)
     problem, experiments = setup.problem, setup.experiments
     variables = {
-        name: Variable(each.label, each.kind, pretty(each.unit), each.about, " or ".join(dict.fromkeys(said)))
+        name: Variable(
+            each.label,
+            each.kind,
+            pretty(each.unit),
+            each.about,
+            " or ".join(dict.fromkeys(map(in_brief, said))),
+        )
         for name, each in problem.variables.items()
         if any(said := priors_in_words(problem, each))
     }

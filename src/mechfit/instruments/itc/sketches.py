@@ -43,7 +43,7 @@ def thermogram(trace: Thermogram, settings: Mapping[str, str]) -> Sketch:
         )
         for shot, (start, end, last) in enumerate(zip(starts, ends, following, strict=False), start=1)
     ]
-    hint = "The shaded windows are integrated above the blue baseline. Drag the end of one to change it."
+    hint = "Drag an orange line to move the end of its window. Drag across the plot to zoom in."
     return Sketch("The thermogram", hint * bool(edges), power(trace), edges=edges)
 
 

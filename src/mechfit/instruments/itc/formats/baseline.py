@@ -7,6 +7,7 @@ size of each is learnt from the trace, so a restless instrument gets larger erro
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 _BINS = 16  # in one interval between shots
 _BLOCK = 120  # bins; the sizes are learnt from blocks this long, which keeps the cost linear
@@ -21,6 +22,11 @@ class Baseline(NamedTuple):
 
 def estimate(time: np.ndarray, power: np.ndarray, window: np.ndarray, spacing: float) -> Baseline:
     """`window` holds, for each sample, the index of the shot whose peak it is in, or -1."""
+    with threadpool_limits(1, "blas"):  # or the last digits would depend on the number of cores
+        return _estimate(time, power, window, spacing)
+
+
+def _estimate(time: np.ndarray, power: np.ndarray, window: np.ndarray, spacing: float) -> Baseline:
     stretches = np.split(np.arange(len(time)), np.flatnonzero(np.diff(window)) + 1)
     counts = (min(len(s), max(round(np.ptp(time[s]) * _BINS / spacing), 2), 2 * _BINS) for s in stretches)
     bins = [part for each, n in zip(stretches, counts, strict=True) for part in np.array_split(each, n)]
