@@ -8,6 +8,7 @@ import json
 import sys
 from pathlib import Path
 
+import app
 import batch
 import numpy as np
 from timing import RELEASE, ROOT, SCRATCH, mechfit, python
@@ -99,12 +100,13 @@ def petab():
 
 
 PARTS = {
-    "petab": petab,
     "commands": commands,
+    "app": lambda: app.after_a_change(RAW, REPEATS),
     "speed": speed,
     "batch": lambda: batch.compare(arguments.files),
     "scaling": scaling,
     "tables": tables,
+    "petab": petab,
     "solver": lambda: print(python(HERE / "solver.py", SCRATCH).printed, flush=True),
 }
 parser = argparse.ArgumentParser(description=__doc__)

@@ -1,12 +1,15 @@
-"""Redraw pictures/ from the reports of the tutorials' fits, whose data are simulated. It needs Chromium."""
+"""Redraw pictures/ from the tutorials' reports and from the app, on simulated data. It needs Chromium."""
 
 import io
+import re
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, expect, sync_playwright
 
 import mechfit as mf
 
@@ -34,6 +37,30 @@ def main() -> None:
         _keep("learned", figures("Prior and posterior"))
         show(plate)
         _keep("groups", figures("with the fit"))
+        _of_the_app(browser.new_page(viewport={"width": 1280, "height": 760}), Path(folder))
+
+
+def _of_the_app(page: Page, folder: Path) -> None:
+    sys.path.append(str(DOCS.parent / "tests"))
+    import apps
+    import thermograms
+
+    time, power, _ = thermograms.trace(np.random.default_rng(0), noise=0.01)
+    expect.set_options(timeout=1000 * apps.PATIENCE)
+    with apps.App(folder / "my-study") as app:
+        page.goto(app.address)
+        page.locator("#welcome").wait_for()
+        page.set_input_files("#files", thermograms.write(folder / "run.itc", time, power))
+        apps.click_point(page, 0, 0, 3)
+        page.locator("#changed").wait_for()
+        page.click("#fit")
+        expect(page.locator("#verdict")).to_contain_text(re.compile("Pass|Warn"))
+        page.evaluate("scrollTo(0, 0)")
+        _keep("app-data", page.screenshot())
+        for name, last in [("Model", "#foreseen img"), ("Results", "#saving")]:
+            page.get_by_role("navigation").get_by_text(name).click()
+            expect(page.locator(last)).to_be_visible()
+            _keep(f"app-{name.lower()}", page.screenshot())
 
 
 def _keep(name: str, png: bytes) -> None:

@@ -20,6 +20,11 @@ from mechfit.cli import main
 JUDGED = re.compile(r"^\s*(Pass|Warn)\.")
 expect.set_options(timeout=1000 * PATIENCE)
 
+WATCH_VERDICTS = """() => {
+    window.verdicts = [];
+    const note = () => document.querySelectorAll("#verdict").forEach((each) => verdicts.push(each.className));
+    new MutationObserver(note).observe(document.body, {subtree: true, childList: true, attributes: true});
+}"""
 OWN_MODEL = '''
 import os, time
 from pathlib import Path
@@ -107,9 +112,10 @@ def test_from_a_thermogram_to_the_paper_s_table_and_back_after_a_restart(visit, 
         expect(page.locator("#stated")).to_contain_text(
             "syringe 1000 µM, cell volume 1400 µL, temperature 25 °C"
         )
+        page.evaluate(WATCH_VERDICTS)
         page.click("#fit")
-        expect(page.locator("#verdict")).to_contain_text("Pending")
         expect(page.locator("#numbers table")).to_contain_text("Kd")
+        assert page.evaluate("verdicts[0]") == "verdict pending"
 
         for point, left_out in [(4, "5"), (6, "5,8")]:
             click_point(page, 0, 0, point)
@@ -195,14 +201,17 @@ def test_bad_and_ambiguous_files_and_a_finding_s_remedy(visit, tmp_path):
         expect(page.locator("#cell-D3")).to_have_attribute("aria-pressed", "false")
         page.focus("#cell-C4")
         page.keyboard.press("Space")
-        page.locator("#warnings").get_by_role("button", name="by sample").click()
-        expect(page.locator(".plot")).to_have_count(2)
-        tab(page, "Arrange")
-        page.select_option("#reference", "=1+1")
+        expect(page.locator("#warnings")).to_contain_text("by sample")
         page.keyboard.press("Control+Enter")
         tab(page, "Results")
+        page.locator("#verdict").get_by_role("button", name="by sample").click()
+        tab(page, "Data")
+        expect(page.locator(".plot")).to_have_count(2)
+        tab(page, "Arrange")
+        page.select_option("#reference", "<img src=x onerror=alert(1)>")
+        tab(page, "Results")
+        expect(page.locator("#outcome")).to_contain_text("Changes are against <img src=x onerror=alert(1)>")
         expect(page.locator("#verdict")).to_contain_text(JUDGED)
-        expect(page.locator("#results")).to_contain_text("<img src=x onerror=alert(1)>")
         assert "marked as excluded and left out, on line 4" in saved(page, "report").decode()
         cell = openpyxl.load_workbook(io.BytesIO(saved(page, "table, Excel")))["Table"]["A2"]
         assert (cell.value, cell.data_type) == ("=1+1", "s")

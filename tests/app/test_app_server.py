@@ -5,6 +5,7 @@ import json
 import socket
 import zipfile
 
+import msgspec
 import psutil
 import pytest
 from apps import App
@@ -179,3 +180,25 @@ def test_a_project_that_cannot_be_opened_is_left_as_it_is(state, cause, tmp_path
     with pytest.raises(mf.InputError, match=cause):
         Project(tmp_path)
     assert json.loads((tmp_path / "project.json").read_text()) == state
+
+
+def test_a_project_of_format_1_opens_whole(tmp_path):
+    run = {
+        "name": "a",
+        "path": "data/a.itc",
+        "model": "itc",
+        "suits": ["itc"],
+        "refusal": "",
+        "ticked": False,
+    }
+    run |= {"group": "wild", "settings": {"leave_out": "2"}, "simulated": True}
+    study = {
+        "runs": [run],
+        "options": {"itc": {"sites": "free"}},
+        "priors": {"dH": "Uniform(-9, 0)"},
+        "by": "sheet",
+    }
+    study |= {"reference": "wild", "shared": ["dH"], "pool": ["dG"], "energy": "kJ", "budget": "1e9"}
+    state = {"format": 1, "revision": 7, "history": [{}, study], "at": 1, "written": ""}
+    (tmp_path / "project.json").write_text(json.dumps(state))
+    assert msgspec.to_builtins(Project(tmp_path).study) == study

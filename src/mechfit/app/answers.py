@@ -24,7 +24,7 @@ class Declared(NamedTuple):
     reference: str  # by which a study file finds it
     about: str
     record: str  # equal for models that take the same data
-    columns: Sequence[str]
+    controls: Sequence[str]  # the settings whose file is an experiment too, as a blank is
     fields: Mapping[str, Field]  # of each run
     options: Mapping[str, Field]
     has_example: bool
@@ -77,7 +77,7 @@ class Read(NamedTuple):
 
 class Variable(NamedTuple):
     label: str
-    kind: str
+    chief: bool  # a parameter that groups may share, or replicates vary in
     unit: str
     about: str
     prior: str

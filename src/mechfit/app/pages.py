@@ -48,20 +48,25 @@ def frame(**values: Any) -> str:
     return _templates().get_template("frame.html").render(values)
 
 
-def _read(bench: Workbench, run: Run, wait: int) -> Answer:
+def _read(bench: Workbench, run: Run, wait: int, *, fitted: bool) -> Answer:
     """Its value is a Read, once there is one."""
-    if run.model not in bench.models:
-        return Answer(
-            Read(run.refusal if not run.model else f"The model {run.model} is not loaded."), current=True
+    study, models, unchanged = bench.study, bench.models, bench.project.digest("", [run.path])
+    auxiliary = not fitted and run.path in study.serving(models) and not study.is_control(run, models)
+    if auxiliary or run.model not in models:
+        said = f"The model {run.model} is not loaded." if run.model else run.refusal
+        cells = (
+            Answer(current=True)
+            if wait
+            else bench.questions.ask(("cells", run.name), "reading:cells", run.path, unchanged)
         )
+        return Answer(Read(said * (not auxiliary), grid=cells.value), current=cells.current)
     try:
         settings = studies.settings_of(bench.study, run, bench.models)
     except InputError as error:
         return Answer(Read(str(error)), current=True)
     model = bench.models[run.model]
     own = {key: value for key, value in settings.items() if studies.stem(key) in model.fields}
-    by = bench.study.by * (run.path not in bench.study.serving(bench.models))
-    stated = run.name, run.path, model.reference, own, by, bench.project.digest("", [run.path])
+    stated = run.name, run.path, model.reference, own, study.by * fitted, unchanged
     answer = bench.questions.ask(("read", run.name), "reading:read", *stated, wait=wait)
     return answer._replace(value=Read(answer.error)) if answer.error else answer
 
@@ -80,13 +85,14 @@ def view(bench: Workbench, place: Mapping[str, str], token: str) -> str:
     tab = place["tab"] if place.get("tab") in TABS else "data"
     run = next((each for each in study.runs if each.name == place.get("run")), next(iter(study.runs), None))
     fit = _outcome(bench, RESULTS, digest)
-    reads = {each.name: _read(bench, each, 0 if each is run else 2) for each in study.runs}
+    fitted = study.fitted(models)
+    reads = {e.name: _read(bench, e, 0 if e is run else 2, fitted=e in fitted) for e in study.runs}
     survey = priors = Answer(current=True)
     if text:
         survey = bench.questions.ask("survey", "surveying:survey", text, digest, wait=1)
     if text and tab == "model" and survey.current and not survey.error:
         priors = bench.questions.ask("priors", "surveying:priors", text, digest, wait=1)
-    fitted, compared = study.fitted(models), _outcome(bench, COMPARED, digest) if tab == "compare" else None
+    compared = _outcome(bench, COMPARED, digest) if tab == "compare" else None
     said = functools.partial(Remedies, study, models, files=survey.value.files if survey.value else {})
     examples = {each.record: each for each in reversed(models.values()) if each.has_example}
     return (
@@ -112,7 +118,11 @@ def view(bench: Workbench, place: Mapping[str, str], token: str) -> str:
             saved=lambda name: f"/save/{name}?{urlencode({'token': token})}",
             ready=bool(text),
             pooled=[f"{name}_{part}" for name in study.pool for part in ("mean", "spread")],
-            regrouped={
+            for_all={
+                "ticked": msgspec.json.encode(
+                    [Change("tick", e.name, value="yes") for e in study.runs if e.model]
+                ).decode(),
+                "unticked": msgspec.json.encode([Change("tick", each.name) for each in study.runs]).decode(),
                 "apart": msgspec.json.encode(
                     [Change("group", e.name, value=e.name) for e in fitted]
                 ).decode(),

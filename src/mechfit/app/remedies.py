@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlencode
 
 import msgspec
@@ -31,6 +31,9 @@ class Remedies:
 
     def __call__(self, message: str) -> Markup:
         parts, at = [], 0
+        named = (each for each in self.study.runs if message.startswith((f"{each.name}: ", f"{each.path}: ")))
+        if not self.run and self.tried is None and (run := next(named, None)):
+            return replace(self, run=run)(message)
         for match in _FLAGS.finditer(message):
             parts += [worded(message[at : match.start()], self.labels), self._controls(match["flags"])]
             at = match.end()

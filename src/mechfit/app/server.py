@@ -21,7 +21,7 @@ from mechfit.app import pages
 from mechfit.app.changes import Change, Text
 from mechfit.app.drops import LARGEST_FILE, MOST_FILES, Drop
 from mechfit.app.guard import Guard
-from mechfit.app.project import COMPARED, DATA, RESULTS, STUDY
+from mechfit.app.project import COMPARED, RESULTS, STUDY
 from mechfit.app.workbench import Workbench
 from mechfit.errors import InputError
 from mechfit.runtime import output
@@ -137,7 +137,8 @@ class _Routes:
         with zipfile.ZipFile(
             file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, strict_timestamps=False
         ) as archive:
-            for each in (folder / STUDY, *sorted((folder / DATA).rglob("*"))):
+            paths = [folder / STUDY, *(folder / run.path for run in self.bench.study.runs)]
+            for each in (file for path in paths for file in (path, *sorted(path.rglob("*")))):
                 if each.is_file() and each.resolve() == each:
                     archive.write(each, each.relative_to(folder))
         return file.getvalue()

@@ -55,6 +55,9 @@ class Study(Struct):
             if (field := declared(models, run).get(stem(key))) and field.kind == "file"
         }
 
+    def is_control(self, run: Run, models: Models) -> bool:
+        return run.model in models and self.serving(models).get(run.path) in models[run.model].controls
+
     def fitted(self, models: Models) -> list[Run]:
         serving = self.serving(models)
         return [each for each in self.runs if each.ticked and each.model and each.path not in serving]
@@ -102,15 +105,13 @@ def tables(study: Study, models: Models, up: str = "") -> dict[str, Any]:
             | ({} if alike else options)
             | {key: value for key, value in own.items() if key == stem(key)}
         )
-    serving = study.serving(models)
-    for run in (each for each in study.runs if each.path in serving and each.model in models):
-        if models[run.model].fields.keys() >= {serving[run.path]}:  # a control, which is named after its file
-            own = settings_of(study, run, models)
-            general |= {
-                f"{key}[{PurePosixPath(run.path).stem}]": value
-                for key, value in own.items()
-                if key in models[run.model].fields and models[run.model].fields[key].kind != "file"
-            }
+    for run in (each for each in study.runs if study.is_control(each, models)):
+        fields = models[run.model].fields
+        general |= {
+            f"{key}[{PurePosixPath(run.path).stem}]": value  # a control is named after its file
+            for key, value in run.settings.items()
+            if key in fields and fields[key].kind != "file"
+        }
     by = ",".join(filter(None, ["group" * bool(groups), study.by]))
     known = bool(study.by) or study.reference in groups.values()
     top = {

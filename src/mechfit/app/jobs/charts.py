@@ -56,7 +56,7 @@ def chart(sketch: Sketch, run: str, part: str, title: str, *, piece: bool = Fals
         "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
         "margin": {"l": 55, "r": 10, "t": 25, "b": 40},
         "showlegend": 0 < sum(each["showlegend"] for each in traces) <= _MOST_IN_A_KEY,
-        "legend": {"itemclick": False, "itemdoubleclick": False},
+        "legend": {"itemclick": False, "itemdoubleclick": False, "bordercolor": GREY, "borderwidth": 0.5},
         "hovermode": "closest",
         "uirevision": run,
     }

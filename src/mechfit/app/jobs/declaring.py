@@ -44,7 +44,7 @@ def models(own: Sequence[str]) -> dict[str, Declared]:
             reference,
             " ".join(model.about.split()),
             record_of(model),
-            [*model.record.units("column")],
+            [*model.controls],
             _fields(model),
             {name: _option(each) for name, each in model.options.items()},
             bool(model.example),

@@ -62,6 +62,11 @@ def read(
     return found._replace(notes=list(dict.fromkeys(notes)), charts=drawn)
 
 
+def cells(path: str, *unchanged: object) -> Grid | None:
+    """Of a file that no model reads."""
+    return _grid(path, {}, [])
+
+
 def _refused(error: InputError, path: str) -> Read:
     cause: BaseException | None = error
     while cause and not isinstance(cause, Ambiguous):
@@ -110,16 +115,16 @@ def _of_a_table(kind: type[Record], source: Opened, excluded: str) -> Sketch | N
         x = np.log10(np.where(x > 0, x, positive.min() / 4))
         layers = [Layer(layers[0].kind, x, y)]
     if part and len(part.lines) == len(y) <= _MOST_PICKS:
-        cells, typed = (
+        places, typed = (
             np.array(_addresses(part, last)),
             {each.strip().upper() for each in excluded.split(",")},
         )
-        out = np.array([bool({each.upper(), each.rpartition("!")[2]} & typed) for each in cells])
+        out = np.array([bool({each.upper(), each.rpartition("!")[2]} & typed) for each in places])
         layers = [
             Layer("points", x[~out], y[~out]),
             Layer("points", x[out], y[out], tone="faint", label="left out"),
         ]
-        picks = [Pick(at, "exclude", cells[own].tolist(), excluded) for at, own in enumerate([~out, out])]
+        picks = [Pick(at, "exclude", places[own].tolist(), excluded) for at, own in enumerate([~out, out])]
     x_label = f"{across} ({pretty(units.get(across, ''))})".removesuffix(" ()")
     plot = Plot(layers, x_label=x_label, y_label=up, y_unit=units[up], log_x=log_x)
     return Sketch(
@@ -138,15 +143,15 @@ def _grid(path: str, settings: Mapping[str, str], parts: Sequence[table.Part]) -
         rows = sheet.rows(delimiter, _MOST_ROWS + 1)
         used = {each for part in parts for name in part.places for each in _addresses(part, name)}
         measured = {each for part in parts for each in _addresses(part, [*part.places][-1])}
-        widest = max((len(cells) for _, cells in rows), default=0)
+        widest = max((len(row) for _, row in rows), default=0)
 
         def cell(line: int, column: int, content: str) -> Cell:
             own = address(title, column, line)
             return Cell(content[:_LONGEST_CELL], own * (own in measured), own in used)
 
         shown = [
-            (n, [cell(n, *each) for each in enumerate(cells[:_MOST_COLUMNS])])
-            for n, cells in rows
+            (n, [cell(n, *each) for each in enumerate(row[:_MOST_COLUMNS])])
+            for n, row in rows
             if n <= _MOST_ROWS
         ]
         whole = len(shown) == len(rows) and widest <= _MOST_COLUMNS

@@ -39,7 +39,7 @@ def survey(text: str, digest: str) -> Survey:
     variables = {
         name: Variable(
             each.label,
-            each.kind,
+            each.kind == "param" and not (each.common or each.group),
             pretty(each.unit),
             each.about,
             " or ".join(dict.fromkeys(map(in_brief, said))),

@@ -70,8 +70,12 @@ def sketched(
     for number, each in enumerate(series, start=1):
         out, line = number in data.leave_out, _thinned(*each.trace or (x[each.rows], y[each.rows]))
         shade = None if out or len(ranks) == 1 else ranks.index(each.rank) / (len(ranks) - 1)
-        label = f"{number}: {each.label}" + ", left out" * out
-        layers.append(Layer("line", *line, label=label, tone="faint" if out else "data", shade=shade))
+        label = f"{number}: {each.label}".removesuffix(f": curve {number}") + ", left out" * out
+        layers.append(
+            Layer(
+                "line", *line, label=label * (len(series) > 1), tone="faint" if out else "data", shade=shade
+            )
+        )
     stated = ",".join(map(str, data.leave_out))
     picks = [Pick(at, "leave_out", [str(at + 1)], stated) for at in range(len(series) * (len(series) > 1))]
     hint = (
