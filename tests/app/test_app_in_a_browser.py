@@ -1,5 +1,6 @@
 """Whole pieces of work, with the real server and a real browser."""
 
+import html
 import io
 import json
 import re
@@ -136,8 +137,11 @@ def test_from_a_thermogram_to_the_paper_s_table_and_back_after_a_restart(visit, 
         tab(page, "Results")
         expect(page.locator("#verdict")).to_contain_text(JUDGED)
         report = saved(page, "report").decode()
-        assert "leave_out" in report
-        assert "windows" in report
+        assert "not fitted" in page.locator("#further img").last.evaluate(
+            "image => atob(image.src.split(',')[1])"
+        )
+        assert "leave_out[run one]=5" in html.unescape(report)
+        assert "set by hand: shot 3 over 180 s" in report
         assert len(zipfile.ZipFile(io.BytesIO(saved(page, "SVG"))).namelist()) > 5
         (tmp_path / "posterior.nc").write_bytes(saved(page, "posterior.nc"))
         zipfile.ZipFile(io.BytesIO(saved(page, "study with its data"))).extractall(tmp_path / "elsewhere")

@@ -120,7 +120,7 @@ class Curves(Assay):
         """Which rows are fitted, for the checks and figures."""
         return np.ravel(self._kept)[np.asarray(self._places, int)] > 0
 
-    def _size(self, m: Recorder, name: str, typical: float, about: str, doubt: float = 2.0) -> Array:
+    def _size(self, m: Recorder, name: str, typical: Number, about: str, doubt: float = 2.0) -> Array:
         """A nuisance in the signal's unit, which is usually about that share of its range."""
         return m.nuisance(name, LogNormal(typical * self._scale, doubt), about=about)
 

@@ -148,7 +148,8 @@ class Melts(curves.Curves, assay.Stocked):
             D = 0.0 if self.denaturant is None else self.by_curve(self.denaturant) / jnp.max(self.denaturant)
             basis += [size * D * (1 - share), size * D * share, size * t2 * share]
         elif self.baselines == "curved":
-            bend = self._size(m, "curvature", 0.1, "how far a baseline bends", 1.0)
+            usual = jnp.minimum(policy.BEND * self._level / self._scale, 1)
+            bend = self._size(m, "curvature", usual, "how far a baseline bends", policy.BEND_DOUBT)
             basis += [bend * t2 * (1 - share), bend * t2 * share]
         wander = None
         if self.noise == "correlated":

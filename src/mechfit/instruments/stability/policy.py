@@ -1,10 +1,11 @@
 """Every threshold for an unfolding curve, with its reason."""
 
-BINS, FEWEST_BINS = (
-    64,
-    32,
-)  # of a dense melt; many curves get the fewer, which still puts four in a transition
+# Of a dense melt. Many curves get the fewer, which still puts four in a transition.
+BINS, FEWEST_BINS = 64, 32
 MANY_CURVES = 8
+# Fluorescence that fades by 1% a degree bends by about this share of its level over a melt. The prior is
+# narrow, or a long, straight baseline would vouch for a short one whose bend cannot be seen.
+BEND, BEND_DOUBT = 0.3, 0.4
 BASELINE = (
     0.05  # the share of the other state that may remain at a curve's end, if its baseline is to be seen
 )

@@ -77,6 +77,9 @@ def reading(
             "Next time leave longer between shots."
         )
         found.append(Finding("warn", "slow_peaks", note))
+    if by_hand:
+        each = listed((f"shot {shot} over {length:g} s" for shot, length in sorted(by_hand.items())), 20)
+        found.append(Finding("info", "windows", f"Some windows were set by hand: {each}."))
     level = np.full(len(time), np.nan)
     level[kept] = under.power
     trace = Thermogram(
