@@ -19,6 +19,7 @@ from mechfit.language.model import Model
 from mechfit.language.prior import JointPrior
 from mechfit.language.program import Applied, Inputs, Program
 from mechfit.language.structure import Structure
+from mechfit.runtime.jax_setup import make_room
 
 
 class Problem(Density):
@@ -36,6 +37,7 @@ class Problem(Density):
     ) -> None:
         """`models` and `experiments` are both keyed by the experiments' names."""
         soundness.check_replacements(priors)
+        make_room()
         self.models = tracing.frozen(models, experiments, priors, pooled)
         self.priors, self.arrangement, names = dict(priors), arrangement or Arrangement(), list(experiments)
         program, inputs = tracing.stacked(self.models, experiments, priors, pooled)

@@ -1,10 +1,12 @@
 """JAX as these models need it. Importing this module sets only what cannot wait until there is work."""
 
 import contextlib
+import gc
 import importlib.util
 import os
 import threading
 from collections.abc import Iterator
+from pathlib import Path
 
 import jax
 from jax.experimental.compilation_cache import compilation_cache
@@ -22,6 +24,9 @@ if importlib.util.find_spec("jax_plugins"):
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     if jax.config.jax_default_device is None:
         jax.config.update("jax_default_device", "cpu")
+
+_MOST_MAPS = Path("/proc/sys/vm/max_map_count")
+_FEW_FUNCTIONS = 20  # about those of one fit, which are not what fills a process
 
 _lock, _users, _before = threading.Lock(), 0, dict[str, object]()
 
@@ -53,3 +58,16 @@ def _set(options: dict[str, object]) -> None:
     for name, value in options.items():
         jax.config.update(name, value)
     compilation_cache.reset_cache()
+
+
+def make_room() -> None:
+    """Drop all compiled code once it takes half of the memory maps that Linux allows a process.
+
+    Each function takes over a hundred, and at the limit nothing more can be compiled. What is needed again
+    comes back from the cache on disk.
+    """
+    if not _MOST_MAPS.exists() or len(jax.devices()[0].client.live_executables()) < _FEW_FUNCTIONS:
+        return
+    if Path("/proc/self/maps").read_bytes().count(b"\n") > int(_MOST_MAPS.read_text("ascii")) / 2:
+        jax.clear_caches()
+        gc.collect()
