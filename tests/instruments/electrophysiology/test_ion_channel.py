@@ -37,19 +37,26 @@ def herg_error(values):
 
 
 def least_squares_errors(best):
-    """From the curvature of chi-squared, with the noise's covariance written out."""
+    """From the curvature of chi-squared, with the noise's covariance written out.
+
+    It is taken at the nearest minimum. Beside a curved ridge it changes by a fifth within Monte Carlo error.
+    """
     density, p = mf.density(**herg()), np.array([best[f"p{n}"] for n in range(1, 10)])
     steps = 1e-4 * np.eye(9)
     nearby = np.array([a * steps[:, None] + b * steps for a in (1, -1) for b in (1, -1)]).reshape(-1, 9)
-    values = {f"p{n}": each for n, each in enumerate((p * np.exp(nearby)).T, start=1)}
-    z = density.free_coordinates(values | {"sigma": np.ones(len(nearby))})
-    current = predict(density, z, np.random.default_rng(0)).observables["current"]
-    misses = (current.centre - current.value)[:, current.used].T / best["sigma"]
-    time, stretch = current.x[current.used], np.cumsum(~current.used)[current.used]
-    alike = (stretch[:, None] == stretch) * np.exp(-np.abs(time[:, None] - time) / best.get("memory", 1e-9))
-    squares = np.sum(misses * linalg.solve(alike, misses, assume_a="pos"), axis=0).reshape(4, 9, 9)
-    curvature = np.tensordot([1, -1, -1, 1], squares, 1) / (8 * 1e-4**2)
-    return p * np.diag(np.linalg.inv(curvature)) ** 0.5
+    for _ in range(3):  # Newton's steps
+        values = {f"p{n}": each for n, each in enumerate((p * np.exp(nearby)).T, start=1)}
+        z = density.free_coordinates(values | {"sigma": np.ones(len(nearby))})
+        current = predict(density, z, np.random.default_rng(0)).observables["current"]
+        misses = (current.centre - current.value)[:, current.used].T / best["sigma"]
+        time, stretch = current.x[current.used], np.cumsum(~current.used)[current.used]
+        alike = (stretch[:, None] == stretch) * np.exp(
+            -np.abs(time[:, None] - time) / best.get("memory", 1e-9)
+        )
+        squares = np.sum(misses * linalg.solve(alike, misses, assume_a="pos"), axis=0).reshape(4, 9, 9)
+        covariance = np.linalg.inv(np.tensordot([1, -1, -1, 1], squares, 1) / (8 * 1e-4**2))
+        p *= np.exp(-covariance @ np.diag(squares[0] - squares[3]) / (8 * 1e-4))
+    return p * np.diag(covariance) ** 0.5
 
 
 @slow
