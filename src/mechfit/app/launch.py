@@ -45,7 +45,7 @@ class _Server(uvicorn.Server):
 async def _serve(project: Project, own: list[str], listener: socket.socket, browser: bool) -> None:
     bench, token, port = Workbench(project, own), secrets.token_urlsafe(24), listener.getsockname()[1]
     options = {
-        "log_level": "warning",
+        "log_config": None,  # or uvicorn would close the process's other log handlers
         "access_log": False,
         "ws": "none",
         "lifespan": "off",
@@ -54,7 +54,7 @@ async def _serve(project: Project, own: list[str], listener: socket.socket, brow
     server = _Server(uvicorn.Config(application(bench, token, port), timeout_graceful_shutdown=2, **options))  # type: ignore[arg-type]
     server.bench = bench
     try:
-        await bench.open()
+        await bench.start()
         address = f"http://{_LOOPBACK}:{port}/?token={token}"
         print(
             f"mechfit is at {address}\nYour work is saved in {project.folder}. Press Ctrl-C to stop.",

@@ -46,7 +46,7 @@ class Workbench:
         self.tick, self._news, self._soon = 0, asyncio.Event(), False
         self._tasks: list[asyncio.Task] = []
 
-    async def open(self) -> None:
+    async def start(self) -> None:
         drops.discard_unfinished(self.project.folder)
         self.models = await self.reader.call("declaring:models", self._own)
         starting = self.questions.answer_forever(), self._fitter.call("fitting:warm_up")
