@@ -56,7 +56,7 @@ def test_a_search_that_does_not_saturate_says_so(monkeypatch):
 
 
 def test_runs_that_never_find_what_another_found_fail_at_once(monkeypatch):
-    def one_is_lucky(targets):
+    def one_is_lucky(targets, _):
         lucky = search(targets)[0]
         with monkeypatch.context() as patched:
             patched.setattr(policy, "SEARCH_WORK", 1)
