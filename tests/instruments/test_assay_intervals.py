@@ -108,3 +108,18 @@ def test_a_dissociation_that_slows_is_told_from_drift(early_loss, most, least):
         fit = SimpleNamespace(experiment=run, posterior=posterior, options={"mechanism": "one_to_one"})
         raised += findings._slows(fit, 380)
     assert least <= raised <= most
+
+
+@pytest.mark.slow
+@pytest.mark.marathon
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("anisotropy", "anisotropy_competition", "host_guest", "michaelis_menten"),
+        *("progress_curve", "sensorgram", "chemical_unfolding", "thermal_unfolding"),
+    ],
+)
+def test_a_model_passes_calibration(name):
+    result = mf.calibrate(name, simulations=60)
+    print("RESULT", result)
+    assert result.verdict == "pass"
