@@ -1,11 +1,13 @@
 """Every change that the page can ask for."""
 
 import math
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, json
 
 from mechfit.app.study import Models, Run, Study, declared, stem
+from mechfit.data.layout import items
 from mechfit.errors import InputError
 
 type Text = Annotated[str, Meta(max_length=20_000)]
@@ -23,6 +25,11 @@ class Change(Struct, omit_defaults=True, forbid_unknown_fields=True):
     value: Text = ""
     stated: Text = ""  # the list that is toggled, if no setting gives it yet
     everywhere: bool = False  # for every run that has the same model
+
+
+def as_json(changes: Iterable[Change]) -> str:
+    """As a control on the page carries them."""
+    return json.encode([*changes]).decode()
 
 
 def apply(study: Study, change: Change, models: Models) -> None:
@@ -100,7 +107,7 @@ def _of_a_run(study: Study, run: Run, change: Change, models: Models) -> None:
 
 def _toggled(text: str, item: str) -> str:
     """An item such as 3:120s takes the place of any other for shot 3."""
-    items = [each.strip() for each in text.split(",") if each.strip()]
-    others = [each for each in items if each.partition(":")[0] != item.partition(":")[0]]
-    kept = others + [item] * (item not in items or ":" in item)
+    listed = items(text)
+    others = [each for each in listed if each.partition(":")[0] != item.partition(":")[0]]
+    kept = others + [item] * (item not in listed or ":" in item)
     return ",".join(sorted(kept, key=lambda each: (len(each.partition(":")[0]), each)))

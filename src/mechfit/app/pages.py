@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 import jinja2
-import msgspec
 
 from mechfit.app import study as studies
 from mechfit.app.answers import Read, Shown
-from mechfit.app.changes import Change
+from mechfit.app.changes import Change, as_json
 from mechfit.app.project import COMPARED, RESULTS
 from mechfit.app.questions import Answer
 from mechfit.app.remedies import Remedies
@@ -31,7 +30,7 @@ class Outcome(NamedTuple):
 
 
 def _change(do: Any, run: str = "", name: str = "", value: str = "", **more: Any) -> str:
-    return msgspec.json.encode([Change(do, run, name, value, **more)]).decode()
+    return as_json([Change(do, run, name, value, **more)])
 
 
 @functools.cache
@@ -119,14 +118,10 @@ def view(bench: Workbench, place: Mapping[str, str], token: str) -> str:
             ready=bool(text),
             pooled=[f"{name}_{part}" for name in study.pool for part in ("mean", "spread")],
             for_all={
-                "ticked": msgspec.json.encode(
-                    [Change("tick", e.name, value="yes") for e in study.runs if e.model]
-                ).decode(),
-                "unticked": msgspec.json.encode([Change("tick", each.name) for each in study.runs]).decode(),
-                "apart": msgspec.json.encode(
-                    [Change("group", e.name, value=e.name) for e in fitted]
-                ).decode(),
-                "together": msgspec.json.encode([Change("group", each.name) for each in fitted]).decode(),
+                "ticked": as_json(Change("tick", e.name, value="yes") for e in study.runs if e.model),
+                "unticked": as_json(Change("tick", each.name) for each in study.runs),
+                "apart": as_json(Change("group", each.name, value=each.name) for each in fitted),
+                "together": as_json(Change("group", each.name) for each in fitted),
             },
         )
     )

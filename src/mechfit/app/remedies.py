@@ -5,10 +5,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from urllib.parse import urlencode
 
-import msgspec
 from markupsafe import Markup
 
-from mechfit.app.changes import Change
+from mechfit.app.changes import Change, as_json
 from mechfit.app.study import Models, Run, Study, declared, stem
 from mechfit.reporting.wording import worded
 
@@ -48,7 +47,7 @@ class Remedies:
         if not all(found):
             return Markup(", ").join(self._way_to(*each) for each in pairs)
         words = ", ".join(w.replace("=", " = ", 1) if "=" in w else f"{flag} {w}" for flag, w in pairs)
-        changes = msgspec.json.encode([each for own in found for each in own]).decode()
+        changes = as_json(each for own in found for each in own)
         return Markup('<button class="remedy" data-change="{}">{}</button>').format(changes, words)
 
     def _runs(self, key: str) -> list[tuple[Run, str]]:

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 type _Saved = mechfit.Result | mechfit.Comparison | mechfit.Assessment
 
 _BAD_INPUT, _FAILED, _INTERRUPTED, _PIPE_CLOSED = 2, 3, 130, 141
-_CHECKPOINTS = ".checkpoints"
 _PATHS = "model models data like study file files fits result after simulated_by"
 _AS_THEY_ARE = (
     "seed chains ess budget energy after simulations simulated_by confirm scheduler device thorough "
@@ -118,12 +117,12 @@ def _written(
 ) -> int:
     out = arguments.out or Path("reports", name)
     output.check(out, files)
-    if (result := make(out / _CHECKPOINTS)) is None:
+    if (result := make(out / output.CHECKPOINTS)) is None:
         return _FAILED
     result.save(out, report=not arguments.no_report)
     if format := getattr(arguments, "figures", None):
         result.figures(out / "figures", format=format)
-    shutil.rmtree(out / _CHECKPOINTS, ignore_errors=True)
+    shutil.rmtree(out / output.CHECKPOINTS, ignore_errors=True)
     print(f"{result}\n\nWrote {out / ('summary.json' if arguments.no_report else 'report.html')}")
     return _FAILED if result.verdict == "fail" else 0
 
@@ -157,8 +156,8 @@ def _run(arguments: Namespace, keywords: dict[str, Any]) -> int:
 def _batch(arguments: Namespace, keywords: dict[str, Any]) -> int:
     model = _model(arguments.model)
     out = arguments.out or Path("reports", f"batch_{model.name}")
-    rows = mechfit.batch(model, arguments.files, out, checkpoints=out / _CHECKPOINTS, **keywords)
-    shutil.rmtree(out / _CHECKPOINTS, ignore_errors=True)
+    rows = mechfit.batch(model, arguments.files, out, checkpoints=out / output.CHECKPOINTS, **keywords)
+    shutil.rmtree(out / output.CHECKPOINTS, ignore_errors=True)
     for name, row in rows.items():
         print(row["verdict"].ljust(8), name)
         if row["verdict"] == "refused":

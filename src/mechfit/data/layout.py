@@ -19,3 +19,8 @@ def keys(name: str, labels: Iterable[Iterable[object]]) -> list[str]:
 def by_headline(names: Iterable[str], headline: Sequence[str]) -> list[str]:
     """Those that begin with one of `headline` come first, in its order."""
     return sorted(names, key=lambda name: [*map(name.startswith, headline), True].index(True))
+
+
+def items(text: str) -> list[str]:
+    """Of a list that is written with commas."""
+    return [each.strip() for each in text.split(",") if each.strip()]

@@ -240,3 +240,8 @@ def in_energy(unit: str, energy: str | None) -> tuple[float, str]:
     old, new, factor = ("cal", "J", 4.184) if energy == "kJ" else ("J", "cal", 1 / 4.184)
     changed, count = re.subn(rf"^([numk]?){old}(?=$|/)", rf"\1{new}", unit)
     return (factor, changed) if energy and count else (1.0, unit)
+
+
+def labelled(label: str, unit: str) -> str:
+    """For an axis."""
+    return f"{label} ({pretty(unit)})".removesuffix(" ()")

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple, cast
 
+from mechfit.data.layout import items
 from mechfit.errors import InputError, listed, unknown
 from mechfit.inputs.settings import known_settings, reaching
 from mechfit.inputs.sources import Opened, Source, conditions, is_piece, joined, opened
@@ -32,19 +33,15 @@ def groups_of(
         if split_key(key)[0] == "group"
     }
     rest = {key: value for key, value in settings.items() if split_key(key)[0] != "group"}
-    if given and "group" not in _keys(by):
+    if given and "group" not in items(by):
         raise InputError("The setting group is used only with --by group. Add that, or drop the setting.")
     if stray := [name for name in given if name is not None and name not in models]:
         raise unknown("experiment", stray[0], models)
-    if "file" in _keys(by) and len(models) > 1:
+    if "file" in items(by) and len(models) > 1:
         return rest, {name: name for name in models}
     if given and (lacking := [name for name in models if not given.get(name, given.get(None))]):
         raise InputError(f'{listed(lacking)} is in no group. Add --set "group[{lacking[0]}]=NAME".')
     return rest, {name: given.get(name) or given[None] for name in models if given}
-
-
-def _keys(by: str) -> list[str]:
-    return [each.strip() for each in by.split(",") if each.strip()]
 
 
 def divided(
@@ -59,7 +56,7 @@ def divided(
     The runs of a project keep their own names.
     """
     columns, found = (
-        [key for key in _keys(by) if not (groups and key in ("file", "group"))],
+        [key for key in items(by) if not (groups and key in ("file", "group"))],
         dict[str, Stated](),
     )
     for name, source in sources.items():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mechfit.data.units import pretty
+from mechfit.data.units import labelled
 from mechfit.reporting.axes import Axes, Axis, box
 from mechfit.reporting.canvas import Picture, picture, shortened
 from mechfit.reporting.quantities import spans_decades
@@ -13,7 +13,7 @@ _VIEW = 2  # times the data's range, on either side
 
 
 def _labelled(label: str, unit: str) -> str:
-    return f"{shortened(label)} ({pretty(unit)})".removesuffix(" ()")
+    return labelled(shortened(label), unit)
 
 
 def shape(draws: np.ndarray, label: str, unit: str) -> Picture:

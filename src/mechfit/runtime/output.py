@@ -18,6 +18,7 @@ _TABLES = ("results_table.csv", "results_table.xlsx", "results_table.tex")
 OF_A_FIT = ("posterior.nc", "summary.json", "curve.csv", "report.html", *_TABLES)
 OF_AN_ASSESSMENT = ("assessment.nc", "summary.json", "report.html")
 OF_A_COMPARISON = ("summary.json", "report.html")
+CHECKPOINTS = ".checkpoints"  # in a results folder, until its work is finished
 _NOT_ON_WINDOWS = re.compile(r'(?i)[<>:"|?*]|^(con|prn|aux|nul|com[1-9]|lpt[1-9])(\.|$)')
 
 

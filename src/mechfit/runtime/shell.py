@@ -33,6 +33,11 @@ def _for_windows(word: str) -> str:
     return '"' + subprocess.list2cmdline([" " + word])[2:]  # the space has it quoted
 
 
+def by_number(name: str) -> str:
+    """A key that sorts run9 before run10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
 def matches(pattern: str) -> list[str]:
     """The paths that a pattern stands for, run9 before run10. What is no pattern stands for itself."""
     if os.path.lexists(pattern):
@@ -44,7 +49,7 @@ def matches(pattern: str) -> list[str]:
         found = glob.glob(reading, recursive=True)  # noqa: PTH207
         # Excel keeps a ~$ file beside each workbook that is open.
         if found := [each for each in found if not re.search(r"(^|[/\\])~\$", each)]:
-            return sorted(found, key=lambda each: (re.sub(r"\d+", lambda n: n[0].zfill(20), each), each))
+            return sorted(found, key=lambda each: (by_number(each), each))
     raise InputError(f"No file matches {pattern}. Check the path, and the folder that you are in.")
 
 

@@ -29,6 +29,7 @@ from mechfit.results.common import Note, as_json, decoded
 from mechfit.results.fit import Request, Summary
 from mechfit.runtime import executor, output
 from mechfit.runtime.progress import Listener, announce, check_cancelled, listening
+from mechfit.runtime.shell import by_number
 from mechfit.runtime.snapshot import Snapshot
 
 _MOST_FILES, _ESS = 5000, 3000
@@ -124,13 +125,13 @@ def _identity(model: Model, ready: dict[str, tuple[dict, dict]], priors: dict) -
 
 
 def _listed(given: Sequence[str | Path], out: Path, model: Model) -> list[Path]:
-    def by_number(path: Path) -> str:
-        return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name)
-
     def within_folder(folder: Path) -> list[Path]:
         if folder.suffix.lower() in model.record._folders:
             return [folder]
-        return sorted((each for each in folder.iterdir() if not each.name.startswith(".")), key=by_number)
+        return sorted(
+            (each for each in folder.iterdir() if not each.name.startswith(".")),
+            key=lambda path: by_number(path.name),
+        )
 
     paths = [each for path in map(Path, given) for each in (within_folder(path) if path.is_dir() else [path])]
     return [

@@ -11,7 +11,7 @@ from mechfit.app.answers import Chart
 from mechfit.app.changes import Change
 from mechfit.data.panels import Layer
 from mechfit.data.sketch import Edge, Pick, Sketch
-from mechfit.data.units import pretty
+from mechfit.data.units import labelled
 from mechfit.reporting.panel_figures import colour_of
 from mechfit.reporting.shapes import GREY, INK, ORANGE
 
@@ -44,7 +44,7 @@ def chart(sketch: Sketch, run: str, part: str, title: str, *, piece: bool = Fals
     few = len(sketch.edges) <= _MOST_DASHED
     edge = {"color": ORANGE, "width": 2.5 if few else 1.5, "dash": "dash" if few else "solid"}
     axis = {"showgrid": False, "zeroline": False, "linecolor": GREY, "ticks": "outside", "automargin": True}
-    y_label = f"{plot.y_label} ({pretty(plot.y_unit)})".removesuffix(" ()")
+    y_label = labelled(plot.y_label, plot.y_unit)
     layout = {
         "xaxis": axis | {"title": {"text": _text(plot.x_label)}, "type": "log" if plot.log_x else "linear"},
         "yaxis": axis | {"title": {"text": _text(y_label)}, "exponentformat": "power"},

@@ -22,8 +22,6 @@ from mechfit.errors import InputError
 from mechfit.runtime import output
 from mechfit.runtime.progress import Progress, check_cancelled
 
-_CHECKPOINTS = ".checkpoints"
-
 
 def warm_up() -> None:
     """Importing this module is most of it."""
@@ -36,13 +34,13 @@ def _keep(result: mechfit.Result | mechfit.Comparison, folder: Path, digest: str
     (folder / FITTED).unlink(missing_ok=True)
     result.save(folder)
     output.write(folder, [FITTED], {FITTED: digest.encode()})
-    shutil.rmtree(folder / _CHECKPOINTS, ignore_errors=True)
+    shutil.rmtree(folder / output.CHECKPOINTS, ignore_errors=True)
 
 
 def fit(digest: str) -> Shown:
     token = assembly.preview.set(lambda early: tell.get()(showing.fit(early)))
     try:
-        result = mechfit.run(STUDY, progress=tell.get(), checkpoints=Path(RESULTS, _CHECKPOINTS))
+        result = mechfit.run(STUDY, progress=tell.get(), checkpoints=Path(RESULTS, output.CHECKPOINTS))
     finally:
         assembly.preview.reset(token)
     tell.get()(Progress("Writing the report", 1))
@@ -85,7 +83,7 @@ def compare(digest: str, rivals: Mapping[str, dict[str, Any]]) -> Shown:
             tell.get()(Progress(f"{name}: {event.doing}", at / len(rivals)))
 
         results[name] = mechfit.run(
-            folder / f"{name}.toml", progress=listener, checkpoints=folder / _CHECKPOINTS
+            folder / f"{name}.toml", progress=listener, checkpoints=folder / output.CHECKPOINTS
         )
         results[name].save(folder / name)
         if results[name].verdict == "fail":

@@ -9,17 +9,18 @@ import numpy as np
 from mechfit.app.answers import Cell, Chart, Grid, Read, Said
 from mechfit.app.jobs import charts
 from mechfit.data import table
+from mechfit.data.layout import items
 from mechfit.data.panels import Layer, Plot
 from mechfit.data.record import Record
 from mechfit.data.sketch import Pick, Sketch
 from mechfit.data.table.addresses import address, letters
 from mechfit.data.table.sheets import DELIMITERS
-from mechfit.data.units import pretty
+from mechfit.data.units import labelled
 from mechfit.errors import Ambiguous, InputError
 from mechfit.inputs.catalogue import find_model
 from mechfit.inputs.experiments import Experiment, experiment
 from mechfit.inputs.settings import reaching
-from mechfit.inputs.sources import Opened, is_piece, opened
+from mechfit.inputs.sources import Opened, opened
 from mechfit.reporting import text
 from mechfit.results.fit import Condition
 
@@ -31,7 +32,7 @@ _DECADES = 100  # an axis that spans this ratio is logarithmic
 def read(
     name: str, path: str, reference: str, settings: Mapping[str, str], by: str, *unchanged: object
 ) -> Read:
-    model, keys = find_model(reference), [each.strip() for each in by.split(",") if each.strip()]
+    model, keys = find_model(reference), items(by)
     plain = {key: str(value) for key, value in reaching([name], model, settings).items()}
     with table.remembering():
         try:
@@ -55,7 +56,7 @@ def read(
         found = found._replace(conditions=found.conditions or _conditions(model.record, part, built))
         if built and (sketches := built.record._sketches(plain)):
             # One sensor's file is numbered anew when it joins the others, and must keep their window.
-            piece = is_piece(model.record, part) and part.reading.piece and not part.reading.part
+            piece = part.reading.piece and not part.reading.part
             drawn += [charts.chart(each, name, target, title, piece=piece) for each in sketches]
         elif sketch := _of_a_table(model.record, uncut, plain.get("exclude", "")):
             drawn.append(charts.chart(sketch, name, "", title))
@@ -125,7 +126,7 @@ def _of_a_table(kind: type[Record], source: Opened, excluded: str) -> Sketch | N
             Layer("points", x[out], y[out], tone="faint", label="left out"),
         ]
         picks = [Pick(at, "exclude", places[own].tolist(), excluded) for at, own in enumerate([~out, out])]
-    x_label = f"{across} ({pretty(units.get(across, ''))})".removesuffix(" ()")
+    x_label = labelled(across, units.get(across, ""))
     plot = Plot(layers, x_label=x_label, y_label=up, y_unit=units[up], log_x=log_x)
     return Sketch(
         "The measurements", "Click a point to leave it out, or to take it back." * bool(picks), plot, picks

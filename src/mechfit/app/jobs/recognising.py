@@ -13,6 +13,7 @@ from mechfit.data.record import Record
 from mechfit.errors import InputError
 from mechfit.inputs import registry
 from mechfit.language.model import Model
+from mechfit.runtime.shell import by_number
 
 type Rank = tuple[int, ...]  # the lower, the better the match
 
@@ -28,7 +29,7 @@ def files(path: str, own: Sequence[str], preferred: Sequence[str]) -> list[Recog
 def _within(path: Path, models: dict[str, Model], preferred: Sequence[str]) -> list[Recognised]:
     if not path.is_dir() or any(path.suffix.lower() in each.record._folders for each in models.values()):
         return [_recognised(path, models, preferred)]
-    inside = sorted(path.iterdir(), key=lambda each: re.sub(r"\d+", lambda n: n[0].zfill(9), each.name))
+    inside = sorted(path.iterdir(), key=lambda each: by_number(each.name))
     if not any(map(Path.is_dir, inside)) and (whole := _recognised(path, models, preferred)).models:
         return [whole]
     return [found for each in inside for found in _within(each, models, preferred)]

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from mechfit.data import units
+from mechfit.data.layout import items
 from mechfit.data.table import addresses, blocks, cells, files, headings, measures, series
 from mechfit.data.table.account import Part
 from mechfit.data.table.files import chosen, open_sheet, open_sheets, remembering, worksheets
@@ -86,7 +87,7 @@ def read(
     """
     if PART in settings:
         return settings[PART]
-    by, ignored = (_items(settings.get(key, "")) for key in (BY, "ignore"))
+    by, ignored = (items(settings.get(key, "")) for key in (BY, "ignore"))
     if (replicates := settings.get("replicates", "together")) not in ("together", "separate"):
         raise unknown("choice for replicates", replicates, ("together", "separate"))
     choices = {name: (unit,) if isinstance(unit, str) else unit for name, unit in wanted.items()}
@@ -101,7 +102,7 @@ def read(
     for name in ignored:
         if name not in ("table", "column") and not any(column.is_called(name) for column in known):
             raise unknown("column to ignore", name, [*(each.title for each in known), "table", "column"])
-    addresses.exclude(found, _items(settings.get("exclude", "")))
+    addresses.exclude(found, items(settings.get("exclude", "")))
     fitted = [own for each in found for name, own in each.columns.items() if name not in names]
     fitted += measures.statistics(found)
     reader = measures.Reader(settings, cells.decimal_mark(fitted, delimiter, settings), need_units, unit)
@@ -135,10 +136,6 @@ def refuse_gaps(part: Part, names: Collection[str]) -> None:
                 f"Line {part.lines[gaps.argmax()]} has no value for {name}, and this model needs every row "
                 "in turn. Fill it in."
             )
-
-
-def _items(text: str) -> list[str]:
-    return [each.strip() for each in text.split(",") if each.strip()]
 
 
 def _series(

@@ -15,6 +15,7 @@ from defusedxml import DefusedXmlException, ElementTree
 from mechfit.data import table, units
 from mechfit.errors import InputError, listed
 from mechfit.instruments.sensorgrams.traces import Trace, injected
+from mechfit.runtime.shell import by_number
 
 _GATOR = re.compile(r"(?i)Assay_(\d+)_Channel(\d+)\.csv(\.gz)?")
 _GATOR_UNITS = {"PM": "pM", "NM": "nM", "UM": "uM", "MM": "mM", "M": "M"}
@@ -36,7 +37,9 @@ def read(path: Path, settings: Mapping[str, str]) -> Read | None:
     if not path.is_dir():
         return _file(path, settings)
     names = re.compile(rf"(?i).*\.frd|.*Results\.txt|{_GATOR.pattern[4:]}")
-    files = sorted((each for each in path.iterdir() if names.fullmatch(each.name)), key=_by_number)
+    files = sorted(
+        (each for each in path.iterdir() if names.fullmatch(each.name)), key=lambda each: by_number(each.name)
+    )
     found = []
     for file in [each for each in files if each.suffix.lower() == ".frd"] or files:
         try:
@@ -50,10 +53,6 @@ def read(path: Path, settings: Mapping[str, str]) -> Read | None:
         files=list(dict.fromkeys(file for each in sensors for file in each.files)),
         one_sensor=False,
     )
-
-
-def _by_number(path: Path) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(9), path.name)
 
 
 def _file(path: Path, settings: Mapping[str, str]) -> Read | None:
