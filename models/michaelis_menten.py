@@ -1,7 +1,7 @@
 import numpy as np
 
 import mechfit as mf
-from mechfit.assays import Inhibition, Rates, inhibition_constants, model
+from mechfit.assays import Inhibition, Rates, half_saturation, inhibition_constants, model
 
 BINDING = mf.Scheme("E + I = EI")
 SUBSTRATE, INHIBITOR = np.meshgrid(np.geomspace(3, 400, 8), [0, 5, 15, 45])
@@ -23,10 +23,10 @@ def michaelis_menten(
     m: mf.Recorder, plate: Rates, *, inhibition: Inhibition = "mixed", substrate_inhibition: bool = False
 ) -> None:
     """An enzyme's initial rates, perhaps with an inhibitor. Vmax is in the rates' own unit."""
-    Km = m.param("Km", mf.LogUniform(1e-5, 1e8), unit="uM", about="Michaelis constant")
+    Km = half_saturation(m, "Km", "Michaelis constant")
     Vmax = m.param("Vmax", mf.LogUniform(1e-15, 1e15), unit=plate.rate_unit, about="the limiting rate")
     S = plate.true(m, "substrate")
-    bound = S * (1 + S / m.param("Ks", mf.LogUniform(1e-3, 1e9), unit="uM")) if substrate_inhibition else S
+    bound = S * (1 + S / half_saturation(m, "Ks", "of a second substrate")) if substrate_inhibition else S
     enzyme = None if plate.enzyme is None else plate.true(m, "enzyme")
     if enzyme is not None and (factor := plate.in_micromolar_per_second()):
         kcat = m.derive("kcat", factor * Vmax / enzyme, unit="1/s", about="turnover number")

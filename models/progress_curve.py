@@ -5,7 +5,14 @@ import numpy as np
 from jax import Array
 
 import mechfit as mf
-from mechfit.assays import Inhibition, ProgressCurves, inhibition_constants, model, saturable_decay
+from mechfit.assays import (
+    Inhibition,
+    ProgressCurves,
+    half_saturation,
+    inhibition_constants,
+    model,
+    saturable_decay,
+)
 
 TIME, SUBSTRATE = (each.ravel() for each in np.meshgrid(np.linspace(0, 900, 16), np.geomspace(5, 320, 7)))
 PLATE = ProgressCurves(time=TIME, substrate=SUBSTRATE, signal=TIME / 1000, gain=0.01)
@@ -21,15 +28,15 @@ def progress_curve(
     product_inhibition: Annotated[bool, "the product competes with the substrate"] = False,
 ) -> None:
     """Whole progress curves, by the integrated Michaelis-Menten equation, of an enzyme that may decay."""
-    Km = m.param("Km", mf.LogUniform(1e-5, 1e8), unit="uM", about="Michaelis constant")
-    Vmax = m.param("Vmax", mf.LogUniform(1e-10, 1e8), unit="uM/s", about="the limiting rate at time zero")
+    Km = half_saturation(m, "Km", "Michaelis constant")
+    Vmax = m.param("Vmax", mf.LogNormal(0.1, 7), unit="uM/s", about="the limiting rate at time zero")
     if plate.enzyme is not None:
         kcat = m.derive("kcat", Vmax / plate.true(m, "enzyme").max(), unit="1/s", about="turnover number")
         m.derive("specificity", 1e6 * kcat / Km, unit="1/M/s", label="kcat/Km")
     decay = m.nuisance("decay", mf.LogNormal(0.1 / plate.time.max(), 1.5), unit="1/s", about="of the enzyme")
     with_free, with_complex = inhibition_constants(m, inhibition, plate.inhibitor)
     inhibitor = 0 if plate.inhibitor is None else plate.by_curve(plate.true(m, "inhibitor"))
-    with_product = 1 / m.param("Kp", mf.LogUniform(1e-4, 1e8), unit="uM") if product_inhibition else 0
+    with_product = 1 / half_saturation(m, "Kp", "of the product") if product_inhibition else 0
 
     def left(start: Array, time: Array, activity: Array) -> Array:
         turnover = -Vmax * activity * jnp.expm1(-decay * time) / decay

@@ -2,7 +2,7 @@
 
 from mechfit.instruments.common.assay import model
 from mechfit.instruments.common.chemistry import affinity
-from mechfit.instruments.enzymes.inhibition import Inhibition, inhibition_constants
+from mechfit.instruments.enzymes.constants import Inhibition, half_saturation, inhibition_constants
 from mechfit.instruments.enzymes.progress import ProgressCurves
 from mechfit.instruments.enzymes.rates import Rates
 from mechfit.instruments.sensorgrams.sensorgram import Sensorgram
@@ -28,6 +28,7 @@ __all__ = [
     "Spectra",
     "TwoSites",
     "affinity",
+    "half_saturation",
     "inhibition_constants",
     "model",
     "saturable_decay",

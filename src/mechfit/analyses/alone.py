@@ -4,9 +4,10 @@ import itertools
 from collections.abc import Mapping
 
 import numpy as np
+from msgspec import UNSET, structs
 from scipy.special import ndtr, ndtri
 
-from mechfit.analyses import consequences, policy
+from mechfit.analyses import consequences, headline, policy
 from mechfit.analyses.fit import Fit, Section
 from mechfit.analyses.reweighting import LEVELS
 from mechfit.data import units
@@ -17,8 +18,8 @@ from mechfit.inputs.setup import problem_of
 from mechfit.language.marginal import Marginal
 from mechfit.language.particular import split_key
 from mechfit.language.problem import Problem
-from mechfit.results.common import Interval, moments
-from mechfit.results.fit import Alone, Sentence, Share
+from mechfit.results.common import Interval, Remarks, moments
+from mechfit.results.fit import Alone, Facts, Sentence, Share
 from mechfit.runtime.progress import announce
 
 _MOST_SOURCES = 6
@@ -51,27 +52,63 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         announce(f"Fitting {source} alone", at / len(wanted))
         if (problem := _problem(fit, parts[source])) and (own := fit.refit(problem, LEAST_ESS, rng)).sound:
             draws[source] = own.scalars
-    found, shown = list[Finding](), dict[str, dict[str, Share]]()
+    found, shown, disputed = list[Finding](), dict[str, dict[str, Share]](), set[str]()
     if failed := [each for each in wanted if each not in draws]:
         message = f"{listed(failed)} could not be fitted alone, so a conflict with the rest would go unseen."
         found.append(Finding("warn", "conflict", message))
-    for key, having in shared.items():
-        if len(own_draws := {each: draws[each][key] for each in having if key in draws.get(each, ())}) > 1:
+    for key in shared:
+        if len(own_draws := _each_alone(fit, key, parts, draws)) > 1:
             levels = {each: _levels(fit, key, values) for each, values in own_draws.items()}
             weights = {each: np.ptp(ends) ** -2.0 for each, ends in levels.items()}
             for name in (name for name in _following(fit, key) if name not in shown):
                 unit = fit.problem.variables[name.partition("[")[0]].unit
                 shown[name] = {
-                    each: Share(_interval(_of(draws[each], name), unit), weight / sum(weights.values()))
-                    for each, weight in weights.items()
-                    if np.size(_of(draws[each], name))
+                    each: Share(_interval(values, unit), weights[each] / sum(weights.values()))
+                    for each, values in _each_alone(fit, name, parts, draws, like=key).items()
                 }
-            found += _conflict(fit, key, levels, shown, len(shared))
+            found.append(_conflict(fit, key, levels, shown, len(shared)))
+            disputed |= {key} if found[-1].level == "warn" else set()
     if not shown:
         return Section(findings=found)
     worst = [each for each in found if each.level == "warn"][:2] or found[:1]
     sentence = Sentence("Each instrument's data were also fitted alone, to test that they agree")
-    return Section(findings=worst, data=Alone(shown), methods=[sentence])
+    remarks = _compromises(fit, disputed, parts, draws)
+    return Section(
+        findings=worst, data=Alone(shown), methods=[sentence], remarks=remarks, facts=_tables(fit, remarks)
+    )
+
+
+def _compromises(
+    fit: Fit,
+    disputed: set[str],
+    parts: Mapping[str, list[str]],
+    draws: Mapping[str, Mapping[str, np.ndarray]],
+) -> dict[str, Remarks]:
+    """What follows from a disputed parameter, and whatever else the dispute has pulled out of place."""
+    structure, found = fit.problem.structure, {}
+    for key in consequences.watched(fit):
+        name, runs = key.partition("[")[0], {*structure.sharing(key)}
+        near = {each.partition("[")[0] for each in disputed if runs & {*structure.sharing(each)}}
+        if near and (own := _each_alone(fit, key, parts, draws)):
+            levels = {each: np.quantile(values, LEVELS) for each, values in own.items()}
+            joint = np.median(fit.sampled.scalars[key])
+            pulled = not any(low <= joint <= high for low, _, high in levels.values())
+            if pulled or near & {name, *structure.depends_on[name]}:
+                found[key] = Remarks(conflict={each: ends[1] for each, ends in levels.items()})
+    return found
+
+
+def _tables(fit: Fit, remarks: Mapping[str, Remarks]) -> Facts:
+    """The paper's table and the contrasts again, without those numbers."""
+    if not remarks:
+        return Facts()
+    contrasts = {
+        key: structs.replace(each, withheld=True)
+        for key, each in (fit.section("contrasts").facts.contrasts or {}).items()
+        if remarks.keys() & {key, f"{key.partition('[')[0]}[{each.reference}]"}
+    }
+    said = {**fit.section("model_checks").remarks, **remarks}
+    return Facts(headline=headline.table(fit, said), contrasts=contrasts or UNSET)
 
 
 def _problem(fit: Fit, names: list[str]) -> Problem | None:
@@ -102,10 +139,22 @@ def _following(fit: Fit, key: str) -> list[str]:
     return [*(each + key.removeprefix(name) for each in chief), key]
 
 
-def _of(scalars: Mapping[str, np.ndarray], key: str) -> np.ndarray:
-    """What is derived has a value for each experiment, and these are all alike."""
-    alike = (each for name, each in scalars.items() if "[" not in key and name.partition("[")[0] == key)
-    return scalars[key] if key in scalars else next(alike, np.zeros(0))
+def _each_alone(
+    fit: Fit,
+    key: str,
+    parts: Mapping[str, list[str]],
+    draws: Mapping[str, Mapping[str, np.ndarray]],
+    like: str = "",
+) -> dict[str, np.ndarray]:
+    """Its draws from each source that has it for its group. Among fewer runs it may bear another label."""
+    name, every, found = key.partition("[")[0], fit.setup.experiments, {}
+    groups = {every[run].group for run in fit.problem.structure.sharing(like or key)}
+    for source, scalars in draws.items():
+        runs = [run for run in parts[source] if every[run].group in groups]
+        labels = [key, *(f"{name}[{label}]" for run in runs for label in (every[run].group, run)), name]
+        if runs and (label := next((each for each in labels if each in scalars), "")):
+            found[source] = scalars[label]
+    return found
 
 
 def _levels(fit: Fit, key: str, draws: np.ndarray) -> np.ndarray:
@@ -115,7 +164,7 @@ def _levels(fit: Fit, key: str, draws: np.ndarray) -> np.ndarray:
 
 def _conflict(
     fit: Fit, key: str, levels: Mapping[str, np.ndarray], shown: Mapping[str, Mapping[str, Share]], tests: int
-) -> list[Finding]:
+) -> Finding:
     def apart(pair: tuple[str, str]) -> bool:
         """Each interval counts by its half that faces the other."""
         low, high = sorted((levels[each] for each in pair), key=lambda ends: ends[1])
@@ -126,11 +175,8 @@ def _conflict(
     label = fit.problem.variables[name.partition("[")[0]].label + name[len(name.partition("[")[0]) :]
     if not (clashes := [{*pair} for pair in pairs if apart(pair)]):
         shares = listed(f"{each} {share.weight:.0%}" for each, share in shown[name].items())
-        return [
-            Finding(
-                "info", "conflict", f"Fitted alone, they agree on {label}. Their weights in it are {shares}."
-            )
-        ]
+        message = f"Fitted alone, they agree on {label}. Their weights in it are {shares}."
+        return Finding("info", "conflict", message)
     said = listed(f"{_written(share.alone, fit)} by {each}" for each, share in shown[name].items())
     odd = set.intersection(*clashes)
     advice = "Find out which is at fault"
@@ -141,7 +187,7 @@ def _conflict(
         f"intervals allow. The joint value is a compromise that should not be quoted. {advice}, starting "
         "with the active concentrations, the buffers and any label or surface."
     )
-    return [Finding("warn", "conflict", message)]
+    return Finding("warn", "conflict", message)
 
 
 def _written(value: Interval, fit: Fit) -> str:

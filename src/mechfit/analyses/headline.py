@@ -1,5 +1,7 @@
 """The numbers that a paper's table gives: a row for each group, and a column for each chief quantity."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from mechfit.analyses import estimates, policy
@@ -12,6 +14,10 @@ _MOST_COLUMNS = 12
 
 
 def analyse(fit: Fit, rng: np.random.Generator) -> Section:
+    return Section(facts=Facts(headline=table(fit, fit.section("model_checks").remarks)))
+
+
+def table(fit: Fit, remarks: Mapping[str, Remarks]) -> list[Headline]:
     """Where the runs of a group differ in more than a nuisance, each has its own row."""
     names, groups = _chief(fit), dict[str, list[str]]()
     for run, each in fit.setup.experiments.items():
@@ -21,9 +27,11 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     for group, runs in groups.items():
         for own in [runs] if all(_agree(fit, name, runs) for name in names) else [[run] for run in runs]:
             title = own[0] if own != runs else group or (runs[0] if len(runs) == 1 else "all runs")
-            cells = {name: _reported(fit, name, keys) for name in names if (keys := _keys(fit, name, own))}
+            cells = {
+                name: _reported(fit, name, keys, remarks) for name in names if (keys := _keys(fit, name, own))
+            }
             rows.append(Headline(title, group, own, cells))
-    return Section(facts=Facts(headline=rows if names else []))
+    return rows if names else []
 
 
 def _chief(fit: Fit) -> list[str]:
@@ -56,9 +64,9 @@ def _agree(fit: Fit, name: str, runs: list[str]) -> bool:
     return bool(np.all(np.ptp(levels, axis=0) <= policy.SLIGHT * np.ptp(levels[0])))
 
 
-def _reported(fit: Fit, name: str, keys: list[str]) -> Reported:
+def _reported(fit: Fit, name: str, keys: list[str], remarks: Mapping[str, Remarks]) -> Reported:
     """The mean over the runs that measure it."""
-    variable, remarks = fit.problem.variables[name], fit.section("model_checks").remarks
+    variable = fit.problem.variables[name]
     measured = [key for key in keys if key not in remarks]
     draws = np.mean([fit.sampled.scalars[key] for key in measured or keys], axis=0)
     found = Reported(

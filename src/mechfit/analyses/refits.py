@@ -9,9 +9,10 @@ import xarray as xr
 
 from mechfit.analyses import consequences, draws, estimates, heterogeneity, policy, predictive, residuals
 from mechfit.analyses.fit import Fit, Section, Successor
+from mechfit.data.options import typed
 from mechfit.data.record import Record
 from mechfit.findings import Diagnosis, Finding
-from mechfit.inference.policy import LEAST_ESS
+from mechfit.inference.policy import LEAST_ESS, ROUGH_ESS
 from mechfit.inputs.setup import by_experiment, parsed, with_settings
 from mechfit.language.particular import split_key
 from mechfit.results.common import overlaid
@@ -36,7 +37,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
             finding = dataclasses.replace(finding, experiments=tuple(open_in))
         announce(f"Fitting again: {finding.refit_title}", 0.5)
         settings = _scoped(fit, finding)
-        setup, ess = with_settings(fit.setup, settings), LEAST_ESS * (1 if fit.problem.expensive else 2)
+        setup, ess = with_settings(fit.setup, settings), ROUGH_ESS if fit.problem.expensive else 2 * LEAST_ESS
         again = dataclasses.replace(fit, setup=setup, sampled=fit.refit(setup.problem, ess, rng))
         if isinstance(finding, Diagnosis):
             if successor := _successor(fit, again, finding, settings):
@@ -133,7 +134,7 @@ def _successor(fit: Fit, again: Fit, finding: Diagnosis, settings: Mapping[str, 
     if not finding.replaces or (lead := _lead(fit, again)) < policy.DECISIVE:
         return None
     options = dict(fit.setup.experiments[finding.experiments[0]].applied.options)
-    before = {key: str(options[split_key(key)[0]]) for key in settings}
+    before = {key: typed(options[split_key(key)[0]]) for key in settings}
     needed = [each for each in finding.priors if each[0] not in replaced]
     priors = {n + key.removeprefix(split_key(key)[0]): prior for n, prior, _ in needed for key in settings}
 
@@ -147,7 +148,9 @@ def _successor(fit: Fit, again: Fit, finding: Diagnosis, settings: Mapping[str, 
             f"The fit with {consequences.flags(before)} is shown beside it.",
             finding.advice,
         ]
-        refit, groups = _shown(fit, "With " + ", ".join(f"{n}={options[n]}" for n in finding.refit), before)
+        refit, groups = _shown(
+            fit, "With " + ", ".join(f"{n}={typed(options[n])}" for n in finding.refit), before
+        )
         refit.replaced_by = dict(settings)
         found = Finding("warn", finding.check, " ".join(sentences))
         return Section(findings=[found], facts=Facts(refits=[refit]), groups=groups)

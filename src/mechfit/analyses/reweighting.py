@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mechfit.inference.engine import weights as iw
+from mechfit.inference.policy import ROUGH_ESS
 from mechfit.inference.sampling import Sampled
 from mechfit.language.problem import Problem
 
@@ -12,7 +13,6 @@ LEVELS = (0.025, 0.5, 0.975)
 FINE_LEVELS = (np.arange(200) + 0.5) / 200
 FINELY_KEPT = 6  # the first few quantities, whose whole shape the report's slider draws
 _DRAWS = 8000
-_LEAST_REWEIGHTED = 600  # effective draws; an interval's end is then good to 3% of its width
 _MOST_PARETO_K = 0.45  # above a half, weights have no variance and widened intervals come out too narrow
 
 
@@ -67,7 +67,7 @@ class Source:
 
     def sound(self, log_weights: np.ndarray) -> bool:
         size = self.worth * iw.effective_size(log_weights)
-        return size >= _LEAST_REWEIGHTED and iw.pareto_k(log_weights) < _MOST_PARETO_K
+        return size >= ROUGH_ESS and iw.pareto_k(log_weights) < _MOST_PARETO_K
 
     def estimate(self, log_weights: np.ndarray | None = None) -> Estimate:
         log_weights = np.zeros(len(self.log_prior)) if log_weights is None else log_weights

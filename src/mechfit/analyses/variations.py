@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 
 from mechfit.analyses.reweighting import Estimate, Source
 from mechfit.errors import InputError
-from mechfit.inference.policy import LEAST_ESS
+from mechfit.inference.policy import LEAST_ESS, ROUGH_ESS
 from mechfit.inference.sampling import Sampled
 from mechfit.language.continuous import (
     Cauchy,
@@ -72,7 +72,10 @@ class _Sweeper:
         self.quantities = [name for name in named if name in sampled.mixing][:_MOST_QUANTITIES]
         self.problem, self.refit, self.stated = problem, refit, Source(problem, sampled, self.quantities)
         self.affordable = not problem.expensive or sampled.draws.evaluations * problem.size < _MOST_WORK
-        if not self.affordable:
+        self.large = not self.affordable or (
+            problem.expensive and sampled.draws.evaluations * problem.cost > _SPARE_WORK / 3
+        )
+        if self.large:
             self.stated.trust_margins()
         self.sources, self.work = [self.stated], list[float]()
 
@@ -90,15 +93,13 @@ class _Sweeper:
     def refitted(
         self, make: Callable[[], Problem], *, needed: bool, ess: int = LEAST_ESS
     ) -> tuple[str, Estimate | None]:
-        if not needed and (
-            not self.affordable or len(self.work) >= _MOST_REFITS or sum(self.work) > _SPARE_WORK
-        ):
+        if not needed and (self.large or len(self.work) >= _MOST_REFITS or sum(self.work) > _SPARE_WORK):
             return "not run: needs another refit", None
         try:
             varied = make()
         except InputError:
             return _CRAMPED, None
-        again = self.refit(varied, ess)
+        again = self.refit(varied, ROUGH_ESS if self.large else ess)
         self.work.append(again.draws.evaluations * varied.cost)
         if not again.sound:
             return "the refit did not converge", None
@@ -115,7 +116,7 @@ class _Sweeper:
         if covered and self.stated.sound(log_weights):
             return "reweighted", self.stated.estimate(log_weights)
         found = self.refitted(
-            lambda: varied, needed=self.affordable, ess=LEAST_ESS if varied.dim > 20 else 6000
+            lambda: varied, needed=not self.large, ess=LEAST_ESS if varied.dim > 20 else 6000
         )
         if found[1]:
             self.stated.learn_from(self.sources[-1])

@@ -47,6 +47,11 @@ class Option:
         raise InputError(f"{self.name}={given} is not allowed. Use {self.accepts}.")
 
 
+def typed(value: object) -> str:
+    """An option's value as the manual writes it."""
+    return ("no", "yes")[value] if isinstance(value, bool) else str(value)
+
+
 def _alternatives(annotation: Any) -> tuple[Any, ...]:
     if get_origin(annotation) in (Union, UnionType):
         return tuple(kind for part in get_args(annotation) for kind in _alternatives(part))

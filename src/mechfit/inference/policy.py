@@ -113,6 +113,7 @@ STRANDED_AFTER = 6  # steps without a jump
 
 MOST_R_HAT = 1.01  # Vehtari et al. (2021), and for nested R-hat Margossian et al. (2025)
 LEAST_ESS = 2000  # an end of a normal's 95% interval then has an error of 1.5% of its width
+ROUGH_ESS = 600  # for a check; that error is then 3%
 MOST_PARETO_K = 0.7  # Vehtari et al. (2024)
 MOST_DIVERGENT = 0.01  # of trajectories; fewer cannot hide a 2.5% tail
 TOO_DIVERGENT = 0.005  # above this share, NUTS starts again with shorter steps, at several times the cost

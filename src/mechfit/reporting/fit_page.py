@@ -129,7 +129,8 @@ def page(summary: Summary, tree: xr.DataTree) -> str:
             (
                 label,
                 Scale.of(joint, energy).unit,
-                estimate(joint, energy),
+                "together, a compromise" if joint.conflict else "together",
+                estimate(structs.replace(joint, conflict=None), energy),
                 [
                     (source, *estimate(each.alone, energy, like=Scale.of(joint, energy)), each.weight)
                     for source, each in shares.items()

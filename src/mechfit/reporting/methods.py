@@ -2,6 +2,7 @@
 
 import math
 
+from mechfit.errors import listed
 from mechfit.inference.citations import REFERENCES
 from mechfit.results.fit import Sentence, Summary
 
@@ -22,9 +23,11 @@ def written(summary: Summary) -> tuple[str, list[str]]:
 
 def _of_sampling(summary: Summary) -> list[Sentence]:
     (main, *others), count, evidence = summary.backends, len(summary.experiments), summary.log_evidence
+    names = listed(summary.models, 12)
+    subject = f"models {names} were" if len(summary.models) > 1 else f"model {names} was"
     found = [
         Sentence(
-            f"The model {summary.model.name} was fitted{f' jointly to {count} experiments' * (count > 1)} "
+            f"The {subject} fitted{f' jointly to {count} experiments' * (count > 1)} "
             f"by Bayesian inference with mechfit {summary.versions['mechfit']}, under the priors in the "
             "table"
         ),

@@ -71,6 +71,7 @@ def caption(summary: Summary) -> str:
         f"Changes are against {summary.request.reference}; P is the probability of the direction shown."
         * any(isinstance(each, Contrast) for each in cells),
         "The sign > or < marks a bound." * any(each.limit for each in cells),
+        "Where experiments conflict, the median from each alone is given." * any(e.conflict for e in cells),
         "A dash marks what the data do not measure." * any(each.withheld for each in cells),
     ]
     return " ".join(filter(None, sentences))

@@ -58,13 +58,16 @@ class Scale:
 
 
 def estimate(each: Interval, energy: Energy = None, like: Scale | None = None) -> tuple[str, str]:
-    """The median and the interval, or in their place a bound or the separate modes."""
+    """The median and the interval, or in their place a bound, the separate modes or the rival answers."""
     scale = Scale.of(each, energy, like)
     if each.withheld:
         return "–", "not measured"
     if each.limit:
         bound = float(f"{scale.factor * each.limit.value:.{3 if 'mol' in scale.unit else 2}g}")
         return minus(f"{each.limit.side} {bound:g}"), "a bound only"
+    if each.conflict:
+        own = {name: f"{float(f'{scale.factor * value:.3g}'):g}" for name, value in each.conflict.items()}
+        return "conflict", "alone: " + ", ".join(f"{minus(text)} by {name}" for name, text in own.items())
     if each.modes:
         places = [
             f"{within(each, part, scale)[0]} ({percent(part.share)})" for part in each.modes[:_MOST_MODES]

@@ -52,6 +52,7 @@ class Remarks(Struct, kw_only=True, omit_defaults=True):
     limit: Limit | None = None  # where the data only bound it
     withheld: bool = False  # the data do not measure it, so its statistics are not shown
     modes: list[Part] | None = None  # where separate modes leave its own median and interval without meaning
+    conflict: dict[str, Real] | None = None  # each instrument's median, where the joint one is a compromise
     information_gain: Real | None = None
     identified: Identified | None = None
     measure: Measure | None = None
@@ -68,7 +69,7 @@ class Interval(Remarks):
     @property
     def disowned(self) -> bool:
         """Whether its median and interval must not be shown."""
-        return bool(self.withheld or self.limit or self.modes)
+        return bool(self.withheld or self.limit or self.modes or self.conflict)
 
 
 class Moments(Interval):

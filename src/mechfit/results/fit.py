@@ -252,6 +252,12 @@ class Summary(Facts):
     versions: dict[str, str]
     sections: dict[str, StoredSection] = {}
 
+    @property
+    def models(self) -> list[str]:
+        """Those that were fitted, but for the controls'."""
+        own = (each.model for each in self.experiments.values() if not each.control)
+        return list(dict.fromkeys([self.model.name, *own]))
+
 
 class StoredFit(NamedTuple):
     summary: Summary

@@ -88,11 +88,13 @@ def _stages(targets: list[Target], modes: list[Modes], plan: Plan) -> Iterator[D
 def _by_mixture(
     targets: list[Target], runs: list[Adapted], plan: Plan, least: float
 ) -> Generator[Draws, None, list[Weighted]]:
+    # For few draws that are dear, a poor proposal costs less than learning a good one.
+    effort = min(plan.ess / policy.LEAST_ESS, 1) if targets[0].density.expensive else 1
     for _ in range(policy.ATTEMPTS):
-        runs = advance(adapt, targets, runs)
+        runs = advance(partial(adapt, effort=effort), targets, runs)
         seen = [each.seen for each in runs if each.seen]
         efficiency = float(np.median([each.efficiency for each in seen]))
-        if efficiency < least and not targets[0].spent:
+        if efficiency < effort * least and not targets[0].spent:
             break
         size = max(len(each.mixture) for each in runs)
         kind = (

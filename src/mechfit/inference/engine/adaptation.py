@@ -71,15 +71,18 @@ def proposal(mixture: Mixture) -> Mixture:
     return mixture.defensive().joined(main.widened(1 + policy.PROBING / main.dim**0.5), policy.PROBES)
 
 
-def adapt(target: Target, adapted: Adapted) -> Adapted:
-    """Draws that were `seen` before have shown the mixture to be wanting, so it then learns for longer."""
+def adapt(target: Target, adapted: Adapted, effort: float = 1.0) -> Adapted:
+    """Draws that were `seen` before have shown the mixture to be wanting, so it then learns for longer.
+
+    It is content with `effort` times the usual efficiency.
+    """
     mixture, drawn, again = adapted.mixture, adapted.seen, adapted.seen is not None
     pool: list[tuple[np.ndarray, np.ndarray]] = []
     count = policy.ROUND * max(4, target.dim // 2, len(mixture) // 4)
     # A component's cost, and the draws that determine it, grow with the unknowns.
     most = len(mixture) + int(policy.MOST_NEW_COMPONENTS * min(1, policy.FEW_UNKNOWNS / target.dim) ** 3)
     good = policy.GOOD_IF_COSTLY if target.density.cost > policy.COSTLY else policy.GOOD
-    good, reached = policy.GOOD_AGAIN if again else good, 0.0
+    good, reached = effort * (policy.GOOD_AGAIN if again else good), 0.0
     for at in range(policy.ROUNDS):
         if at or drawn is None:
             more = 2 if at > 2 and len(mixture) > 1 else 1
