@@ -118,6 +118,27 @@ def test_every_kind_of_sensorgram_gives_the_same_referenced_curves(write, tmp_pa
     assert_referenced(record("sensorgram", data, **settings))
 
 
+@pytest.mark.parametrize("write", [side_by_side, biacore, frd, gator])
+def test_stated_concentrations_take_the_place_of_the_file_s(write, tmp_path):
+    data, settings = write(tmp_path)
+    data = tmp_path if write is gator else data
+    run = record("sensorgram", data, analyte="0,3,5uM", **settings)
+    np.testing.assert_allclose(np.unique(run.analyte), [3, 5])
+    with pytest.raises(mf.InputError, match="there are 3 injections"):
+        record("sensorgram", data, analyte="0,3uM", **settings)
+    if not settings:
+        with pytest.raises(mf.InputError, match="injection is for a file that lacks"):
+            record("sensorgram", data, injection="0,50s")
+
+
+def test_a_gator_s_channel_that_a_spreadsheet_saved_with_semicolons(tmp_path):
+    for each in gator(tmp_path)[0]:
+        text = gzip.decompress(each.read_bytes()).decode().replace(",", ";").replace(".", ",")
+        each.with_suffix("").write_text(text)
+        each.unlink()
+    assert_referenced(record("sensorgram", tmp_path))
+
+
 def test_a_surface_without_ligand_is_subtracted(tmp_path):
     path, settings = long_table(tmp_path)
     rows = [(t, 0.5 * c * np.clip(t, 0, 100) / 100, c) for c in NANOMOLAR for t in TIME]
@@ -265,6 +286,16 @@ def test_a_prometheus_workbook_s_samples_are_groups(tmp_path):
     np.testing.assert_allclose(wild.signal / (wild.temperature - 273.15), np.repeat([1, 3, 2, 6], 20))
     series = record("thermal_unfolding", path, ligand="0,1,2mM", wavelength="350nm")
     np.testing.assert_allclose(series.ligand, np.repeat([0, 1000, 2000], 20))
+    for at, cell in enumerate(["Ligand (nM)", 0, 50, 2500.5], start=1):
+        book["Overview"].cell(at, 3, cell)
+    book["Overview"].insert_rows(1, 2)
+    book["Overview"].insert_cols(1)
+    book.save(path)
+    np.testing.assert_allclose(record("thermal_unfolding", path).ligand, np.repeat([0, 0.05, 2.5005] * 2, 20))
+    book["Overview"]["D5"] = "about 50"
+    book.save(path)
+    with pytest.raises(mf.InputError, match=r"'about 50' under Ligand \(nM\) for capillary 2"):
+        record("thermal_unfolding", path)
 
 
 def test_a_melt_without_a_unit_is_not_read_as_kelvin(tmp_path):

@@ -195,8 +195,8 @@ class Record:
         """As it would be fitted without its control."""
         return self
 
-    def _protocols(self, expected: Mapping[str, float]) -> list[dict[str, str]]:
-        """Settings that are worth trying, if the parameters are about as `expected`."""
+    def _protocols(self, known: Mapping[str, np.ndarray]) -> list[dict[str, str]]:
+        """Settings that are worth trying, given draws of what is `known` of each quantity."""
         return []
 
     def _bench(self, settings: Mapping[str, object]) -> Bench | None:

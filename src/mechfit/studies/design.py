@@ -113,10 +113,10 @@ class _Candidate:
 
 
 def proposed(problem: Problem) -> list[dict[str, str]]:
-    """The protocols that the experiment's instrument suggests, for the middle of what is known."""
+    """The protocols that the experiment's instrument suggests, for what is known."""
     (record,) = problem.experiments.values()
     prior = scalars(problem, problem.values(problem.draw_prior(np.random.default_rng(0), _PRIOR_DRAWS)))
-    if not (found := record._protocols({name: float(np.median(each)) for name, each in prior.items()})):
+    if not (found := record._protocols(prior)):
         raise InputError("Name the protocols to choose between, each with --try.")
     return found
 

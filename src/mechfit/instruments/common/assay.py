@@ -1,7 +1,7 @@
 """The record that the assays build on: how it reads a table, and what its concentrations are worth."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
@@ -114,9 +114,19 @@ class Assay(Record):
     def _up_to(cls, fields: Mapping[str, Any], top: float) -> dict[str, Any]:
         return {cls._series: fields[cls._series] * top / np.max(fields[cls._series])}
 
-    def _protocols(self, expected: Mapping[str, float]) -> list[dict[str, str]]:
-        tops = (times * expected[self._half] for times in policy.HIGHEST if self._half in expected)
-        return [{"highest": f"{float(f'{top:.1g}'):g}{self.units()[self._series]}"} for top in tops]
+    def _protocols(self, known: Mapping[str, np.ndarray]) -> list[dict[str, str]]:
+        """Series that reach beyond the constant or, if that is unknown, some around the present one."""
+        if (series := getattr(self, self._series)) is None:
+            return []
+        halves = [half for name in known if name.startswith(self._half) and (half := foreseen(known[name]))]
+        tops = np.multiply(policy.AROUND, series.max())
+        if halves:
+            tops = np.multiply(policy.HIGHEST, max(halves)) + policy.EXCESS * self._consumed()
+        return [{"highest": f"{top:g}{self.units()[self._series]}"} for top in rounded(tops)]
+
+    def _consumed(self) -> float:
+        """How much of the series is bound, and so no longer free, when every site is filled."""
+        return 0.0
 
 
 class Stocked(Assay):
@@ -157,6 +167,16 @@ def model(
         )
 
     return declare
+
+
+def foreseen(draws: np.ndarray) -> float | None:
+    """A positive quantity's median, if it is known well enough to plan by."""
+    low, median, high = np.quantile(draws, [0.25, 0.5, 0.75])
+    return float(median) if 0 < high < policy.FORESEEN * low else None
+
+
+def rounded(values: Iterable[float], digits: int = 1) -> list[float]:
+    return list(dict.fromkeys(float(f"{each:.{digits}g}") for each in values))
 
 
 def magnitude(size: Any) -> np.ndarray:

@@ -32,8 +32,9 @@ def limit_of(draws: np.ndarray, side: str) -> float:
     """The prior's reach would set a plain quantile, so the limit comes from the last decade alone."""
     logs = (sign := 1 if side == "<" else -1) * np.log10(draws)
     limit = np.quantile(logs, 0.975)
+    furthest = 1 + np.quantile(logs, 1 - policy.LAST_DECADE * np.mean(logs > limit - 1))
     for _ in range(5):
-        limit = np.quantile(logs[logs > limit - 1], 0.975)
+        limit = min(np.quantile(logs[logs > limit - 1], 0.975), furthest)
     return 10 ** (sign * limit)
 
 

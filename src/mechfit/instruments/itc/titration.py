@@ -181,8 +181,8 @@ class Titration(Record):
     def _unpaired(self) -> Self:
         return dataclasses.replace(self, blank_shape="straight", held_baseline=None)
 
-    def _protocols(self, expected: Mapping[str, float]) -> list[dict[str, str]]:
-        return planning.protocols(self, expected)
+    def _protocols(self, known: Mapping[str, np.ndarray]) -> list[dict[str, str]]:
+        return planning.protocols(self, {name: float(np.median(each)) for name, each in known.items()})
 
     def _bench(self, settings: Mapping[str, object]) -> Bench | None:
         return planning.bench(self, settings)

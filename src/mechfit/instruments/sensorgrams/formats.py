@@ -14,6 +14,7 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from mechfit.data import table, units
 from mechfit.errors import InputError, listed
+from mechfit.instruments.common.assay import refuse_idle
 from mechfit.instruments.sensorgrams.traces import Trace, injected
 from mechfit.runtime.shell import by_number
 
@@ -59,11 +60,13 @@ def _file(path: Path, settings: Mapping[str, str]) -> Read | None:
     if table.PART in settings or (path.suffix.lower() in (".xlsx", ".xls", ".ods", ".npz", ".pzfx")):
         return None
     sheet = table.open_sheet(path, settings)
-    first = next(filter(str.strip, sheet.lines), "")
-    if first.lstrip().startswith("<"):
+    first = next(filter(str.strip, sheet.lines), "").lstrip(' "')
+    if first.startswith(("<", "FinalValue")):
+        refuse_idle(settings, ["injection"], "is for a file that lacks those times")
+    if first.startswith("<"):
         return _octet_frd(path, "\n".join(sheet.lines), settings)
     if first.startswith("FinalValue"):
-        return _gator(path, sheet)
+        return _gator(path, sheet, settings)
     if first.startswith("Conc1"):
         return _octet_text(path, sheet, settings)
     if re.search(r'_X[ "]*[\t;,].*_Y', first):
@@ -79,21 +82,29 @@ def injection_of(settings: Mapping[str, str]) -> list[float]:
     )
 
 
-def stated_analyte(settings: Mapping[str, str], count: int) -> list[list[float]] | None:
-    """For each of so many curves, the concentration of each of its injections."""
+def with_stated_analyte(found: Sequence[Trace], settings: Mapping[str, str]) -> list[Trace]:
+    """The setting takes the place of every concentration that the files give."""
     if "analyte" not in settings:
-        return None
+        return list(found)
     given = units.quantities("analyte", settings["analyte"], "uM", settings.get("molar_mass"))
-    each = max(len(injection_of(settings)) // 2, 1)
-    if len(given) != count * each or min(given) < 0:
+    if len(given) != (count := sum(len(each.analyte) for each in found)) or min(given) < 0:
         raise InputError(
-            f"analyte lists {len(given)} concentrations, and there are {count * each} injections. Give one "
-            "for each, in the file's order, with 0 for a blank."
+            f"analyte lists {len(given)} concentrations, and there are {count} injections. Give one for "
+            "each, in the order of the files and their curves, with 0 for a blank."
         )
-    return np.reshape(given, (count, each)).tolist()
+    return [replace(each, analyte=tuple(given.pop(0) for _ in each.analyte)) for each in found]
 
 
-def amount_in(heading: str, settings: Mapping[str, str]) -> float:
+def headed(time: np.ndarray, response: np.ndarray, heading: str, settings: Mapping[str, str]) -> Trace:
+    """The user has timed it, and its heading ends with its concentration unless that is stated too."""
+    injection = injection_of(settings)
+    stated = [0.0] * max(len(injection) // 2, 1)
+    return injected(
+        time, response, stated if "analyte" in settings else [_amount_in(heading, settings)], injection
+    )
+
+
+def _amount_in(heading: str, settings: Mapping[str, str]) -> float:
     """The concentration in uM with which a heading ends."""
     match = _AMOUNT.search(units.plain(heading).replace("(", " ").replace(")", " "))
     unit = settings.get("unit") or (match[2] if match else "") or ""
@@ -107,17 +118,22 @@ def amount_in(heading: str, settings: Mapping[str, str]) -> float:
     return units.quantity("analyte", f"{number} {unit}", "uM", settings.get("molar_mass"))
 
 
-def _pair(rows: Sequence[table.Row], at: int, width: int, delimiter: str, settings: Mapping[str, str]) -> Any:
-    """Two neighbouring columns, in the rows where they are both filled."""
+def _pair(
+    rows: Sequence[table.Row],
+    at: int,
+    width: int,
+    delimiter: str,
+    settings: Mapping[str, str],
+    names: tuple[str, str] = ("time", "response"),
+) -> tuple[np.ndarray, np.ndarray]:
+    """The time and the response from two neighbouring columns, in the rows where both are filled."""
     own = [
         (line, cells[at : at + 2]) for line, cells in rows if len(cells) > at + 1 and all(cells[at : at + 2])
     ]
     if any(any(cells[width:]) for _, cells in rows):
         raise InputError("Some rows have more cells than the header. Export the data again.")
-    found = table.numbers(
-        table.Grid(["first", "second"], own, delimiter), {"first": 0, "second": 1}, settings
-    )
-    return found["first"], found["second"]
+    found = table.numbers(table.Grid([*names], own, delimiter), {n: names.index(n) for n in names}, settings)
+    return _in_order(found["time"]), found["response"]
 
 
 def _in_order(time: np.ndarray) -> np.ndarray:
@@ -147,13 +163,8 @@ def _biacore(path: Path, sheet: table.Sheet, settings: Mapping[str, str]) -> Rea
             f"It holds the flow cells {listed(sorted(cells))}. Export one, and give the reference cell's "
             "export with --set surface=FILE."
         )
-    analyte = stated_analyte(settings, len(places)) or [
-        [amount_in(header[at][:-2], settings)] for at in places
-    ]
-    pairs = (_pair(rows, at, len(header), delimiter, settings) for at in places)
     traces = [
-        injected(_in_order(time), response, levels, injection_of(settings))
-        for (time, response), levels in zip(pairs, analyte, strict=True)
+        headed(*_pair(rows, at, len(header), delimiter, settings), header[at][:-2], settings) for at in places
     ]
     return Read(traces, "RU", [path], one_sensor=False)
 
@@ -166,9 +177,8 @@ def _octet_text(path: Path, sheet: table.Sheet, settings: Mapping[str, str]) -> 
             "An Octet's Results.txt must hold one curve, under Time1 and Data1. Give the .frd files."
         )
     time, response = _pair(rows[at + 1 :], 0, len(rows[at][1]), delimiter, settings)
-    molar = units.quantity("Conc1", "".join(rows[0][1][1:2]).replace(",", ".") + " M", "uM")
-    (analyte,) = stated_analyte(settings, 1) or [[molar]]
-    return Read([injected(_in_order(time), response, analyte, injection_of(settings))], "nm", [path])
+    heading = f"Conc1 {''.join(rows[0][1][1:2])} M"
+    return Read([headed(time, response, heading, {**settings, "unit": "M"})], "nm", [path])
 
 
 def _octet_frd(path: Path, text: str, settings: Mapping[str, str]) -> Read:
@@ -244,9 +254,11 @@ def _octet_cycle(
 
 
 def _entered(amount: str, unit: str, settings: Mapping[str, str]) -> float:
+    if "analyte" in settings:
+        return 0.0
     if float(amount or -1) < 0:
         raise InputError(
-            "The analyte's concentration was not entered. Enter it in the instrument's software."
+            "The analyte's concentration was not entered. List them all, as in --set analyte=0,5,10,20nM."
         )
     if (
         float(amount)
@@ -257,10 +269,10 @@ def _entered(amount: str, unit: str, settings: Mapping[str, str]) -> float:
             f"The analyte is given as {amount} {unit}, with no molar mass. Add one, as in --set "
             "molar_mass=50kDa. If that unit is only the software's default, correct it with --set unit=nM."
         )
-    return amount_in(f"{amount} {unit}", settings)
+    return _amount_in(f"{amount} {unit}", settings)
 
 
-def _gator(path: Path, sheet: table.Sheet) -> Read:
+def _gator(path: Path, sheet: table.Sheet, settings: Mapping[str, str]) -> Read:
     """The steps and the wells are in two files beside the channel's own."""
     beside = [path.with_name(name) for name in ("ExperimentStep.ini", "Setting.ini")]
     if not (named := _GATOR.fullmatch(path.name)) or not all(each.is_file() for each in beside):
@@ -268,8 +280,9 @@ def _gator(path: Path, sheet: table.Sheet) -> Read:
             "A Gator's channel must keep its name, such as Assay_1_Channel1.csv, and have ExperimentStep.ini "
             "and Setting.ini beside it."
         )
-    rows = sheet.rows(",")[1:]
-    response, time = _pair(rows, 0, max((len(cells) for _, cells in rows), default=0), ",", {})
+    (_, *rows), delimiter = _divided(sheet)
+    width = max((len(cells) for _, cells in rows), default=0)
+    time, response = _pair(rows, 0, width, delimiter, settings, ("response", "time"))
     run, assay, channel = (
         configparser.ConfigParser(interpolation=None, strict=False),
         int(named[1]),
@@ -287,7 +300,7 @@ def _gator(path: Path, sheet: table.Sheet) -> Read:
             wells[f"Well{int(column) * 8 + channel}"].split(",")[-1] for column in steps[steps[:, 3] == 1, 0]
         ]
         analyte, sample = (
-            [_entered(each[3], unit, {}) for each in held],
+            [_entered(each[3], unit, settings) for each in held],
             " over ".join([held[0][-1], *loaded[-1:]]),
         )
         end = steps[np.isin(steps[:, 3], (_GATOR_ASSOCIATION, _GATOR_DISSOCIATION)), 2].max()
@@ -300,8 +313,6 @@ def _gator(path: Path, sheet: table.Sheet) -> Read:
         raise InputError(
             f"The Gator's .ini files do not describe this channel ({error}). Copy them again."
         ) from None
-    trace = injected(
-        _in_order(time)[time <= end], response[time <= end], analyte, flowing[:, 1:3].ravel().tolist()
-    )
+    trace = injected(time[time <= end], response[time <= end], analyte, flowing[:, 1:3].ravel().tolist())
     temperature = float(celsius[1]) + 273.15 if celsius else None
     return Read([replace(trace, cycle=assay, sample=sample)], "nm", [path, *beside], temperature)

@@ -27,3 +27,5 @@ TOO_HIGH = 100  # the least concentration over Kd, beyond which no curve shows t
 # A dissociation's early rate over its late one, and their difference in standard errors. Beyond both, a move
 # with the window is not put down to chance.
 SLOWS, SURELY = 1.5, 3.3
+
+STRETCHES = (0.3, 10)  # the least and the most by which a planned run's times are multiplied

@@ -41,7 +41,7 @@ class Sensorgram(Curves, assay.Stocked):
     _unit: str = internal("link", "")
 
     reader_settings: ClassVar = assay.SETTINGS | {
-        "analyte": "each curve's concentration, if the file lacks them: 0,5,10,20nM",
+        "analyte": "each curve's concentration, in place of the file's: 0,5,10,20nM",
         "cycle": "the cycles of an Octet's or a Gator's run that are fitted: 7",
         "surface": "a file of the same cycles over a surface without ligand, which is subtracted",
         "stretch": "for a simulation, a factor on every time",
@@ -106,7 +106,8 @@ class Sensorgram(Curves, assay.Stocked):
                 settings, ["columns", "ignore", *cls.design_settings], "is for a table or a simulation"
             )
             chosen = formats.chosen_cycles(settings, max(each.cycle for each in found.traces))
-            return found._replace(traces=[e for e in found.traces if e.cycle in chosen or not e.cycle]), None
+            own = [each for each in found.traces if each.cycle in chosen or not each.cycle]
+            return found._replace(traces=formats.with_stated_analyte(own, settings)), None
         assay.refuse_idle(settings, ["cycle"], "is for an Octet's or a Gator's own files")
         wanted = {"time": "s", "analyte": "uM", "curve": "", "surface": "", "response": ""}
         optional = "analyte", "curve", "surface"
@@ -147,6 +148,14 @@ class Sensorgram(Curves, assay.Stocked):
     @classmethod
     def _up_to(cls, fields: Mapping[str, Any], top: float) -> dict[str, Any]:
         return {name: fields[name] * top / np.max(fields["analyte"]) for name in ("analyte", "_levels")}
+
+    def _protocols(self, known: Mapping[str, np.ndarray]) -> list[dict[str, str]]:
+        """Also with every phase so stretched that the dissociation lasts about one lifetime of the complex."""
+        series, seconds = super()._protocols(known), self.time.max() - self._switches.max()
+        if "kd" not in known or not (kd := assay.foreseen(known["kd"])) or seconds <= 0:
+            return series
+        factors = assay.rounded([1, np.clip(1 / kd / seconds, *policy.STRETCHES)])
+        return [each | {"stretch": f"{factor:g}"} for each in series for factor in factors]
 
     def _sketches(self, settings: Mapping[str, str]) -> list[Sketch]:
         return [figures.sketch(self)]
@@ -202,15 +211,11 @@ def _named_by_headings(
 ) -> list[Trace]:
     curve = told_apart(columns["time"], part.replicate, columns.get("curve"))
     rows = [own[np.argsort(columns["time"][own])] for own in members(curve)]
-    analyte = formats.stated_analyte(settings, len(rows)) or [
-        [formats.amount_in(part.titles[own[0]], settings)] for own in rows
+    found = [
+        formats.headed(columns["time"][own], columns["response"][own], part.titles[own[0]], settings)
+        for own in rows
     ]
-    return [
-        traces.injected(
-            columns["time"][own], columns["response"][own], levels, formats.injection_of(settings)
-        )
-        for own, levels in zip(rows, analyte, strict=True)
-    ]
+    return formats.with_stated_analyte(found, settings)
 
 
 def _samples(found: list[Trace], settings: Mapping[str, str]) -> dict[str, list[Trace]]:

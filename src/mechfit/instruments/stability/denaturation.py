@@ -27,7 +27,6 @@ class Denaturation(curves.Curves):
     baselines: Annotated[Literal["sloping", "flat"], "of the folded and the unfolded protein"] = "sloping"
 
     _series: ClassVar = "denaturant"
-    _half: ClassVar = ""
     _synonyms: ClassVar = {"denaturant": rf"{formats.DENATURANT}|conc(entration)?\.?|D"}
     _family: ClassVar = assay.Family(
         findings.OF_DENATURATION, [figures.denaturation], ("dG", "m", "midpoint")
@@ -52,6 +51,9 @@ class Denaturation(curves.Curves):
         return assay.of_curves(
             part, part.columns | {"curve": curve}, *[formats.RATIO] * ("ratio" in part.titles[0].lower())
         )
+
+    def _protocols(self, known: Mapping[str, np.ndarray]) -> list[dict[str, str]]:
+        return [{"highest": f"{top}M"} for top in policy.HIGHEST_DENATURANT]
 
     def observe(self, m: Recorder, *shares: Array) -> None:
         """Fit the signals, given the share of each state but the folded one. The unfolded one is last."""

@@ -14,6 +14,8 @@ from mechfit.findings import Finding
 from mechfit.instruments.stability import policy
 
 DENATURANT = r"urea|G(?:u|dn|dm|nd)[ -]?H?Cl|guanidin(?:e|ium)(?: chloride)?|denaturant"
+_MOLAR = r"[(\[]([pnuµμm]?M)[)\]]"
+_LIGAND = rf"(ligand|compound).*{_MOLAR}"
 _INTENSITIES = r"3[35]0 ?nm(?: \(Unfolding\))?"
 _RATIO = r"Ratio(?: \(Unfolding\))?"
 
@@ -78,21 +80,18 @@ def _chirascan(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading:
 def _prometheus(sheets: Mapping[str, list[list[str]]], settings: Mapping[str, str]) -> list[Reading] | None:
     signals = [name for name in sheets if re.fullmatch(_INTENSITIES, name, re.IGNORECASE)]
     signals = signals or [name for name in sheets if name != "Overview"]
-    if "Overview" not in sheets or sheets["Overview"][0][:1] != ["Capillary"] or not signals:
+    if not (capillaries := _overview(sheets.get("Overview", []))) or not signals:
         return None
     if "wavelength" in settings:
         wanted = f"{units.quantity('wavelength', settings['wavelength'], 'nm'):g}"
         if not (signals := [name for name in signals if name.startswith(wanted)]):
             raise unknown("wavelength", wanted, [name for name in sheets if name[0].isdigit()])
-    header, *rows = sheets["Overview"]
-    capillaries = {row[0]: dict(zip(header, row, strict=True)) for row in rows if row[0]}
     chosen = settings.get("capillaries", "").strip("[]()").replace(",", " ").split() or list(capillaries)
     if stray := [each for each in chosen if each not in capillaries]:
         raise unknown("capillary", stray[0], capillaries)
-    levels, said = _series(header, [capillaries[each] for each in chosen], settings)
-    samples = {
-        each: "" if levels else capillaries[each].get("Sample ID") or f"capillary {each}" for each in chosen
-    }
+    levels, said = _series({each: capillaries[each] for each in chosen}, settings)
+    title = _title(capillaries, "^Sample ID$")
+    samples = {each: "" if levels else capillaries[each].get(title) or f"capillary {each}" for each in chosen}
     if (by := settings.get(table.BY, "")) not in ("", "sample"):
         raise unknown("key for --by", by, ["sample", "file", "group"])
     if len({*samples.values()}) > 1 and not by:
@@ -133,24 +132,43 @@ RATIO = Finding(
 )
 
 
+def _overview(rows: list[list[str]]) -> dict[str, dict[str, str]]:
+    """Each capillary's cells, by their headings."""
+    for at, header in enumerate(rows):
+        if "capillary" in (lowered := [cell.lower() for cell in header]):
+            column = lowered.index("capillary")
+            own = (row for row in rows[at + 1 :] if row[column].isdecimal())
+            return {row[column]: dict(zip(header, row, strict=True)) for row in own}
+    return {}
+
+
+def _title(capillaries: Mapping[str, Mapping[str, str]], pattern: str) -> str:
+    return next((each for each in next(iter(capillaries.values())) if re.search(f"(?i){pattern}", each)), "")
+
+
 def _series(
-    header: list[str], rows: list[dict[str, str]], settings: Mapping[str, str]
-) -> tuple[dict[str, Any], str]:
+    capillaries: Mapping[str, Mapping[str, str]], settings: Mapping[str, str]
+) -> tuple[dict[str, list[float]], str]:
     """The denaturant and the ligand in each capillary, if the user or the overview gives them."""
-    found = {
-        name: units.quantities(name, settings[name], unit, settings.get("molar_mass"))
-        for name, unit in [("denaturant", "M"), ("ligand", "uM")]
-        if name in settings
-    }
-    if any(len(each) != len(rows) for each in found.values()):
-        raise InputError(f"Give one concentration for each of the {len(rows)} capillaries, in their order.")
-    if "denaturant" in found or not (
-        titles := [each for each in header if re.search(DENATURANT, each, re.IGNORECASE)]
-    ):
-        return found, ""
-    unit = (re.findall(r"[(\[](m?M)[)\]]", titles[0]) or ["M"])[0]
-    found["denaturant"] = [units.quantity(titles[0], f"{row[titles[0]]} {unit}", "M") for row in rows]
-    return found, f"The column {titles[0]} of the overview was taken as the denaturant, in {unit}."
+    found, said, mass = {}, [], settings.get("molar_mass")
+    for name, unit, pattern in ("denaturant", "M", DENATURANT), ("ligand", "uM", _LIGAND):
+        if name in settings:
+            found[name] = units.quantities(name, settings[name], unit, mass)
+            if len(found[name]) != len(capillaries):
+                raise InputError(
+                    f"Give one concentration for each of the {len(capillaries)} capillaries, in their order."
+                )
+        elif title := _title(capillaries, pattern):
+            written = (re.findall(_MOLAR, title) or ["M"])[0]
+            cells = {each: row[title] for each, row in capillaries.items()}
+            if bad := [each for each, cell in cells.items() if not re.fullmatch(r"\d*\.?\d+(e-\d+)?", cell)]:
+                raise InputError(
+                    f"The overview has {cells[bad[0]]!r} under {title} for capillary {bad[0]}, where a "
+                    f"number is due. Correct it, or list them all with --set {name}=."
+                )
+            found[name] = [units.quantity(title, f"{cell} {written}", unit) for cell in cells.values()]
+            said.append(f"The column {title} of the overview was taken as the {name}, in {written}.")
+    return found, " ".join(said)
 
 
 def _trace(rows: list[list[str]], capillary: str) -> dict[str, Any]:

@@ -13,3 +13,4 @@ UNSEEN = 0.5  # of the range, for the midpoint's interval, and of the protein, f
 TRIMMED = 0.4  # of the way from each end of the range to the transition, for the check of the window
 USUAL_WAVELENGTH = 222  # nm, where a helix has its minimum
 MOST_DENATURANT = 12  # M; urea dissolves to about 10
+HIGHEST_DENATURANT = (2, 3, 4, 6, 8)  # M, for the tops of series; urea and guanidinium both dissolve so far

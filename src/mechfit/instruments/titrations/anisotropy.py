@@ -117,6 +117,9 @@ class ProbeTitration(_Polarised):
     _synonyms: ClassVar = _SYNONYMS | {"ligand": r"conc(entration)?\.?|protein|receptor|titrant"}
     _family: ClassVar = assay.Family(findings.OF_A_PROBE, [figures.anisotropy], ("Kd", "dG"))
 
+    def _consumed(self) -> float:
+        return 0.0 if self.probe is None else float(self.probe)
+
 
 class Displacement(_Polarised):
     """A probe and its receptor, with more and more of a competitor."""

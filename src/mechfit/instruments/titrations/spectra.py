@@ -114,6 +114,9 @@ class Spectra(Curves, assay.Stocked):
             | {"_count": np.ones(signals.size), "_raw": measured, "leave_out": ()}
         )
 
+    def _consumed(self) -> float:
+        return float(np.max(self.host))
+
     def observe(self, m: Recorder, scheme: Scheme, constants: Sequence[Array]) -> None:
         """Fit the signals, given the dissociation constant of each step among H and G."""
         if set(scheme.components) != {"H", "G"}:
