@@ -240,7 +240,27 @@ def by_columns(folder, value):
     return written(folder / "plate.csv", [["Software", 3], [], header, *rows, [], ["Results"]], ";"), {}
 
 
-@pytest.mark.parametrize("write", [softmax, by_columns])
+def tecan(folder, value):
+    rows = [
+        ["Start Time:", "1.2.2020"],
+        ["Cycle Nr.", 1, 2, 3],
+        ["Time [s]", 0, 60, 120],
+        ["Temp. [°C]", 25, 25, 25],
+    ]
+    rows += [[f"{row}{n}", *(value(row, n, t) for t in (0, 60, 120))] for row in "AB" for n in (1, 2)]
+    return written(folder / "plate.csv", [*rows, [], ["End Time:", "1.2.2020"]]), {}
+
+
+def bmg(folder, value):
+    rows = [["Well Row", "Well Col", "Content", *["Raw Data (340)"] * 3, *["Raw Data (420)"] * 3]]
+    rows.append(["", "", "Time", *["0 min ", "0 min 60 s", "0 h 2 min"] * 2])
+    rows += [
+        [row, n, "X1", 9, 9, 9, *(value(row, n, t) for t in (0, 60, 120))] for row in "AB" for n in (1, 2)
+    ]
+    return written(folder / "plate.csv", rows), {"read": 2}
+
+
+@pytest.mark.parametrize("write", [softmax, by_columns, tecan, bmg])
 def test_a_plate_with_its_layout_and_standards(write, tmp_path):
     path, settings = write(tmp_path, lambda row, n, t: n + t / 1000 + 0.5 * (row == "B"))
     with pytest.raises(mf.InputError, match="layout=FILE"):
@@ -296,6 +316,48 @@ def test_a_prometheus_workbook_s_samples_are_groups(tmp_path):
     book.save(path)
     with pytest.raises(mf.InputError, match=r"'about 50' under Ligand \(nM\) for capillary 2"):
         record("thermal_unfolding", path)
+
+
+@pytest.mark.parametrize(
+    ("model", "first", "headings", "name", "levels"),
+    [
+        ("michaelis_menten", "substrate (uM)", ["control", "500 nM", "2,5 µM"], "inhibitor", [0, 0.5, 2.5]),
+        ("progress_curve", "time (s)", ["1 mM", "2 mM", "Well A3 (4 mM)"], "substrate", [1e3, 2e3, 4e3]),
+        ("thermal_unfolding", "T (K)", ["0", "500 mM", "2 M"], "denaturant", [0, 0.5, 2]),
+        ("thermal_unfolding", "T (K)", ["apo", "[L] = 5 uM", "10uM"], "ligand", [0, 5, 10]),
+    ],
+)
+def test_columns_that_are_headed_with_concentrations(model, first, headings, name, levels, tmp_path):
+    rows = [(x, x + 1, x + 2, x + 3) for x in range(290, 350, 5)]
+    path = written(tmp_path / "a.txt", [(first, *headings), *rows], "\t")
+    with pytest.raises(mf.InputError, match=f"headings=.*{name}"):
+        record(model, path)
+    found = [record(model, path, headings=name)]
+    written(path, [(first, *headings[:2], f"{headings[2]} {name}"), *rows], "\t")
+    for each in (*found, record(model, path)):
+        x, *_, y = (
+            getattr(each, n)
+            for n in ("time", "temperature", "substrate", "signal", "rate")
+            if hasattr(each, n)
+        )
+        np.testing.assert_allclose(getattr(each, name), np.take(levels, np.round(y - x).astype(int) - 1))
+
+
+def test_rates_under_an_inhibitor_s_concentration_are_not_read_as_that(tmp_path):
+    rows = [("substrate (uM)", "rate", "5 uM inhibitor"), *((s, 2 * s, s) for s in range(1, 7))]
+    (only,) = gathered("michaelis_menten", written(tmp_path / "a.csv", rows)).values()
+    assert only.record.inhibitor is None
+    assert any(each.level == "warn" and "5 uM inhibitor" in each.message for each in only.findings)
+
+
+def test_unlike_columns_are_not_pooled_when_each_sheet_is_a_group(tmp_path):
+    book = openpyxl.Workbook()
+    for at, sheet in enumerate([book.active, book.create_sheet("second")]):
+        for row in ("substrate (uM)", "wild", "mutant"), *((s, s + at, 2 * s + at) for s in range(1, 7)):
+            sheet.append(row)
+    book.save(path := tmp_path / "a.xlsx")
+    with pytest.raises(mf.InputError, match="are samples"):
+        gathered("michaelis_menten", path, by="sheet")
 
 
 def test_a_melt_without_a_unit_is_not_read_as_kelvin(tmp_path):

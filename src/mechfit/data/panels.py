@@ -31,7 +31,8 @@ class Layer:
     """A line, points, a band, or spans that shade the plot from each `lo` to each `hi` along x.
 
     For points and a band, `lo` and `hi` are the ends of the error bars and the band's edges. `shade` colours
-    a layer by its place in a series, such as one of concentrations, from 0 to 1.
+    a layer by its place in a series, such as one of concentrations, from 0 to 1. `weight` is a line's width
+    in points, if not the usual one.
     """
 
     kind: Literal["line", "points", "band", "spans"]
@@ -42,6 +43,7 @@ class Layer:
     label: str = field(default="", kw_only=True)
     tone: Literal["data", "fit", "faint", "alert"] = field(default="data", kw_only=True)
     shade: float | None = field(default=None, kw_only=True)
+    weight: float | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,8 @@ class Marginal(Distribution):
 
     The arguments have a row for each curve. `rows` says which measurement stands in each place, and `use`
     whether it is fitted. `wander` is the variance of the walk's step up to each place, or None. `common` is
-    one more shape, whose coefficient all the curves share.
+    one more shape, whose coefficient all the curves share. `usual` are the first few coefficients in a
+    `typical` experiment, for shapes whose priors are far wider than any one experiment.
     """
 
     mean: Number
@@ -41,6 +42,7 @@ class Marginal(Distribution):
     places: Number  # for each measurement, where it stands in the flattened arguments
     wander: Number = None
     common: Number = None
+    usual: Number = None
     sequential = True
 
     @property
@@ -147,10 +149,13 @@ class Marginal(Distribution):
             0 if self.common is None else self.common
         )
 
-    def _parts(self, key: Array) -> tuple[Array, Array, Array]:
+    def _parts(self, key: Array, typical: Number = False) -> tuple[Array, Array, Array]:
         """A draw of the curves, of their walks and of the independent noise."""
         keys, shape = random.split(key, 4), self.rows.shape
         coefficients, common = random.normal(keys[0], (shape[0], len(self.basis))), random.normal(keys[3])
+        if self.usual is not None:
+            first = coefficients[:, : len(self.usual)]
+            coefficients = coefficients.at[:, : len(self.usual)].set(jnp.where(typical, self.usual, first))
         steps = 0.0 if self.wander is None else jnp.sqrt(self.wander)
         return (
             self.mean + self._shapes(coefficients, common),
@@ -158,9 +163,9 @@ class Marginal(Distribution):
             self.sd * random.normal(keys[2], shape),
         )
 
-    def draw(self, key: Array, shape: Shape) -> Array:
+    def draw(self, key: Array, shape: Shape, typical: Number = False) -> Array:
         keys = random.split(key, int(np.prod(shape[:-1])))
-        return jax.vmap(lambda each: self._flat(sum(self._parts(each))))(keys).reshape(shape)
+        return jax.vmap(lambda each: self._flat(sum(self._parts(each, typical))))(keys).reshape(shape)
 
     def completed(self, value: Array, key: Array, informed: Number) -> tuple[Normal, Array]:
         """The noise that is left once the coefficients and the walk are drawn, and the curve less the walk.

@@ -168,12 +168,15 @@ def _predictions(program: Program, inputs: Inputs, point: tuple[Array, ...]) -> 
 
 
 @compiled_quickly
-def _simulations(program: Program, inputs: Inputs, point: tuple[Array, Array]) -> dict[str, Array | None]:
-    trace, key = program.traces(inputs, "free", *point)[0], random.key(point[1] + 1)
+def _simulations(program: Program, inputs: Inputs, point: tuple[Array, ...]) -> dict[str, Array | None]:
+    trace, key = program.traces(inputs, "free", *point[:2])[0], random.key(point[1] + 1)
     simulated: dict[str, Array | None] = {name: each[0] for name, each in trace.simulations.items()}
     for at, each in enumerate(trace.observations):
         if each.noise is not None and each.value is not None:
-            simulated[each.observable.name] = each.noise.draw(random.fold_in(key, at), each.value.shape)
+            more = [point[2]] * isinstance(each.noise, Marginal)
+            simulated[each.observable.name] = each.noise.draw(
+                random.fold_in(key, at), each.value.shape, *more
+            )
     return simulated or {each.observable.name: None for each in trace.observations}
 
 
@@ -200,9 +203,12 @@ def _replicated(observation: Observation, key: Array, informed: Array) -> dict[s
 
 
 def simulate(
-    problem: Problem, truth: Mapping[str, Any], rng: np.random.Generator
+    problem: Problem, truth: Mapping[str, Any], rng: np.random.Generator, *, typical: bool = True
 ) -> tuple[Record, dict[str, np.ndarray]]:
-    """The problem's one experiment with its measured columns redrawn, and every variable's true value."""
+    """The problem's one experiment with its measured columns redrawn, and every variable's true value.
+
+    Baselines and amplitudes that the noise integrates out are of a `typical` size, or else from their priors.
+    """
     (record,) = problem.experiments.values()
     given = {}
     for variable in problem.program.free:
@@ -222,7 +228,7 @@ def simulate(
             f"The data would be simulated at {outside[0]} = {given[outside[0]]}, which its prior rules out. "
             "Widen the prior, or give a data file or another true value."
         )
-    made = problem.map(_simulations, (z, rng.integers(2**62, size=1)), 1)
+    made = problem.map(_simulations, (z, rng.integers(2**62, size=1), np.array([typical])), 1)
     columns = {}
     for name, replica in made.items():
         if replica is None or name not in record.units("column"):

@@ -85,7 +85,7 @@ def _draw(axes: Axes, layer: Layer, factor: float, size: float) -> None:
     colour, label = colour_of(layer), layer.label
     x, y, lo, hi = (np.asarray(each) for each in (layer.x, layer.y, layer.lo, layer.hi))
     if layer.kind == "line":
-        axes.line(x, factor * y, colour, 0.6 if len(x) > 300 else 1.1, label=label)
+        axes.line(x, factor * y, colour, layer.weight or (0.6 if len(x) > 300 else 1.1), label=label)
     elif layer.kind == "band":
         axes.band(x, factor * lo, factor * hi, colour, alpha=0.3, label=label)
     elif layer.kind == "spans":

@@ -117,7 +117,7 @@ def _fit(truth: Problem, fitted: Problem, budget: float, seed: tuple[int, int]) 
     values = truth.values(truth.draw_prior(rng, 1))
     true = numbers(values, np.full(1, np.nan))[:, 0]
     try:
-        record, _ = simulate(truth, {name: each[0] for name, each in values.items()}, rng)
+        record, _ = simulate(truth, {name: each[0] for name, each in values.items()}, rng, typical=False)
         problem = fitted.changed(experiments=dict.fromkeys(fitted.experiments, record))
         sampled = sample(problem, "auto", seed=(*seed, 1), chains=2, ess=_ESS, budget=budget)
     except InputError:

@@ -6,12 +6,13 @@ fitting.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import xarray as xr
-from jax import Array, random
+from jax import Array, lax, random
 from msgspec import structs
 from scipy.special import ndtri
 
@@ -25,11 +26,13 @@ from mechfit.findings import Finding
 from mechfit.inference.sampling import sample
 from mechfit.language.compiling import compiled
 from mechfit.language.identity import identity
+from mechfit.language.marginal import Marginal
 from mechfit.language.naming import scalars
 from mechfit.language.predict import simulate
 from mechfit.language.problem import Problem
 from mechfit.language.program import Inputs, Program
 from mechfit.language.series import Autocorrelated
+from mechfit.language.trace import Observation
 from mechfit.results import storage
 from mechfit.results.studies import Design, Gain, Protocol, assessed
 from mechfit.runtime.executor import Executor
@@ -37,6 +40,7 @@ from mechfit.runtime.progress import announce, listening
 
 _PRIOR_DRAWS, _SCREENED, _SCORES, _BUDGET = 16384, 256, 64, 3e6
 _STEP = 1e-5
+_SPANS = "K", "degC", "M"  # a temperature or a midpoint is known to so many of these, and not to a factor
 _AS_GOOD = 1.1  # times as wide as the best protocol's intervals, which is not worth more material
 
 
@@ -59,8 +63,11 @@ class _Candidate:
         self.covariance = np.atleast_2d(np.cov(self.scores(self.z).T))
         if np.linalg.eigvalsh(self.covariance)[0] < 1e-4:
             raise InputError(f"One of {listed(targets)} follows from the others. Leave it out.")
-        chief = [name for name in problem.model.headline[:1] if np.ptp(self.prior.get(name, 0))]
-        self.shown = {name: self.prior[name].min() > 0 for name in (*chief, *targets)}  # as a factor, or not
+        chief = [name for name in problem.model.headline[:3] if np.ptp(self.prior.get(name, 0))]
+        self.shown = {  # as a factor, or not
+            name: self.prior[name].min() > 0 and problem.variables[name.partition("[")[0]].unit not in _SPANS
+            for name in (*chief, *targets)
+        }
 
     def identity(self) -> tuple:
         return identity(self.problem), self.targets, self.seed
@@ -157,7 +164,11 @@ def design(
             outcomes = np.array([*tasks.map(candidates[name].confirmed, range(simulations), threads=True)])
         # The screen at the same draws shows how lucky these few were, which takes most of the noise out.
         gains[name] = outcomes[:, 0] - screened[name][:simulations] + screened[name].mean()
-        failed, widths[name] = failed + int(np.sum(outcomes[:, 1] == 0)), outcomes[:, 2:]
+        luck = np.nan_to_num(widths[name][:simulations] / typical[name], nan=1).clip(1e-9)
+        failed, widths[name] = (
+            failed + int(np.sum(outcomes[:, 1] == 0)),
+            outcomes[:, 2:] / np.median(luck, axis=0),
+        )
     best.sort(key=lambda name: -gains[name].mean())
     ranking = list(dict.fromkeys([*best, *ranking]))
     protocols = {name: Protocol(_mean(screened[name]), None) for name in ranking}
@@ -286,19 +297,27 @@ def _fisher(program: Program, inputs: Inputs, point: tuple[Array, Array]) -> Arr
     """The sum over the measurements of each one's squared score, averaged over simulated values."""
     z, key = point[0], random.key(point[1])
 
-    def noises(z: Array) -> list:
+    def observations(z: Array) -> list[Observation]:
         return program.traces(inputs, "free", z)[0].observations
 
-    drawn = [
-        each.noise.draw(random.fold_in(key, at), (_SCORES, *each.value.shape))
-        for at, each in enumerate(noises(z))
-    ]
+    simulated = [_scored(each, random.fold_in(key, at)) for at, each in enumerate(observations(z))]
 
     def terms(z: Array) -> Array:
-        pairs = zip(noises(z), drawn, strict=True)
-        return jnp.concatenate(
-            [jnp.where(each.use, each.noise.log_density(values), 0).ravel() for each, values in pairs]
-        )
+        return jnp.concatenate([own(each) for own, each in zip(simulated, observations(z), strict=True)])
 
     scores = jax.jacfwd(terms)(z)
-    return scores.T @ scores / _SCORES
+    return scores.T @ scores
+
+
+def _scored(truth: Any, key: Array) -> Callable[[Any], Array]:
+    """Simulates an observation, and gives the terms whose squared slopes add up to its information."""
+    if not isinstance(truth.noise, Marginal):
+        values = truth.noise.draw(key, (_SCORES, *truth.value.shape))
+        return lambda each: jnp.where(each.use, each.noise.log_density(values), 0).ravel() / _SCORES**0.5
+    values = truth.noise.draw(key, truth.value.shape, typical=True)
+
+    def innovations(each: Any) -> Array:
+        misses, log_widths = each.noise.innovations(values)
+        return jnp.append(misses * jnp.exp(-lax.stop_gradient(log_widths)), 2**0.5 * log_widths)
+
+    return innovations

@@ -25,6 +25,7 @@ from mechfit.data.table.synonyms import Synonyms
 from mechfit.errors import Ambiguous, InputError, listed, unknown
 
 __all__ = [
+    "Divided",
     "Grid",
     "NotFound",
     "Part",

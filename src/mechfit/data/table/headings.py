@@ -21,7 +21,7 @@ _NUMBERED = re.compile(rf"(?i)(?:(?:{REPLICATE}|[ry#])[ _#.-]*)?(\d{{1,2}})")
 _MEAN = re.compile(r"(?i)(?<![a-z])(mean|average|avg)(?![a-z])")
 _DESCRIPTIVE = re.compile(r"(?i)intensity|fret|elapsed|measured|observed|obs")  # as in Donor intensity
 _HARMLESS = re.compile(r"(?i)\b(mean|average|avg|values?|conc(entration)?|in)\b\.?")
-_BRACKETS = re.compile(r"[(\[]((?:[^()\[\]]|\([^()]*\))*)[)\]]")
+_BRACKETS = re.compile(r"[(\[]((?:[^()\[\]]|\([^()]*\))*)[)\]](?! ?=)")  # but for the [I] in [I] = 5 uM
 # As pandas and R name a column that has no name, and one that repeats another's.
 _UNNAMED, _RENAMED = (
     re.compile(r"Unnamed: \d+(_level_\d)?|\.\.\.\d+"),
@@ -31,6 +31,7 @@ _BRACKETS_BY_R = re.compile(r"(?<=\w)\.\.(\w+)\.$")  # Time..s. was Time (s)
 _SET_APART = re.compile(r"[^/*^·\s]\s*[(\[].*[)\]]$")  # as the mV in B (mV), and unlike the M s in 1/(M s)
 _LOGARITHM = re.compile(r"(?<![A-Za-z])([Ll]og|LOG|[Ll]n|lg)(?![A-Za-z])")
 _MULTIPLIED = re.compile(r"^10\^|((?<=[^A-Za-z])x|[×*]) ?(10\^[-+]?\d+|10{2,}|1[eE][-+]?\d+) ?($|[(/])")
+_AMOUNT = r"\d+(?:[.,]\d+)? ?[pnum]?(?-i:M)"  # of something else, as in rate (5 uM)
 _LONGEST = 200
 
 
@@ -69,7 +70,18 @@ def is_blank(text: str) -> bool:
 
 def named(text: str, wanted: Wanted) -> str:
     """The wanted column whose name is in `text`."""
-    return _split(text, tuple(wanted))[0]
+    return _parts(text, wanted)[0]
+
+
+def _parts(text: str, wanted: Wanted) -> tuple[str, str]:
+    """Under 5 uM inhibitor stands what was measured with that, and not the inhibitor's concentration."""
+    name, rest = _split(text, tuple(wanted))
+    # A thousand or more may be a factor on the unit.
+    bare, amounts = re.subn(rf"(?<![\w^.,+-])(?!1000){_AMOUNT}(?![\w/])", "", rest)
+    stated = name and amounts and not re.search(r"(?<![A-Za-z])[pnum]?M\b", bare)
+    return (
+        ("", text) if stated and any(units.convertible(each, "uM") for each in wanted[name]) else (name, rest)
+    )
 
 
 @functools.lru_cache(4096)
@@ -89,7 +101,7 @@ def _split(text: str, names: tuple[str, ...]) -> tuple[str, str]:
 def parse(texts: Sequence[str], wanted: Wanted, assumed: str = "") -> Heading:
     """From the header's rows, top down. With no wanted name in them, units are read as for `assumed`."""
     texts = [text for text in texts if not is_blank(text)]
-    parts = [_split(text, tuple(wanted)) for text in texts]
+    parts = [_parts(text, wanted) for text in texts]
     name = next((name for name, _ in reversed(parts) if name), "")
     choices, unit, labels, statistic, number = wanted.get(name or assumed, ("",)), "", [], "", None
     for text, (own, rest) in zip(texts, parts, strict=True):
@@ -152,5 +164,5 @@ def _is_unit(text: str, choices: Sequence[str]) -> bool:
 
 def _is_word(text: str) -> bool:
     """One that a header uses for something other than a unit."""
-    patterns = (*STATISTICS.values(), _NUMBERED.pattern[4:], _HARMLESS.pattern[4:], r"n ?= ?\d+")
+    patterns = (*STATISTICS.values(), _NUMBERED.pattern[4:], _HARMLESS.pattern[4:], r"n ?= ?\d+", _AMOUNT)
     return any(re.fullmatch(f"(?i:{each})", text.strip()) for each in patterns)

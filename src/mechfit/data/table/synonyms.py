@@ -9,6 +9,7 @@ from mechfit.data.table.account import Account
 from mechfit.data.table.blocks import HEADER_WITHIN
 from mechfit.data.table.sheets import Row
 
+_AMOUNT = re.compile(r"0|[\d.,]+ ?\w?M")  # which may head a column, where any other number is a measurement
 _THEN_A_UNIT = r"(?=$| ?[(\[]|_| ?/)"
 
 
@@ -23,7 +24,8 @@ class Synonyms:
         return [(line, self._header(own)) for line, own in rows[:HEADER_WITHIN]] + rows[HEADER_WITHIN:]
 
     def _header(self, row: list[str]) -> list[str]:
-        if any(map(cells.is_number, row)):
+        numbers = {text for text in row if cells.is_number(text)}
+        if numbers == {"0"} or not all(map(_AMOUNT.fullmatch, numbers)):
             return row
         wanted = dict.fromkeys(self.patterns, ("",))
         for name, pattern in self.patterns.items():

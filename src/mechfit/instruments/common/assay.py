@@ -9,11 +9,12 @@ import numpy as np
 
 from mechfit.data import table, units
 from mechfit.data.reading import Reading
-from mechfit.data.record import Record, condition
+from mechfit.data.record import Bench, Record, condition
 from mechfit.errors import InputError
 from mechfit.findings import Finding
-from mechfit.instruments.common import policy
+from mechfit.instruments.common import headings, policy
 from mechfit.instruments.common.chemistry import CONCENTRATIONS, stock_factor
+from mechfit.instruments.common.wording import molar
 from mechfit.language import model as language
 from mechfit.language.continuous import LogNormal
 from mechfit.language.distribution import Number
@@ -24,6 +25,7 @@ SETTINGS = table.SETTINGS | {
     "unit": "the unit of concentrations or temperatures for which the file gives none: nM",
     "highest": "for a simulation, the top of the series",
 }
+HEADED = SETTINGS | {"headings": "what the concentrations that head a table's columns are of"}
 FEWEST_POINTS = 4
 
 
@@ -42,6 +44,7 @@ class Assay(Record):
     _family: ClassVar = Family()
     _synonyms: ClassVar[Mapping[str, str]] = {}
     _series: ClassVar[str] = ""  # the column that a design varies
+    _headed: ClassVar[tuple[str, ...]] = ()  # the columns that a wide table may give as its headings
     _half: ClassVar[str] = "Kd"  # the constant that such a series must span
 
     def __post_init__(self) -> None:
@@ -79,7 +82,7 @@ class Assay(Record):
         """The last of `wanted` may have any heading if it is alone, or if the table may be `wide`."""
         refuse_idle(settings, cls.design_settings, "is for a simulation")
 
-        def read(settings: Mapping[str, str]) -> table.Part:
+        def read(settings: Mapping[str, str], optional: Collection[str]) -> table.Part:
             return table.read(
                 path,
                 wanted,
@@ -91,16 +94,28 @@ class Assay(Record):
                 unit=units.plain(settings.get("unit", "")),
             )
 
+        def headed(part: table.Part) -> table.Part | None:
+            return headings.as_column(part, {name: cls.units()[name] for name in cls._headed}, settings)
+
+        def is_whole(part: table.Part) -> bool:
+            one_kind = wide or len(set(part.titles)) == 1 or headed(part)
+            return bool(one_kind) and wanted.keys() <= {*optional, *(headed(part) or part).columns}
+
+        pooled = {**settings, "ignore": f"{settings.get('ignore', '')},column"}
         try:
-            return read(settings)
+            part = read(pooled if "headings" in settings else settings, optional)
         except table.NotFound as first:
             try:
-                part = read({**settings, "ignore": f"{settings.get('ignore', '')},column"})
+                part = read(pooled, [*optional, *cls._headed])
             except table.NotFound:
                 raise first from None
-            if not wide and len(set(part.titles)) > 1:
+            except table.Divided as several:
+                raise several if all(map(is_whole, several.parts)) else first from None
+            if not is_whole(part):
                 raise first from None
-        return part
+        if not (whole := headed(part)):
+            refuse_idle(settings, ["headings"], "is for columns that are headed like 5 uM")
+        return whole or part
 
     @classmethod
     def designed(cls, fields: Mapping[str, Any], settings: Mapping[str, object]) -> Mapping[str, Any]:
@@ -122,7 +137,16 @@ class Assay(Record):
         tops = np.multiply(policy.AROUND, series.max())
         if halves:
             tops = np.multiply(policy.HIGHEST, max(halves)) + policy.EXCESS * self._consumed()
-        return [{"highest": f"{top:g}{self.units()[self._series]}"} for top in rounded(tops)]
+        return [{"highest": molar(top).replace(" ", "")} for top in rounded(tops)]
+
+    def _bench(self, settings: Mapping[str, object]) -> Bench | None:
+        if (series := getattr(self, self._series)) is None:
+            return None
+        top, unit = float(series.max()), self.units()[self._series]
+        words = (
+            f"Take the {self._series} up to {units.written(top, unit)}, with the same dilutions as before."
+        )
+        return Bench({f"most {self._series}": (top, unit)}, words, top)
 
     def _consumed(self) -> float:
         """How much of the series is bound, and so no longer free, when every site is filled."""

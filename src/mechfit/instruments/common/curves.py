@@ -142,12 +142,19 @@ class Curves(Assay):
         sd: Number = None,
         wander: Number = None,
         common: Number = None,
+        usual: Sequence[float] = (),
         **shown: Any,
     ) -> None:
-        """Each of `basis` is a shape that every curve has, times its prior standard deviation."""
+        """Each of `basis` is a shape that every curve has, times its prior standard deviation.
+
+        In a simulation the first few have their `usual` coefficients, in units of that.
+        """
         if sd is None:
             sd = self._size(m, "noise", 0.01, "noise in one reading") / jnp.sqrt(self.by_curve(self._count))
         rows, use = jnp.asarray(self._rows, int), jnp.asarray(self._kept) > 0
         shapes = jnp.stack([jnp.broadcast_to(each, rows.shape) for each in basis])
-        noise = Marginal(mean, shapes, sd, rows, use, jnp.asarray(self._places, int), wander, common)
+        places = jnp.asarray(self._places, int)
+        noise = Marginal(
+            mean, shapes, sd, rows, use, places, wander, common, jnp.array(usual) if usual else None
+        )
         m.observe(name, noise, getattr(self, name), use=self._by_row(use), **shown)

@@ -10,6 +10,7 @@ from mechfit.data.panels import ExperimentFit, Layer, Plot
 from mechfit.data.sketch import Edge, Pick, Sketch
 
 _MOST_LABELS, _MOST_BANDS, _MOST_DRAWN = 4, 3, 48
+_UNDER, _OVER = 1.6, 0.5  # the weights of a trace and of its fit, which must not hide its colour
 _SMOOTH, _DENSE = 120, 250  # points along a fitted line, and along a trace
 
 
@@ -44,7 +45,9 @@ def fitted(
         label = each.label * (each.rank in labelled and each.rank not in named and len(ranks) > 1)
         named.add(each.rank)
         if each.trace:
-            data.append(Layer("line", *_thinned(*each.trace), label=label, shade=shade, tone="faint"))
+            data.append(
+                Layer("line", *_thinned(*each.trace), label=label, shade=shade, tone="faint", weight=_UNDER)
+            )
         else:
             data.append(Layer("points", x[rows], y[rows], label=label, shade=shade))
             data.append(Layer("points", x[idle], y[idle], tone="faint"))
@@ -53,7 +56,7 @@ def fitted(
         along, (lo, middle, hi) = _line(x[rows], band[:, rows], not each.trace)
         if bands and not each.trace and len(series) <= _MOST_BANDS:
             fits.append(Layer("band", along, lo=lo, hi=hi, tone="fit", shade=shade))
-        tone: Any = {"tone": "data"} if each.trace else {"tone": "fit", "shade": shade}
+        tone: Any = {"tone": "data", "weight": _OVER} if each.trace else {"tone": "fit", "shade": shade}
         fits.append(Layer("line", along, middle, **tone))
         residuals.append(Layer("line" if each.trace else "points", x[rows], (y - band[1])[rows], shade=shade))
     data.append(Layer("points", x[outlier], y[outlier], tone="alert", label="outlier"))

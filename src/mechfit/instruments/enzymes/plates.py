@@ -13,6 +13,11 @@ from mechfit.errors import Ambiguous, InputError, listed
 
 WELL = re.compile(r"(?i)([A-P])0?(\d{1,2})")
 _CLOCK = re.compile(r"(?:(?:(\d+)\.)?(\d+):)?(\d+):(\d\d(?:\.\d+)?)")  # days, hours, minutes and seconds
+_SPELT = re.compile(r"(?:(\d+)\s*h)?\s*(?:(\d+)\s*min)?\s*(?:(\d+)\s*s)?")
+_LEADING, _FEWEST_TIMES = (
+    4,
+    3,
+)  # the cells that may name a row's well and its sample, and the times after them
 
 
 class Plate(NamedTuple):
@@ -29,7 +34,7 @@ def named(text: str) -> str:
 
 
 def read(path: Path, settings: Mapping[str, str]) -> Plate | None:
-    """None unless it is from SoftMax Pro, or is a table with a time and a column for each well."""
+    """None unless it is from SoftMax Pro, or is a table with a column or a row for each well."""
     sheets = table.open_sheets(path, settings.get("sheet"))
     found = []
     for sheet in (
@@ -39,8 +44,9 @@ def read(path: Path, settings: Mapping[str, str]) -> Plate | None:
             found += _softmax(sheet.rows("\t"), settings)
             continue
         for delimiter in "\t;,"[: 1 if sheet.cells else None]:
-            if any(map(_heads_wells, sheet.rows(delimiter, 200))):
-                found += _by_columns(sheet.rows(delimiter), "" if sheet.cells else delimiter, settings)
+            top = sheet.rows(delimiter, 200)
+            if reader := _by_columns if any(map(_heads_wells, top)) else _by_rows if _blocks(top) else None:
+                found += reader(sheet.rows(delimiter), "" if sheet.cells else delimiter, settings)
                 break
     return _chosen(found, settings) if found else None
 
@@ -87,9 +93,49 @@ def _by_columns(
     return found
 
 
+def _blocks(rows: list[table.Row]) -> list[tuple[int, int, dict[str, table.Row]]]:
+    """For each row of times that has wells below it: its place, its first time's column, and those wells."""
+    found = []
+    for at, (_, cells) in enumerate(rows):
+        first = next((n + 1 for n, cell in enumerate(cells[:_LEADING]) if re.match("(?i)time", cell)), 0)
+        if not first or sum(cell[:1].isdigit() for cell in cells[first:]) < _FEWEST_TIMES:
+            continue
+        wells: dict[str, table.Row] = {}
+        for line, own in rows[at + 1 :]:
+            if any(re.match("(?i)time", cell) for cell in own[:first]):
+                break
+            if well := named(own[0]) or named("".join(own[:2]) * (first > 1)):
+                if well in wells:
+                    raise InputError(f"Line {line} has the well {well} again, with no times of its own.")
+                wells[well] = line, own
+        found += [(at, first, wells)] * bool(wells)
+    return found
+
+
+def _by_rows(rows: list[table.Row], delimiter: str, settings: Mapping[str, str]) -> list[tuple[str, Plate]]:
+    """As Tecan and BMG readers write it. Where the times start again, another read stands beside."""
+    found: list[tuple[str, Plate]] = []
+    for at, first, wells in _blocks(rows):
+        header = rows[at][1]
+        places = [place for place in range(first, len(header)) if header[place]]
+        if wide := [line for line, cells in wells.values() if any(cells[places[-1] + 1 :])]:
+            raise InputError(f"Line {wide[0]} has more cells than there are times. Export the plate again.")
+        seconds = np.array([_seconds(header[place], header[first - 1]) for place in places])
+        for own in np.split(np.arange(len(places)), np.flatnonzero(np.diff(seconds) <= 0) + 1):
+            readings = [
+                (line, well, seconds[n], "".join(cells[places[n] : places[n] + 1]))
+                for well, (line, cells) in wells.items()
+                for n in own
+            ]
+            found.append((str(len(found) + 1), _plate(readings, delimiter, settings)))
+    return found
+
+
 def _seconds(text: str, heading: str = "") -> float:
     if match := _CLOCK.fullmatch(text):
         return float(np.dot([float(each or 0) for each in match.groups()], (86400, 3600, 60, 1)))
+    if (match := _SPELT.fullmatch(text)) and any(match.groups()):
+        return float(np.dot([float(each or 0) for each in match.groups()], (3600, 60, 1)))
     unit = re.sub(r"(?i)time|[\[\]()_]", "", heading).strip() * (not units.unit_of(text))
     return units.quantity("time", f"{text.replace(',', '.')} {unit}", "s")
 

@@ -43,7 +43,7 @@ class ProgressCurves(curves.Curves, assay.Stocked):
     _sign: Number = internal("numbers")  # of the gain
     _unit: str = internal("link", "")
 
-    reader_settings: ClassVar = assay.SETTINGS | {
+    reader_settings: ClassVar = assay.HEADED | {
         "layout": "a table that says what each well of a plate holds",
         "read": "the wavelength or the number of the read, on a plate that has several: 340",
         "standards": "a table or a plate of known concentrations of what is followed",
@@ -52,6 +52,7 @@ class ProgressCurves(curves.Curves, assay.Stocked):
     }
     _files: ClassVar = ("layout", "standards", "standards_layout")
     _window: ClassVar = ("since", "until")
+    _headed: ClassVar = ("substrate", "inhibitor")
     _series: ClassVar = "substrate"
     _half: ClassVar = "Km"
     _noise: ClassVar = ("noise", "wander", "offsets", "pipetting", "gain_fitted", "background", "decay")
@@ -176,10 +177,10 @@ class ProgressCurves(curves.Curves, assay.Stocked):
         mean, slope, converted = jax.linearize(signal, 1.0, 1.0, has_aux=True)
         m.expose("converted", converted.max())
         m.expose("change", jnp.sum(mean[:, -1] - mean[:, 0]))
-        basis = [3 * self._level]
+        basis, usual = [3 * self._level], [0.01]
         if self.follows == "substrate":  # whose first reading shows how much a well really got
             mean += m.nuisance("background", Normal(0, 3 * self._level), about="the signal of an empty well")
-            basis = [self._size(m, "offsets", 0.02, "by how much the wells' backgrounds differ")]
+            basis, usual = [self._size(m, "offsets", 0.02, "by how much the wells' backgrounds differ")], []
         if len(time) > 1:
             error = m.nuisance(
                 "pipetting", LogNormal(PIPETTING, 0.7), about="relative error in filling a well"
@@ -189,7 +190,7 @@ class ProgressCurves(curves.Curves, assay.Stocked):
                 basis.append(error * slope(0.0, 1.0))
         wander = self._wander(m) ** 2 * self._steps(time) if self.noise == "correlated" else None
         shown = {"x": self.time, "x_label": "time (s)", "point": "reading"}
-        self._observe(m, "signal", mean, basis, wander=wander, **shown)
+        self._observe(m, "signal", mean, basis, wander=wander, usual=usual, **shown)
 
 
 def _rise(columns: Mapping[str, Any]) -> float:

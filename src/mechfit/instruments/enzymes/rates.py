@@ -34,6 +34,8 @@ class Rates(assay.Stocked):
     )
     rate_unit: str = internal("link", "")
 
+    reader_settings: ClassVar = assay.HEADED
+    _headed: ClassVar = ("inhibitor",)
     _series: ClassVar = "substrate"
     _half: ClassVar = "Km"
     _synonyms: ClassVar = SYNONYMS | {"rate": "v[0oi]?|(initial )?velocity|activity"}

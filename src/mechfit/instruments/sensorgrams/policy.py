@@ -29,3 +29,4 @@ TOO_HIGH = 100  # the least concentration over Kd, beyond which no curve shows t
 SLOWS, SURELY = 1.5, 3.3
 
 STRETCHES = (0.3, 10)  # the least and the most by which a planned run's times are multiplied
+WORTH_STRETCHING = 2  # a smaller factor hardly changes an interval

@@ -10,7 +10,7 @@ import numpy as np
 
 from mechfit.data import table, units
 from mechfit.data.reading import Reading, Several
-from mechfit.data.record import column, condition, internal
+from mechfit.data.record import Bench, column, condition, internal
 from mechfit.data.sketch import Sketch
 from mechfit.errors import InputError, listed, unknown
 from mechfit.instruments.common import assay
@@ -150,12 +150,21 @@ class Sensorgram(Curves, assay.Stocked):
         return {name: fields[name] * top / np.max(fields["analyte"]) for name in ("analyte", "_levels")}
 
     def _protocols(self, known: Mapping[str, np.ndarray]) -> list[dict[str, str]]:
-        """Also with every phase so stretched that the dissociation lasts about one lifetime of the complex."""
+        """Also so stretched that the dissociation lasts about one lifetime of the complex."""
         series, seconds = super()._protocols(known), self.time.max() - self._switches.max()
         if "kd" not in known or not (kd := assay.foreseen(known["kd"])) or seconds <= 0:
             return series
-        factors = assay.rounded([1, np.clip(1 / kd / seconds, *policy.STRETCHES)])
-        return [each | {"stretch": f"{factor:g}"} for each in series for factor in factors]
+        (factor,) = assay.rounded([np.clip(1 / kd / seconds, *policy.STRETCHES)])
+        other = max(factor, 1 / factor) >= policy.WORTH_STRETCHING
+        return series + [each | {"stretch": f"{factor:g}"} for each in series] * other
+
+    def _bench(self, settings: Mapping[str, object]) -> Bench | None:
+        usual, flowing = super()._bench(settings), float(np.diff(self._switches[0])[::2].sum())
+        assert usual
+        washing = float(self.time.max() - self._switches[0, -1])
+        words = f"{usual.words} Inject for {flowing:.0f} s, and follow the dissociation for {washing:.0f} s."
+        row = usual.row | {"injection": (flowing, "s"), "dissociation": (washing, "s")}
+        return Bench(row, words, usual.cost * flowing)
 
     def _sketches(self, settings: Mapping[str, str]) -> list[Sketch]:
         return [figures.sketch(self)]

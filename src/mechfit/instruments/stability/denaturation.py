@@ -67,9 +67,11 @@ class Denaturation(curves.Curves):
         m.expose("least", 1 - jnp.max(folded))
         m.expose("most", others[-1].max())
         basis = [3 * self._level, *(size * each for each in others)]
+        usual = [0.0, *((at + 1) / len(others) / 3 for at in range(len(others)))]
         if self.baselines == "sloping":
             basis += [size / 3 * x * folded, size / 3 * (x - 1) * others[-1]]
-        self._observe(m, "signal", 0.0, basis, x=self.denaturant, x_label="denaturant (M)")
+            usual += [0.1, 0.1]
+        self._observe(m, "signal", 0.0, basis, usual=usual, x=self.denaturant, x_label="denaturant (M)")
 
 
 def refuse_impossible(denaturant: Any) -> None:

@@ -35,7 +35,10 @@ def melts(fit: ExperimentFit) -> list[Panel]:
     series, axes = _drawn(data)
     for each in series:
         channels.setdefault(0 if data.channel is None else data.channel[each.rows[0]], []).append(each)
-    caption = "Each curve with its fit, which includes its baselines, and the residuals below."
+    caption = (
+        "Each curve with its fit, which includes its baselines, and the residuals below. A band is wider "
+        "than the scatter where the curve may have drifted."
+    )
     return [
         Panel(
             "The melts",

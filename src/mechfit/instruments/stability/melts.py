@@ -38,13 +38,14 @@ class Melts(curves.Curves, assay.Stocked):
     noise: curves.Noise = "correlated"
     _unit: str = internal("link", "")
 
-    reader_settings: ClassVar = assay.SETTINGS | {
+    reader_settings: ClassVar = assay.HEADED | {
         "wavelength": "the one that is fitted, in an instrument's file: 222nm",
         "capillaries": "those that are fitted, in a Prometheus workbook: 1,2,3",
         "denaturant": "its concentration in each of those: 0,0.5,1M",
         "ligand": "the same for a ligand",
     }
     _window: ClassVar = ("since", "until")
+    _headed: ClassVar = ("ligand", "denaturant")
     _series: ClassVar = "ligand"
     _noise: ClassVar = ("noise", "wander", "curvature", "displacement")
     _synonyms: ClassVar = {
@@ -148,8 +149,8 @@ class Melts(curves.Curves, assay.Stocked):
             D = 0.0 if self.denaturant is None else self.by_curve(self.denaturant) / jnp.max(self.denaturant)
             basis += [size * D * (1 - share), size * D * share, size * t2 * share]
         elif self.baselines == "curved":
-            usual = jnp.minimum(policy.BEND * self._level / self._scale, 1)
-            bend = self._size(m, "curvature", usual, "how far a baseline bends", policy.BEND_DOUBT)
+            share_of_range = jnp.minimum(policy.BEND * self._level / self._scale, 1)
+            bend = self._size(m, "curvature", share_of_range, "how far a baseline bends", policy.BEND_DOUBT)
             basis += [bend * t2 * (1 - share), bend * t2 * share]
         wander = None
         if self.noise == "correlated":
@@ -159,5 +160,6 @@ class Melts(curves.Curves, assay.Stocked):
                     m, "displacement", 0.02, "by how much the curves' transitions lie apart", 1.2
                 )
                 basis.append(4 * apart * share * (1 - share))
+        usual = [1 / 3, -1 / 4] + [-1 / 20, -1 / 20] * (self.baselines != "flat")
         shown = {"x": self.temperature - 273.15, "x_label": "temperature (°C)"}
-        self._observe(m, "signal", 0.0, basis, wander=wander, **shown)
+        self._observe(m, "signal", 0.0, basis, wander=wander, usual=usual, **shown)

@@ -127,8 +127,10 @@ class Spectra(Curves, assay.Stocked):
         amount = 1.0 if self.technique == "shift" else host / host.max()
         shapes = [amount + 0 * host, *(amount * each for each in formed)]
         sizes = [3 * self._level, *[5 * self._scale] * len(formed)]
+        # Steps that moved a signal alike could not be told apart.
+        usual = [1 / 3, *((-0.5) ** at / 5 for at in range(len(formed)))]
         if self.technique == "absorbance" and self.guest_absorbs:
-            shapes, sizes = [*shapes, guest / guest.max()], [*sizes, 3 * self._scale]
+            shapes, sizes, usual = [*shapes, guest / guest.max()], [*sizes, 3 * self._scale], [*usual, 0.1]
         m.expose("filled", formed[-1].max())
         m.expose("shapes", jnp.stack(shapes))
         own = [self._scale] if self.noise == "independent" else jnp.ravel(jnp.asarray(self._scale))
@@ -140,7 +142,7 @@ class Spectra(Curves, assay.Stocked):
         ]
         basis = [size * shape for size, shape in zip(sizes, shapes, strict=True)]
         shown = {"x": self.guest / self.host, "x_label": "guest over host"}
-        self._observe(m, "signal", 0.0, basis, sd=jnp.stack(sd)[:, None], **shown)
+        self._observe(m, "signal", 0.0, basis, sd=jnp.stack(sd)[:, None], usual=usual, **shown)
 
 
 def _additions(host: np.ndarray, guest: np.ndarray) -> dict[tuple, int]:
