@@ -10,7 +10,7 @@ Mechanism = Annotated[Literal["one_to_one", "transport", "two_sites", "induced_f
 
 TIMES, LEVELS = np.meshgrid(np.append([-20, -10], np.arange(4, 484, 16)), [0.005, 0.015, 0.045, 0.135, 0.4])
 RUN = Sensorgram(time=TIMES.ravel(), response=TIMES.ravel() / 5, analyte=LEVELS.ravel(), injection=(0, 176))
-CHEMISTRY = {"dG": -10.5, "ka": 2e5, "transport": 2, "dG_minor": -9, "ka_minor": 2e5, "minor": 0.35}
+CHEMISTRY = {"dG": -10.5, "ka": 2e5, "transport": 2, "dG_minor": -9, "ka_minor": 2e5, "minor_odds": 0.5}
 APPARATUS = {"Rmax": 100, "noise": 0.1, "wander": 0.2, "slope": 0.5, "jump": 0.5}
 
 
@@ -33,7 +33,8 @@ def sensorgram(m: mf.Recorder, run: Sensorgram, *, mechanism: Mechanism = "one_t
     elif mechanism == "two_sites":
         first = Langmuir(ka, dissociation(m, ka, Kd))
         Kd, ka = affinity(m, run.temperature, suffix="_minor"), association(m, "_minor")
-        share = m.nuisance("minor", mf.Uniform(0, 0.5), about="share of the sites that are of the rarer kind")
+        odds = m.nuisance("minor_odds", mf.Uniform(0, 1), about="sites of the rarer kind over the others")
+        share = m.derive("minor", odds / (1 + odds), about="share of the sites that are of that kind")
         run.observe(m, TwoSites(first, Langmuir(ka, dissociation(m, ka, Kd, "_minor")), share))
     elif mechanism == "transport":
         slowing = m.nuisance("transport", mf.LogNormal(0.5, 2), about="ka Rmax / kt; 1 halves the first rate")

@@ -215,6 +215,10 @@ def test_a_host_s_signals_side_by_side_or_from_stocks(tmp_path):
         assert found.technique == "absorbance"
         np.testing.assert_allclose([found.host[:6], found.guest[6:]], [1000 * host, 1000 * guest])
         np.testing.assert_allclose(found.signal, signals.ravel())
+    for headings in "NH (ppm),CH (ppm)", "NH (ppm),CH (_ ppm)":
+        shifts = tmp_path / "c.csv"
+        shifts.write_text(plain.read_text().replace("280,300", headings), "utf-8")
+        np.testing.assert_allclose(record("host_guest", shifts, noise="independent").signal, signals.ravel())
     plain.write_text(plain.read_text().replace("280,300", "NH,CH"))
     with pytest.raises(mf.InputError, match="technique=shift"):
         record("host_guest", plain)
@@ -322,6 +326,13 @@ def test_a_prometheus_workbook_s_samples_are_groups(tmp_path):
     ("model", "first", "headings", "name", "levels"),
     [
         ("michaelis_menten", "substrate (uM)", ["control", "500 nM", "2,5 µM"], "inhibitor", [0, 0.5, 2.5]),
+        (
+            "michaelis_menten",
+            "[S] (uM)",
+            [f"rate ({c} uM)" for c in (0, 10, 1000)],
+            "inhibitor",
+            [0, 10, 1000],
+        ),
         ("progress_curve", "time (s)", ["1 mM", "2 mM", "Well A3 (4 mM)"], "substrate", [1e3, 2e3, 4e3]),
         ("thermal_unfolding", "T (K)", ["0", "500 mM", "2 M"], "denaturant", [0, 0.5, 2]),
         ("thermal_unfolding", "T (K)", ["apo", "[L] = 5 uM", "10uM"], "ligand", [0, 5, 10]),

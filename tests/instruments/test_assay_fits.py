@@ -5,6 +5,7 @@ import dataclasses
 import assays
 import numpy as np
 import pytest
+from scipy import integrate, special
 
 import mechfit as mf
 
@@ -56,6 +57,32 @@ def test_a_planted_fault_is_named(model, truth, made, check):
     print("RESULT", result)
     assert result.verdict == "warn"
     assert check in warnings(result)
+
+
+@slow
+def test_a_second_domain_is_no_drift():
+    T, rng = np.arange(293, 368, 0.5), np.random.default_rng(0)
+    first, second = (special.expit(-100 * (1 - T / Tm) / (mf.assays.R * T)) for Tm in (325, 345))
+    melt = mf.assays.Melts(temperature=T, signal=7 * first + 3 * second + rng.normal(0, 0.05, len(T)))
+    assert "misfit" in warnings(mf.fit("thermal_unfolding", melt, sweep=False))
+
+
+@slow
+@pytest.mark.parametrize(("lacking", "check"), [(1, "misfit"), (0.25, "window")])
+def test_an_enzyme_that_starts_slowly_is_found_out(lacking, check):
+    time, levels, rng = np.arange(0, 901, 20.0), np.geomspace(5, 320, 7), np.random.default_rng(0)
+    left = integrate.odeint(
+        lambda S, t: -(1 - lacking * np.exp(-t / 150)) * 0.15 * S / (30 + S), levels, time
+    )
+    signal = 0.01 * (levels - left).T.ravel() + rng.normal(0.05, 0.002, left.size)
+    plate = mf.assays.ProgressCurves(
+        time=np.tile(time, 7), substrate=np.repeat(levels, len(time)), signal=signal, gain=0.01
+    )
+    result = mf.fit("progress_curve", plate, sweep=False)
+    print("RESULT", result)
+    (finding,) = (each for each in result.findings if (each.check, each.level) == (check, "warn"))
+    assert "since=" in finding.message
+    assert result.summary["parameters"]["Vmax"].get("withheld", False) == (check == "misfit")
 
 
 def test_unfolding_in_any_unit_from_simulation_to_report(tmp_path):

@@ -51,13 +51,14 @@ class Effect(NamedTuple):
         return f"moves {self.label} from {self.written(self.before, self.after)}"
 
     def written(self, *values: float) -> str:
-        """To as many digits as tell them apart."""
+        """To as many digits as show how far apart they are."""
         factor, unit = units.readable(min(map(abs, values)), self.unit)
-        texts = (
-            [f"{float(f'{factor * v:.{n}g}'):g}".replace("-", "−") for v in values] for n in range(3, 13)
+        exact = factor * np.array(values)
+        rounded = (np.array([float(f"{each:.{n}g}") for each in exact]) for n in range(3, 13))
+        shown = next((each for each in rounded if np.ptp(each - exact) < np.ptp(exact) / 4), exact[:1])
+        return (
+            f"{' to '.join(f'{each:.12g}' for each in shown).replace('-', '−')} {units.pretty(unit)}".strip()
         )
-        distinct = next((each for each in texts if len(set(each)) == len(each)), ["0"])
-        return f"{' to '.join(distinct)} {units.pretty(unit)}".strip()
 
 
 def watched(fit: Fit, without: Iterable[str] = ()) -> list[str]:

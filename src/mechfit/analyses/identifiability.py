@@ -153,6 +153,10 @@ def _unsettled(classes: Mapping[str, str]) -> Finding | None:
 def _determined(
     problem: Problem, combinations: list[dependence.Combination], draws: Mapping[str, np.ndarray]
 ) -> Finding | None:
+    # A power of an energy below zero may be tight, but says nothing to a reader.
+    combinations = [
+        c for c in combinations if not c.logarithmic or abs(c.weight) == 1 or draws[c.first].min() > 0
+    ]
     if not combinations:
         return None
     message = f"The data fix {listed(each.name for each in combinations)} far better than they fix the parts."

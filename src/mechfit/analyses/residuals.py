@@ -37,6 +37,8 @@ def _series(predicted: Predicted) -> Iterator[tuple[int, np.ndarray]]:
 
 def waves(predicted: Predicted) -> dict[int, tuple[float, float]]:
     """By experiment: the correlation of neighbours, if beyond chance, and the points that count as one."""
+    if predicted.curve is not None and np.any(predicted.curve != predicted.centre):
+        return {}  # the noise has a random walk, whose size the model's own findings judge
     found, every = {}, None if predicted.below is None else scores(predicted)
     for index, at in _series(predicted):
         own = np.asarray(every)[at] - np.asarray(every)[at].mean()

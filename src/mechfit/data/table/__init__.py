@@ -77,6 +77,7 @@ def read(
     consecutive: bool = False,
     synonyms: Mapping[str, str] | None = None,
     unit: str = "",
+    plain: Collection[str] = (),
 ) -> Part:
     """The `wanted` columns, each in its unit or in the one of several that fits.
 
@@ -84,7 +85,7 @@ def read(
     rows are `consecutive`, each replicate is an experiment and a gap stays in its place, as NaN.
 
     `synonyms` are patterns for other headings of a column, and `unit` is that of any column that it suits and
-    that states none.
+    that states none. Plain numbers in one of the units `plain` are taken as they stand.
     """
     if PART in settings:
         return settings[PART]
@@ -106,7 +107,9 @@ def read(
     addresses.exclude(found, items(settings.get("exclude", "")))
     fitted = [own for each in found for name, own in each.columns.items() if name not in names]
     fitted += measures.statistics(found)
-    reader = measures.Reader(settings, cells.decimal_mark(fitted, delimiter, settings), need_units, unit)
+    reader = measures.Reader(
+        settings, cells.decimal_mark(fitted, delimiter, settings), need_units, unit, plain
+    )
     measured = [
         {
             name: (name in names and measures.numbered(column)) or reader.measure(name, column, choices[name])

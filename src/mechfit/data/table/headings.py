@@ -139,6 +139,7 @@ def _unit(rest: str, choices: Sequence[str], *, bare: bool) -> tuple[str, str]:
     rest = re.sub("(?i)[ _]per[ _]", "/", rest)
     rest = re.sub(r"\b(sec|min|hr)(s?)\.", r"\1\2", rest)
     groups = [each for each in _BRACKETS.finditer(rest) if fits(each[1], choices) or not _is_word(each[1])]
+    groups = [each for each in groups if any(choices) or not re.fullmatch(_AMOUNT, each[1])]
     tail = rest.strip(" _/,")  # a whole unit may have brackets of its own, as 1/(M s) has
     if bare and tail[:1] not in "([" and not _SET_APART.search(tail) and _is_unit(tail, choices):
         return tail, ""

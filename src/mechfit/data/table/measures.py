@@ -1,7 +1,7 @@
 """One series as numbers in the model's units."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,6 +34,7 @@ class Reader:
     mark: str  # of decimals
     need_units: bool
     unit: str = ""  # of a column that states none
+    plain: Collection[str] = ()  # units that are no factor on a plain number
 
     def parsed(self, column: Column) -> cells.Parsed:
         return cells.parse(column, self.mark, thousands="decimal" in self.settings)
@@ -99,7 +100,7 @@ class Reader:
 
     def _meant(self, name: str, written: str, to: str) -> str | None:
         """None for the label of plain numbers. What the user has typed in `columns` is taken at its word."""
-        meanings = units.meanings(written, to)
+        meanings = (to,) if written in self.plain and not to else units.meanings(written, to)
         if written in meanings and "columns" in self.settings:
             return written
         if len(meanings) > 1:

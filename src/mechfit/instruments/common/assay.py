@@ -92,6 +92,7 @@ class Assay(Record):
                 names=names,
                 synonyms=cls._synonyms,
                 unit=units.plain(settings.get("unit", "")),
+                plain=["ppm"],
             )
 
         def headed(part: table.Part) -> table.Part | None:

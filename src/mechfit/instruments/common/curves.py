@@ -120,6 +120,11 @@ class Curves(Assay):
         """Which rows are fitted, for the checks and figures."""
         return np.ravel(self._kept)[np.asarray(self._places, int)] > 0
 
+    def _height(self, signal: np.ndarray) -> float:
+        """The largest range of any curve, where it is fitted."""
+        own = (rows[self._used()[rows]] for rows in members(self.curve))
+        return max(float(np.ptp(signal[rows])) for rows in own if len(rows))
+
     def _size(self, m: Recorder, name: str, typical: Number, about: str, doubt: float = 2.0) -> Array:
         """A nuisance in the signal's unit, which is usually about that share of its range."""
         return m.nuisance(name, LogNormal(typical * self._scale, doubt), about=about)

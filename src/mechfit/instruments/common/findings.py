@@ -105,6 +105,16 @@ def saturation(filled: np.ndarray, constant: str, half: np.ndarray, what: str) -
     return Diagnosis("warn", "saturation", message, explains=OF_IGNORANCE)
 
 
+def excess(fit: ExperimentFit, name: str, limit: float, scale: float = 1.0) -> float | None:
+    """A nuisance's median as a share of `scale`, if its whole interval lies above `limit`."""
+    least, median = np.quantile(fit.posterior.get(name, 0), [0.025, 0.5]) / scale
+    return float(median) if least > limit else None
+
+
+def misfit(message: str) -> Diagnosis:
+    return Diagnosis("warn", "misfit", message, explains=("bias", *OF_MISFIT))
+
+
 def concentration_note(fit: ExperimentFit) -> Finding:
     data = fit.experiment
     allowed = (

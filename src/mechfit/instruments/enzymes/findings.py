@@ -1,5 +1,7 @@
 """What an enzymologist would say of a fit."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mechfit.data.panels import ExperimentFit
@@ -7,6 +9,7 @@ from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
 from mechfit.instruments.enzymes import policy
 
+_CONSTANTS = "K", "Vmax", "kcat", "specificity"
 _EACH = "To weigh the modes against each other, use mechfit compare with --each inhibition."
 
 
@@ -18,9 +21,7 @@ def no_activity(fit: ExperimentFit) -> Finding | None:
     if not fit.sound or _is_active(fit):
         return None
     message = "There is no sign of activity beyond the noise."
-    return common.no_signal(
-        fit, "no_activity", message, "Use more enzyme.", ("K", "Vmax", "kcat", "specificity")
-    )
+    return common.no_signal(fit, "no_activity", message, "Use more enzyme.", _CONSTANTS)
 
 
 def michaelis_constant(fit: ExperimentFit) -> Finding | None:
@@ -122,22 +123,57 @@ def calibration(fit: ExperimentFit) -> Finding | None:
     )
 
 
+def misfit(fit: ExperimentFit) -> Finding | None:
+    """Errors of filling are fitted to first order, so large ones can make the constants anything."""
+    if not _is_active(fit):
+        return None
+    advice = "Check the layout, and leave out any lag or burst at the start with --set since=."
+    if size := common.excess(fit, "pipetting", policy.MOST_PIPETTING):
+        message = f"This rate law does not fit: the wells would need errors of {size:.0%} in their filling."
+        found = common.no_signal(fit, "misfit", message, advice, _CONSTANTS)
+        return replace(found, explains=(*found.explains, "window", "calibration"))
+    if size := common.excess(fit, "wander", policy.MISFIT, fit.experiment._height(fit.experiment.signal)):
+        return common.misfit(
+            f"This rate law does not fit: the curves stray from it by about {size:.0%} of their height. The "
+            f"constants are then only apparent ones. {advice}"
+        )
+    return None
+
+
+def _miss_together(fit: ExperimentFit) -> bool:
+    """Whether the wells gain on their fits at the same times, each in proportion to its own turnover."""
+    data, curves = fit.experiment, np.median(fit.predicted["signal"], axis=0)
+    rows, kept = data._rows.astype(int), (data._kept[:, 1:] * data._kept[:, :-1] > 0)
+    gains, sizes = np.diff((data.signal - curves)[rows]) * kept, np.sum(np.diff(curves[rows]) * kept, axis=1)
+    shared = np.sum((sizes @ gains) ** 2) / np.sum(sizes**2)
+    return bool(shared > policy.TOGETHER * np.sum(gains**2) / kept.any(axis=1).sum())
+
+
 def window(fit: ExperimentFit) -> Finding | None:
     data = fit.experiment
     times = np.unique(data.time[data._used()])
     if not _is_active(fit) or len(times) < 8 or data.noise != "correlated":
         return None
-    return Diagnosis(
+    middle, early = (f"{np.quantile(times, share):.3g}s" for share in (0.5, policy.START))
+    shorter = Diagnosis(
         "info",
         "window",
         "The result depends on how much of each curve is fitted.",
         advice="The model lacks something that changes the rate. State the window with the result.",
-        refit={"until": f"{np.median(times):.3g}s"},
+        refit={"until": middle},
         refit_title="With the first half of each curve",
         trial="subset",
     )
+    later = replace(
+        shorter,
+        message="The result depends on whether the start of each curve is fitted.",
+        advice="That looks like a lag or a burst, as when a plate warms up. State the window that you use.",
+        refit={"since": early},
+        refit_title="Without the start of each curve",
+    )
+    return later if _miss_together(fit) else shorter
 
 
 _OF_BOTH = no_activity, michaelis_constant, inhibition, tight_binding, common.concentration_note
 OF_RATES = *_OF_BOTH, substrate_inhibition
-OF_PROGRESS = *_OF_BOTH, calibration, product_inhibition, window
+OF_PROGRESS = *_OF_BOTH, calibration, misfit, product_inhibition, window

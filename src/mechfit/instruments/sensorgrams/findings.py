@@ -72,6 +72,10 @@ def bounds(fit: ExperimentFit) -> list[Finding]:
             {">": "The curves are too steep to time, or transport limits them. Kd rests on their plateaus."},
             followers=["kd", "transport"],
         ),
+        common.bound(
+            fit, "Kd_minor", "uM", {"<": "Those sites hardly let go."}, followers=["kd_minor", "ka_minor"]
+        ),
+        common.bound(fit, "ka_minor", "1/M/s", {}, followers=["kd_minor"]),
     ]
     return [each for each in found if each]
 
@@ -132,9 +136,9 @@ def misfit(fit: ExperimentFit) -> Finding | None:
     if not _binds(fit):
         return None
     height, limits = np.median(fit.exposed["height"]), {"wander": policy.MISFIT, "slope": policy.LARGE_DRIFT}
-    sizes = {name: np.quantile(fit.posterior.get(name, 0), [0.025, 0.5]) / height for name in limits}
+    sizes = {name: common.excess(fit, name, limit, height) for name, limit in limits.items()}
     verbs = {"wander": "stray from the fit", "slope": "drift"}
-    said = [f"{verbs[n]} by about {sizes[n][1]:.0%}" for n in limits if sizes[n][0] > limits[n]]
+    said = [f"{verbs[name]} by about {size:.0%}" for name, size in sizes.items() if size]
     if not said:
         return None
     message = (
@@ -142,7 +146,7 @@ def misfit(fit: ExperimentFit) -> Finding | None:
         f"unsteady: the curves {' and '.join(said)} of their height. The rates may then be only apparent "
         "ones. To weigh other mechanisms, use mechfit compare with --each mechanism."
     )
-    return Diagnosis("warn", "misfit", message, explains=("bias", *common.OF_MISFIT))
+    return common.misfit(message)
 
 
 def _slows(fit: ExperimentFit, seconds: float) -> bool:

@@ -46,6 +46,17 @@ def baselines(fit: ExperimentFit) -> Finding | None:
     return Diagnosis("warn", "baseline", message, explains=common.OF_IGNORANCE)
 
 
+def misfit(fit: ExperimentFit) -> Finding | None:
+    height = fit.experiment._height(fit.experiment.signal)
+    if not _unfolds(fit) or not (size := common.excess(fit, "wander", policy.MISFIT, height)):
+        return None
+    return common.misfit(
+        f"One reversible step does not fit: the curves stray from it by about {size:.0%} of their height. A "
+        "second domain, an intermediate or aggregation would do that. Tm and ΔH are then only apparent. Look "
+        "at the figure, and choose one transition with --set since= and --set until=."
+    )
+
+
 def window(fit: ExperimentFit) -> Finding | None:
     if not _unfolds(fit) or fit.experiment.noise != "correlated":
         return None
@@ -84,5 +95,5 @@ def assumed(fit: ExperimentFit) -> Finding:
     return Diagnosis("info", "assumed", message, explains=common.SIZES_OF_NOISE)
 
 
-OF_MELTS = no_transition, baselines, window, ligand, assumed
+OF_MELTS = no_transition, baselines, misfit, window, ligand, assumed
 OF_DENATURATION = no_transition, baselines

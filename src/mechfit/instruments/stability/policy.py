@@ -10,6 +10,7 @@ BASELINE = (
     0.05  # the share of the other state that may remain at a curve's end, if its baseline is to be seen
 )
 UNSEEN = 0.5  # of the range, for the midpoint's interval, and of the protein, for what unfolds in the range
+MISFIT = 0.03  # of a curve's height; an instrument drifts by a per cent or two during a melt
 TRIMMED = 0.4  # of the way from each end of the range to the transition, for the check of the window
 USUAL_WAVELENGTH = 222  # nm, where a helix has its minimum
 MOST_DENATURANT = 12  # M; urea dissolves to about 10
