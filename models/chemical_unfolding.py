@@ -11,9 +11,7 @@ SAMPLES = Denaturation(denaturant=np.linspace(0, 8, 33), signal=np.linspace(0, 1
 def chemical_unfolding(m: mf.Recorder, samples: Denaturation) -> None:
     """A protein that unfolds in one reversible step in urea or guanidinium, by linear extrapolation."""
     midpoint = m.param("midpoint", mf.Uniform(0, 12), unit="M", about="the denaturant that unfolds half")
-    slope = m.param(
-        "m_value", mf.LogUniform(0.1, 50), unit="kcal/mol/M", label="m", about="ΔG lost for each M"
-    )
+    slope = m.param("m_value", mf.LogNormal(2, 1), unit="kcal/mol/M", label="m", about="ΔG lost for each M")
     dG = m.derive(
         "dG_unfolding", slope * midpoint, unit="kcal/mol", label="ΔG", about="of unfolding, in water"
     )

@@ -40,7 +40,7 @@ def thermal_unfolding(m: mf.Recorder, melts: Melts, *, binding: Binding = "at_Tm
 
     lost = jnp.zeros(())
     if melts.denaturant is not None:
-        slope = m.param("m_value", mf.LogUniform(0.05, 50), unit="kcal/mol/M", label="m")
+        slope = m.param("m_value", mf.LogNormal(2, 1), unit="kcal/mol/M", label="m")
         m.derive(
             "dG_unfolding_25C", stability(ROOM), unit="kcal/mol", label="ΔG at 25 °C", about="of unfolding"
         )

@@ -116,7 +116,7 @@ def test_a_dissociation_that_slows_is_told_from_drift(early_loss, most, least):
     "name",
     [
         *("anisotropy", "anisotropy_competition", "host_guest", "michaelis_menten"),
-        *("progress_curve", "sensorgram", "chemical_unfolding", "thermal_unfolding"),
+        *("progress_curve", "sensorgram", "chemical_unfolding", "thermal_unfolding", "dimer_unfolding"),
     ],
 )
 def test_a_model_passes_calibration(name):

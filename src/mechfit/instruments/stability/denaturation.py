@@ -66,6 +66,7 @@ class Denaturation(curves.Curves):
         )
         m.expose("least", 1 - jnp.max(folded))
         m.expose("most", others[-1].max())
+        m.expose("between", jnp.max(1 - folded - others[-1]))
         basis = [3 * self._level, *(size * each for each in others)]
         usual = [0.0, *((at + 1) / len(others) / 3 for at in range(len(others)))]
         if self.baselines == "sloping":

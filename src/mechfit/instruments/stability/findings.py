@@ -46,6 +46,22 @@ def baselines(fit: ExperimentFit) -> Finding | None:
     return Diagnosis("warn", "baseline", message, explains=common.OF_IGNORANCE)
 
 
+def intermediate(fit: ExperimentFit) -> Finding | None:
+    if "midpoint1" not in fit.posterior or not _unfolds(fit):
+        return None
+    if np.quantile(fit.exposed["between"], 0.025) > policy.BASELINE:
+        return None
+    message = "The curves do not need an intermediate, so only ΔG and m of the whole unfolding are measured."
+    steps = "dG1", "dG2", "m1", "m2", "midpoint1", "first_share"
+    return Diagnosis(
+        "warn",
+        "intermediate",
+        message,
+        withheld=tuple(name for name in fit.posterior if name.startswith(steps)),
+        explains=("combinations", *common.OF_IGNORANCE),
+    )
+
+
 def misfit(fit: ExperimentFit) -> Finding | None:
     height = fit.experiment._height(fit.experiment.signal)
     if not _unfolds(fit) or not (size := common.excess(fit, "wander", policy.MISFIT, height)):
@@ -96,4 +112,4 @@ def assumed(fit: ExperimentFit) -> Finding:
 
 
 OF_MELTS = no_transition, baselines, misfit, window, ligand, assumed
-OF_DENATURATION = no_transition, baselines
+OF_DENATURATION = no_transition, baselines, intermediate
