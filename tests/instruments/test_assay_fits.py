@@ -68,22 +68,33 @@ def test_a_second_domain_is_no_drift():
     assert "misfit" in warnings(mf.fit("thermal_unfolding", melt, sweep=False))
 
 
-@slow
-@pytest.mark.parametrize(("lacking", "check"), [(1, "misfit"), (0.25, "window")])
-def test_an_enzyme_that_starts_slowly_is_found_out(lacking, check):
-    time, levels, rng = np.arange(0, 901, 20.0), np.geomspace(5, 320, 7), np.random.default_rng(0)
-    left = integrate.odeint(
-        lambda S, t: -(1 - lacking * np.exp(-t / 150)) * 0.15 * S / (30 + S), levels, time
-    )
+def slow_start(lacking):
+    """An enzyme that lacks this share of its activity at first."""
+    time, levels, rng = np.arange(0, 901, 10.0), np.geomspace(5, 320, 7), np.random.default_rng(0)
+    left = integrate.odeint(lambda S, t: -(1 - lacking * np.exp(-t / 60)) * 0.15 * S / (30 + S), levels, time)
     signal = 0.01 * (levels - left).T.ravel() + rng.normal(0.05, 0.002, left.size)
-    plate = mf.assays.ProgressCurves(
+    return mf.assays.ProgressCurves(
         time=np.tile(time, 7), substrate=np.repeat(levels, len(time)), signal=signal, gain=0.01
     )
-    result = mf.fit("progress_curve", plate, sweep=False)
-    print("RESULT", result)
-    (finding,) = (each for each in result.findings if (each.check, each.level) == (check, "warn"))
-    assert "since=" in finding.message
-    assert result.summary["parameters"]["Vmax"].get("withheld", False) == (check == "misfit")
+
+
+@slow
+@pytest.mark.parametrize(("lacking", "tested"), [(0, "until="), (0.25, "since=")])
+def test_the_start_is_the_window_that_is_tested_if_the_wells_miss_it_alike(lacking, tested):
+    result = mf.fit("progress_curve", slow_start(lacking), sweep=False)
+    (finding,) = (each for each in result.findings if each.check == "window")
+    assert tested in finding.message
+
+
+@slow
+def test_a_long_lag_gets_no_constants_until_it_is_left_out():
+    result = mf.fit("progress_curve", slow_start(1), sweep=False)
+    assert "misfit" in warnings(result)
+    assert result.summary["parameters"]["Vmax"]["withheld"]
+    later = mf.fit("progress_curve", slow_start(1), settings={"since": "300s"}, sweep=False)
+    print("RESULT", later)
+    assert "misfit" not in warnings(later)
+    assert later.summary["parameters"]["Vmax"]["q2.5"] < 0.15 < later.summary["parameters"]["Vmax"]["q97.5"]
 
 
 def test_unfolding_in_any_unit_from_simulation_to_report(tmp_path):
@@ -95,6 +106,19 @@ def test_unfolding_in_any_unit_from_simulation_to_report(tmp_path):
     assert abs(found["mean"] - 4.2 * 1.8) < 3 * found["sd"] < 3
     result.save(tmp_path)
     assert "The unfolding" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_curves_of_unlike_lengths_have_the_likelihood_that_each_has_alone():
+    runs = {
+        str(n): mf.assays.Denaturation(denaturant=(D := np.linspace(0, 8, n)), signal=np.tanh(D - 4))
+        for n in (12, 17)
+    }
+
+    def log_likelihood(data):
+        density = mf.density("chemical_unfolding", data, priors={"noise": "Fixed(0.1)"})
+        return density.log_terms(np.array([[-0.5, 0.2]]))[0][0]
+
+    assert log_likelihood(runs) == pytest.approx(sum(map(log_likelihood, runs.values())), rel=1e-10)
 
 
 def test_a_tight_inhibitor_follows_morrison_s_equation():

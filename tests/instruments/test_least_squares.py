@@ -20,11 +20,13 @@ TOP_FIVE = PLAIN | {"leave_out": "1,2,3"}
 NMR = {"Kd": (1e6 / 293.1, 1e6 * 6.8 / 293.1**2)}
 RATES = EXACT | {"noise": "constant"}
 DIMER = {"dG1_unfolding": (1.67, 0.2), "m1": (1.07, 0.12), "dG2_unfolding": (13.91, 0.65), "m2": (1.72, 0.12)}
-WELLS = {"background": "Fixed(0.00399)", "pipetting": "Fixed(0.1)", "offsets": NONE}
+# The background is the mean of the wells with enzyme and no substrate.
+WELLS = {"background": "Fixed(0.0342)", "pipetting": "Fixed(0.1)", "offsets": NONE}
 
 TRACES = "ch31_biacore", "ch31_octet", "octet_frd", "cetuximab_gator"
 
-UNWEIGHTED = {"gain": 0.022585, "bend": 8.0736e-4}  # the quadratic through the standards, as the refit had it
+# An unweighted quadratic through the origin and the standards up to 150 uM, less their blank.
+UNWEIGHTED = {"gain": 0.020955, "bend": 2.8145e-4}
 
 # The set, its settings and priors, and each value with its standard error.
 REFITS = {
@@ -147,15 +149,7 @@ def maximum_likelihood(density):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(
-            name, marks=[pytest.mark.xfail(reason="Km follows the calibration's zero")] * (name == "laccase")
-        )
-        for name in REFITS
-    ],
-)
+@pytest.mark.parametrize("name", REFITS)
 def test_the_maximum_likelihood_is_the_refit(name, tmp_path):
     which, settings, priors, expected = REFITS[name]
     found = maximum_likelihood(mf.density(**assays.arguments(which, tmp_path, **settings), priors=priors))

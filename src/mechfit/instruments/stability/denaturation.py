@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -51,6 +51,16 @@ class Denaturation(curves.Curves):
         return assay.of_curves(
             part, part.columns | {"curve": curve}, *[formats.RATIO] * ("ratio" in part.titles[0].lower())
         )
+
+    def _padded_to(self, rows: int) -> Self:
+        """Curves of unlike lengths then share one compilation."""
+        padded, more = self.padded(), rows - len(self.signal)
+        if len(self._rows) == 1 and 0 < more <= len(self.signal):
+            columns = "denaturant", "signal", "curve", "_count"
+            padded._set(**{name: np.pad(getattr(self, name), (0, more), "edge") for name in columns})
+            places, kept = np.arange(float(rows)), np.pad(self._kept, [(0, 0), (0, more)])
+            padded._set(_rows=places[None], _places=places, _kept=kept)
+        return padded
 
     def _protocols(self, known: Mapping[str, np.ndarray]) -> list[dict[str, str]]:
         return [{"highest": f"{top}M"} for top in policy.HIGHEST_DENATURANT]
