@@ -35,10 +35,9 @@ def progress_curve(
         m.derive("specificity", 1e6 * kcat / Km, unit="1/M/s", label="kcat/Km")
     decay = m.nuisance("decay", mf.LogNormal(0.1 / plate.time.max(), 1.5), unit="1/s", about="of the enzyme")
     with_free, with_complex = inhibition_constants(m, inhibition, plate.inhibitor)
-    inhibitor = 0 if plate.inhibitor is None else plate.by_curve(plate.true(m, "inhibitor"))
     with_product = 1 / half_saturation(m, "Kp", "of the product") if product_inhibition else 0
 
-    def left(start: Array, time: Array, activity: Array) -> Array:
+    def left(start: Array, inhibitor: Array, activity: Array, time: Array) -> Array:
         turnover = -Vmax * activity * jnp.expm1(-decay * time) / decay
         free = Km * (1 + inhibitor * with_free + start * with_product)
         return start * jnp.exp(

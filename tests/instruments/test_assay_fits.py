@@ -121,6 +121,24 @@ def test_curves_of_unlike_lengths_have_the_likelihood_that_each_has_alone():
     assert log_likelihood(runs) == pytest.approx(sum(map(log_likelihood, runs.values())), rel=1e-10)
 
 
+def test_a_fast_reaction_s_averages_are_those_of_its_readings():
+    """Two wells are replicates, and the third has an inhibitor. Each bin spans most of a lifetime."""
+    time, levels, inhibitor = np.arange(0, 600.0), np.array([10, 10, 40.0]), np.array([0, 0, 5.0])
+    left = integrate.odeint(lambda S, _: -0.8 * S / (30 * (1 + inhibitor / 20) + S), levels, time)
+    columns = {"substrate": levels, "inhibitor": inhibitor, "curve": np.arange(3) + 1}
+    plate = mf.assays.ProgressCurves.build(
+        {name: np.repeat(each, len(time)) for name, each in columns.items()}
+        | {"time": np.tile(time, 3), "signal": left.T.ravel(), "gain": 1, "follows": "substrate"}
+    )
+    idle = dict.fromkeys(["decay", "offsets", "pipetting", "wander", "noise"], 1e-12) | {"background": 0}
+    settings = {"inhibition": "competitive", "concentration_errors": "none"}
+    made = mf.simulate(
+        "progress_curve", plate, truth={"Km": 30, "Vmax": 0.8, "Ki": 20} | idle, settings=settings
+    )
+    assert plate.rows == 48
+    np.testing.assert_allclose(made.signal, plate.signal, atol=0.005)
+
+
 def test_a_tight_inhibitor_follows_morrison_s_equation():
     plate = dataclasses.replace(mf.models()["michaelis_menten"].example.experiment, enzyme=10.0)
     settings = {"inhibition": "competitive", "concentration_errors": "none"}

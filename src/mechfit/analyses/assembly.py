@@ -13,7 +13,7 @@ import xarray as xr
 from msgspec import structs
 
 from mechfit import __version__
-from mechfit.analyses import ANALYSES, estimates
+from mechfit.analyses import ANALYSES, compiling, estimates
 from mechfit.analyses.fit import Fit, Section, analysis, seeded
 from mechfit.inference import limits
 from mechfit.inference.backends import DEFAULT
@@ -77,7 +77,8 @@ def _sampled(setup: Setup, request: record.Request, executor: Executor) -> Fit:
             problem, backend, seed=seed, chains=request.chains, ess=ess, budget=budget, executor=executor
         )
 
-    main, *others = (run(backend, request.ess, request.budget) for backend in request.backends)
+    with compiling.ahead(problem):
+        main, *others = (run(backend, request.ess, request.budget) for backend in request.backends)
     if main.sound and DEFAULT not in request.backends and problem.has_likelihood:
         others.append(run(DEFAULT))
     announce("Checking the model")

@@ -7,7 +7,16 @@ import jax
 import numpy as np
 import xarray as xr
 
-from mechfit.analyses import consequences, draws, estimates, heterogeneity, policy, predictive, residuals
+from mechfit.analyses import (
+    compiling,
+    consequences,
+    draws,
+    estimates,
+    heterogeneity,
+    policy,
+    predictive,
+    residuals,
+)
 from mechfit.analyses.fit import Fit, Section, Successor
 from mechfit.data.options import typed
 from mechfit.data.record import Record
@@ -38,7 +47,8 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         announce(f"Fitting again: {finding.refit_title}", 0.5)
         settings = _scoped(fit, finding)
         setup, ess = with_settings(fit.setup, settings), ROUGH_ESS if fit.problem.expensive else 2 * LEAST_ESS
-        again = dataclasses.replace(fit, setup=setup, sampled=fit.refit(setup.problem, ess, rng))
+        with compiling.ahead(setup.problem):
+            again = dataclasses.replace(fit, setup=setup, sampled=fit.refit(setup.problem, ess, rng))
         if isinstance(finding, Diagnosis):
             if successor := _successor(fit, again, finding, settings):
                 return Section(successor=successor)

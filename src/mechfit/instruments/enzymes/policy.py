@@ -1,6 +1,7 @@
 """Every threshold for an enzyme assay, with its reason."""
 
-BINS = 16  # of a dense progress curve, which bends only once
+BINS, FEWEST_BINS = 16, 10  # of a dense progress curve, which bends only once. Many wells get the fewer.
+MANY_WELLS = 24
 TIGHT = (
     10.0  # a Ki within so many times the enzyme's concentration is biased by 5% or more if that is ignored
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -42,6 +43,11 @@ class ProgressCurves(curves.Curves, assay.Stocked):
     _gain_error: Number = internal("numbers")
     _sign: Number = internal("numbers")  # of the gain
     _unit: str = internal("link", "")
+    _kinds: Number = internal(
+        "numbers"
+    )  # one well of each set of replicates, whose course is worked out once
+    _kind: Number = internal("numbers")  # each well's place among those
+    _averaged: bool = internal("link", False)  # whether any row is a mean of several readings
 
     reader_settings: ClassVar = assay.HEADED | {
         "layout": "a table that says what each well of a plate holds",
@@ -75,6 +81,10 @@ class ProgressCurves(curves.Curves, assay.Stocked):
             raise InputError("No well has both substrate and enzyme, or the gain is zero. Check them.")
         if self._count is not None:
             self._lay_out(self.signal, self._between(self.time, self.since, self.until))
+            columns = self.time, self._spread, self.substrate, self.inhibitor, self.enzyme
+            held = np.hstack([each[self._rows.astype(int)] for each in columns if each is not None])
+            _, kinds, kind = np.unique(held, axis=0, return_index=True, return_inverse=True)
+            self._set(_kinds=kinds * 1.0, _kind=kind * 1.0, _averaged=bool(np.any(self._spread)))
 
     @classmethod
     def read(cls, path: Path, settings: Mapping[str, str]) -> Reading:
@@ -136,7 +146,9 @@ class ProgressCurves(curves.Curves, assay.Stocked):
             raise InputError(
                 "A curve needs several times. The column substrate must give its amount at the start."
             )
-        edges = np.linspace(given.time.min(), given.time.max(), policy.BINS + 1)[1:-1]
+        fewer = curve.max() >= policy.MANY_WELLS and np.bincount(curve).max() > policy.BINS
+        count = policy.FEWEST_BINS if fewer else policy.BINS
+        edges = np.linspace(given.time.min(), given.time.max(), count + 1)[1:-1]
         edges = np.sort([*edges, *(each for each in (given.since, given.until) if each is not None)])
         bins = np.zeros(len(curve), int)
         for rows in curves.members(curve):
@@ -158,23 +170,32 @@ class ProgressCurves(curves.Curves, assay.Stocked):
             "gain_factor", LogNormal(1, error), about="true over stated gain", group=CONCENTRATIONS
         )
 
-    def observe(self, m: Recorder, left: Callable[[Array, Array, Array], Array]) -> None:
-        """Fit the signals. `left(substrate, time, activity)` is the substrate that remains, in uM.
+    def observe(self, m: Recorder, left: Callable[[Array, Array, Array, Array], Array]) -> None:
+        """Fit the signals. `left(substrate, inhibitor, activity, time)` is the substrate that remains, in uM.
 
         Its arguments have a row for each well, and an activity of 1 is that of the wells with most enzyme.
         """
-        time, start = self.by_curve(self.time), self.by_curve(self.true(m, "substrate")) + 1e-12
-        activity = (
-            jnp.ones(time.shape) if self.enzyme is None else self.by_curve(self.enzyme) / jnp.max(self.enzyme)
-        )
-        gain = self._gain(m)
+
+        def of_kinds(values: Number) -> Array:
+            return self.by_curve(values + 0 * self.time)[jnp.asarray(self._kinds, int)]
+
+        inhibitor = of_kinds(0 if self.inhibitor is None else self.true(m, "inhibitor"))
+        start, middle = of_kinds(self.true(m, "substrate") + 1e-12), of_kinds(self.time)
+        activity = of_kinds(1 if self.enzyme is None else self.enzyme / jnp.max(self.enzyme))
+        # Where a row is a mean over some time, two points suffice for it (Gauss's rule).
+        sides = jnp.array([-1, 1] if self._averaged else [0])[:, None, None]
+        times, gain = jnp.maximum(middle + sides * of_kinds(self._spread), 0), self._gain(m)
 
         def signal(of_substrate: Array, of_enzyme: Array) -> tuple[Array, Array]:
-            remaining = left(start * of_substrate, time, activity * of_enzyme)
+            remaining = jax.vmap(partial(left, start * of_substrate, inhibitor, activity * of_enzyme))(times)
             followed = remaining if self.follows == "substrate" else start * of_substrate - remaining
-            return gain * followed * (1 - self.bend * followed), 1 - remaining / start
+            own = jnp.mean(gain * followed * (1 - self.bend * followed), axis=0)
+            return own[jnp.asarray(self._kind, int)], 1 - remaining / start
 
-        mean, slope, converted = jax.linearize(signal, 1.0, 1.0, has_aux=True)
+        time, (mean, slope, converted) = (
+            self.by_curve(self.time),
+            jax.linearize(signal, 1.0, 1.0, has_aux=True),
+        )
         m.expose("converted", converted.max())
         m.expose("change", jnp.sum(mean[:, -1] - mean[:, 0]))
         basis, usual = [3 * self._level], [0.01]

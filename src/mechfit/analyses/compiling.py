@@ -1,0 +1,27 @@
+"""Compile what a fit will need later, on a core that would otherwise wait for the first compilation."""
+
+import contextlib
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from mechfit.inference.engine import curvature
+from mechfit.inference.engine.target import Target
+from mechfit.language.predict import predict
+from mechfit.language.problem import Problem
+from mechfit.runtime.jax_setup import caching
+
+
+@contextlib.contextmanager
+def ahead(problem: Problem) -> Iterator[None]:
+    """An error there is dropped, for the fit meets it again where it can say more."""
+    with ThreadPoolExecutor(1) as pool, caching():
+        if problem.expensive and not problem.black_box and curvature.has_noise_model(problem):
+            z, rng = np.zeros((1, problem.dim)), np.random.default_rng(0)
+            pool.submit(curvature.readings, Target(problem, rng), z)
+            pool.submit(np.errstate(all="ignore")(predict), problem, z, rng)
+        try:
+            yield
+        finally:
+            pool.shutdown(cancel_futures=True)
