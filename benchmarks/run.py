@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import app
+import assay_fits
 import batch
 import numpy as np
 from timing import RELEASE, ROOT, SCRATCH, mechfit, python
@@ -106,6 +107,8 @@ PARTS = {
     "batch": lambda: batch.compare(arguments.files),
     "scaling": scaling,
     "tables": tables,
+    "assays": assay_fits.measured,
+    "dense": assay_fits.dense,
     "petab": petab,
     "solver": lambda: print(python(HERE / "solver.py", SCRATCH).printed, flush=True),
 }

@@ -110,18 +110,26 @@ def largest(fit: Fit, changes: Mapping[str, tuple[float, float]]) -> Effect | No
     return next((each for each in effects if not each.size < max(_TIE * most, min(most, 1))), None)
 
 
-def of_refit(fit: Fit, other: Sampled, *, subset: bool = False) -> Effect | None:
-    """With a `subset` of the data, chance moves a quantity by the variance that it gains (Hausman, 1978)."""
+def _changes(fit: Fit, other: Sampled) -> dict[str, tuple[float, float]]:
     changes = {}
     for key in (key for key in watched(fit) if key in other.mixing):
         both = fit.sampled.scalars[key], other.scalars[key]
         before, after = _scale(both[0])[0]([np.quantile(each, LEVELS) for each in both])
         changes[key] = (after[1] - before[1]) / np.ptp(before), np.ptp(after) / np.ptp(before)
-        if subset:
-            shift, widened = changes[key]
-            beyond = abs(shift) * _WIDTH > policy.BY_A_SUBSET * max(widened**2 - 1, 0) ** 0.5
-            changes[key] = shift * beyond, 1.0
+    return changes
+
+
+def of_refit(fit: Fit, other: Sampled, *, subset: bool = False) -> Effect | None:
+    """With a `subset` of the data, chance moves a quantity by the variance that it gains (Hausman, 1978)."""
+    changes = _changes(fit, other)
+    for key, (shift, widened) in changes.items() if subset else ():
+        beyond = abs(shift) * _WIDTH > policy.BY_A_SUBSET * max(widened**2 - 1, 0) ** 0.5
+        changes[key] = shift * beyond, 1.0
     return largest(fit, changes)
+
+
+def says_little(fit: Fit, subset: Sampled) -> bool:
+    return any(widened > policy.WEAK_SUBSET for _, widened in _changes(fit, subset).values())
 
 
 def noise_scale(predicted: Predicted) -> np.ndarray:

@@ -1,6 +1,8 @@
 """The groups that ArviZ pairs with the posterior, draw for draw."""
 
 import functools
+from collections import defaultdict
+from dataclasses import replace
 from types import NoneType
 from typing import Any
 
@@ -12,7 +14,9 @@ from jax import Array
 from mechfit.analyses.fit import Fit
 from mechfit.language.compiling import compiled
 from mechfit.language.continuous import Normal
+from mechfit.language.marginal import Marginal
 from mechfit.language.predict import Predicted, predict
+from mechfit.language.problem import Problem
 from mechfit.language.program import Inputs, Program
 
 _MOST_NUMBERS = 10_000_000  # in one group: 80 MB
@@ -24,12 +28,27 @@ def groups(fit: Fit, rng: np.random.Generator) -> dict[str, xr.Dataset]:
     """`log_likelihood` always has every draw. For large data its terms are summed into folds."""
     z, problem = fit.sampled.draws.z, fit.problem
     if _fits(fit):
-        plain = all(type(each.noise) in (Normal, NoneType) for each in problem.prototype.observations)
-        brief = not plain or problem.size * z[..., 0].size > _FEW_NUMBERS
-        found = predict(problem, np.concatenate(z), rng, brief=brief).observables
-        return _by_point(found, len(z), np.arange(z.shape[1]))
+        return _by_point(_predicted(problem, np.concatenate(z), rng), len(z), np.arange(z.shape[1]))
     thinned = _by_point(fit.forecast.observables, len(z), fit.kept)
     return thinned | {"thinned_log_likelihood": thinned["log_likelihood"], "log_likelihood": _by_fold(fit)}
+
+
+def _predicted(problem: Problem, z: np.ndarray, rng: np.random.Generator) -> dict[str, Predicted]:
+    """Each observable's log-likelihoods and replicas, at least."""
+    kinds, count = {type(each.noise) for each in problem.prototype.observations}, problem.size * len(z)
+    if Marginal not in kinds:  # which is slow to compile, and no faster if it is brief
+        brief = not kinds <= {Normal, NoneType} or count > _FEW_NUMBERS
+        return predict(problem, z, rng, brief=brief).observables
+    found, kept = {}, defaultdict[str, list](list)
+    for some in np.array_split(z, 1 + count // _FEW_NUMBERS):
+        found = predict(problem, some, rng).observables
+        for name, each in found.items():
+            kept[name].append((each.log_likelihood, each.replica))
+    for name, parts in kept.items():
+        terms, replicas = zip(*parts, strict=True)
+        replica = None if replicas[0] is None else np.concatenate(replicas)
+        found[name] = replace(found[name], log_likelihood=np.concatenate(terms), replica=replica)
+    return found
 
 
 def draws(fit: Fit) -> int:

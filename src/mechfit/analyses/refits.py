@@ -114,6 +114,8 @@ def _judged(fit: Fit, again: Fit, finding: Diagnosis, settings: Mapping[str, str
     action, lead = f"Fitting with {consequences.flags(settings)}", _lead(fit, again)
     if subset and not (effect and effect.matters):
         outcome = "It agrees." if effect else "It did not converge."
+        if effect and consequences.says_little(fit, again.sampled):
+            outcome = "It agrees, but says much less."
         return Finding(
             "info",
             finding.check,

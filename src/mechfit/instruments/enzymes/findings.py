@@ -145,8 +145,10 @@ def _miss_together(fit: ExperimentFit) -> bool:
     data, curves = fit.experiment, np.median(fit.predicted["signal"], axis=0)
     rows, kept = data._rows.astype(int), (data._kept[:, 1:] * data._kept[:, :-1] > 0)
     gains, sizes = np.diff((data.signal - curves)[rows]) * kept, np.sum(np.diff(curves[rows]) * kept, axis=1)
-    shared = np.sum((sizes @ gains) ** 2) / np.sum(sizes**2)
-    return bool(shared > policy.TOGETHER * np.sum(gains**2) / kept.any(axis=1).sum())
+    gains, sizes = gains[wells := kept.any(axis=1)], sizes[wells]
+    gains, sizes = gains - gains.mean(axis=0), sizes - sizes.mean()  # the lamp's flicker moves all alike
+    shared = (len(sizes) - 1) * np.sum((sizes @ gains) ** 2)
+    return bool(shared > policy.TOGETHER * np.sum(sizes**2) * np.sum(gains**2))
 
 
 def window(fit: ExperimentFit) -> Finding | None:
