@@ -38,6 +38,7 @@ _CHANGES = {  # a width and a shift
 }
 _MOST_REFITS = 8
 _SPARE_WORK = 3e8  # evaluations x measurements, for refits on which no finding depends
+_LARGE_WORK = 1e8  # a costly fit that took more, some ten seconds, is repeated only where a finding needs it
 _MOST_WORK = 1e9  # a fit that took more is not repeated unasked: that would be many minutes each time
 _MOST_QUANTITIES = 60
 _CRAMPED = "not run: the constraints leave too little of it"
@@ -73,7 +74,7 @@ class _Sweeper:
         self.problem, self.refit, self.stated = problem, refit, Source(problem, sampled, self.quantities)
         self.affordable = not problem.expensive or sampled.draws.evaluations * problem.size < _MOST_WORK
         self.large = not self.affordable or (
-            problem.expensive and sampled.draws.evaluations * problem.cost > _SPARE_WORK / 3
+            problem.expensive and sampled.draws.evaluations * problem.cost > _LARGE_WORK
         )
         if self.large:
             self.stated.trust_margins()
