@@ -29,7 +29,7 @@ def measured():
 
 def dense():
     rng, file = np.random.default_rng(0), SCRATCH / "dense.csv"
-    for rows in (10_000, 100_000, 1_000_000):
+    for rows in (9_000, 90_000, 900_000):
         time, nanomolar = np.meshgrid(np.linspace(-20, 500, rows // 5), [5, 15, 45, 135, 400])
         rate = 2e-4 * nanomolar + 4e-3
         bound = (

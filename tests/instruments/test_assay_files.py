@@ -354,11 +354,12 @@ def test_columns_that_are_headed_with_concentrations(model, first, headings, nam
         np.testing.assert_allclose(getattr(each, name), np.take(levels, np.round(y - x).astype(int) - 1))
 
 
-def test_rates_under_an_inhibitor_s_concentration_are_not_read_as_that(tmp_path):
-    rows = [("substrate (uM)", "rate", "5 uM inhibitor"), *((s, 2 * s, s) for s in range(1, 7))]
+@pytest.mark.parametrize("heading", ["5 uM inhibitor", "1000 nM inhibitor", "[inhibitor] = 2.5 mM"])
+def test_rates_under_an_inhibitor_s_concentration_are_not_read_as_that(heading, tmp_path):
+    rows = [("substrate (uM)", "rate", heading), *((s, 2 * s, s) for s in range(1, 7))]
     (only,) = gathered("michaelis_menten", written(tmp_path / "a.csv", rows)).values()
     assert only.record.inhibitor is None
-    assert any(each.level == "warn" and "5 uM inhibitor" in each.message for each in only.findings)
+    assert any(each.level == "warn" and heading in each.message for each in only.findings)
 
 
 def test_unlike_columns_are_not_pooled_when_each_sheet_is_a_group(tmp_path):

@@ -76,12 +76,11 @@ def named(text: str, wanted: Wanted) -> str:
 def _parts(text: str, wanted: Wanted) -> tuple[str, str]:
     """Under 5 uM inhibitor stands what was measured with that, and not the inhibitor's concentration."""
     name, rest = _split(text, tuple(wanted))
-    # A thousand or more may be a factor on the unit.
-    bare, amounts = re.subn(rf"(?<![\w^.,+-])(?!1000){_AMOUNT}(?![\w/])", "", rest)
-    stated = name and amounts and not re.search(r"(?<![A-Za-z])[pnum]?M\b", bare)
-    return (
-        ("", text) if stated and any(units.convertible(each, "uM") for each in wanted[name]) else (name, rest)
-    )
+    if not name or not any(units.convertible(each, "uM") for each in wanted[name]):
+        return name, rest
+    left, amounts = re.subn(rf"(?<![\w^.,+-]){_AMOUNT}(?![\w/])", "", rest)
+    has_a_unit = re.search(r"(?<![A-Za-z])[pnum]?M\b", left) or re.search(r"[(\[/] ?10{3,} ?\w?M", rest)
+    return ("", text) if amounts and not has_a_unit else (name, rest)
 
 
 @functools.lru_cache(4096)

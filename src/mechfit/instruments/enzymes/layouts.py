@@ -5,9 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from mechfit.data import table, units
-from mechfit.errors import InputError, unknown
-from mechfit.instruments.enzymes.plates import WELL
+from mechfit.data.reading import Reading
+from mechfit.errors import InputError, listed, unknown
+from mechfit.findings import Finding
+from mechfit.instruments.common import curves
+from mechfit.instruments.enzymes.plates import WELL, Plate
 
 _HELD = re.compile(r"(?i)\[?(substrate|inhibitor|enzyme|product)\]?[ _]*[(\[]?([^()\[\]]*)[)\]]?")
 _REMARKS = re.compile(r"(?i)(note|comment|remark)s?")
@@ -24,6 +29,41 @@ def read(path: Path, settings: Mapping[str, str], by: str = "") -> dict[str, Wel
         return _wells(table.open_sheet(path, {}), settings, by)
     except InputError as error:
         raise InputError(f"The layout {path}: {error}") from None
+
+
+def applied(plate: Plate, settings: Mapping[str, str]) -> list[Reading]:
+    """The curves of each group of wells."""
+    if "layout" not in settings:
+        raise InputError(
+            "It is a plate, so say what each well holds with --set layout=FILE. That is a table with the "
+            "columns well and substrate (uM), and perhaps inhibitor (uM) and enzyme (nM)."
+        )
+    wells = read(Path(settings["layout"]), settings, settings.get(table.BY, ""))
+    if absent := [well for well in wells if well not in plate.well]:
+        raise InputError(
+            f"The layout names {listed(absent)}, which the plate has no readings for. Correct it."
+        )
+    if "substrate" not in (names := next(iter(wells.values())).held) or "product" in names:
+        raise InputError("The layout needs a column substrate (uM), and can have no product at the start.")
+    said, found = [], []
+    if idle := [well for well in dict.fromkeys(plate.well.tolist()) if well not in wells]:
+        said.append(f"The wells {listed(idle, 12)} are not in the layout, and were not used.")
+    if lost := len(wells) * len(np.unique(plate.time)) - np.isin(plate.well, list(wells)).sum():
+        said.append(f"{lost} readings are missing or beyond the detector's range, and were left out.")
+    for group in dict.fromkeys(each.group for each in wells.values()):
+        own = [well for well, each in wells.items() if each.group == group]
+        rows = np.concatenate([np.flatnonzero(plate.well == well) for well in own])
+        fields = {name: np.array([wells[well].held[name] for well in plate.well[rows]]) for name in names}
+        fields |= {
+            "time": plate.time[rows],
+            "signal": plate.signal[rows],
+            "curve": curves.codes(plate.well[rows]) + 1,
+        }
+        note = Finding(
+            "info", "input", " ".join([f"The curves are the wells {listed(own, 6)}, in order.", *said])
+        )
+        found.append(Reading(fields, [note], name=group, group=group))
+    return found
 
 
 def _wells(sheet: table.Sheet, settings: Mapping[str, str], by: str) -> dict[str, Well]:

@@ -14,10 +14,8 @@ from mechfit.errors import Ambiguous, InputError, listed
 WELL = re.compile(r"(?i)([A-P])0?(\d{1,2})")
 _CLOCK = re.compile(r"(?:(?:(\d+)\.)?(\d+):)?(\d+):(\d\d(?:\.\d+)?)")  # days, hours, minutes and seconds
 _SPELT = re.compile(r"(?:(\d+)\s*h)?\s*(?:(\d+)\s*min)?\s*(?:(\d+)\s*s)?")
-_LEADING, _FEWEST_TIMES = (
-    4,
-    3,
-)  # the cells that may name a row's well and its sample, and the times after them
+_LEADING = 4  # cells, which may name a row's well and its sample
+_FEWEST_TIMES = 3
 
 
 class Plate(NamedTuple):

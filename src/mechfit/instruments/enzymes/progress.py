@@ -15,8 +15,7 @@ from mechfit.data import table, units
 from mechfit.data.reading import Reading, Several
 from mechfit.data.record import column, condition, internal
 from mechfit.data.sketch import Sketch
-from mechfit.errors import InputError, listed
-from mechfit.findings import Finding
+from mechfit.errors import InputError
 from mechfit.instruments.common import assay, curves
 from mechfit.instruments.common.chemistry import CONCENTRATIONS
 from mechfit.instruments.common.policy import PIPETTING
@@ -43,9 +42,7 @@ class ProgressCurves(curves.Curves, assay.Stocked):
     _gain_error: Number = internal("numbers")
     _sign: Number = internal("numbers")  # of the gain
     _unit: str = internal("link", "")
-    _kinds: Number = internal(
-        "numbers"
-    )  # one well of each set of replicates, whose course is worked out once
+    _kinds: Number = internal("numbers")  # one well of each set of replicates, which share a course
     _kind: Number = internal("numbers")  # each well's place among those
     _averaged: bool = internal("link", False)  # whether any row is a mean of several readings
 
@@ -118,7 +115,7 @@ class ProgressCurves(curves.Curves, assay.Stocked):
         if table.PART not in settings and (fields := enzymeml.read(path, settings)):
             return [Reading(fields)]
         if table.PART not in settings and (plate := plates.read(path, settings)):
-            return _laid_out(plate, settings)
+            return layouts.applied(plate, settings)
         assay.refuse_idle(settings, ["layout"], "is for a plate, whose columns are named like A1")
         optional = "inhibitor", "enzyme", "curve"
         wanted = {
@@ -220,37 +217,3 @@ def _rise(columns: Mapping[str, Any]) -> float:
     own = curves.members(curves.codes(*labels))
     time, signal = columns["time"], columns["signal"]
     return sum(np.dot(time[rows] - time[rows].mean(), signal[rows]) for rows in own)
-
-
-def _laid_out(plate: plates.Plate, settings: Mapping[str, str]) -> list[Reading]:
-    if "layout" not in settings:
-        raise InputError(
-            "It is a plate, so say what each well holds with --set layout=FILE. That is a table with the "
-            "columns well and substrate (uM), and perhaps inhibitor (uM) and enzyme (nM)."
-        )
-    wells = layouts.read(Path(settings["layout"]), settings, settings.get(table.BY, ""))
-    if absent := [well for well in wells if well not in plate.well]:
-        raise InputError(
-            f"The layout names {listed(absent)}, which the plate has no readings for. Correct it."
-        )
-    if "substrate" not in (names := next(iter(wells.values())).held) or "product" in names:
-        raise InputError("The layout needs a column substrate (uM), and can have no product at the start.")
-    said, found = [], []
-    if idle := [well for well in dict.fromkeys(plate.well.tolist()) if well not in wells]:
-        said.append(f"The wells {listed(idle, 12)} are not in the layout, and were not used.")
-    if lost := len(wells) * len(np.unique(plate.time)) - np.isin(plate.well, list(wells)).sum():
-        said.append(f"{lost} readings are missing or beyond the detector's range, and were left out.")
-    for group in dict.fromkeys(each.group for each in wells.values()):
-        own = [well for well, each in wells.items() if each.group == group]
-        rows = np.concatenate([np.flatnonzero(plate.well == well) for well in own])
-        fields = {name: np.array([wells[well].held[name] for well in plate.well[rows]]) for name in names}
-        fields |= {
-            "time": plate.time[rows],
-            "signal": plate.signal[rows],
-            "curve": curves.codes(plate.well[rows]) + 1,
-        }
-        note = Finding(
-            "info", "input", " ".join([f"The curves are the wells {listed(own, 6)}, in order.", *said])
-        )
-        found.append(Reading(fields, [note], name=group, group=group))
-    return found
