@@ -278,6 +278,13 @@ def test_a_plate_with_its_layout_and_standards(write, tmp_path):
     assert (plate.follows, plate.gain, plate.bend) == ("product", pytest.approx(0.01), pytest.approx(0.001))
 
 
+def test_a_reading_without_a_time_is_not_dropped(tmp_path):
+    path, _ = tecan(tmp_path, lambda row, n, t: n + t)
+    path.write_text(path.read_text("utf-8").replace("Time [s],0,60,120", "Time [s],,60,120,180"), "utf-8")
+    with pytest.raises(mf.InputError, match="Line 5 has a reading with no time"):
+        record("progress_curve", path)
+
+
 def test_a_layout_s_samples_are_never_pooled_and_no_row_is_lost(tmp_path):
     path, _ = by_columns(tmp_path, lambda row, n, t: n + t + ord(row))
     rows = [("well", "substrate_uM", "sample"), ("A1:A2", 5, "wild"), ("", "", ""), ("B1:B2", 5, "mutant")]
@@ -360,6 +367,13 @@ def test_rates_under_an_inhibitor_s_concentration_are_not_read_as_that(heading, 
     (only,) = gathered("michaelis_menten", written(tmp_path / "a.csv", rows)).values()
     assert only.record.inhibitor is None
     assert any(each.level == "warn" and heading in each.message for each in only.findings)
+
+
+@pytest.mark.parametrize("first", ["about 1", "inf"])
+def test_a_spoilt_first_row_is_no_second_header(first, tmp_path):
+    rows = [("substrate (uM)", "0 uM", "5 uM"), (first, 0.4, 0.2), *((s, 2 * s, s) for s in range(2, 7))]
+    with pytest.raises(mf.InputError, match=f"Line 2 has '{first}'"):
+        record("michaelis_menten", written(tmp_path / "a.csv", rows), headings="inhibitor")
 
 
 def test_unlike_columns_are_not_pooled_when_each_sheet_is_a_group(tmp_path):

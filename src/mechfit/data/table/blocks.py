@@ -17,6 +17,7 @@ HEADER_WITHIN = 100  # rows
 _MOST_SUBHEADERS = 2  # units, and what each column under a spanning name holds
 _SHORTEST = 3  # rows; fewer between blank lines are spacing, not a table
 _ROUGH = re.compile(r"[<>]? ?([-+]?\d*\.?\d+([eE][-+]?\d+)?)[^*]*")
+_SPOILT = re.compile(r"(?i)-?inf(inity)?|[a-z.]+ -?\d[\d.,]*")  # a first measurement, and no second header
 _SUMMARY = re.compile(r"(?i)(grand |sub)?totals?:?|sum:?|mean:?|average:?")
 
 
@@ -191,7 +192,8 @@ class _Finder:
             words = not any(map(cell.is_number, cells if not any(own) else own)) and any(map(_is_text, cells))
             unit = any(headings.fits(cells[0].strip("()[]"), each) for each in self.wanted.values())
             titled = len(trimmed(cells)) == 1 and not unit
-            if is_comment(cells) or titled or not (counted or words):
+            spoilt = any(map(_SPOILT.fullmatch, own)) and any(map(cell.is_number, cells))
+            if is_comment(cells) or titled or spoilt or not (counted or words):
                 break
             block.header += [cells] * (not self.stated)
             at += 1

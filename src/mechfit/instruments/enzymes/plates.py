@@ -116,9 +116,13 @@ def _by_rows(rows: list[table.Row], delimiter: str, settings: Mapping[str, str])
     for at, first, wells in _blocks(rows):
         header = rows[at][1]
         places = [place for place in range(first, len(header)) if header[place]]
-        if wide := [line for line, cells in wells.values() if any(cells[places[-1] + 1 :])]:
-            raise InputError(f"Line {wide[0]} has more cells than there are times. Export the plate again.")
-        seconds = np.array([_seconds(header[place], header[first - 1]) for place in places])
+        for line, cells in wells.values():
+            if any(cell for place, cell in enumerate(cells) if place >= first and place not in places):
+                raise InputError(f"Line {line} has a reading with no time above it. Export the plate again.")
+        try:
+            seconds = np.array([_seconds(header[place], header[first - 1]) for place in places])
+        except InputError as error:
+            raise InputError(f"Line {rows[at][0]} must hold the times: {error}") from None
         for own in np.split(np.arange(len(places)), np.flatnonzero(np.diff(seconds) <= 0) + 1):
             readings = [
                 (line, well, seconds[n], "".join(cells[places[n] : places[n] + 1]))

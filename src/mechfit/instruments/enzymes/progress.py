@@ -116,7 +116,11 @@ class ProgressCurves(curves.Curves, assay.Stocked):
             return [Reading(fields)]
         if table.PART not in settings and (plate := plates.read(path, settings)):
             return layouts.applied(plate, settings)
-        assay.refuse_idle(settings, ["layout"], "is for a plate, whose columns are named like A1")
+        assay.refuse_idle(
+            settings,
+            ["layout"],
+            "is for a plate, with its times under or after the word Time and wells like A1",
+        )
         optional = "inhibitor", "enzyme", "curve"
         wanted = {
             "time": "s",
