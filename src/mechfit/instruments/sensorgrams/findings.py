@@ -41,7 +41,7 @@ def referencing(fit: ExperimentFit) -> Finding | None:
     if not run._raw:
         return None
     blanks = {0: "No blank was found, so none", 1: "One blank"}.get(run._raw.blanks, "The mean of the blanks")
-    levels = ", ".join(molar(max(each.analyte), 3) for each in run._raw.traces[:24])
+    levels = ", ".join(" then ".join(molar(c, 3) for c in each.analyte) for each in run._raw.traces[:24])
     message = (
         f"The curves are, in order, at {levels}. {blanks} was subtracted. The {int(run._count.sum()):,} "
         f"readings were averaged into {run.rows:,} points."
