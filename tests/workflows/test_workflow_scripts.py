@@ -131,6 +131,9 @@ def test_three_instruments_agree_or_the_wrong_one_is_named(tmp_path, monkeypatch
         for name, each in summaries.items()
     }
     assert (said["agreeing"]["level"], said["conflicting"]["level"]) == ("info", "warn")
+    (row,) = summaries["conflicting"]["headline"]
+    assert {"Kd", "dH", "ka", "kd"} <= row["quantities"].keys()
+    assert row["quantities"]["Kd"]["conflict"]["anisotropy"] == pytest.approx(0.55, rel=0.15)
     assert "suspect anisotropy" in said["conflicting"]["message"]
     assert (
         summaries["agreeing"]["parameters"]["dG"]["q2.5"]

@@ -13,7 +13,7 @@ import xarray as xr
 from msgspec import structs
 
 from mechfit import __version__
-from mechfit.analyses import ANALYSES, compiling, estimates
+from mechfit.analyses import ANALYSES, compiling, estimates, headline
 from mechfit.analyses.fit import Fit, Section, analysis, seeded
 from mechfit.inference import limits
 from mechfit.inference.backends import DEFAULT
@@ -93,7 +93,7 @@ def _summary(fit: Fit, sections: dict[str, Section], stated: Setup) -> record.Su
         estimates.parameters(setup, fit.sampled, fit.modes),
         updating.shared(fit.problem, setup.experiments),
         Table.gathered(row for each in sections.values() for row in each.tables),
-        record.Model(model.name, reference(model), model.about, [*model.headline]),
+        record.Model(model.name, reference(model), model.about, [*headline.beginnings(fit)]),
         {name: _experiment(each) for name, each in setup.experiments.items()},
         setup.simulated,
         structs.replace(

@@ -34,9 +34,17 @@ def table(fit: Fit, remarks: Mapping[str, Remarks]) -> list[Headline]:
     return rows if names else []
 
 
+def beginnings(fit: Fit) -> tuple[str, ...]:
+    """Of the names of the chief quantities."""
+    first, others = fit.problem.model.headline, fit.problem.models.values()
+    return first and tuple(
+        dict.fromkeys([*first, *(name for each in others for name in each.model.headline)])
+    )
+
+
 def _chief(fit: Fit) -> list[str]:
-    """Those that the model names or, if it names none, all but its nuisances."""
-    starts = fit.problem.model.headline
+    """Those that the models name or, if the first names none, all but the nuisances."""
+    starts = beginnings(fit)
     names = [
         name
         for name, each in fit.problem.variables.items()
