@@ -173,7 +173,8 @@ def window(fit: ExperimentFit) -> Finding | None:
         refit={"since": early},
         refit_title="Without the start of each curve",
     )
-    return later if _miss_together(fit) else shorter
+    # Where the substrate is followed, the start shows how much a well got, and a fit without it says little.
+    return later if data.follows == "product" and _miss_together(fit) else shorter
 
 
 _OF_BOTH = no_activity, michaelis_constant, inhibition, tight_binding, common.concentration_note
