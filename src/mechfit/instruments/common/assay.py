@@ -99,8 +99,9 @@ class Assay(Record):
             return headings.as_column(part, {name: cls.units()[name] for name in cls._headed}, settings)
 
         def is_whole(part: table.Part) -> bool:
-            one_kind = wide or len(set(part.titles)) == 1 or headed(part)
-            return bool(one_kind) and wanted.keys() <= {*optional, *(headed(part) or part).columns}
+            filled = headed(part)
+            one_kind = wide or len(set(part.titles)) == 1 or filled is not None
+            return one_kind and wanted.keys() <= {*optional, *(filled or part).columns}
 
         pooled = {**settings, "ignore": f"{settings.get('ignore', '')},column"}
         try:
@@ -135,9 +136,10 @@ class Assay(Record):
         if (series := getattr(self, self._series)) is None:
             return []
         halves = [half for name in known if name.startswith(self._half) and (half := foreseen(known[name]))]
-        tops = np.multiply(policy.AROUND, series.max())
         if halves:
             tops = np.multiply(policy.HIGHEST, max(halves)) + policy.EXCESS * self._consumed()
+        else:
+            tops = np.multiply(policy.AROUND, series.max())
         return [{"highest": molar(top).replace(" ", "")} for top in rounded(tops)]
 
     def _bench(self, settings: Mapping[str, object]) -> Bench | None:
@@ -200,8 +202,9 @@ def foreseen(draws: np.ndarray) -> float | None:
     return float(median) if 0 < high < policy.FORESEEN * low else None
 
 
-def rounded(values: Iterable[float], digits: int = 1) -> list[float]:
-    return list(dict.fromkeys(float(f"{each:.{digits}g}") for each in values))
+def rounded(values: Iterable[float]) -> list[float]:
+    """To one digit, and each once."""
+    return list(dict.fromkeys(float(f"{each:.1g}") for each in values))
 
 
 def magnitude(size: Any) -> np.ndarray:

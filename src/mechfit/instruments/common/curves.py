@@ -122,7 +122,8 @@ class Curves(Assay):
 
     def _height(self, signal: np.ndarray) -> float:
         """The largest range of any curve, where it is fitted."""
-        own = (rows[self._used()[rows]] for rows in members(self.curve))
+        used = self._used()
+        own = (rows[used[rows]] for rows in members(self.curve))
         return max(float(np.ptp(signal[rows])) for rows in own if len(rows))
 
     def _size(self, m: Recorder, name: str, typical: Number, about: str, doubt: float = 2.0) -> Array:

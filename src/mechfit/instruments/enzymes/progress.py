@@ -193,16 +193,14 @@ class ProgressCurves(curves.Curves, assay.Stocked):
             own = jnp.mean(gain * followed * (1 - self.bend * followed), axis=0)
             return own[jnp.asarray(self._kind, int)], 1 - remaining / start
 
-        time, (mean, slope, converted) = (
-            self.by_curve(self.time),
-            jax.linearize(signal, 1.0, 1.0, has_aux=True),
-        )
+        mean, slope, converted = jax.linearize(signal, 1.0, 1.0, has_aux=True)
         m.expose("converted", converted.max())
         m.expose("change", jnp.sum(mean[:, -1] - mean[:, 0]))
         basis, usual = [3 * self._level], [0.01]
         if self.follows == "substrate":  # whose first reading shows how much a well really got
             mean += m.nuisance("background", Normal(0, 3 * self._level), about="the signal of an empty well")
             basis, usual = [self._size(m, "offsets", 0.02, "by how much the wells' backgrounds differ")], []
+        time = self.by_curve(self.time)
         if len(time) > 1:
             error = m.nuisance(
                 "pipetting", LogNormal(PIPETTING, 0.7), about="relative error in filling a well"
