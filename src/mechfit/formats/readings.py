@@ -1,0 +1,176 @@
+"""What a file holds: its readings, with every label that the file gives them.
+
+Nothing here is fitted, averaged, subtracted or chosen. Times are in seconds and temperatures in °C, and
+everything else is in the file's own units.
+"""
+
+import enum
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from mechfit.errors import Ambiguous, listed
+
+
+class Technique(enum.StrEnum):
+    """What kind of experiment a file is from, as far as the file itself shows."""
+
+    PLATE = "plate"  # wells, read once or over time
+    MELT = "melt"  # a signal against temperature
+    SENSORGRAM = "sensorgram"  # a biosensor's response against time
+    STEADY_STATE = "steady state"  # a biosensor's response against concentration
+    REACTION = "reaction"  # a species against time, with what was there at the start
+    TITRATION = "titration"  # signals against the concentrations after each addition
+    OTHER = "other"
+
+
+class Role(enum.StrEnum):
+    """What the file says that a curve is for."""
+
+    SAMPLE = "sample"
+    BLANK = "blank"  # no analyte, or no sample
+    REFERENCE = "reference"  # a sensor or a flow cell without ligand
+    STANDARD = "standard"
+    CONTROL = "control"
+
+
+class Ramp(enum.StrEnum):
+    HEATING = "heating"
+    COOLING = "cooling"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Read:
+    """One way in which the samples were measured, such as the absorbance at 340 nm."""
+
+    title: str  # as the file has it; no two reads of a file have the same
+    unit: str = ""  # of the values, if the file says
+    also: tuple[str, ...] = ()  # other names by which a user may ask for it, such as 340
+    ratio: bool = False  # of two intensities, which is not in proportion to any species
+    auxiliary: bool = False  # recorded or calculated beside the signal, as a detector's voltage is
+
+
+@dataclass(frozen=True)
+class Concentration:
+    """As the file states it. `value` is None where the file leaves it open, and `unit` may be empty."""
+
+    value: float | np.ndarray | None  # an array has one for each reading
+    unit: str = ""
+    molar_mass: float | None = None  # in kDa
+    doubt: str = ""  # a sentence that says why there is no value
+
+
+@dataclass(frozen=True)
+class Injection:
+    """A time during which the analyte flowed, on the curve's own clock. Some files give no times."""
+
+    concentration: Concentration
+    start: float | None = None
+    end: float | None = None
+
+
+@dataclass(frozen=True)
+class MarkedCell:
+    """A cell that holds something in place of its number, such as OVRFLW."""
+
+    index: int  # of the reading, in its curve
+    text: str
+    cell: str  # as a spreadsheet names it, such as C17
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Curve:
+    """The readings of one well, capillary or sensor in one read. An end point is a curve of one reading.
+
+    Each array has an entry for each reading, in the file's order. A label that the file lacks is empty.
+    """
+
+    read: Read
+    value: np.ndarray  # NaN only where a cell is marked
+    time: np.ndarray | None = None
+    temperature: np.ndarray | None = None
+    marks: tuple[MarkedCell, ...] = ()
+
+    well: str = ""  # written like A1
+    position: str = ""  # the capillary, cell, sensor or flow cell
+    sample: str = ""  # on a biosensor, the analyte
+    ligand: str = ""  # what is on the biosensor's surface
+    species: str = ""  # what the values follow, such as the product
+    cycle: int | None = None
+    repeat: str = ""
+    ramp: Ramp | None = None
+    role: Role | None = None
+    wavelength: float | None = None  # in nm
+    concentrations: Mapping[str, Concentration] = field(default_factory=dict)  # by substance
+    injections: tuple[Injection, ...] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)  # all others, by the file's own headings
+
+    def measured(self) -> Self:
+        """Without the readings whose cells are marked."""
+        if not self.marks:
+            return self
+        kept = ~np.isnan(self.value)
+        concentrations = {
+            name: replace(each, value=each.value[kept]) if isinstance(each.value, np.ndarray) else each
+            for name, each in self.concentrations.items()
+        }
+        return replace(
+            self,
+            value=self.value[kept],
+            time=None if self.time is None else self.time[kept],
+            temperature=None if self.temperature is None else self.temperature[kept],
+            concentrations=concentrations,
+            marks=(),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Readings:
+    """All that one file holds, or one folder of a run's files."""
+
+    format: str  # as its users call it, such as SoftMax Pro
+    technique: Technique
+    curves: tuple[Curve, ...]
+    files: tuple[Path, ...] = ()  # all that were read
+    notes: tuple[str, ...] = ()  # sentences on how the file was understood
+    unused: tuple[str, ...] = ()  # its parts that hold numbers and are no readings: "the reduced values"
+
+    @property
+    def reads(self) -> list[Read]:
+        return list(dict.fromkeys(curve.read for curve in self.curves))
+
+    def of_read(self, wanted: str = "") -> Self:
+        """Only the read with that title or other name, or with that place in the file, as in #2.
+
+        If none is named, the file must have only one that is not auxiliary.
+        """
+        matching = self._called(wanted.strip())
+        if len(matching) == 1:
+            return replace(self, curves=tuple(curve for curve in self.curves if curve.read == matching[0]))
+        choices = [read.title for read in matching or self.reads]
+        if not wanted:
+            cause = f"It holds the reads {listed(choices, 12)}."
+        elif matching:
+            cause = f"The reads {listed(choices, 12)} could each be {wanted}."
+        else:
+            cause = f"It has no read {wanted}, but only {listed(choices, 12)}."
+        raise Ambiguous(cause, "read", choices)
+
+    def _called(self, wanted: str) -> list[Read]:
+        reads = self.reads
+        if not wanted:
+            return [read for read in reads if not read.auxiliary] or reads
+        key = _key(wanted)
+        titled = [read for read in reads if _key(read.title) == key]
+        named = [read for read in reads if key in map(_key, read.also)]
+        placed = [read for place, read in enumerate(reads, start=1) if key == f"#{place}"]
+        return titled or named or placed
+
+
+def _key(name: str) -> str:
+    """So that 340, 340nm and 340 NM are one name."""
+    return re.sub(r"\s|(?<=\d)\s*nm\b", "", name.lower())
