@@ -4,9 +4,26 @@ import difflib
 import importlib.util
 from collections.abc import Iterable
 
+from mechfit.remedies import Remedy, spelled_out
+
 
 class InputError(ValueError):
-    """Something the user gave cannot be used. The message names the cause and the remedy."""
+    """Something the user gave cannot be used.
+
+    `message` names the cause. `remedies` are the changes to settings or arguments that would mend it.
+    """
+
+    def __init__(self, message: str = "", *remedies: Remedy) -> None:
+        super().__init__(message, *remedies)
+        self.message = message
+        self.remedies = remedies
+
+    def __str__(self) -> str:
+        return spelled_out(str(self.message), self.remedies)
+
+    def within(self, place: object) -> "InputError":
+        """The same error, with the file or other place where it arose put first."""
+        return InputError(f"{place}: {self.message}", *self.remedies)
 
 
 class Ambiguous(InputError):

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from mechfit.remedies import Remedy
+
 Verdict = Literal["pass", "warn", "fail"]
 
 
@@ -14,6 +16,7 @@ class Finding:
     `refit` holds settings under which the fit is repeated and shown beside the main one, and
     `refit_title` is the heading of that second fit. `limits` names quantities that the data bound on one
     side only, each with "<" or ">" and the bound, which is then reported in place of an interval.
+    `remedies` are the changes to settings or arguments that would act on it.
     """
 
     level: Literal["info", "warn", "fail"]
@@ -22,6 +25,7 @@ class Finding:
     refit: Mapping[str, str] = field(default_factory=dict, kw_only=True)
     refit_title: str = field(default="", kw_only=True)
     limits: Mapping[str, tuple[Literal["<", ">"], float]] = field(default_factory=dict, kw_only=True)
+    remedies: tuple[Remedy, ...] = field(default=(), kw_only=True)
 
 
 @dataclass(frozen=True, kw_only=True)

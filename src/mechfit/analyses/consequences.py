@@ -14,6 +14,7 @@ from mechfit.data.layout import by_headline
 from mechfit.findings import Finding
 from mechfit.inference.sampling import Sampled
 from mechfit.language.predict import Predicted
+from mechfit.remedies import Remedy
 from mechfit.runtime import shell
 
 _WIDTH = 2 * ndtri(0.975)  # of an interval, in standard deviations
@@ -180,12 +181,22 @@ def influence(fit: Fit, predicted: Predicted) -> Influence | None:
     )
 
 
-def judged(check: str, cause: str, effect: Effect | None, action: str, advice: str = "") -> Finding:
+def judged(
+    check: str,
+    cause: str,
+    effect: Effect | None,
+    action: str,
+    advice: str = "",
+    remedies: tuple[Remedy, ...] = (),
+) -> Finding:
     """`action` is what has the effect. A suspicion whose effect is not known stays a warning."""
     if effect and not effect.matters:
         return Finding("info", check, f"{cause} {action} would change no result by enough to matter.")
     return Finding(
-        "warn", check, " ".join(filter(None, [cause, effect and f"{action} {effect.words}.", advice]))
+        "warn",
+        check,
+        " ".join(filter(None, [cause, effect and f"{action} {effect.words}.", advice])),
+        remedies=remedies,
     )
 
 

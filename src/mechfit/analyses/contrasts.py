@@ -4,8 +4,8 @@ import numpy as np
 
 from mechfit.analyses import estimates
 from mechfit.analyses.fit import Fit, Section
-from mechfit.data.layout import keys
 from mechfit.inference.diagnose import mixing
+from mechfit.keys import keys
 from mechfit.language import angles
 from mechfit.language.problem import Problem
 from mechfit.results.common import Limit

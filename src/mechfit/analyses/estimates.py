@@ -5,11 +5,11 @@ import re
 import jax
 import numpy as np
 
-from mechfit.data.layout import keys
 from mechfit.inference.diagnose import Mixing
 from mechfit.inference.engine import evidence as engine
 from mechfit.inference.sampling import Sampled
 from mechfit.inputs.setup import Setup
+from mechfit.keys import keys
 from mechfit.language import angles
 from mechfit.language.naming import axes, scalars
 from mechfit.language.problem import Problem

@@ -43,12 +43,11 @@ def _of_files(setup: Setup) -> list[Finding]:
     said: dict[tuple, dict[str, list[str]]] = {}
     for name, each in setup.experiments.items():
         for finding in (*each.findings, *qualifying.findings(setup.problem, name, each)):
-            said.setdefault((finding.level, finding.check, finding.message), {}).setdefault(
-                each.file, []
-            ).append(name)
+            statement = finding.level, finding.check, finding.message, finding.remedies
+            said.setdefault(statement, {}).setdefault(each.file, []).append(name)
     parts, found = Counter(each.file for each in setup.experiments.values()), list[Finding]()
     briefly = setup.problem.arrangement.briefly
-    for (level, check, message), files in said.items():
+    for (level, check, message, remedies), files in said.items():
         (file, names), *others = files.items()
         # Among several, the path would hide the name.
         file, whole = Path(file).name if len(parts) > 1 else file, len(names) == parts[file]
@@ -56,5 +55,5 @@ def _of_files(setup: Setup) -> list[Finding]:
         if others:
             names = [name for each in files.values() for name in each]
             where = "Every experiment" if len(names) == parts.total() > 2 else listed(briefly(names), 12)
-        found.append(Finding(level, check, f"{where}: {message}"))
+        found.append(Finding(level, check, f"{where}: {message}", remedies=remedies))
     return found

@@ -7,10 +7,10 @@ import numpy as np
 
 from mechfit.analyses import consequences, estimates
 from mechfit.analyses.fit import Fit, Section
-from mechfit.data.layout import keys
 from mechfit.data.units import pretty
 from mechfit.errors import listed
 from mechfit.findings import Finding
+from mechfit.keys import keys
 from mechfit.language import angles
 from mechfit.language.naming import axes
 from mechfit.results.common import Interval, moments, percent

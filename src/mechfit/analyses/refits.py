@@ -122,14 +122,21 @@ def _judged(fit: Fit, again: Fit, finding: Diagnosis, settings: Mapping[str, str
             f"To test the window, the fit was repeated with {consequences.flags(settings)}. {outcome}",
         )
     if finding.trial != "evidence":
-        return consequences.judged(finding.check, finding.message, effect, action, finding.advice)
+        return consequences.judged(
+            finding.check, finding.message, effect, action, finding.advice, finding.remedies
+        )
     if lead < policy.DECISIVE and finding.level == "info":
         return None
     preferred = f", which the data prefer by {_odds(lead)}," if lead >= policy.DECISIVE else ""
     moved = effect.words if effect and effect.matters else "changes little" if effect else "did not converge"
     if again.sampled.sound and not effect:
         moved = "is shown beside this fit"
-    return Finding("warn", finding.check, f"{finding.message} {action}{preferred} {moved}. {finding.advice}")
+    return Finding(
+        "warn",
+        finding.check,
+        f"{finding.message} {action}{preferred} {moved}. {finding.advice}",
+        remedies=finding.remedies,
+    )
 
 
 def _successor(fit: Fit, again: Fit, finding: Diagnosis, settings: Mapping[str, str]) -> Successor | None:
@@ -164,7 +171,7 @@ def _successor(fit: Fit, again: Fit, finding: Diagnosis, settings: Mapping[str, 
             fit, "With " + ", ".join(f"{n}={typed(options[n])}" for n in finding.refit), before
         )
         refit.replaced_by = dict(settings)
-        found = Finding("warn", finding.check, " ".join(sentences))
+        found = Finding("warn", finding.check, " ".join(sentences), remedies=finding.remedies)
         return Section(findings=[found], facts=Facts(refits=[refit]), groups=groups)
 
     problem = again.problem.changed(

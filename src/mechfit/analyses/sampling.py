@@ -120,7 +120,11 @@ def findings(main: Sampled, others: Sequence[Sampled]) -> list[Finding]:
         )
     # Most back ends start from the referee's kind of search, so a doubt about that is a doubt about them.
     doubts = (each for other in others for each in other.findings if each.check == "search")
-    found += [Finding("warn", each.check, each.message) for each in doubts if main.backend != "nested"]
+    found += [
+        Finding("warn", each.check, each.message, remedies=each.remedies)
+        for each in doubts
+        if main.backend != "nested"
+    ]
     agreeing = []
     for other in others:
         if doubt := _doubt(main, other):

@@ -10,6 +10,7 @@ import numpy as np
 from mechfit.errors import InputError, unknown
 from mechfit.inputs import registry
 from mechfit.instruments.itc import formats
+from mechfit.remedies import spelled_out
 
 
 def heats(path: str | Path, *, settings: Mapping[str, object] | None = None) -> dict[str, np.ndarray]:
@@ -28,8 +29,8 @@ def heats(path: str | Path, *, settings: Mapping[str, object] | None = None) -> 
     try:
         reading = read(Path(path), given)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise error.within(path) from None
     for finding in reading.findings:
-        warnings.warn(finding.message, stacklevel=2)
+        warnings.warn(spelled_out(finding.message, finding.remedies), stacklevel=2)
     columns = {name: reading.fields[name] for name in formats.COLUMNS if name in reading.fields}
     return columns | {"heat": np.where(reading.fields.get("unmeasured", False), np.nan, columns["heat"])}

@@ -30,7 +30,10 @@ class _Judged:
     @property
     def findings(self) -> list[Finding]:
         """What the checks had to say, the gravest first."""
-        return [Finding(each.level, each.check, each.message) for each in self._record.findings]
+        return [
+            Finding(each.level, each.check, each.message, remedies=each.remedies)
+            for each in self._record.findings
+        ]
 
     def save(self, out: str | Path, *, report: bool = True) -> None:
         """Write summary.json, report.html and any other files of this result into the folder `out`."""

@@ -13,9 +13,14 @@ from keyword import iskeyword
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 import mechfit
 from mechfit.cli import arguments as grammar
+from mechfit.cli.flags import as_flags
 from mechfit.errors import InputError, unknown
+from mechfit.findings import Finding
+from mechfit.remedies import spelled_out
 from mechfit.runtime import output, process, shell
 
 if TYPE_CHECKING:
@@ -41,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with _caching(arguments.command):
             return _COMMANDS[arguments.command](arguments, _keywords(vars(arguments)))
     except InputError as error:
-        print(f"mechfit: {error}", file=sys.stderr)
+        print(f"mechfit: {spelled_out(error.message, error.remedies, as_flags)}", file=sys.stderr)
         return _BAD_INPUT
     except KeyboardInterrupt:
         print("mechfit: interrupted. The same command carries on.", file=sys.stderr)
@@ -115,6 +120,8 @@ def _model(name: str) -> "Model":
 def _written(
     arguments: Namespace, name: str, files: Sequence[str], make: Callable[[Path], "_Saved | None"]
 ) -> int:
+    from mechfit.reporting import text
+
     out = arguments.out or Path("reports", name)
     output.check(out, files)
     if (result := make(out / output.CHECKPOINTS)) is None:
@@ -123,7 +130,8 @@ def _written(
     if format := getattr(arguments, "figures", None):
         result.figures(out / "figures", format=format)
     shutil.rmtree(out / output.CHECKPOINTS, ignore_errors=True)
-    print(f"{result}\n\nWrote {out / ('summary.json' if arguments.no_report else 'report.html')}")
+    print(text.plain(result._record, as_flags))
+    print(f"\nWrote {out / ('summary.json' if arguments.no_report else 'report.html')}")
     return _FAILED if result.verdict == "fail" else 0
 
 
@@ -161,7 +169,8 @@ def _batch(arguments: Namespace, keywords: dict[str, Any]) -> int:
     for name, row in rows.items():
         print(row["verdict"].ljust(8), name)
         if row["verdict"] == "refused":
-            print(" " * 8, row["findings"][0]["message"])
+            refusal = msgspec.convert(row["findings"][0], Finding)
+            print(" " * 8, spelled_out(refusal.message, refusal.remedies, as_flags))
     print(f"\nWrote {out / 'index.html'}")
     verdicts = {row["verdict"] for row in rows.values()}
     return _FAILED if "fail" in verdicts else _BAD_INPUT if "refused" in verdicts else 0

@@ -1,6 +1,5 @@
 """Names and tables as plain text."""
 
-import itertools
 from collections.abc import Iterable, Sequence
 
 
@@ -9,11 +8,6 @@ def columns(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(
         "  ".join(cell.ljust(n) for cell, n in zip(row, widths, strict=True) if n).rstrip() for row in rows
     )
-
-
-def keys(name: str, labels: Iterable[Iterable[object]]) -> list[str]:
-    """The name of each element, in C order."""
-    return [f"{name}[{','.join(map(str, place))}]" if place else name for place in itertools.product(*labels)]
 
 
 def by_headline(names: Iterable[str], headline: Sequence[str]) -> list[str]:

@@ -50,7 +50,7 @@ def noting_stacked(stacked: bool) -> Iterator[None]:
         yield
     except InputError as error:
         if stacked:
-            raise RefusedWhenStacked(str(error)) from error
+            raise RefusedWhenStacked(error.message, *error.remedies) from error
         raise
 
 
@@ -190,7 +190,8 @@ def experiment(
             record = kind.build(reading.fields | overriding)
     except InputError as error:
         raise type(error)(
-            f"{', '.join(filter(None, [source.files[0], source.part or reading.name]))}: {error}"
+            f"{', '.join(filter(None, [source.files[0], source.part or reading.name]))}: {error.message}",
+            *error.remedies,
         ) from None
     origins |= dict.fromkeys(reading.fields, "file") | dict.fromkeys(given, "set")
     return Experiment(applied, record, origins, source.files, source.sha256, reading.findings, reading.part)

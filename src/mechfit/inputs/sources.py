@@ -62,7 +62,7 @@ def opened(
                 f"It is no table with a column {by[0]}. To make each file a group, use --by file."
             )
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise error.within(path) from None
     digest = functools.cache(lambda *files: hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest())
     return [Opened(each, (str(path),), digest(*each.files or [Path(path)])) for each in readings]
 

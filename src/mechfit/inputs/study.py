@@ -39,7 +39,7 @@ def arguments(path: Path) -> dict[str, Any]:
         hint = "Put text, and a number with its unit, in quotes: cell = '50 uM'."
         raise InputError(f"{path}: This is not valid TOML: {error}. {hint}") from None
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise error.within(path) from None
 
 
 def stated(study: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mechfit.data.layout import keys
+from mechfit.keys import keys
 from mechfit.language.problem import Problem
 from mechfit.language.trace import Variable
 

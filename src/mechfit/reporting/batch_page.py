@@ -108,7 +108,7 @@ def table(rows: Rows, energy: Energy) -> str:
             row.verdict,
             *(cell for column in columns for cell in cells(row, *column)),
             *shares(row),
-            " ".join(f.message for f in row.findings if f.level != "info"),
+            " ".join(f.text for f in row.findings if f.level != "info"),
         ]
         for name, row in rows.items()
     )

@@ -124,7 +124,7 @@ def files(summary: Summary) -> dict[str, bytes]:
     """A fit that failed has none. Its warnings go with a fit that has some."""
     if summary.verdict == "fail" or not summary.headline:
         return {}
-    warnings = [f"Warning: {each.message}" for each in summary.findings if each.level == "warn"]
+    warnings = [f"Warning: {each.text}" for each in summary.findings if each.level == "warn"]
     rows, numbers = printed(summary), _numbers(summary)
     sheets = {"Table": [*rows, [], *([each] for each in (caption(summary), *warnings))], "Numbers": numbers}
     return {

@@ -12,6 +12,7 @@ from mechfit.data.layout import by_headline, columns
 from mechfit.data.table.account import Account
 from mechfit.data.units import pretty
 from mechfit.errors import listed
+from mechfit.remedies import Wording, in_words, spelled_out
 from mechfit.reporting import results_table
 from mechfit.reporting.rounding import Scale, chance, estimate, minus, rounded, with_error, within
 from mechfit.results.common import Table, percent
@@ -43,9 +44,11 @@ def overview(summary: AnySummary) -> Overview:
     return Overview(summary.statement, [_table(table, None, _MOST_ROWS) for table in summary.tables])
 
 
-def plain(summary: AnySummary) -> str:
+def plain(summary: AnySummary, wording: Wording = in_words) -> str:
     statement, tables, before, after = overview(summary)
-    findings = _wrapped([f"{each.level}: {each.message}" for each in summary.findings])
+    findings = _wrapped(
+        [f"{each.level}: {spelled_out(each.message, each.remedies, wording)}" for each in summary.findings]
+    )
     parts = [f"{summary.verdict.upper()}: {statement}", findings, before, *map(columns, tables), after]
     return "\n\n".join(filter(None, parts))
 

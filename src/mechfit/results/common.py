@@ -10,6 +10,7 @@ from msgspec import Struct, field
 
 from mechfit.data import panels
 from mechfit.findings import Finding, Verdict, verdict
+from mechfit.remedies import Remedy, spelled_out
 
 FORMAT = 1  # of all that is stored
 type Identified = Literal["identified", "bounded above", "bounded below", "not identified"]
@@ -128,6 +129,12 @@ class Note(Struct):
     level: Literal["info", "warn", "fail"]
     check: str
     message: str
+    remedies: tuple[Remedy, ...] = ()
+
+    @property
+    def text(self) -> str:
+        """The message, and the remedies in plain words."""
+        return spelled_out(self.message, self.remedies)
 
 
 def judged(findings: Iterable[Finding | Note]) -> tuple[int, Verdict, list[Note]]:
@@ -136,7 +143,7 @@ def judged(findings: Iterable[Finding | Note]) -> tuple[int, Verdict, list[Note]
     return (
         FORMAT,
         verdict(each.level for each in ordered),
-        [Note(f.level, f.check, f.message) for f in ordered],
+        [Note(f.level, f.check, f.message, f.remedies) for f in ordered],
     )
 
 

@@ -266,5 +266,7 @@ class StoredFit(NamedTuple):
     def warnings(self, name: str) -> list[Note]:
         """To be repeated wherever this fit is built on."""
         return [
-            Note("warn", f.check, f"{name}: {f.message}") for f in self.summary.findings if f.level == "warn"
+            Note("warn", f.check, f"{name}: {f.message}", f.remedies)
+            for f in self.summary.findings
+            if f.level == "warn"
         ]

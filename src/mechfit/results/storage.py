@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 import xarray as xr
 
-from mechfit.data.layout import keys
 from mechfit.data.panels import Panel, packed
 from mechfit.errors import InputError
+from mechfit.keys import keys
 from mechfit.results import fit, migrations, studies
 from mechfit.results.common import FORMAT, as_json, decoded
 

@@ -147,8 +147,9 @@ def _folder(name: str, at: int) -> str:
 
 def _refused(error: Exception) -> Row:
     """Whatever one file raises, the others are still fitted."""
-    message = str(error) if isinstance(error, InputError) else f"{error!r}. Fit this file alone to see where."
-    return Row("refused", [Note("fail", "input", message)])
+    if not isinstance(error, InputError):
+        error = InputError(f"{error!r}. Fit this file alone to see where.")
+    return Row("refused", [Note("fail", "input", error.message, error.remedies)])
 
 
 def _fitted(request: Request, priors: dict, ready: tuple[dict, dict]) -> tuple[Row, dict[str, bytes]]:
