@@ -110,13 +110,15 @@ def read(
     reader = measures.Reader(
         settings, cells.decimal_mark(fitted, delimiter, settings), need_units, unit, plain
     )
-    measured = [
-        {
-            name: (name in names and measures.numbered(column)) or reader.measure(name, column, choices[name])
-            for name, column in each.columns.items()
-        }
-        for each in found
-    ]
+    measured: list[dict[str, measures.Measure]] = [{} for _ in found]
+    for name in wanted:
+        columns = {at: each.columns[name] for at, each in enumerate(found) if name in each.columns}
+        if name in names:
+            own = [measures.numbered(c) or reader.measure(name, c, choices[name]) for c in columns.values()]
+        else:
+            own = reader.measures(name, list(columns.values()), choices[name]) if columns else []
+        for at, measure in zip(columns, own, strict=True):
+            measured[at][name] = measure
     _refuse_copies(found, measured)
     _refuse_two_masses(found[0], choices, conditions or {}, settings)
     rules = Rules(conditions or {}, by, ignored, consecutive or replicates == "separate", consecutive)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from mechfit.data.table.addresses import address
 from mechfit.data.table.cells import Kind
 from mechfit.data.table.long import Long
 from mechfit.errors import InputError, listed
@@ -82,6 +83,9 @@ def taken(long: Long, rows: np.ndarray, replicate: np.ndarray, unused: list[str]
             f"{count} {why} and left out, on line{'s' * (len(set(lines)) > 1)} {listed(np.unique(lines))}."
         )
         found.append(Finding("info", "missing", message))
+    if Kind.CODE in reason:
+        left_out["a code for a missing value"] = long.lines[rows[reason == Kind.CODE]]
+        found.append(_codes(long, rows))
     idle = (title for title, each in long.others.items() if not each.used and each.written[rows].any())
     if unused := [f"the column {title.removeprefix('column ')}" for title in idle] + unused:
         found.append(Finding("info", "input", f"Not used: {listed(unused, 10)}."))
@@ -120,6 +124,20 @@ def taken(long: Long, rows: np.ndarray, replicate: np.ndarray, unused: list[str]
         sheets=np.array([each.labels["sheet"] for each in long.series], object)[series].tolist(),
         places={n: np.array([each.columns[n].at for each in long.series])[series] for n in long.names},
     )
+
+
+def _codes(long: Long, rows: np.ndarray) -> Finding:
+    named = []
+    for name in long.names:
+        texts = long.cells(name)
+        for row in rows[long.kinds[name][rows] == Kind.CODE]:
+            column = long.series[long.index[row]].columns[name]
+            named.append(f"{texts[row]} in {address('', column.at, long.lines[row])}")
+    message = (
+        "Left out as a code for a missing value, since it stands far from the other readings: "
+        f"{listed(dict.fromkeys(named))}."
+    )
+    return Finding("info", "missing", message)
 
 
 def _refuse_gaps(long: Long, rows: np.ndarray, reason: np.ndarray) -> None:

@@ -19,6 +19,7 @@ class Kind(enum.IntEnum):
     ABOVE = enum.auto()
     MISSING = enum.auto()
     EXCLUDED = enum.auto()
+    CODE = enum.auto()  # a number that stands for a missing value
 
 
 STRUCK = "(excluded)"  # stands for a cell that a setting has left out

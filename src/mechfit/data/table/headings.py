@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mechfit.data import units
+from mechfit.data.table import amounts
 
 type Wanted = Mapping[str, tuple[str, ...]]  # each column's name, and the units that it can be used in
 
@@ -31,7 +32,6 @@ _BRACKETS_BY_R = re.compile(r"(?<=\w)\.\.(\w+)\.$")  # Time..s. was Time (s)
 _SET_APART = re.compile(r"[^/*^·\s]\s*[(\[].*[)\]]$")  # as the mV in B (mV), and unlike the M s in 1/(M s)
 _LOGARITHM = re.compile(r"(?<![A-Za-z])([Ll]og|LOG|[Ll]n|lg)(?![A-Za-z])")
 _MULTIPLIED = re.compile(r"^10\^|((?<=[^A-Za-z])x|[×*]) ?(10\^[-+]?\d+|10{2,}|1[eE][-+]?\d+) ?($|[(/])")
-_AMOUNT = r"\d+(?:[.,]\d+)? ?[pnum]?(?-i:M)"  # of something else, as in rate (5 uM)
 _LONGEST = 200
 
 
@@ -78,9 +78,9 @@ def _parts(text: str, wanted: Wanted) -> tuple[str, str]:
     name, rest = _split(text, tuple(wanted))
     if not name or not any(units.convertible(each, "uM") for each in wanted[name]):
         return name, rest
-    left, amounts = re.subn(rf"(?<![\w^.,+-]){_AMOUNT}(?![\w/])", "", rest)
+    left = amounts.without_concentrations(rest)
     has_a_unit = re.search(r"(?<![A-Za-z])[pnum]?M\b", left) or re.search(r"[(\[/] ?10{3,} ?\w?M", rest)
-    return ("", text) if amounts and not has_a_unit else (name, rest)
+    return ("", text) if left != rest and not has_a_unit else (name, rest)
 
 
 @functools.lru_cache(4096)
@@ -138,7 +138,7 @@ def _unit(rest: str, choices: Sequence[str], *, bare: bool) -> tuple[str, str]:
     rest = re.sub("(?i)[ _]per[ _]", "/", rest)
     rest = re.sub(r"\b(sec|min|hr)(s?)\.", r"\1\2", rest)
     groups = [each for each in _BRACKETS.finditer(rest) if fits(each[1], choices) or not _is_word(each[1])]
-    groups = [each for each in groups if any(choices) or not re.fullmatch(_AMOUNT, each[1])]
+    groups = [each for each in groups if any(choices) or not amounts.is_concentration(each[1])]
     tail = rest.strip(" _/,")  # a whole unit may have brackets of its own, as 1/(M s) has
     if bare and tail[:1] not in "([" and not _SET_APART.search(tail) and _is_unit(tail, choices):
         return tail, ""
@@ -164,5 +164,7 @@ def _is_unit(text: str, choices: Sequence[str]) -> bool:
 
 def _is_word(text: str) -> bool:
     """One that a header uses for something other than a unit."""
-    patterns = (*STATISTICS.values(), _NUMBERED.pattern[4:], _HARMLESS.pattern[4:], r"n ?= ?\d+", _AMOUNT)
+    patterns = (*STATISTICS.values(), _NUMBERED.pattern[4:], _HARMLESS.pattern[4:], r"n ?= ?\d+")
+    if amounts.is_concentration(text):  # of something else, as in rate (5 uM)
+        return True
     return any(re.fullmatch(f"(?i:{each})", text.strip()) for each in patterns)

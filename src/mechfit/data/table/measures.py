@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mechfit.data import units
-from mechfit.data.table import cells, headings
+from mechfit.data.table import cells, headings, missing
 from mechfit.data.table.cells import Kind
 from mechfit.data.table.series import Column, Series
 from mechfit.errors import InputError
@@ -39,8 +39,22 @@ class Reader:
     def parsed(self, column: Column) -> cells.Parsed:
         return cells.parse(column, self.mark, thousands="decimal" in self.settings)
 
+    def measures(self, name: str, columns: Sequence[Column], choices: Sequence[str]) -> list[Measure]:
+        """Of all the columns of one name, without their codes for a missing value."""
+        parsed = [self.parsed(column) for column in columns]
+        peers = np.concatenate([each.values for each in parsed])
+        for each in parsed:
+            codes = missing.are_codes(each.values, peers) & (each.kinds == Kind.NUMBER)
+            each.values[codes] = np.nan
+            each.kinds[codes] = Kind.CODE
+        pairs = zip(columns, parsed, strict=True)
+        return [self._measure(name, column, own, choices) for column, own in pairs]
+
     def measure(self, name: str, column: Column, choices: Sequence[str]) -> Measure:
-        parsed, written = self.parsed(column), column.heading.unit
+        return self._measure(name, column, self.parsed(column), choices)
+
+    def _measure(self, name: str, column: Column, parsed: cells.Parsed, choices: Sequence[str]) -> Measure:
+        written = column.heading.unit
         if (
             not written
             and not parsed.units

@@ -4,12 +4,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from mechfit.data.table import cells, headings
+from mechfit.data.table import amounts, cells, headings
 from mechfit.data.table.account import Account
 from mechfit.data.table.blocks import HEADER_WITHIN
 from mechfit.data.table.sheets import Row
 
-_AMOUNT = re.compile(r"0|[\d.,]+ ?\w?M")  # which may head a column, where any other number is a measurement
 _THEN_A_UNIT = r"(?=$| ?[(\[]|_| ?/)"
 
 
@@ -25,7 +24,8 @@ class Synonyms:
 
     def _header(self, row: list[str]) -> list[str]:
         numbers = {text for text in row if cells.is_number(text)}
-        if numbers == {"0"} or not all(map(_AMOUNT.fullmatch, numbers)):
+        # A concentration may head a column, where any other number is a measurement.
+        if numbers == {"0"} or not all(map(amounts.is_concentration, numbers - {"0"})):
             return row
         wanted = dict.fromkeys(self.patterns, ("",))
         for name, pattern in self.patterns.items():

@@ -13,6 +13,9 @@ from mechfit.data.table.sheets import Flattened, Stored, check_extent
 from mechfit.errors import InputError
 
 _RAISE = str.maketrans("+−0123456789-", units.RAISED + "⁻")
+# A time of over 24 hours that is formatted as a time of day comes back as a date early in 1900.
+_DAY_ZERO = datetime.datetime(1899, 12, 31)
+_LONGEST_DURATION = datetime.datetime(1900, 2, 28)
 
 
 def xlsx(path: Path) -> dict[str, list[list[str]]]:
@@ -79,8 +82,12 @@ def _run(part: Any) -> str:
 
 
 def _written(value: Any) -> str:
+    if isinstance(value, datetime.datetime) and value < _LONGEST_DURATION:
+        value -= _DAY_ZERO
     if isinstance(value, datetime.timedelta):
-        return Stored(f"0:00:{value.total_seconds():09.6f}")
+        minutes, seconds = divmod(abs(value.total_seconds()), 60)
+        sign = "-" if value.total_seconds() < 0 else ""
+        return Stored(f"{sign}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}")
     if isinstance(value, int | float) and not isinstance(value, bool):
         return Stored(repr(value).removesuffix(".0"))
     return str(value)

@@ -1,31 +1,22 @@
 """Tables whose columns of measurements are headed with concentrations, such as 5 µM."""
 
 import dataclasses
-import re
 from collections.abc import Mapping
 
 import numpy as np
 
-from mechfit.data import table, units
+from mechfit.data import table
+from mechfit.data.table import amounts
 from mechfit.errors import Ambiguous, listed, unknown
 from mechfit.findings import Finding
-
-_AMOUNT = re.compile(r"(?<![\w.,-])(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?) ?([^\s\d]\S*)?")
-_NONE = re.compile(r"(?i)(no|without) \w+|none|control|apo|DMSO|vehicle|(\w +)?0")
 
 
 def amount(heading: str, settings: Mapping[str, str], unit: str = "uM") -> float | None:
     """The one concentration that it states, if it does. A bare number needs the setting `unit`."""
-    text = re.sub(r"[()\[\]=:_]", " ", units.plain(heading)).strip()
-    if _NONE.fullmatch(text):
-        return 0.0
-    found = [
-        f"{number.replace(',', '.')} {written}"
-        for number, own in _AMOUNT.findall(text)
-        if (written := own or settings.get("unit", "") * (number == text))
-        and (units.convertible(written, unit) or units.by_mass(written, unit))
-    ]
-    return units.quantity(heading, found[0], unit, settings.get("molar_mass")) if len(found) == 1 else None
+    found = amounts.stated(heading)
+    if found is None or (not found.unit and len(found.rest) > (0 if found.value else 1)):
+        return None
+    return found.converted(unit, settings)
 
 
 def as_column(part: table.Part, choices: Mapping[str, str], settings: Mapping[str, str]) -> table.Part | None:
