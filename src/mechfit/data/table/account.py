@@ -13,7 +13,7 @@ from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
 
 _MOST_UNPLACED = 1 / 3  # more gaps than this in the first column look like values that were written once
-_REASONS = {Kind.MISSING: "missing", Kind.EXCLUDED: "marked as excluded"}
+_REASONS = {Kind.MISSING: "missing", Kind.MARKED: "marked", Kind.EXCLUDED: "marked as excluded"}
 
 
 @dataclass(frozen=True)

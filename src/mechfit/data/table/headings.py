@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mechfit.data import units
-from mechfit.data.table import amounts
+from mechfit.data.table import amounts, clocks
 
 type Wanted = Mapping[str, tuple[str, ...]]  # each column's name, and the units that it can be used in
 
@@ -135,6 +135,8 @@ def fits(unit: str, choices: Sequence[str]) -> bool:
 
 def _unit(rest: str, choices: Sequence[str], *, bare: bool) -> tuple[str, str]:
     """The unit in `rest`, and what is left. One that does not fit is still a unit, if it is in brackets."""
+    if clocks.form(rest):
+        return "s", clocks.without_form(rest)
     rest = re.sub("(?i)[ _]per[ _]", "/", rest)
     rest = re.sub(r"\b(sec|min|hr)(s?)\.", r"\1\2", rest)
     groups = [each for each in _BRACKETS.finditer(rest) if fits(each[1], choices) or not _is_word(each[1])]
