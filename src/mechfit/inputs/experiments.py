@@ -12,7 +12,8 @@ from mechfit.data import table, units
 from mechfit.data.record import Record
 from mechfit.errors import InputError
 from mechfit.findings import Finding
-from mechfit.inputs.grouping import Stated, divided, groups_of, pieced
+from mechfit.inputs.addresses import Address
+from mechfit.inputs.grouping import Stated, divided, groups_of, named_controls, pieced
 from mechfit.inputs.settings import check_settings, reaching
 from mechfit.inputs.sources import Opened, Source, opened, refuse_copies
 from mechfit.language.model import Model
@@ -75,6 +76,7 @@ def gather(
 ) -> dict[str, Experiment]:
     """The experiments, followed by the controls that their settings name. A control is fitted once."""
     settings, groups = groups_of(models, settings, by)
+    settings, control_names = named_controls(models, settings)
     linked = {link: control for model in models.values() for link, control in model.controls.items()}
     check_settings(linked | dict(models), {split_key(key)[0]: value for key, value in settings.items()})
     stated = pieced(divided(models, sources, settings, by, groups), settings)
@@ -87,14 +89,20 @@ def gather(
             key = link, Path(source).resolve() if isinstance(source, str | Path) else id(source)
             if key not in controls:
                 stem = Path(source).stem if isinstance(source, str | Path) else link
+                given = control_names.get(key[1], "") if isinstance(key[1], Path) else ""
+                stem = given or stem
                 control = controls[key] = f"{stem} ({link} {len(controls) + 1})" if stem in stated else stem
-                stated[control] = Stated(model.controls[link], source)
-                # It is taken to have been run like the first experiment that names it.
-                conditions = model.record.units("condition")
+                exact = (Address.of(given),) if given else ()
+                stated[control] = Stated(model.controls[link], source, aliases=exact)
+                # Unless it is described by itself, it was run like the first experiment that names it.
+                conditions = {} if given else model.record.units("condition")
                 alike = {n: v for n, v in own[name].items() if n in conditions or n.startswith(f"{link}_")}
-                own[control] = alike | reaching([control], model.controls[link], settings, over=alike)
+                own[control] = alike | reaching([*exact, control], model.controls[link], settings, over=alike)
                 links[control] = {link: len(controls)}
             links[name][link] = links[controls[key]][link]
+    used = {path for _, path in controls}
+    if idle := [name for path, name in control_names.items() if path not in used]:
+        raise InputError(f"No experiment has {idle[0]} as its control. Give its file to one, or remove it.")
     check_settings({n: each.model for name, each in stated.items() for n in (*each.aliases, name)}, settings)
     experiments = {
         name: dataclasses.replace(

@@ -6,6 +6,7 @@ from typing import NamedTuple, cast
 
 from mechfit.data.layout import items
 from mechfit.errors import InputError, listed, unknown
+from mechfit.inputs.addresses import Address
 from mechfit.inputs.settings import known_settings, reaching
 from mechfit.inputs.sources import Opened, Source, conditions, is_piece, joined, opened
 from mechfit.language.model import Model
@@ -44,6 +45,25 @@ def groups_of(
     return rest, {name: given.get(name) or given[None] for name in models if given}
 
 
+def named_controls(
+    models: Mapping[str, Model], settings: Mapping[str, object]
+) -> tuple[dict[str, object], dict[Path, str]]:
+    """The settings but for `control[NAME]=FILE`, and the name that those give to each file."""
+    if any("control" in known_settings(model) for model in models.values()):
+        return dict(settings), {}
+    rest: dict[str, object] = {}
+    names: dict[Path, str] = {}
+    for key, value in settings.items():
+        setting, name = split_key(key)
+        if setting != "control" or name is None:
+            rest[key] = value
+            continue
+        first = names.setdefault(Path(str(value)).resolve(), name)
+        if first != name:
+            raise InputError(f"The controls {first} and {name} are the same file. Keep one of them.")
+    return rest, names
+
+
 def divided(
     models: Mapping[str, Model],
     sources: Mapping[str, Source],
@@ -61,14 +81,15 @@ def divided(
     )
     for name, source in sources.items():
         model, whole = models[name], groups.get(name, "")
+        address = Address.of(name)
         if not isinstance(source, str | Path):
             if columns:
                 raise InputError(
                     f"{name} is a record, and has no column {columns[0]}. Give several, with by='file'."
                 )
-            found[name] = Stated(model, source, whole, (whole,) * bool(whole))
+            found[name] = Stated(model, source, whole, (whole, address) if whole else (address,))
             continue
-        parts = opened(model.record, source, reaching((whole, name), model, settings), columns)
+        parts = opened(model.record, source, reaching((whole, address, name), model, settings), columns)
         for each in parts:
             own = f"{name} {each.part}".strip() if len(sources) > 1 or not each.group else each.part
             if (run := each.reading.name) and len(parts) > 1:
@@ -76,7 +97,8 @@ def divided(
             while own in found or (own != name and own in sources):
                 own += "'"
             group = f"{whole} {each.group}".strip()
-            aliases = group, name, run, f"{name} {each.part}".strip()
+            of_part = Address.of(name, each.label)
+            aliases = group, address, name, of_part, run, f"{name} {each.part}".strip()
             found[own] = Stated(model, each, group, tuple(dict.fromkeys(filter(None, aliases))))
     return found
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from mechfit.data.record import Record
 from mechfit.errors import unknown
+from mechfit.inputs.addresses import plain_names
 from mechfit.language.model import Model
 from mechfit.language.particular import split_key
 
@@ -12,7 +13,7 @@ def check_settings(models: Mapping[str, Model], settings: Mapping[str, object]) 
     for key in settings:
         name, target = split_key(key)
         if target is not None and target not in models:
-            raise unknown("experiment", target, models)
+            raise unknown("experiment", target, plain_names(models))
         reached = models.values() if target is None else [models[target]]
         if name not in (known := dict.fromkeys(each for model in reached for each in known_settings(model))):
             raise unknown("setting", name, known)

@@ -11,7 +11,7 @@ import numpy as np
 from mechfit.data.record import Record
 from mechfit.errors import InputError, listed, unknown
 from mechfit.findings import Finding
-from mechfit.inputs import experiments, qualifying, replicates, updating
+from mechfit.inputs import addresses, experiments, qualifying, replicates, updating
 from mechfit.inputs.catalogue import find_model
 from mechfit.inputs.experiments import Data, Experiment
 from mechfit.inputs.sources import Source
@@ -119,7 +119,7 @@ def as_stated(
     setup = Setup(
         problem_of(found, replaced, _each(pool), _each(shared)),
         found,
-        settings,
+        addresses.shortened(settings, {name: (*each.aliases, name) for name, each in found.items()}),
         simulated=simulated,
         by=by or "",
         reference=next(iter(groups), "") if reference is None else str(reference),
@@ -223,6 +223,7 @@ def by_experiment(
         if target is None:
             found[key] = priors[key]
         elif target not in known:
-            raise InputError(f"{key} is no prior for one experiment. {unknown('experiment', target, known)}")
+            choices = unknown("experiment", target, addresses.plain_names(known))
+            raise InputError(f"{key} is no prior for one experiment. {choices}")
         found |= {f"{variable}[{name}]": priors[key] for name, own in names.items() if target in own}
     return found

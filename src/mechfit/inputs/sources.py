@@ -35,6 +35,11 @@ class Opened:
         return self.reading.part.name if self.reading.part else self.reading.group
 
     @property
+    def label(self) -> str:
+        """What tells it from the other experiments of its file."""
+        return self.reading.name or self.part
+
+    @property
     def group(self) -> str:
         return self.reading.part.group if self.reading.part else self.reading.group
 

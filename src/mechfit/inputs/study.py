@@ -5,12 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from mechfit.errors import InputError, unknown
+from mechfit.inputs.addresses import Address
 from mechfit.inputs.catalogue import find_model
+from mechfit.keys import Key
 
 _LARGEST = 1_000_000
 _KEYS: dict[str, Any] = {
     "model": str,
     "experiments": dict,
+    "controls": dict,
     "settings": dict,
     "priors": dict,
     "pool": str | list,
@@ -60,7 +63,14 @@ def stated(study: dict[str, Any], folder: Path) -> dict[str, Any]:
                 f"The experiment {name} needs data = 'FILE' and, here or at the top, model = 'NAME'."
             )
         data[name], models[name] = folder / file, find_model(folder / model if ".py" in model else model)
-        settings |= {f"{key}[{name}]": value for key, value in own.items()}
+        settings |= _of_an_experiment(name, own)
+    for name, own in study.pop("controls", {}).items():
+        if not isinstance(own, dict) or not isinstance(own.get("data"), str):
+            raise InputError(f"The control {name} needs data = 'FILE'.")
+        if name in data:
+            raise InputError(f"{name} is the name of an experiment and of a control. Rename one.")
+        settings[f"control[{name}]"] = str(folder / own.pop("data"))
+        settings |= _given_to(Address.of(name), own)
     if not data:
         raise InputError("It lists no experiment. Add [experiments.NAME] with data = 'FILE' under it.")
     files = {link for model in models.values() for link in (*model.controls, *model.record._files)}
@@ -68,3 +78,18 @@ def stated(study: dict[str, Any], folder: Path) -> dict[str, Any]:
         key: str(folder / str(v)) if key.partition("[")[0] in files else v for key, v in settings.items()
     }
     return study | {"model": models, "data": data, "settings": settings}
+
+
+def _of_an_experiment(name: str, table: dict[str, Any]) -> dict[str, Any]:
+    parts = table.pop("parts") if isinstance(table.get("parts"), dict) else {}
+    settings = {f"group[{name}]": table.pop("group")} if "group" in table else {}
+    settings |= _given_to(Address.of(name), table)
+    for part, own in parts.items():
+        if not isinstance(own, dict):
+            raise InputError(f"The part {part} of {name} needs a table: [experiments.NAME.parts.PART].")
+        settings |= _given_to(Address.of(name, part), own)
+    return settings
+
+
+def _given_to(address: Address, settings: dict[str, Any]) -> dict[str, Any]:
+    return {str(Key.of(name, address)): value for name, value in settings.items()}
