@@ -115,7 +115,7 @@ def test_a_file_that_cannot_be_replaced_leaves_all_as_they_were(name, monkeypatc
         pytest.raises(mf.InputError, match=f"out.{name}: it is open"),
     ):
         output.write(Path("out"), "abcd", dict.fromkeys("abd", b"new"))
-    assert {each.name: each.read_bytes() for each in Path("out").iterdir()} == dict.fromkeys("acd", b"old")
+    assert {each.name: each.read_bytes() for each in Path("out").glob("?")} == dict.fromkeys("acd", b"old")
 
 
 def test_an_open_file_is_noticed_before_the_fit(monkeypatch, capsys):

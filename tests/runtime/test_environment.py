@@ -108,3 +108,22 @@ def test_redirected_output_gets_lines_from_long_work_only(monkeypatch, capsys):
         show("Sampling", 0.5)
         assert enough.wait(60)
     assert lines[0].startswith("mechfit: 0:00:")
+
+
+def test_compiled_code_that_was_cut_short_is_dropped(no_cache_of_the_user_s, tmp_path, monkeypatch):
+    monkeypatch.setattr(caches, "folder", lambda: tmp_path)
+    monkeypatch.setattr(caches, "compiled_code", caches.compiled_code.__wrapped__)
+
+    def compiled():
+        with jax_setup.caching():
+            for factor in (0.123, 0.456):
+                jax.jit(lambda x, factor=factor: factor * x)(1.0)
+        return {each: each.stat().st_size for each in (tmp_path / "jax").iterdir()}
+
+    compiled()
+    whole = compiled()
+    damaged, *others = whole
+    written = [each.stat().st_mtime_ns for each in others]
+    damaged.write_bytes(damaged.read_bytes()[:100])
+    assert compiled()[damaged] > whole[damaged] / 2
+    assert others and [each.stat().st_mtime_ns for each in others] == written

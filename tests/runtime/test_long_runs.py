@@ -18,7 +18,7 @@ import mechfit as mf
 from mechfit.inference import sampling
 from mechfit.inference.backends import auto
 from mechfit.language.identity import identity
-from mechfit.runtime import executor, output
+from mechfit.runtime import executor, ledger, output
 
 slow = pytest.mark.slow
 COMMAND = [sys.executable, "-c", "import sys, mechfit.cli; sys.exit(mechfit.cli.main())"]
@@ -92,7 +92,7 @@ def test_writers_to_one_folder_take_turns(tmp_path):
         for _ in range(30):
             output.write(tmp_path, names, dict.fromkeys(names, mark * 10_000))
             with output._lock(tmp_path):
-                mixed.append(len({path.read_bytes() for path in tmp_path.iterdir()}) > 1)
+                mixed.append(len({path.read_bytes() for path in tmp_path.glob("?")}) > 1)
 
     threads = [threading.Thread(target=writer, args=[mark]) for mark in (b"1", b"2", b"3")]
     for step in (threading.Thread.start, threading.Thread.join):
@@ -128,7 +128,9 @@ def test_twenty_kills_leave_no_broken_file_and_the_same_draws(tmp_path):
             )
     print("RESULT resumed", resumed, "times; one run takes", seconds)
     assert resumed > 5
-    assert sorted(path.name for path in (tmp_path / "cut").iterdir()) == sorted(output.OF_A_FIT)
+    assert sorted(path.name for path in (tmp_path / "cut").iterdir()) == sorted(
+        [*output.OF_A_FIT, ledger.NAME]
+    )
 
 
 def test_a_result_is_saved_beside_the_user_s_own_dask_client(tmp_path):

@@ -10,17 +10,19 @@ import xarray as xr
 
 from mechfit.errors import InputError, unknown
 from mechfit.findings import Finding, Verdict
-from mechfit.reporting import outputs, results_table, text
+from mechfit.reporting import folders, outputs, results_table, text
 from mechfit.results import storage
 from mechfit.results.fit import StoredFit, Summary
-from mechfit.runtime import output
 
 
 class _Judged:
     summary: dict[str, Any]
 
     def __init__(self, summary: str, tree: xr.DataTree) -> None:
-        self.summary, self._record, self._tree = json.loads(summary), storage.summary_of(summary), tree
+        self.summary = json.loads(summary)
+        self._record = storage.summary_of(summary)
+        self._tree = tree
+        self._identity = folders.identity(summary)
 
     @property
     def verdict(self) -> Verdict:
@@ -36,10 +38,12 @@ class _Judged:
         ]
 
     def save(self, out: str | Path, *, report: bool = True) -> None:
-        """Write summary.json, report.html and any other files of this result into the folder `out`."""
-        output.write(
-            Path(out), outputs.names(self._record), outputs.files(self._record, self._tree, report=report)
-        )
+        """Write summary.json, report.html and any other files of this result into the folder `out`.
+
+        It replaces an earlier result there, but never a file that you wrote or edited.
+        """
+        files = outputs.files(self._record, self._tree, report=report)
+        folders.save(Path(out), outputs.names(self._record), files, self._identity)
 
     def figures(self, out: str | Path, *, format: Literal["svg", "pdf", "png"] = "svg") -> list[Path]:
         """Write the report's figures into the folder `out`, and return their paths."""
@@ -48,7 +52,7 @@ class _Judged:
         if format not in ("svg", "pdf", "png"):
             raise unknown("format", format, ("svg", "pdf", "png"))
         files = exported(outputs.pictures(self._record, self._tree), format)
-        output.write(Path(out), list(files), files)
+        folders.save_figures(Path(out), files, self._identity)
         return [Path(out, name) for name in files]
 
     def __repr__(self) -> str:
@@ -151,12 +155,13 @@ def report(
     Returns the report's path. With `figures`, each figure is also written in that format, into a folder
     of that name.
     """
-    result, folder = _opened(path), Path(out or storage.located(path).parent)
+    result = _opened(path)
+    folder = Path(out or storage.located(path).parent)
     if energy and isinstance(result._record, Summary):
         result._record.request.energy = energy
     files = results_table.files(result._record) if isinstance(result._record, Summary) else {}
     files["report.html"] = outputs.page(result._record, result._tree).encode()
-    output.write(folder, list(files), files)
+    folders.redraw(folder, files, result._identity, storage.located(path))
     if figures:
-        result.figures(folder / "figures", format=figures)
+        result.figures(folder / folders.FIGURES, format=figures)
     return folder / "report.html"

@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import os
 import re
-import shutil
 import sys
 import warnings
 from argparse import Namespace
@@ -21,7 +20,9 @@ from mechfit.cli.flags import as_flags
 from mechfit.errors import InputError, unknown
 from mechfit.findings import Finding
 from mechfit.remedies import spelled_out
+from mechfit.reporting import folders
 from mechfit.runtime import output, process, shell
+from mechfit.runtime.checkpoints import Checkpoints
 
 if TYPE_CHECKING:
     from mechfit.language.model import Model
@@ -123,16 +124,29 @@ def _written(
     from mechfit.reporting import text
 
     out = arguments.out or Path("reports", name)
-    output.check(out, files)
+    figures = getattr(arguments, "figures", None)
+    folders.check(out, files, figures)
+    _spare_inputs(arguments, [out / name for name in files])
     if (result := make(out / output.CHECKPOINTS)) is None:
         return _FAILED
     result.save(out, report=not arguments.no_report)
-    if format := getattr(arguments, "figures", None):
-        result.figures(out / "figures", format=format)
-    shutil.rmtree(out / output.CHECKPOINTS, ignore_errors=True)
+    if figures:
+        result.figures(out / folders.FIGURES, format=figures)
+    Checkpoints(out / output.CHECKPOINTS).clear()
     print(text.plain(result._record, as_flags))
     print(f"\nWrote {out / ('summary.json' if arguments.no_report else 'report.html')}")
     return _FAILED if result.verdict == "fail" else 0
+
+
+def _spare_inputs(arguments: Namespace, written: Sequence[Path]) -> None:
+    """Even a file of mechfit's own is not replaced by a result that rests on it."""
+    targets = {path.resolve() for path in written}
+    for name in _PATHS.split():
+        given = getattr(arguments, name, None) or []
+        for path in map(Path, given if isinstance(given, list) else [given]):
+            read = path / "posterior.nc" if path.is_dir() else path
+            if read.exists() and read.resolve() in targets:
+                raise InputError(f"{read} is an input of this command, and would be lost.", output.ELSEWHERE)
 
 
 def _app(arguments: Namespace, _: dict[str, Any]) -> int:
@@ -165,7 +179,7 @@ def _batch(arguments: Namespace, keywords: dict[str, Any]) -> int:
     model = _model(arguments.model)
     out = arguments.out or Path("reports", f"batch_{model.name}")
     rows = mechfit.batch(model, arguments.files, out, checkpoints=out / output.CHECKPOINTS, **keywords)
-    shutil.rmtree(out / output.CHECKPOINTS, ignore_errors=True)
+    Checkpoints(out / output.CHECKPOINTS).clear()
     for name, row in rows.items():
         print(row["verdict"].ljust(8), name)
         if row["verdict"] == "refused":
@@ -254,7 +268,7 @@ def _compare(arguments: Namespace, keywords: dict[str, Any]) -> int:
             )
         out = kept.parent
         for name in models:
-            output.check(out / name, output.OF_A_FIT)
+            folders.check(out / name, output.OF_A_FIT)
         others = {name: each for name, each in keywords.items() if name != "settings"}
         results = {
             name: mechfit.fit(model, arguments.data, settings=settings, checkpoints=kept, **others)

@@ -11,14 +11,16 @@ from pathlib import Path
 
 import platformdirs
 
+from mechfit.runtime import scratch
+
 MOST_BYTES = 200_000_000  # of compiled code: enough for some hundreds of models and shapes of data
 
 
 @functools.cache
 def folder() -> Path:
     """The user's cache folder or, if that cannot be written, a private one among the temporary files."""
-    if _usable(usual := _usual()):
-        return usual
+    if _usable(_usual()):
+        return _usual()
     user = os.getuid() if hasattr(os, "getuid") else None  # on Windows each user has a temporary folder
     spare = Path(tempfile.gettempdir(), "mechfit" if user is None else f"mechfit-{user}")
     with contextlib.suppress(OSError):
@@ -27,7 +29,8 @@ def folder() -> Path:
         # Code is run from it, so it must not be one that someone else laid there.
         if (user is None or (found.st_uid, found.st_mode) == (user, stat.S_IFDIR | 0o700)) and _usable(spare):
             return spare
-    atexit.register(shutil.rmtree, own := tempfile.mkdtemp(prefix="mechfit-"), ignore_errors=True)
+    own = tempfile.mkdtemp(prefix="mechfit-")
+    atexit.register(shutil.rmtree, own, ignore_errors=True)
     return Path(own)
 
 
@@ -39,8 +42,7 @@ def _usable(path: Path) -> bool:
     with contextlib.suppress(OSError):
         if path.is_absolute():  # without a home it begins with a literal ~
             path.mkdir(parents=True, exist_ok=True)
-            Path(path, probe := f".probe-{os.getpid()}").write_bytes(b"0")  # a quota shows only on writing
-            Path(path, probe).unlink(missing_ok=True)
+            scratch.probe(path)
             return True
     return False
 
@@ -51,14 +53,40 @@ def compiled_code() -> Path:
 
     JAX's own limit reads the whole folder again, under a lock, for each function that it adds.
     """
-    path, total = folder() / "jax", 0
+    path = folder() / "jax"
+    total = 0
     with contextlib.suppress(OSError):  # another command may be doing the same
         path.mkdir(exist_ok=True)
         files = {each: each.stat() for each in path.iterdir()}
         for each in sorted(files, key=lambda f: max(files[f].st_atime, files[f].st_mtime), reverse=True):
-            if (total := total + files[each].st_size) > MOST_BYTES:
+            total += files[each].st_size
+            if total > MOST_BYTES:
                 each.unlink(missing_ok=True)
+        _drop_damaged(path)
     return path
+
+
+def _drop_damaged(code: Path) -> None:
+    """JAX writes an entry in place, and never replaces one that a kill or a full disk has cut short.
+
+    Only the entries that have changed since the last look are read.
+    """
+    from jax._src.compilation_cache import decompress_executable
+
+    stamp = code.with_suffix(".checked")
+    last_look = stamp.stat().st_mtime if stamp.exists() else 0.0
+    began = code.with_suffix(f".checking-{os.getpid()}")
+    began.touch()
+    try:
+        for entry in code.glob("*-cache"):
+            if entry.stat().st_mtime >= last_look:
+                try:
+                    decompress_executable(entry.read_bytes())
+                except Exception:  # each library for compression has an error of its own
+                    entry.unlink(missing_ok=True)
+        began.replace(stamp)
+    finally:
+        began.unlink(missing_ok=True)
 
 
 @functools.cache

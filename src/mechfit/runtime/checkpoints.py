@@ -9,20 +9,24 @@ import functools
 import hashlib
 import hmac
 import logging
+import re
 import secrets
-import tempfile
+import shutil
 from pathlib import Path
 
 import filelock
 
-from mechfit.runtime import caches
+from mechfit.runtime import caches, scratch
 
 log = logging.getLogger("mechfit")
+_OF_A_TASK = re.compile(r"[0-9a-f]{32}-\d+")  # the digest of a piece of work, and the task's number in it
 
 
 class Checkpoints:
     def __init__(self, folder: Path, *, quiet: bool = False) -> None:
-        self.folder, self.quiet, self.said = folder, quiet, set[str]()
+        self.folder = folder
+        self.quiet = quiet
+        self.said: set[str] = set()
 
     def read(self, key: str) -> bytes | None:
         try:
@@ -40,13 +44,23 @@ class Checkpoints:
     def write(self, key: str, content: bytes) -> None:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=self.folder) as staging:
-                Path(staging, key).write_bytes(_signature(key, content) + content)
-                Path(staging, key).replace(self.folder / key)
+            with scratch.folder(self.folder) as staging:
+                (staging / key).write_bytes(_signature(key, content) + content)
+                (staging / key).replace(self.folder / key)
         except OSError as error:
             self._say(
                 f"Cannot keep a checkpoint in {self.folder}: {error.strerror}. The work goes on without it."
             )
+
+    def clear(self) -> None:
+        """Remove the checkpoints of tasks, and the folder too unless something else is in it."""
+        with contextlib.suppress(OSError):
+            for path in list(self.folder.iterdir()):
+                if _OF_A_TASK.fullmatch(path.name):
+                    path.unlink(missing_ok=True)
+                elif path.name.startswith(scratch.PREFIX):
+                    shutil.rmtree(path, ignore_errors=True)
+            self.folder.rmdir()
 
     def _say(self, message: str) -> None:
         if not self.quiet and message not in self.said:

@@ -6,7 +6,7 @@ import functools
 import json
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,11 +23,11 @@ from mechfit.inputs.setup import Priors, Settings, Setup, parsed, problem_of
 from mechfit.language.identity import identity
 from mechfit.language.model import SEALED, Model
 from mechfit.language.particular import split_key
-from mechfit.reporting import batch_page, outputs
+from mechfit.reporting import batch_page, folders, outputs
 from mechfit.reporting.batch_page import Row
 from mechfit.results.common import Note, as_json, decoded
 from mechfit.results.fit import Request, Summary
-from mechfit.runtime import executor, output
+from mechfit.runtime import executor, ledger, output
 from mechfit.runtime.progress import Listener, announce, check_cancelled, listening
 from mechfit.runtime.shell import by_number
 from mechfit.runtime.snapshot import Snapshot
@@ -63,7 +63,12 @@ def batch(
     check_settings(dict.fromkeys(files, found), given)
     if stray := [n for _, n in map(split_key, priors or {}) if n is not None and n not in files]:
         raise unknown("file", stray[0], files)
+    places = {name: _folder(name, at) for at, name in enumerate(files)}
+    earlier = _earlier_fits(out, places.values())
     output.check(out, _FILES)
+    for folder in earlier:
+        folders.check(folder, output.OF_A_FIT)
+    output.adopt(out, _FILES)  # while an earlier batch's fits still show whose these files are
     fit = functools.partial(
         _fitted,
         Request([DEFAULT], int(seed), 4, None if thorough else _ESS, None, bool(thorough), energy),
@@ -89,9 +94,13 @@ def batch(
         tasks = tasks.keyed(lambda: (_identity(found, ready, fit.args[1]), digests, given, fit.args))
         for at, (name, (row, written)) in enumerate(zip(ready, tasks.map(fit, ready.values()), strict=True)):
             announce(f"Fitted {name}", at / len(ready))
-            rows[name] = dataclasses.replace(row, folder=_folder(name, list(files).index(name)))
+            rows[name] = dataclasses.replace(row, folder=places[name])
             if written:
-                output.write(out / rows[name].folder, output.OF_A_FIT, written)
+                result = folders.identity(written["summary.json"].decode())
+                folders.save(out / places[name], output.OF_A_FIT, written, result, in_batch=True)
+    current = {out / places[name] for name, row in rows.items() if row.verdict != "refused"}
+    for folder in earlier - current:
+        folders.remove(folder, output.OF_A_FIT)
     rows = {name: dataclasses.replace(rows[name], file=str(file)) for name, file in files.items()}
     texts = (
         batch_page.page(found.name, rows, thorough, energy).encode(),
@@ -133,12 +142,28 @@ def _listed(given: Sequence[str | Path], out: Path, model: Model) -> list[Path]:
             key=lambda path: by_number(path.name),
         )
 
-    paths = [each for path in map(Path, given) for each in (within_folder(path) if path.is_dir() else [path])]
-    return [
-        each
-        for each in paths
-        if not each.name.startswith("~$") and not each.resolve().is_relative_to(out.resolve())
-    ]
+    paths = []
+    for path in map(Path, given):
+        paths += within_folder(path) if path.is_dir() else [path]
+    # Excel keeps a ~$ file beside each workbook that is open.
+    return [each for each in paths if not each.name.startswith("~$") and not _is_output(each, out)]
+
+
+def _is_output(path: Path, out: Path) -> bool:
+    """Whether an earlier batch wrote it, where the results lie among the data."""
+    if path.resolve() == out.resolve():
+        return True
+    if path.parent.resolve() != out.resolve():
+        return False
+    if path.is_dir():
+        return (path / "posterior.nc").exists()
+    return path.name in _FILES and ledger.origin(path, ledger.read(out)) is not ledger.Origin.FOREIGN
+
+
+def _earlier_fits(out: Path, places: Iterable[str]) -> set[Path]:
+    """The folders that this batch would write into, and those that an earlier one left."""
+    left = {path.parent for path in out.glob(f"*/{ledger.NAME}") if ledger.read(path.parent).in_batch}
+    return left | {out / place for place in places if (out / place).exists()}
 
 
 def _folder(name: str, at: int) -> str:
