@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from mechfit.formats import vendors
+from mechfit.errors import InputError
+from mechfit.formats import plates, vendors
 from mechfit.formats.file import File
 from mechfit.formats.readings import (
     Concentration,
@@ -38,17 +39,28 @@ __all__ = [
 type Format = Callable[[File], Readings | None]
 
 
-def read(path: Path, settings: Mapping[str, str]) -> Readings | None:
-    """Every reading of an instrument's file or folder. None if it is of no known format, as a plain table."""
+def read(path: Path, settings: Mapping[str, str], *, by_shape: bool = True) -> Readings | None:
+    """Every reading of an instrument's file or folder. None if it is of no known format, as a plain table.
+
+    With `by_shape`, a file that names no vendor is a plate if it has a plate's shape: a grid, or a table
+    whose columns or rows are wells.
+    """
     file = File(path, settings)
-    for reader in _formats():
+    readers = list(_built_in())
+    if by_shape:
+        readers.append(plates.by_shape)
+    for reader in readers:
         readings = reader(file)
         if readings is not None:
+            if not readings.curves:
+                raise InputError(
+                    f"It is from {readings.format}, but holds no readings. Export the data again."
+                )
             return replace(readings, files=readings.files or (path,))
     return None
 
 
 @functools.cache
-def _formats() -> list[Format]:
+def _built_in() -> list[Format]:
     names = [module.name for module in pkgutil.iter_modules(vendors.__path__)]
     return [importlib.import_module(f"{vendors.__name__}.{name}").read for name in names]

@@ -1,10 +1,80 @@
 """A file as a format sees it: opened once, however many formats look at it."""
 
 import functools
+import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from mechfit.data import table
+from mechfit.data.table.addresses import address
+from mechfit.errors import InputError
+
+TOP = 300  # lines, within which a file shows its format
+_OPENING = 60  # lines, within which a vendor's software names itself
+
+# In the order of preference, since a comma may also mark decimals and a semicolon stand in a heading.
+_DELIMITERS = ("\t", ";", "|", ",")
+
+
+class Cell(NamedTuple):
+    text: str
+    line: int  # from 1
+    column: int  # from 0
+
+
+class Line(NamedTuple):
+    """A row that holds something."""
+
+    number: int
+    texts: list[str]
+
+    def text(self, column: int) -> str:
+        return self.texts[column] if column < len(self.texts) else ""
+
+    def cell(self, column: int) -> Cell:
+        return Cell(self.text(column), self.number, column)
+
+    @property
+    def filled(self) -> list[str]:
+        return [text for text in self.texts if text]
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    """A text file or one worksheet."""
+
+    name: str  # empty for a text file
+    sheet: table.Sheet
+    settings: Mapping[str, str]
+
+    @functools.cached_property
+    def delimiter(self) -> str:
+        """Empty for a worksheet."""
+        if self.sheet.cells is not None:
+            return ""
+        text = "\n".join(self.sheet.lines[: 10 * TOP])
+        counts = {each: text.count(each) for each in _DELIMITERS}
+        most = max(counts.values())
+        if 4 * most < text.count("\n"):
+            return " "
+        return next(each for each in _DELIMITERS if 3 * counts[each] >= most)
+
+    @functools.cached_property
+    def lines(self) -> list[Line]:
+        return [Line(*row) for row in self.sheet.rows(self.delimiter)]
+
+    @functools.cached_property
+    def top(self) -> list[Line]:
+        """Its first lines, or none if they cannot be divided into cells."""
+        try:
+            return [Line(*row) for row in self.sheet.rows(self.delimiter, TOP)]
+        except InputError:
+            return []
+
+    def address(self, cell: Cell) -> str:
+        return address(self.name, cell.column, cell.line)
 
 
 class File:
@@ -15,5 +85,46 @@ class File:
         self.settings = settings
 
     @functools.cached_property
-    def sheets(self) -> dict[str, table.Sheet]:
+    def pages(self) -> list[Page]:
+        """All of them, or the one that the setting `sheet` names."""
+        sheets = self._sheets
+        names = (
+            [table.chosen(sheets, self.settings["sheet"])]
+            if sheets and "sheet" in self.settings
+            else list(sheets)
+        )
+        return [Page(name, sheets[name], self.settings) for name in names]
+
+    @functools.cached_property
+    def worksheets(self) -> dict[str, Page]:
+        """Of an xlsx file, read quickly and without their formatting. Other files have none."""
+        return {
+            name.strip(): Page(name, table.Sheet([], rows), self.settings)
+            for name, rows in table.worksheets(self.path, "(?s).*").items()
+        }
+
+    @property
+    def text(self) -> str:
+        """Of a text file. Other files have none."""
+        if self.worksheets or "" not in self._sheets:
+            return ""
+        return "\n".join(self._sheets[""].lines)
+
+    def opens_with(self, pattern: str) -> bool:
+        """Whether one of the first lines of any sheet begins so. Case does not matter."""
+        return bool(re.search(rf"(?im)^[ \t,;|\"]*(?:{pattern})", self._opening))
+
+    @functools.cached_property
+    def _opening(self) -> str:
+        sheets = [page.sheet for page in self.worksheets.values()] or list(self._sheets.values())
+        lines = []
+        for sheet in sheets:
+            lines += sheet.lines[:_OPENING]
+            lines += ["\t".join(row) for row in (sheet.cells or [])[:_OPENING]]
+        return "\n".join(lines)
+
+    @functools.cached_property
+    def _sheets(self) -> dict[str, table.Sheet]:
+        if self.path.is_dir():
+            return {}
         return table.open_sheets(self.path, self.settings.get("sheet"))

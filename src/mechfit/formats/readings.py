@@ -13,7 +13,8 @@ from typing import Self
 
 import numpy as np
 
-from mechfit.errors import Ambiguous, listed
+from mechfit.errors import InputError, listed
+from mechfit.remedies import Question, Remedy
 
 
 class Technique(enum.StrEnum):
@@ -23,6 +24,7 @@ class Technique(enum.StrEnum):
     MELT = "melt"  # a signal against temperature
     SENSORGRAM = "sensorgram"  # a biosensor's response against time
     STEADY_STATE = "steady state"  # a biosensor's response against concentration
+    SPECTRUM = "spectrum"  # a signal against wavelength alone
     REACTION = "reaction"  # a species against time, with what was there at the start
     TITRATION = "titration"  # signals against the concentrations after each addition
     OTHER = "other"
@@ -51,7 +53,7 @@ class Read:
     unit: str = ""  # of the values, if the file says
     also: tuple[str, ...] = ()  # other names by which a user may ask for it, such as 340
     ratio: bool = False  # of two intensities, which is not in proportion to any species
-    auxiliary: bool = False  # recorded or calculated beside the signal, as a detector's voltage is
+    auxiliary: bool = False  # used only if asked for, as what the vendor's software calculated is
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,8 @@ class Curve:
     read: Read
     value: np.ndarray  # NaN only where a cell is marked
     time: np.ndarray | None = None
-    temperature: np.ndarray | None = None
+    temperature: np.ndarray | None = None  # as measured; beside times, NaN where none was noted
+    set_temperature: np.ndarray | None = None  # where the file gives that as well
     marks: tuple[MarkedCell, ...] = ()
 
     well: str = ""  # written like A1
@@ -111,20 +114,27 @@ class Curve:
 
     def measured(self) -> Self:
         """Without the readings whose cells are marked."""
-        if not self.marks:
-            return self
-        kept = ~np.isnan(self.value)
+        return self.taken(np.flatnonzero(~np.isnan(self.value))) if self.marks else self
+
+    def taken(self, places: np.ndarray) -> Self:
+        """Only the readings in those places."""
+
+        def own(values: np.ndarray | None) -> np.ndarray | None:
+            return None if values is None else values[places]
+
+        moved = {old: new for new, old in enumerate(places.tolist())} if self.marks else {}
         concentrations = {
-            name: replace(each, value=each.value[kept]) if isinstance(each.value, np.ndarray) else each
+            name: replace(each, value=each.value[places]) if isinstance(each.value, np.ndarray) else each
             for name, each in self.concentrations.items()
         }
         return replace(
             self,
-            value=self.value[kept],
-            time=None if self.time is None else self.time[kept],
-            temperature=None if self.temperature is None else self.temperature[kept],
+            value=self.value[places],
+            time=own(self.time),
+            temperature=own(self.temperature),
+            set_temperature=own(self.set_temperature),
             concentrations=concentrations,
-            marks=(),
+            marks=tuple(replace(each, index=moved[each.index]) for each in self.marks if each.index in moved),
         )
 
 
@@ -158,10 +168,10 @@ class Readings:
             cause = f"The reads {listed(choices, 12)} could each be {wanted}."
         else:
             cause = f"It has no read {wanted}, but only {listed(choices, 12)}."
-        raise Ambiguous(cause, "read", choices)
+        raise InputError(cause, Remedy.of("To choose one", Question("read", choices=tuple(choices))))
 
     def _called(self, wanted: str) -> list[Read]:
-        reads = self.reads
+        reads = sorted(self.reads, key=lambda read: read.auxiliary)
         if not wanted:
             return [read for read in reads if not read.auxiliary] or reads
         key = _key(wanted)
