@@ -10,9 +10,11 @@ from typing import NamedTuple
 from mechfit.data import table
 from mechfit.data.table.addresses import address
 from mechfit.errors import InputError
+from mechfit.runtime.shell import by_number
 
 TOP = 300  # lines, within which a file shows its format
 _OPENING = 60  # lines, within which a vendor's software names itself
+_WIDEST = 1000  # characters of each such line
 
 # In the order of preference, since a comma may also mark decimals and a semicolon stand in a heading.
 _DELIMITERS = ("\t", ";", "|", ",")
@@ -103,12 +105,17 @@ class File:
             for name, rows in table.worksheets(self.path, "(?s).*").items()
         }
 
-    @property
+    @functools.cached_property
     def text(self) -> str:
         """Of a text file. Other files have none."""
         if self.worksheets or "" not in self._sheets:
             return ""
         return "\n".join(self._sheets[""].lines)
+
+    def members(self, pattern: str) -> list["File"]:
+        """The files of a folder that have such names, in the order of their numbers."""
+        paths = [each for each in self.path.iterdir() if re.fullmatch(pattern, each.name, re.IGNORECASE)]
+        return [File(each, self.settings) for each in sorted(paths, key=lambda each: by_number(each.name))]
 
     def opens_with(self, pattern: str) -> bool:
         """Whether one of the first lines of any sheet begins so. Case does not matter."""
@@ -119,8 +126,8 @@ class File:
         sheets = [page.sheet for page in self.worksheets.values()] or list(self._sheets.values())
         lines = []
         for sheet in sheets:
-            lines += sheet.lines[:_OPENING]
-            lines += ["\t".join(row) for row in (sheet.cells or [])[:_OPENING]]
+            lines += [line[:_WIDEST] for line in sheet.lines[:_OPENING]]
+            lines += ["\t".join(row)[:_WIDEST] for row in (sheet.cells or [])[:_OPENING]]
         return "\n".join(lines)
 
     @functools.cached_property

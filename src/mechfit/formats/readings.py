@@ -147,7 +147,8 @@ class Readings:
     curves: tuple[Curve, ...]
     files: tuple[Path, ...] = ()  # all that were read
     notes: tuple[str, ...] = ()  # sentences on how the file was understood
-    unused: tuple[str, ...] = ()  # its parts that hold numbers and are no readings: "the reduced values"
+    unused: tuple[str, ...] = ()  # its parts that hold numbers and are no readings: "the derivatives"
+    is_one_sensor: bool = False  # of a run whose other sensors have files of their own
 
     @property
     def reads(self) -> list[Read]:
