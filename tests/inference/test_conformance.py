@@ -15,6 +15,7 @@ import mechfit as mf
 from mechfit.inference.backends import BACKENDS, Backend
 from mechfit.inference.backends.draws import Draws
 from mechfit.inference.sampling import judged, sample
+from mechfit.remedies import Argument
 from mechfit.runtime.parallel import numerics
 
 EVERY = [
@@ -79,6 +80,9 @@ def test_run_cut_short_fails_and_survives_saving(backend, tmp_path):
     result = mf.fit(problems.correlated, backend=backend, budget=2000)
     assert result.verdict == "fail"
     assert result.summary["log_evidence"] is None
+    steps = [step for each in result.findings for remedy in each.remedies for step in remedy.steps]
+    assert Argument("budget") in steps
+    assert (Argument("backend", "auto") in steps) == (backend != "auto")
     result.save(tmp_path, report=False)
     assert mf.load(tmp_path).idata.identical(result.idata)
 
@@ -147,15 +151,6 @@ def test_chains_that_all_miss_a_mode_are_caught_by_the_referee():
 def test_several_back_ends_are_said_to_agree():
     result = mf.fit(problems.correlated, backend=["metropolis", "auto", "smc"], sweep=False)
     assert "The back ends metropolis, auto and smc agree." in [finding.message for finding in result.findings]
-
-
-@pytest.mark.slow
-def test_the_sampler_that_took_over_is_the_one_that_is_named(monkeypatch):
-    monkeypatch.setattr("mechfit.inference.backends.pymc_samplers._CREEPING", -1)
-    result = mf.fit("coin", backend="pymc:nutpie", sweep=False, ess=2000)
-    ran = result.summary["backends"][0]
-    assert (ran["name"], "numpyro" in ran["citations"]) == ("pymc:numpyro", True)
-    assert "The back ends pymc:numpyro and auto agree." in [finding.message for finding in result.findings]
 
 
 def two_titrations():

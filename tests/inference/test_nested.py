@@ -11,6 +11,7 @@ import mechfit as mf
 from mechfit.inference.backends import Backend, nested
 from mechfit.inference.backends.draws import Draws
 from mechfit.inference.sampling import sample
+from mechfit.remedies import Argument
 
 
 @mf.model
@@ -37,7 +38,7 @@ def test_it_agrees_with_the_default_and_has_an_evidence_of_its_own():
     ("backends", "budget", "level", "words"),
     [
         (["auto", "nested"], None, "fail", "nested found a part of the posterior that auto missed"),
-        (["auto", "nested"], 2e4, "fail", "--backend nested and a larger --budget"),
+        (["auto", "nested"], 2e4, "fail", "nested found a part of the posterior that auto missed"),
         (["nested"], None, "warn", "auto missed the main mode"),
     ],
 )
@@ -49,7 +50,11 @@ def test_it_shows_that_a_search_missed_the_main_mode(backends, budget, level, wo
         return iter([Draws(z, 1, "", ())]) if self.module == "auto" else honest(self, problem, plan)
 
     monkeypatch.setattr(Backend, "sample", misled)
-    (found,) = about_back_ends(mf.fit(lopsided, backend=backends, sweep=False, ess=2000, budget=budget))
+    result = mf.fit(lopsided, backend=backends, sweep=False, ess=2000, budget=budget)
+    (found,) = about_back_ends(result)
+    steps = [step for each in result.findings for remedy in each.remedies for step in remedy.steps]
+    assert (Argument("backend", "nested") in steps) == (level == "fail")
+    assert (Argument("budget") in steps) == (budget is not None)
     assert found[0] == level
     assert words in found[1]
 

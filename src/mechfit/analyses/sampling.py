@@ -1,6 +1,7 @@
 """Each back end's diagnostics, and its answer against the others'. Chains that all miss a mode pass R-hat."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,10 +10,12 @@ from mechfit.analyses.draws import variables
 from mechfit.analyses.fit import Fit, Section
 from mechfit.errors import listed
 from mechfit.findings import Finding
+from mechfit.inference.backends import DEFAULT
 from mechfit.inference.diagnose import SECOND_OPINION
 from mechfit.inference.engine.evidence import Evidence
 from mechfit.inference.sampling import Sampled
 from mechfit.language.problem import Problem
+from mechfit.remedies import Argument, Remedy
 from mechfit.results.fit import Backend, Facts, Sentence, Statistics
 
 _LEVELS = np.array([0.025, 0.5, 0.975])
@@ -56,13 +59,20 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     backends = [_backend(problem, each) for each in (main, *fit.others)]
     nested = f"Each run had {main.draws.walkers} walkers, so R-hat was computed in its nested form"
     return Section(
-        findings=[*main.findings, *findings(main, fit.others)],
+        findings=[_untried(each, fit) for each in (*main.findings, *findings(main, fit.others))],
         facts=Facts(backends=backends, log_evidence=backends[0].log_evidence),
         groups={
             f"backends/{at}": variables(problem, each.values) for at, each in enumerate(fit.others, start=1)
         },
         methods=[Sentence(nested, ["nested_r_hat"])] * (main.draws.walkers > 1),
     )
+
+
+def _untried(finding: Finding, fit: Fit) -> Finding:
+    """Without the advice to ask for a second opinion, if that has been asked for."""
+    if "nested" not in fit.request.backends:
+        return finding
+    return replace(finding, remedies=tuple(each for each in finding.remedies if each != SECOND_OPINION))
 
 
 def _backend(problem: Problem, sampled: Sampled) -> Backend:
@@ -146,10 +156,13 @@ def _doubt(main: Sampled, other: Sampled) -> Finding | None:
     if lead > _DWARFED:
         message = (
             f"{other.backend} found a part of the posterior that {main.backend} missed, which holds "
-            f"nearly all of it: the log-evidence is at least {lead:.0f} higher. Fit again with --backend "
-            f"{other.backend}{'' if other.sound else ' and a larger --budget'}."
+            f"nearly all of it: the log-evidence is at least {lead:.0f} higher."
         )
-        return Finding("fail", "backends", message)
+        steps = [Argument("backend", other.backend)]
+        if not other.sound:
+            steps.append(Argument("budget"))
+        remedy = Remedy.of(f"To take the result from {other.backend}", *steps)
+        return Finding("fail", "backends", message, remedies=(remedy,))
     if not other.sound or lead < -_DWARFED:
         why = (
             f"missed the main mode (its log-evidence is {-lead:.0f} lower)"
@@ -162,9 +175,14 @@ def _doubt(main: Sampled, other: Sampled) -> Finding | None:
     if names := differing(main, other):
         message = (
             f"{main.backend} and {other.backend} disagree on {listed(names, 5)}, so one of them has missed "
-            "part of the posterior. "
+            "part of the posterior."
         )
-        asked = "nested" in (main.backend, other.backend)
-        remedy = "Try again with a larger --ess." if asked else f"Use the default back end. {SECOND_OPINION}"
-        return Finding("fail", "backends", message + remedy)
+        if "nested" in (main.backend, other.backend):
+            remedies = [Remedy.of("To draw more from each", Argument("ess"))]
+        elif main.backend == DEFAULT:
+            remedies = [SECOND_OPINION]
+        else:
+            default = Remedy.of("To use the default back end", Argument("backend", DEFAULT))
+            remedies = [default, SECOND_OPINION]
+        return Finding("fail", "backends", message, remedies=tuple(remedies))
     return None

@@ -8,6 +8,7 @@ REFERENCES: dict[str, str] = {
     "incremental": "Raftery AE, Bao L (2010). Biometrics 66:1162.",
     "transport": "Parno MD, Marzouk YM (2018). SIAM/ASA J Uncertain Quantif 6:645.",
     "local_global": "Samsonov S, et al. (2022). Adv Neural Inf Process Syst 35, arXiv:2111.02702.",
+    "warp": "Wang L, Jones DE, Meng X-L (2022). J Am Stat Assoc 117:835.",
     "metropolis": "Metropolis N, et al. (1953). J Chem Phys 21:1087.",
     "slice": "Neal RM (2003). Ann Stat 31:705.",
     "differential_evolution": "ter Braak CJF, Vrugt JA (2008). Stat Comput 18:435.",

@@ -1,6 +1,6 @@
 """Judge a set of draws: R-hat, effective sizes, walkers, divergences, weights, and whether the runs agree."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +10,13 @@ from mechfit.errors import listed
 from mechfit.findings import Finding
 from mechfit.inference import policy, statistics
 from mechfit.inference.backends.draws import Draws
+from mechfit.remedies import Argument, Remedy
 from mechfit.runtime.parallel import in_threads
 
 _TAILS = (0.05, 0.95)
 
 # For any finding that doubts a search.
-SECOND_OPINION = "For a second opinion that rests on no search, add --backend auto,nested."
+SECOND_OPINION = Remedy.of("For a second opinion that rests on no search", Argument("backend", "auto,nested"))
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,15 @@ def mixing(
     """For each quantity, given by chain and draw. Weighted draws are worth no more than their weights."""
 
     def one(draws: np.ndarray) -> Mixing:
-        ranked, folded = _rank_normalised(draws), _rank_normalised(np.abs(draws - np.median(draws)))
+        ranked = _rank_normalised(draws)
+        folded = _rank_normalised(np.abs(draws - np.median(draws)))
         r_hat = max(_r_hat(each, walkers) for each in (ranked, folded))
         if np.ptp(draws, axis=1).min() == 0 or not np.isfinite(r_hat):
             return Mixing(np.inf, 0.0, 0.0)  # a chain that never moved
         sizes = np.nan_to_num([statistics.ess(ranked), statistics.tail_ess(draws, _TAILS)])
-        path, count = np.inf, len(draws) * walkers
+        path = np.inf
         if walkers > 1:
+            count = len(draws) * walkers
             tails = (draws <= edge for edge in np.quantile(draws, _TAILS))
             bulk, spread, *ends = (_path_worth(each, count) for each in (ranked, folded, *tails))
             path = min(bulk, spread, *ends)
@@ -84,80 +87,93 @@ def _frozen(draws: Draws) -> float:
 def _rank_normalised(draws: np.ndarray) -> np.ndarray:
     """As ArviZ does it, but several times faster: its sorts would take longer than the sampling."""
     _, place, ties = np.unique(draws, return_inverse=True, return_counts=True)
-    return ndtri((np.cumsum(ties) - (ties - 1) / 2 - 3 / 8) / (draws.size + 1 / 4))[place].reshape(
-        draws.shape
-    )
+    ranks = np.cumsum(ties) - (ties - 1) / 2
+    return ndtri((ranks - 3 / 8) / (draws.size + 1 / 4))[place].reshape(draws.shape)
 
 
 def unresolved(draws: Draws, unknowns: Mapping[str, np.ndarray]) -> list[Finding]:
     """Draws that take few values because floats are too coarse there, and not because the sampler stuck."""
     counts = {name: len(np.unique(each.ravel()[:: 1 + each.size // 4000])) for name, each in unknowns.items()}
-    if not (names := [name for name, count in counts.items() if count < policy.LEAST_VALUES]):
+    names = [name for name, count in counts.items() if count < policy.LEAST_VALUES]
+    if not names:
         return []
     z = np.concatenate(draws.z)[:: 1 + draws.z[..., 0].size // 4000]
     coarse = np.ptp(z, axis=0) < 10 * policy.LEAST_VALUES * np.spacing(np.abs(z).max(axis=0))
     if not coarse.any():  # but the coordinates may be rounded together on their way to the values
         least = min(len(np.unique(column)) for column in z.T)
         names = [name for name in names if 2 * counts[name] < least]
+    if not names:
+        return []
     message = (
         f"The posterior of {listed(names, 5)} is too narrow for the 16 digits of the arithmetic, so that the "
         "draws take only a few distinct values. Give it a far narrower prior around the answer, or fit its "
         "difference from a round value."
     )
-    return [Finding("fail", "resolution", message)] * bool(names)
+    return [Finding("fail", "resolution", message)]
 
 
-def findings(draws: Draws, mixed: Mapping[str, Mixing], least_ess: int = policy.LEAST_ESS) -> list[Finding]:
-    remedy = "Give it a larger --budget, or use the default back end if this was another."
+def findings(
+    draws: Draws, mixed: Mapping[str, Mixing], least_ess: int, default: str | None = None
+) -> list[Finding]:
+    """`default` names the default back end, unless it is the one that made these draws."""
+    remedies = [Remedy.of("To let it run for longer", Argument("budget"))]
+    if default:
+        remedies.append(Remedy.of("To use the default back end", Argument("backend", default)))
     found = [*draws.findings]
-    if draws.fault:
-        found.append(Finding("fail", "budget", f"The budget ended and {draws.fault}. {remedy}"))
-    if apart := [name for name, each in mixed.items() if not each.r_hat < policy.MOST_R_HAT]:
-        worst = max(mixed[name].r_hat for name in apart)
-        message = (
-            f"The independent runs disagree on {listed(apart, 5)} (R-hat {worst:.3f}; it must be below "
-            f"{policy.MOST_R_HAT})."
-        )
-        found.append(Finding("fail", "r_hat", f"{message} {remedy}"))
-    if few := [name for name, each in mixed.items() if each.ess < least_ess]:
-        worst = min(mixed[name].ess for name in few)
-        message = (
-            f"The draws of {listed(few, 5)} are worth as few as {worst:,.0f} independent ones; {least_ess:,} "
-            "are needed."
-        )
-        found.append(Finding("fail", "ess", f"{message} {remedy}"))
-    if draws.walkers > 1 and (frozen := _frozen(draws)) > policy.MOST_FROZEN:
-        message = f"{frozen:.0%} of the walkers never moved, so their draws only repeat where they started."
-        found.append(Finding("fail", "walkers", f"{message} {remedy}"))
-    elif slow := [name for name, each in mixed.items() if each.path < policy.LEAST_PATH]:
-        worst = min(mixed[name].path for name in slow)
-        message = (
-            f"The walkers have not forgotten where they started in {listed(slow, 5)}: a whole path is worth "
-            f"{worst:.1f} independent draws, and must be worth {policy.LEAST_PATH:.0f}."
-        )
-        found.append(Finding("fail", "walkers", f"{message} {remedy}"))
-    if draws.pareto_k is not None and not draws.pareto_k < policy.MOST_PARETO_K:
-        message = (
-            f"A few draws carry too much weight (Pareto k {draws.pareto_k:.2f}), so part of the posterior "
-            "was missed."
-        )
-        found.append(Finding("fail", "weights", f"{message} {remedy}"))
+    for check, message in _failures(draws, mixed, least_ess):
+        found.append(Finding("fail", check, message, remedies=tuple(remedies)))
     if draws.evidence is not None and not draws.evidence.runs_agree:
-        span = np.ptp(draws.evidence.runs)
         message = (
-            f"The runs' log-evidences differ by {span:.2f}, far more than their errors, so some missed part "
-            "of the posterior."
+            f"The runs' log-evidences differ by {np.ptp(draws.evidence.runs):.2f}, far more than their "
+            "errors, so some missed part of the posterior."
         )
-        found.append(Finding("fail", "runs", f"{message} {remedy} {SECOND_OPINION}"))
+        found.append(Finding("fail", "runs", message, remedies=(*remedies, SECOND_OPINION)))
     if draws.diverging is not None and draws.diverging.any():
         message = (
             f"{draws.diverging.sum()} of {draws.diverging.size:,} trajectories diverged: somewhere the "
             "posterior narrows too sharply for the sampler, and that part may be under-counted. Tighter "
             "priors often help."
         )
-        found.append(
-            Finding(
-                "fail" if draws.diverging.mean() > policy.MOST_DIVERGENT else "warn", "divergences", message
-            )
-        )
+        many = draws.diverging.mean() > policy.MOST_DIVERGENT
+        found.append(Finding("fail" if many else "warn", "divergences", message))
     return found
+
+
+def _failures(draws: Draws, mixed: Mapping[str, Mixing], least_ess: int) -> Iterator[tuple[str, str]]:
+    """The name and the message of each check that more or better sampling would satisfy."""
+    if draws.fault:
+        yield "budget", f"The budget ended and {draws.fault}."
+    apart = [name for name, each in mixed.items() if not each.r_hat < policy.MOST_R_HAT]
+    if apart:
+        worst = max(mixed[name].r_hat for name in apart)
+        message = (
+            f"The independent runs disagree on {listed(apart, 5)} (R-hat {worst:.3f}; it must be below "
+            f"{policy.MOST_R_HAT})."
+        )
+        yield "r_hat", message
+    few = [name for name, each in mixed.items() if each.ess < least_ess]
+    if few:
+        worst = min(mixed[name].ess for name in few)
+        message = (
+            f"The draws of {listed(few, 5)} are worth as few as {worst:,.0f} independent ones; {least_ess:,} "
+            "are needed."
+        )
+        yield "ess", message
+    frozen = _frozen(draws) if draws.walkers > 1 else 0.0
+    slow = [name for name, each in mixed.items() if each.path < policy.LEAST_PATH]
+    if frozen > policy.MOST_FROZEN:
+        message = f"{frozen:.0%} of the walkers never moved, so their draws only repeat where they started."
+        yield "walkers", message
+    elif slow:
+        worst = min(mixed[name].path for name in slow)
+        message = (
+            f"The walkers have not forgotten where they started in {listed(slow, 5)}: a whole path is worth "
+            f"{worst:.1f} independent draws, and must be worth {policy.LEAST_PATH:.0f}."
+        )
+        yield "walkers", message
+    if draws.pareto_k is not None and not draws.pareto_k < policy.MOST_PARETO_K:
+        message = (
+            f"A few draws carry too much weight (Pareto k {draws.pareto_k:.2f}), so part of the posterior "
+            "was missed."
+        )
+        yield "weights", message

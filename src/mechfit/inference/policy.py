@@ -18,6 +18,7 @@ PRIOR_CURVATURE = 0.5  # that of a flat prior at its middle, which Fisher's info
 LEAST_CURVATURE = 0.05  # added to a Hessian, so that a flat direction is no wider than the prior
 # Unknowns; so many differences cost no more than JAX's gradient, and spare a compilation.
 MOST_DIFFERENCES = 12
+COST_OF_A_GRADIENT = 4  # evaluations, as is typical of JAX's
 
 # Searching
 
@@ -83,6 +84,7 @@ MOST_UNKNOWNS_FOR_MAPS = 11
 MOST_MEASUREMENTS_FOR_MAPS = 20_000  # their Jacobians must fit in memory
 PROMISING = 0.1  # efficiency in learning, below which maps or their chains are sooner; a tail's is far lower
 LEAST_EFFICIENCY = 0.03  # for the tails; below it, learning more or the next stage costs less than drawing on
+CROWDED = 20  # components; a blank needs 30 and still has holes, where a titration needs under 15
 ATTEMPTS = 3  # at learning, in each stage
 PROMISING_PARETO_K = 0.65  # a little under the limit, so that a larger sample will not pass it
 MARGIN, ENOUGH = 1.35, 1.25  # times the ESS asked for, to aim at and to accept; resampling adds noise
@@ -103,11 +105,19 @@ METROPOLIS_STEPS = 3  # in one local move
 TRAJECTORY, LEAPFROGS = 1.6, 12  # a quarter turn in a normal posterior, and the most steps for it, at first
 SLUGGISH, MOST_LENGTHENED = 0.6, 16  # above this autocorrelation both are doubled, up to so many times
 WARM_UP_STEPS, STEPS_BETWEEN_FITS, TUNING_STEPS = 50, 10, 10  # the last come before each stage
-MAPPING_STEPS = 24  # that a preconditioner is fitted to
 STEERING_COMPONENTS = 8  # each step evaluates them all
 CANDIDATES, LOCAL_STEPS = 8, 4  # for each walker in each step of local-global chains; they then cost alike
 ADAPTING_STEPS, FIRST_PATH = 24, 32  # their warm-up, and the steps before their draws are first judged
 STRANDED_AFTER = 6  # steps without a jump
+
+# Coordinates for other libraries' samplers
+
+BRANCHES = 8  # of a warp, unless one will do; a point costs so many evaluations
+MAPPING_STEPS = 24  # of the Markov chains to which it is fitted, where importance sampling fails
+MOST_STARTS = 1024  # enough for the largest ensemble
+NUTS_WARM_UP = 300  # draws; a warp leaves only the step size and a few widths to learn
+NUTS_ACCEPTANCES = (0.85, 0.98)  # the second is tried if the first diverges
+WARPED_IN_A_PASS = 4096  # points; their branches must fit in memory
 
 # Judging
 

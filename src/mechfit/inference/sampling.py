@@ -16,6 +16,7 @@ from mechfit.language import angles
 from mechfit.language.identity import identity
 from mechfit.language.naming import scalars
 from mechfit.language.problem import Problem
+from mechfit.remedies import DropArgument, Remedy
 from mechfit.runtime.executor import Executor
 from mechfit.runtime.parallel import in_threads, numerics
 from mechfit.runtime.progress import announce
@@ -23,7 +24,7 @@ from mechfit.runtime.progress import announce
 
 @dataclass(frozen=True)
 class Sampled:
-    backend: str  # that really ran
+    backend: str
     plan: Plan
     draws: Draws
     values: dict[str, np.ndarray]  # by chain and draw
@@ -186,7 +187,10 @@ def suited(problem: Problem, backend: str) -> str:
             if problem.has_likelihood
             else "has only a simulator"
         )
-        raise InputError(f"{backend} cannot be used, because this model {has}. Use the default back end.")
+        raise InputError(
+            f"{backend} cannot be used, because this model {has}.",
+            Remedy.of("To use the default back end", DropArgument("backend")),
+        )
     return backend
 
 
@@ -203,16 +207,11 @@ def judged(problem: Problem, backend: str, plan: Plan, draws: Draws) -> Sampled:
         if name in free or (np.isfinite(each).all() and np.ptp(each) > 1e-12 * np.abs(each).max())
     }
     mixed = diagnose.mixing(varying, draws.weights_ess, draws.walkers)
-    return Sampled(
-        f"{backend.partition(':')[0]}:{draws.instead}" if draws.instead else backend,
-        plan,
-        draws,
-        values,
-        reported,
-        mixed,
-        diagnose.unresolved(draws, free) or diagnose.findings(draws, mixed, min(plan.ess, policy.LEAST_ESS)),
-        centres,
+    is_default = backend == suited(problem, DEFAULT)
+    findings = diagnose.unresolved(draws, free) or diagnose.findings(
+        draws, mixed, min(plan.ess, policy.LEAST_ESS), default=None if is_default else DEFAULT
     )
+    return Sampled(backend, plan, draws, values, reported, mixed, findings, centres)
 
 
 def aligned(problem: Problem, sampled: Sampled, like: Sampled) -> Sampled:

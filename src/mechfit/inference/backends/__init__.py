@@ -37,8 +37,8 @@ BACKENDS = {
     "auto": Backend("auto", 1e8, ess=10_000),
     "numpyro": Backend("numpyro_nuts", 1e8, whole=True),
     "pymc": Backend("pymc_samplers", 1e8, ("nutpie", "numpyro", "nuts", "slice", "demetropolis")),
-    "emcee": Backend("emcee_ensembles", 3e7),
-    "pocomc": Backend("pocomc_populations", 1e7, extra="pocomc"),
+    "emcee": Backend("emcee_ensembles", 1e8),
+    "pocomc": Backend("pocomc_populations", 1e8, extra="pocomc"),
     "nested": Backend("nested", 2e8),
     "smc": Backend("smc", 1e8, ("metropolis", "hmc", "independent")),
     "tempering": Backend("tempering", 1e8, whole=True),
@@ -50,7 +50,7 @@ BACKENDS = {
     "npe": Backend("npe", 4e6, extra="sbi", simulates=True),
 }
 # Variants with an adapter of their own. These evaluate one point at a time, each in a call through Python.
-_APART = dict.fromkeys(["pymc:slice", "pymc:demetropolis"], Backend("pymc_steppers", 1e7))
+_APART = dict.fromkeys(["pymc:slice", "pymc:demetropolis"], Backend("pymc_steppers", 3e7))
 
 
 def find_backend(text: str) -> tuple[Backend, str]:

@@ -14,9 +14,9 @@ from mechfit.findings import Finding
 from mechfit.inference import policy
 from mechfit.inference.backends import walkers
 from mechfit.inference.backends.draws import Draws, Plan, evaluations
-from mechfit.inference.backends.importance import Source, importance_draws
+from mechfit.inference.backends.importance import Round, Source, importance_draws
 from mechfit.inference.diagnose import SECOND_OPINION
-from mechfit.inference.engine import chains
+from mechfit.inference.engine import chains, linear
 from mechfit.inference.engine import weights as iw
 from mechfit.inference.engine.adaptation import Adapted, Weighted, adapt, proposal
 from mechfit.inference.engine.adaptive_transport import Adaptation, AdaptiveTransport
@@ -25,104 +25,152 @@ from mechfit.inference.engine.evidence import Evidence
 from mechfit.inference.engine.local_global import LocalGlobal
 from mechfit.inference.engine.search import Modes, search
 from mechfit.inference.engine.target import Target, advance
+from mechfit.language.density import Density
 from mechfit.language.problem import Problem
+from mechfit.remedies import Argument, Remedy
 
 _TRANSPORTED = "a mixture of transport maps that follow the model's predictions"
-_SEARCH_ON = f"Narrow the priors, or give a larger --budget. {SECOND_OPINION}"
+_SEARCH_ON = Remedy.of("To search for longer", Argument("budget")), SECOND_OPINION
 
 
 def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     targets = plan.targets(problem)
     modes = search(targets, plan.hints)
-    pooled, doubts = Modes.of(*modes), _doubts(modes)
-    found = "one mode that matters" if pooled.important == 1 else f"{pooled.important} modes that matter"
+    doubts = _doubts(modes)
     searched = (
-        f"{len(modes)} independent runs searched by the Levenberg-Marquardt method and basin hopping, from "
-        f"{pooled.starts:,} starts in all, and found {found}."
+        f"{len(modes)} independent runs searched for the best fits by the Levenberg-Marquardt method and "
+        f"basin hopping, from {sum(each.starts for each in modes):,} starts in all."
     )
-    if doomed := any(each.level == "fail" for each in doubts):
+    stages = _stages(targets, modes, plan)
+    if any(each.level == "fail" for each in doubts):
         for target in targets:
             target.budget = min(target.budget, target.evaluations + policy.TOKEN_SAMPLE)
-    for draws in itertools.islice(_stages(targets, modes, plan), 1 if doomed else None):
+        stages = itertools.islice(stages, 1)
+    for draws in stages:
         citations = "marquardt", "hopping", *draws.citations
         yield replace(draws, method=f"{searched} {draws.method}", citations=citations, findings=doubts)
 
 
 def _doubts(modes: list[Modes]) -> tuple[Finding, ...]:
-    pooled = Modes.of(*modes)
+    def doubt(finding: Finding) -> tuple[Finding, ...]:
+        return (replace(finding, message=f"{finding.message} Narrower priors help.", remedies=_SEARCH_ON),)
+
     scores = np.array([(each.best, iw.log_sum(each.log_masses)) for each in modes])
-    if lost := np.all(scores < scores.max(axis=0) - policy.NEGLIGIBLE, axis=1).sum():
+    lost = np.all(scores < scores.max(axis=0) - policy.NEGLIGIBLE, axis=1).sum()
+    if lost:
         message = f"{lost} of {len(modes)} runs never found the best fit, so all may have missed a better."
-        return (Finding("fail", "search", f"{message} {_SEARCH_ON}"),)
+        return doubt(Finding("fail", "search", message))
+    pooled = Modes.of(*modes)
     smooth = pooled.hits[pooled.level].sum() >= policy.DOMINANT * pooled.starts
-    if pooled.unseen > policy.UNSATURATED and not smooth:
+    if smooth:
+        return ()
+    if pooled.unseen > policy.UNSATURATED:
         message = (
             f"The search did not saturate. After {pooled.starts:,} starts, {pooled.unseen:.0%} of them "
             "still led to a new local best fit, so one that is better than the fit shown may remain."
         )
-    elif np.sort(pooled.masses)[: -policy.MOST_MODES].sum() > policy.LEFT_OUT and not smooth:
+        return doubt(Finding("warn", "search", message))
+    if np.sort(pooled.masses)[: -policy.MOST_MODES].sum() > policy.LEFT_OUT:
         message = (
             f"More than {policy.MOST_MODES} separate fits are about as good, and only so many are sampled."
         )
-    else:
-        return ()
-    return (Finding("warn", "search", f"{message} {_SEARCH_ON}"),)
+        return doubt(Finding("warn", "search", message))
+    return ()
 
 
 def _stages(targets: list[Target], modes: list[Modes], plan: Plan) -> Iterator[Draws]:
     """Each yields only draws that are worth judging, and ends when its weights show it to be wanting."""
     density = targets[0].density
-    # With gradients, chains in many dimensions cost less than learning the maps does.
-    mappable = density.dim <= policy.MOST_UNKNOWNS_FOR_MAPS or density.finite_differences
-    mappable &= has_noise_model(density) and density.measurements <= policy.MOST_MEASUREMENTS_FOR_MAPS
     if density.dim <= policy.MOST_UNKNOWNS_FOR_A_MIXTURE:
-        least = policy.PROMISING if mappable else policy.LEAST_EFFICIENCY
-        seen = yield from _by_mixture(targets, advance(Adapted.first, targets, modes), plan, least)
-        if mappable:
+        seen = yield from _by_mixture(targets, modes, plan)
+        if _suits_maps(density):
             maps = yield from _by_transport(targets, advance(Adaptation.first, targets, modes, seen), plan)
             if all(each.pool for each in maps):
                 yield from _by_local_global(targets, maps)
     yield from _by_chains(targets, modes, plan)
 
 
+def _suits_maps(density: Density) -> bool:
+    """With gradients, chains in many dimensions cost less than learning the maps does."""
+    affordable = density.dim <= policy.MOST_UNKNOWNS_FOR_MAPS or density.finite_differences
+    fits_in_memory = density.measurements <= policy.MOST_MEASUREMENTS_FOR_MAPS
+    return affordable and fits_in_memory and has_noise_model(density)
+
+
+def _efficiency(runs: Sequence[Adapted]) -> float:
+    return float(np.median([each.seen.efficiency for each in runs if each.seen]))
+
+
 def _by_mixture(
-    targets: list[Target], runs: list[Adapted], plan: Plan, least: float
+    targets: list[Target], modes: list[Modes], plan: Plan
 ) -> Generator[Draws, None, list[Weighted]]:
+    """Returns each run's latest draws."""
+    density = targets[0].density
     # For few draws that are dear, a poor proposal costs less than learning a good one.
-    effort = min(plan.ess / policy.LEAST_ESS, 1) if targets[0].density.expensive else 1
-    for _ in range(policy.ATTEMPTS):
+    effort = min(plan.ess / policy.LEAST_ESS, 1) if density.expensive else 1
+    least = effort * (policy.PROMISING if _suits_maps(density) else policy.LEAST_EFFICIENCY)
+    may_regress = has_noise_model(density) and not density.expensive
+    runs = advance(Adapted.first, targets, modes)
+    for attempt in range(policy.ATTEMPTS):
         runs = advance(partial(adapt, effort=effort), targets, runs)
         seen = [each.seen for each in runs if each.seen]
-        efficiency = float(np.median([each.efficiency for each in seen]))
-        if efficiency < effort * least and not targets[0].spent:
-            break
+        efficiency = _efficiency(runs)
         size = max(len(each.mixture) for each in runs)
-        kind = (
-            f"a mixture of up to {size} Student-t distributions" if size > 1 else "a Student-t distribution"
-        )
+        struggling = attempt > 0 or efficiency < least or size > policy.CROWDED
+        if struggling and may_regress and not targets[0].spent:
+            may_regress = False
+            yield from _by_regression(targets, modes, runs, plan)
+        if efficiency < least and not targets[0].spent:
+            break
+        kind = "a Student-t distribution"
+        cited: tuple[str, ...] = ("adaptive", "twisted")
+        if size > 1:
+            kind = f"a mixture of up to {size} Student-t distributions"
+            cited += ("incremental",)
         proposals = [proposal(each.mixture) for each in runs]
-        cited = "adaptive", "twisted", *["incremental"] * (size > 1)
-        seen, _ = yield from _by_importance(targets, proposals, plan, efficiency, kind, cited)
+        seen = (yield from _by_importance(targets, proposals, plan, efficiency, kind, cited)).weighted
         runs = [replace(run, seen=each) for run, each in zip(runs, seen, strict=True)]
     return seen
 
 
+def _by_regression(
+    targets: list[Target], modes: list[Modes], mixtures: list[Adapted], plan: Plan
+) -> Iterator[Draws]:
+    """It ends at once unless the predictions are linear in some unknowns, and it beats the plain mixtures."""
+    runs = [each for each in advance(linear.Regressed.first, targets, modes, mixtures) if each]
+    if len(runs) < len(targets):
+        return
+    kind = (
+        "a mixture of Student-t distributions, and drew the parameters that enter the model linearly from "
+        "their regression on the data, given the others"
+    )
+    cited = "adaptive", "twisted", "incremental"
+    for _ in range(policy.ATTEMPTS):
+        runs = advance(linear.learned, targets, runs)
+        efficiency = _efficiency([each.adapted for each in runs])
+        if efficiency < max(policy.PROMISING, _efficiency(mixtures)) or targets[0].spent:
+            return
+        yield from _by_importance(targets, runs, plan, efficiency, kind, cited)
+
+
 def _by_transport(
-    targets: list[Target], runs: Sequence[Adaptation], plan: Plan
-) -> Generator[Draws, None, Sequence[Adaptation]]:
+    targets: list[Target], runs: list[Adaptation], plan: Plan
+) -> Generator[Draws, None, list[Adaptation]]:
+    cited = "adaptive", "transport", "pareto"
     for _ in range(1 if targets[0].density.black_box else policy.ATTEMPTS):
-        runs, efficiencies = zip(*advance(_learned, targets, runs), strict=True)
-        efficiency, cited = float(np.median(efficiencies)), ("adaptive", "transport", "pareto")
+        learned = advance(_learned, targets, runs)
+        runs = [run for run, _ in learned]
+        efficiency = float(np.median([own for _, own in learned]))
         if efficiency >= policy.PROMISING or targets[0].spent:
-            _, runs = yield from _by_importance(targets, runs, plan, efficiency, _TRANSPORTED, cited)
+            last = yield from _by_importance(targets, runs, plan, efficiency, _TRANSPORTED, cited)
+            runs = [each for each in last.proposals if isinstance(each, Adaptation)]
     return runs
 
 
 def _learned(target: Target, adaptation: Adaptation) -> tuple[Adaptation, float]:
     sampler = AdaptiveTransport(target, adaptation)
-    efficiency = sampler.learn(
-        target.dim**2 // 6 + 6, policy.COVERING_MAPS if target.density.black_box else policy.GOOD_MAPS
-    )
+    good = policy.COVERING_MAPS if target.density.black_box else policy.GOOD_MAPS
+    efficiency = sampler.learn(rounds=target.dim**2 // 6 + 6, good=good)
     return sampler.adaptation, efficiency
 
 
@@ -133,37 +181,40 @@ def _by_importance(
     efficiency: float,
     kind: str,
     cited: tuple[str, ...],
-) -> Generator[Draws, None, tuple[list[Weighted], list[Adaptation]]]:
-    """Returns the draws, and any maps as they now are, once the weights show that these are not enough."""
+) -> Generator[Draws, None, Round]:
+    """Returns the last round, once its weights show that these proposals are not enough."""
     method = f"Each then ran adaptive importance sampling from {kind}."
-    before = evaluations(targets)
-    for draws, seen, latest in importance_draws(targets, sources, plan, efficiency, method, cited):
+    learning = evaluations(targets)
+    for latest in importance_draws(targets, sources, plan, efficiency, method, cited):
+        draws = latest.draws
         assert draws.weights_ess is not None and draws.pareto_k is not None and draws.evidence is not None
-        efficient = draws.weights_ess > policy.LEAST_EFFICIENCY * sum(len(each.z) for each in seen)
+        efficient = draws.weights_ess > policy.LEAST_EFFICIENCY * sum(len(each.z) for each in latest.weighted)
         # Learning more would cost about as much again as all the learning so far.
-        cheaper = (draws.evaluations - before) * policy.MARGIN * plan.ess < draws.weights_ess * before
-        sound = (efficient or cheaper) and draws.pareto_k < policy.PROMISING_PARETO_K
-        sound &= draws.evidence.runs_agree
-        if all(t.spent for t in targets) or (sound and draws.weights_ess >= policy.ENOUGH * plan.ess):
+        cheaper = (draws.evaluations - learning) * policy.MARGIN * plan.ess < draws.weights_ess * learning
+        light_tailed = draws.pareto_k < policy.PROMISING_PARETO_K
+        sound = (efficient or cheaper) and light_tailed and draws.evidence.runs_agree
+        enough = draws.weights_ess >= policy.ENOUGH * plan.ess
+        if (sound and enough) or all(target.spent for target in targets):
             yield draws
         if not sound or draws.weights_ess > 2 * policy.MOST_EXTRA_DRAWS * plan.ess:
-            return seen, [each for each in latest if isinstance(each, Adaptation)]
-    raise AssertionError
+            return latest
+    raise AssertionError("Importance sampling goes on for as long as it is asked to.")
 
 
 def _by_local_global(targets: list[Target], maps: Sequence[Adaptation]) -> Iterator[Draws]:
-    runs, paths = advance(_warmed_up, targets, maps), list[Sequence[np.ndarray]]()
     method = (
         "Each then ran Markov chains that alternate local Metropolis steps with iterated sampling importance "
         f"resampling from {_TRANSPORTED}."
     )
+    cited = "transport", "local_global"
+    runs = advance(_warmed_up, targets, maps)
+    paths: list[list[np.ndarray]] = []  # by stage and run
     for steps in itertools.chain([policy.FIRST_PATH], itertools.count(8, 2)):
-        walk = partial(_walked, steps=2 if targets[0].spent else steps)
-        runs, path = zip(*advance(walk, targets, runs), strict=True)
-        paths.append(path)
+        walked = advance(partial(_walked, steps=2 if targets[0].spent else steps), targets, runs)
+        runs = [run for run, _ in walked]
+        paths.append([path for _, path in walked])
         z = walkers.end_to_end(list(np.concatenate(paths, axis=1)))
         evidence = Evidence.of([each.evidence() for each in runs], "importance sampling")
-        cited = "transport", "local_global"
         yield Draws(z, evaluations(targets), method, cited, evidence=evidence, walkers=policy.WALKERS)
 
 
@@ -171,7 +222,8 @@ def _warmed_up(target: Target, adaptation: Adaptation) -> LocalGlobal:
     sampler = AdaptiveTransport(target, adaptation)
     sampler.patch(rounds=3)
     steps = 1 if target.spent else policy.ADAPTING_STEPS
-    return LocalGlobal(target, sampler.adaptation).walk(target, steps, adapting=True)[0]
+    run, _ = LocalGlobal(target, sampler.adaptation).walk(target, steps, adapting=True)
+    return run
 
 
 def _walked(target: Target, run: LocalGlobal, steps: int) -> tuple[LocalGlobal, np.ndarray]:
@@ -179,17 +231,17 @@ def _walked(target: Target, run: LocalGlobal, steps: int) -> tuple[LocalGlobal, 
 
 
 def _by_chains(targets: list[Target], modes: list[Modes], plan: Plan) -> Iterator[Draws]:
-    no_gradient, jumping = targets[0].density.finite_differences, any(each.important > 1 for each in modes)
-    kind, key = ("Metropolis", "metropolis") if no_gradient else ("Hamiltonian Monte Carlo", "hmc")
+    no_gradient = targets[0].density.finite_differences
+    kind, citation = ("Metropolis", "metropolis") if no_gradient else ("Hamiltonian Monte Carlo", "hmc")
     method = f"Each then ran {kind} chains with jumps between modes."
+    jumping = any(each.important > 1 for each in modes)
     # Some walkers stay in a small mode for long, and more walkers make up for that sooner than more steps.
     count = max(walkers.walkers(plan), 2 * policy.WALKERS if jumping else policy.WALKERS // 2)
-    runs: Sequence[chains.Chains] = advance(
-        partial(chains.warm_up, count=count), targets, [m.mixture for m in modes]
-    )
+    runs = advance(partial(chains.warm_up, count=count), targets, [each.mixture for each in modes])
     most_rows = int(np.clip(6 * plan.ess / plan.chains / count, 48, 128))
     for rows, thin in walkers.stages(targets, cost=50 * count, rows=most_rows):
-        walked = advance(partial(chains.walk, rows=rows, thin=thin, jumping=jumping), targets, runs)
-        runs, paths, diverged = zip(*walked, strict=True)
-        z, diverging = walkers.end_to_end(list(paths)), walkers.end_to_end(list(diverged))
-        yield Draws(z, evaluations(targets), method, (key,), diverging, walkers=count)
+        walks = advance(partial(chains.walk, rows=rows, thin=thin, jumping=jumping), targets, runs)
+        runs = [each.chains for each in walks]
+        z = walkers.end_to_end([each.path for each in walks])
+        diverging = walkers.end_to_end([each.diverged for each in walks])
+        yield Draws(z, evaluations(targets), method, (citation,), diverging, walkers=count)

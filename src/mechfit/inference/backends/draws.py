@@ -50,7 +50,6 @@ class Draws:
     fault: str = ""  # why the back end itself knows these draws to be unfinished
     walkers: int = 1  # in each chain, whose paths are equally long and lie end to end
     findings: tuple[Finding, ...] = ()  # what else the back end has to say
-    instead: str = ""  # the variant that made these draws, if it took over from the one that was asked for
 
 
 def evaluations(targets: list[Target]) -> int:

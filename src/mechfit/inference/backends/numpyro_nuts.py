@@ -1,91 +1,103 @@
 """NumPyro's No-U-Turn sampler."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array, random
-from numpyro.infer import NUTS, init_to_value
-from numpyro.infer.hmc import HMCState
+from numpyro.infer.hmc import HMCState, hmc
 
+from mechfit.inference import policy
 from mechfit.inference.backends.draws import Draws, Plan, evaluations
-from mechfit.inference.backends.numpyro_model import to_numpyro
-from mechfit.inference.engine.search import overdispersed, search
-from mechfit.inference.engine.target import Target
-from mechfit.inference.policy import TOO_DIVERGENT
+from mechfit.inference.engine.search import search
+from mechfit.inference.engine.target import Target, advance
+from mechfit.inference.engine.warp import Mapped, Warp, mapped
 from mechfit.language.problem import Problem
+from mechfit.language.program import Inputs, Program
 from mechfit.runtime.parallel import in_threads
 from mechfit.runtime.progress import check_cancelled
 
-_SEGMENT, _WARM_UP = 100, 1000  # draws
-_ACCEPTANCES = (0.9, 0.99)  # the second is tried if the first diverges
+_SEGMENT = 100  # draws in one compiled call
 
 
 def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     targets = plan.targets(problem)
-    starts = [
-        overdispersed(target, modes, 1)[0] for target, modes in zip(targets, search(targets), strict=True)
-    ]
-    for acceptance in _ACCEPTANCES:
-        for draws in _chains(problem, targets, starts, plan, acceptance):
+    maps = advance(mapped, targets, search(targets))
+    for acceptance in policy.NUTS_ACCEPTANCES:
+        may_restart = acceptance < policy.NUTS_ACCEPTANCES[-1]
+        for draws in _chains(problem, targets, maps, plan, acceptance):
             assert draws.diverging is not None
-            if (
-                draws.diverging.mean() > TOO_DIVERGENT
-                and acceptance < _ACCEPTANCES[-1]
-                and not targets[0].spent
-            ):
+            if may_restart and draws.diverging.mean() > policy.TOO_DIVERGENT and not targets[0].spent:
                 break
             yield draws
 
 
-def _chains(
-    problem: Problem, targets: list[Target], starts: list[np.ndarray], plan: Plan, acceptance: float
-) -> Iterator[Draws]:
-    program = problem.program
-    kernel = NUTS(
-        to_numpyro(problem),
-        dense_mass=problem.dim <= 100,
-        target_accept_prob=acceptance,
-        init_strategy=init_to_value(values=problem.prior.typical),
-    )
+class _Sampler:
+    """NumPyro's kernel, compiled for any warp and any data of one shape."""
 
-    def step(state: HMCState, _: None) -> tuple[HMCState, tuple[Array, ...]]:
-        state = kernel.sample(state, (), {})
-        z = jnp.concatenate([jnp.ravel(state.z[variable.name]) for variable in program.free])
-        return state, (z, state.diverging, state.num_steps)
+    def __init__(self, program: Program, acceptance: float) -> None:
+        def potential(warp: Warp, inputs: Inputs) -> Callable[[Array], Array]:
+            return lambda y: -warp.traced_log_density(program, inputs, y)
 
-    states = [
-        kernel.init(
-            random.key(target.rng.integers(2**63)), _WARM_UP, program.split(jnp.asarray(start)), (), {}
-        )
-        for target, start in zip(targets, starts, strict=True)
-    ]
-    lowered = jax.jit(lambda state: jax.lax.scan(step, state, length=_SEGMENT)).lower(states[0])
-    check_cancelled()
-    segment = lowered.compile()
-    kept: list[list[tuple[Array, Array]]] = [[] for _ in targets]
+        start, step = hmc(potential_fn_gen=potential, algo="NUTS")
 
-    def extend(chain: int, length: float) -> None:
-        while _SEGMENT * len(kept[chain]) < length and not (targets[chain].spent and kept[chain]):
+        def started(key: Array, y: Array, *arguments: object) -> HMCState:
+            return start(
+                y, policy.NUTS_WARM_UP, target_accept_prob=acceptance, model_args=arguments, rng_key=key
+            )
+
+        def segment(state: HMCState, *arguments: object) -> tuple[HMCState, tuple[Array, Array, Array]]:
+            def one(state: HMCState, _: None) -> tuple[HMCState, tuple[Array, Array, Array]]:
+                state = step(state, arguments)
+                return state, (state.z, state.diverging, state.num_steps)
+
+            return jax.lax.scan(one, state, length=_SEGMENT)
+
+        self.started = jax.jit(started)
+        self.segment = jax.jit(segment)
+
+
+class _Chain:
+    def __init__(self, sampler: _Sampler, target: Target, coordinates: Mapped) -> None:
+        self.sampler = sampler
+        self.target = target
+        self.warp = coordinates.warp
+        self.z: list[np.ndarray] = []  # by segment
+        self.diverging: list[np.ndarray] = []
+        key = random.key(target.rng.integers(2**63))
+        self.state = sampler.started(key, coordinates.starts[0], self.warp, target.density.inputs)
+
+    def extend(self, length: float) -> None:
+        while _SEGMENT * len(self.z) < length and not (self.target.spent and self.z):
             check_cancelled()
-            states[chain], (z, diverging, steps) = segment(states[chain])
-            targets[chain].evaluations += 4 * int(np.sum(steps))
-            kept[chain].append((z, diverging))
+            self.state, drawn = self.sampler.segment(self.state, self.warp, self.target.density.inputs)
+            y, diverging, steps = jax.device_get(drawn)
+            self.target.evaluations += policy.COST_OF_A_GRADIENT * self.warp.branches * int(steps.sum())
+            self.z.append(self.warp.free(self.target, y))
+            self.diverging.append(diverging)
 
+
+def _chains(
+    problem: Problem, targets: list[Target], maps: list[Mapped], plan: Plan, acceptance: float
+) -> Iterator[Draws]:
+    sampler = _Sampler(problem.program, acceptance)
+    chains = [_Chain(sampler, target, each) for target, each in zip(targets, maps, strict=True)]
+    method = (
+        f"NumPyro's No-U-Turn sampler ran on Warp-U coordinates, after {policy.NUTS_WARM_UP} draws of "
+        f"warm-up at a target acceptance of {acceptance}."
+    )
     wanted = 1.2 * plan.ess / plan.chains
     while True:
-        in_threads(extend, range(len(targets)), [_WARM_UP + wanted] * len(targets))
-        shortest = min(map(len, kept))
-        first = min(_WARM_UP // _SEGMENT, shortest - 1)
-        z, diverging = (
-            np.array([np.concatenate([part[at] for part in each[first:shortest]]) for each in kept])
-            for at in (0, 1)
+        in_threads(functools.partial(_Chain.extend, length=policy.NUTS_WARM_UP + wanted), chains)
+        shortest = min(len(chain.z) for chain in chains)
+        kept = slice(min(policy.NUTS_WARM_UP // _SEGMENT, shortest - 1), shortest)
+        yield Draws(
+            np.array([np.concatenate(chain.z[kept]) for chain in chains]),
+            evaluations(targets),
+            method,
+            ("numpyro", "nuts", "warp"),
+            np.array([np.concatenate(chain.diverging[kept]) for chain in chains]),
+            fault="" if shortest * _SEGMENT > policy.NUTS_WARM_UP else "the warm-up did not finish",
         )
-        method = (
-            f"NumPyro's No-U-Turn sampler, after {_WARM_UP} draws of warm-up at a target acceptance of "
-            f"{acceptance}."
-        )
-        fault = "" if shortest * _SEGMENT > _WARM_UP else "the warm-up did not finish"
-        yield Draws(z, evaluations(targets), method, ("numpyro", "nuts"), diverging, fault=fault)
         wanted *= 1.5

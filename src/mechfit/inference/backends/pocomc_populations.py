@@ -2,63 +2,72 @@
 
 import functools
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from mechfit.inference.backends.draws import Draws, Plan, evaluations
 from mechfit.inference.engine import weights as iw
 from mechfit.inference.engine.evidence import Evidence
-from mechfit.inference.engine.mixture import Mixture, fit_mixture
-from mechfit.inference.engine.preconditioning import Preconditioner
+from mechfit.inference.engine.mixture import Mixture
 from mechfit.inference.engine.search import search
 from mechfit.inference.engine.target import advance
+from mechfit.inference.engine.warp import Mapped, mapped
 from mechfit.language.problem import Problem
 
-_ACTIVE = 512
+_ACTIVE = 512  # particles that move at once
 
 
 class _Reference:
-    """What pocoMC anneals from. Annealing from the prior misses the change from noise to signal, so it is
-    a widened mixture around the modes, and pocoMC's likelihood is the posterior's ratio to it."""
+    """What pocoMC anneals from, with the attributes that it asks of a prior.
 
-    def __init__(self, preconditioner: Preconditioner, rng: np.random.Generator) -> None:
-        self.preconditioner, fitted = (
-            preconditioner,
-            fit_mixture(rng, preconditioner.straight(preconditioner.visited), 8).defensive(),
-        )
-        mixture = Mixture(fitted.shares, fitted.means, (1 + 3 / fitted.dim**0.5) * fitted.roots)
-        self.dim, self.bounds = fitted.dim, np.tile([-np.inf, np.inf], (fitted.dim, 1))
-        self.logpdf, self.rvs = mixture.log_density, functools.partial(mixture.draw, rng)
+    Annealing from the prior misses the change from noise to signal. So this is a wide Student-t in the warp's
+    coordinates, and pocoMC's likelihood is the posterior's ratio to it.
+    """
+
+    def __init__(self, dim: int, rng: np.random.Generator) -> None:
+        width = 1 + 1.5 / dim**0.5
+        student = Mixture(np.ones(1), np.zeros((1, dim)), width * np.eye(dim)[None])
+        self.dim = dim
+        self.bounds = np.tile([-np.inf, np.inf], (dim, 1))
+        self.logpdf = student.log_density
+        self.rvs = functools.partial(student.draw, rng)
+
+
+class _Population(NamedTuple):
+    y: np.ndarray
+    log_weights: np.ndarray
+    log_evidence: float  # minus infinity if the budget ended first
+    evaluations: int
 
 
 def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     """Each run anneals one population after another, and keeps them all."""
     targets = plan.targets(problem)
-    preconditioners = advance(Preconditioner.of, targets, search(targets))
-    references = [
-        _Reference(each, t.rng.spawn(1)[0]) for t, each in zip(targets, preconditioners, strict=True)
-    ]
-    size, z = int(3 * plan.ess / plan.chains), np.empty((len(targets), 0, problem.dim))
-    worth, evidences = 0.0, []
+    maps = advance(mapped, targets, search(targets))
+    size = int(5 * plan.ess / plan.chains)  # neighbouring particles are related, so several count as one
+    z = np.empty((len(targets), 0, problem.dim))
+    effective_size = 0.0
+    evidences = []
     while True:
-        before, seeds = evaluations(targets), [int(target.rng.integers(2**32)) for target in targets]
+        before = evaluations(targets)
+        seeds = [int(target.rng.integers(2**32)) for target in targets]
         allowed = [target.affordable(np.inf) for target in targets]
-        populations = list(
-            plan.executor.map(functools.partial(_population, problem, size), references, seeds, allowed)
-        )
+        populations = plan.executor.map(functools.partial(_population, problem, size), maps, seeds, allowed)
         chains = []
-        for target, (found, log_weights, log_evidence, calls) in zip(targets, populations, strict=True):
-            chains.append(found[iw.resample(target.rng, iw.normalised(log_weights), size)])
-            evidences.append((log_evidence, 0.0))
-            worth += iw.effective_size(log_weights)
-            target.evaluations += calls
+        for target, coordinates, population in zip(targets, maps, populations, strict=True):
+            y = population.y[iw.resample(target.rng, iw.normalised(population.log_weights), size)]
+            chains.append(coordinates.warp.free(target, y))
+            evidences.append((population.log_evidence, 0.0))
+            effective_size += iw.effective_size(population.log_weights)
+            target.evaluations += population.evaluations
         z = np.concatenate([z, chains], axis=1)
         yield Draws(
             z,
             evaluations(targets),
-            f"pocoMC annealed {len(evidences)} populations from a widened mixture around the modes.",
-            ("pocomc",),
-            weights_ess=worth,
+            f"pocoMC annealed {len(evidences)} populations from a wide Student-t on Warp-U coordinates.",
+            ("pocomc", "warp"),
+            weights_ess=effective_size,
             own_evidence=Evidence.of(evidences, "pocoMC"),
             fault="" if np.isfinite(evidences).all() else "the annealing did not finish",
         )
@@ -70,18 +79,19 @@ class _BudgetSpent(Exception):
     pass
 
 
-def _population(
-    problem: Problem, size: int, reference: _Reference, seed: int, allowed: int
-) -> tuple[np.ndarray, np.ndarray, float, int]:
+def _population(problem: Problem, size: int, coordinates: Mapped, seed: int, allowed: int) -> _Population:
     import pocomc
 
-    calls, preconditioner = 0, reference.preconditioner
+    warp = coordinates.warp
+    reference = _Reference(problem.dim, np.random.default_rng(seed))
+    spent = 0
 
     def log_ratio(y: np.ndarray) -> np.ndarray:
-        nonlocal calls
-        if (calls := calls + len(y)) > allowed:
+        nonlocal spent
+        spent += len(y) * warp.branches
+        if spent > allowed:
             raise _BudgetSpent
-        return preconditioner.log_density(problem, _ACTIVE, y) - reference.logpdf(y)
+        return warp.log_density(problem, y) - reference.logpdf(y)
 
     sampler = pocomc.Sampler(
         reference,
@@ -101,8 +111,8 @@ def _population(
     try:
         sampler.run(n_total=size, n_evidence=0, progress=False)
     except _BudgetSpent:
-        return preconditioner.visited, np.zeros(len(preconditioner.visited)), -np.inf, calls
+        return _Population(coordinates.starts, np.zeros(len(coordinates.starts)), -np.inf, spent)
     y, log_weights, _, _ = sampler.posterior(trim_importance_weights=False, return_logw=True)
     # pocoMC drops impossible starting points without counting them, which would overstate the evidence.
-    possible = np.isfinite(preconditioner.log_density(problem, _ACTIVE, reference.rvs(8192))).mean()
-    return preconditioner.free(y), log_weights, float(sampler.evidence()[0] + np.log(possible)), calls
+    possible = np.isfinite(warp.log_density(problem, reference.rvs(8192))).mean()
+    return _Population(y, log_weights, float(sampler.evidence()[0] + np.log(possible)), spent)

@@ -3,114 +3,149 @@
 import functools
 import logging
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from jax import Array
 
+from mechfit.inference import policy
 from mechfit.inference.backends.draws import Draws, Plan, evaluations
-from mechfit.inference.engine.kernels import autocorrelation
-from mechfit.inference.engine.search import overdispersed, search
-from mechfit.inference.policy import TOO_DIVERGENT
+from mechfit.inference.engine.search import search
+from mechfit.inference.engine.target import Target, advance
+from mechfit.inference.engine.warp import Mapped, Warp, mapped
 from mechfit.language.problem import Problem
 
-_NAMES = {
-    "nutpie": "nutpie's No-U-Turn sampler",
-    "numpyro": "NumPyro's No-U-Turn sampler",
-    "nuts": "PyMC's No-U-Turn sampler",
-}
-_ACCEPTANCES = (0.9, 0.99)  # the second is tried if the first diverges
-_WARM_UP = 1000
-# Beyond this correlation of neighbouring draws, millions of gradients are needed. Each costs nutpie a call
-# through Python, which takes some thirty times as long as the gradient does.
-_CREEPING = 0.75
+if TYPE_CHECKING:
+    import pymc as pm
+
+_NAMES = {"nutpie": "nutpie's", "numpyro": "NumPyro's", "nuts": "PyMC's own"}
+_LEAST_DRAWS = 10  # for a warm-up or a segment, however little of the budget is left
+
+
+class _Settings(NamedTuple):
+    variant: str
+    warm_up: int
+    draws: int
+    acceptance: float
+
+
+class _Segment(NamedTuple):
+    y: np.ndarray
+    diverging: np.ndarray
+    gradients: float  # for each draw
 
 
 def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
-    """Neither library resumes a chain, so each segment warms up again from where the last one ended."""
     targets = plan.targets(problem)
-    starts = [
-        overdispersed(target, modes, 1)[0] for target, modes in zip(targets, search(targets), strict=True)
-    ]
-    # A segment that is shorter than the warm-up would be taken below for a budget that has run out.
-    length, cost, acceptance = max(2.5 * plan.ess / plan.chains, 1.1 * _WARM_UP), 10.0, _ACCEPTANCES[0]
-    segments: list[tuple[np.ndarray, np.ndarray]] = []
-    sampler = plan.variant
-    while True:
-        affordable = min(target.affordable(cost * (_WARM_UP + length)) for target in targets) / cost
-        tune = max(10, int(min(_WARM_UP, affordable / 2)))
-        if segments and tune < _WARM_UP:
+    maps = advance(mapped, targets, search(targets))
+    for acceptance in policy.NUTS_ACCEPTANCES:
+        may_restart = acceptance < policy.NUTS_ACCEPTANCES[-1]
+        for draws in _chains(problem, targets, maps, plan, acceptance):
+            assert draws.diverging is not None
+            affordable = draws.evaluations < plan.budget / 4
+            if may_restart and affordable and draws.diverging.mean() > policy.TOO_DIVERGENT:
+                break
+            yield draws
+        else:
             return
-        draws = max(10, int(affordable) - tune)
-        chain = functools.partial(_chain, problem, sampler, tune, draws, acceptance)
-        values = problem.values(np.array(starts))
-        firsts = [{v.name: values[v.name][at] for v in problem.program.free} for at in range(len(targets))]
-        chains = list(
-            plan.executor.map(chain, firsts, [int(target.rng.integers(2**31)) for target in targets])
+
+
+def _chains(
+    problem: Problem, targets: list[Target], maps: list[Mapped], plan: Plan, acceptance: float
+) -> Iterator[Draws]:
+    """These libraries cannot resume a chain, so each segment warms up again from where the last one ended."""
+    warps = [each.warp for each in maps]
+    starts = [each.starts[0] for each in maps]
+    costs = [policy.COST_OF_A_GRADIENT * warp.branches for warp in warps]  # of a gradient, in evaluations
+    cost = 4.0 * max(costs)  # of a draw, which is a guess until there are some
+    length = 2.5 * plan.ess / plan.chains
+    z: list[list[np.ndarray]] = []  # by segment and chain
+    diverging: list[list[np.ndarray]] = []
+    method = f"{_NAMES[plan.variant]} No-U-Turn sampler ran on a PyMC model in Warp-U coordinates."
+    citations = ("pymc", "nuts", "numpyro", "warp") if plan.variant == "numpyro" else ("pymc", "nuts", "warp")
+    while True:
+        affordable = min(target.affordable(np.inf) for target in targets) / cost
+        warm_up = int(np.clip(affordable / 2, _LEAST_DRAWS, policy.NUTS_WARM_UP))
+        warmed_up = warm_up == policy.NUTS_WARM_UP
+        if z and not warmed_up:
+            return
+        draws = max(_LEAST_DRAWS, int(min(length, affordable - warm_up)))
+        task = functools.partial(_segment, problem, _Settings(plan.variant, warm_up, draws, acceptance))
+        seeds = [int(target.rng.integers(2**31)) for target in targets]
+        segments = list(plan.executor.map(task, warps, starts, seeds))
+        spent = [each.gradients * own for each, own in zip(segments, costs, strict=True)]
+        for target, own in zip(targets, spent, strict=True):
+            target.evaluations += int(own * (warm_up + draws))
+        z.append(list(map(Warp.free, warps, targets, [each.y for each in segments])))
+        diverging.append([each.diverging for each in segments])
+        yield Draws(
+            np.concatenate(z, axis=1),
+            evaluations(targets),
+            method,
+            citations,
+            np.concatenate(diverging, axis=1),
+            fault="" if warmed_up else "the warm-up did not finish",
         )
-        for target, (_, _, calls) in zip(targets, chains, strict=True):
-            target.evaluations += calls
-        segments.append(
-            (np.array([problem.free_coordinates(c[0]) for c in chains]), np.array([c[1] for c in chains]))
-        )
-        z, diverging = (np.concatenate(each, axis=1) for each in zip(*segments, strict=True))
-        starts, cost = list(z[:, -1]), max(c[2] for c in chains) / affordable
-        if evaluations(targets) < plan.budget / 4:
-            if sampler == "nutpie" and autocorrelation(z.swapaxes(0, 1)) > _CREEPING:
-                segments, sampler, length = [], "numpyro", 6 * length
-                continue
-            if diverging.mean() > TOO_DIVERGENT and acceptance < _ACCEPTANCES[-1]:
-                segments, acceptance = [], _ACCEPTANCES[-1]
-                continue
-        fault = "" if tune == _WARM_UP else "the warm-up did not finish"
-        instead = sampler * (sampler != plan.variant)
-        method = f"{_NAMES[sampler]}, on a PyMC model."
-        method += " It took over from nutpie, which crept along a ridge." * bool(instead)
-        citations = "pymc", "nuts", *["numpyro"] * (sampler == "numpyro")
-        yield Draws(z, evaluations(targets), method, citations, diverging, fault=fault, instead=instead)
+        starts = [each.y[-1] for each in segments]
+        cost = max(spent)
         length *= 1.5
 
 
-def _chain(
-    problem: Problem,
-    variant: str,
-    tune: int,
-    draws: int,
-    acceptance: float,
-    start: dict,
-    seed: int,
-) -> tuple[dict[str, np.ndarray], np.ndarray, int]:
-    """The values, which of them diverged, and the evaluations spent."""
+def _model(problem: Problem, warp: Warp, start: np.ndarray) -> "pm.Model":
+    """The warp is given as data, so that every run can use the same compiled code."""
+    import pymc as pm
+    import pytensor
+    import pytensor.tensor as pt
+
+    @pytensor.wrap_jax
+    def log_density(y: Array, *parts: np.ndarray) -> Array:
+        return Warp(*parts).traced_log_density(problem.program, problem.inputs, y)
+
+    with pm.Model() as model:
+        parts = [pt.specify_shape(pm.Data(name, part), part.shape) for name, part in warp._asdict().items()]
+        y = pm.Flat("y", shape=problem.dim, initval=start)
+        pm.Potential("posterior", log_density(y, *parts))
+    return model
+
+
+def _segment(problem: Problem, settings: _Settings, warp: Warp, start: np.ndarray, seed: int) -> _Segment:
     import nutpie
     import pymc as pm
-    from pymc.sampling.jax import sample_numpyro_nuts
-
-    from mechfit.inference.backends.pymc_model import to_pymc
 
     logging.getLogger("pymc").setLevel(logging.CRITICAL)
-    model = to_pymc(problem)
-    common: dict[str, Any] = {"tune": tune, "draws": draws, "chains": 1}
-    own: dict[str, Any] = {"model": model, "initvals": start, "random_seed": seed, "progressbar": False}
-    own["compute_convergence_checks"] = False
-    if variant == "nutpie":
-        # nutpie would otherwise jitter the start by one unit, which lands on a plateau.
+    model = _model(problem, warp, start)
+    if settings.variant == "nutpie":
+        # nutpie would otherwise jitter the start by one unit, which may be an impossible place.
         compiled = nutpie.compile_pymc_model(
-            model, backend="jax", gradient_backend="jax", initial_points=start, jitter_rvs=set()
+            model, backend="jax", gradient_backend="jax", jitter_rvs=set(), freeze_model=False
         )
-        common |= {"cores": 1, "mass_matrix_eigval_cutoff": 1.5}  # by default most correlations go unlearnt
         trace = nutpie.sample(
-            compiled, **common, seed=seed, target_accept=acceptance, adaptation="low_rank", progress_bar=False
-        )
-    elif variant == "numpyro":
-        dense = {"dense_mass": problem.dim <= 100}
-        trace = sample_numpyro_nuts(
-            **common, **own, target_accept=acceptance, jitter=False, nuts_kwargs=dense
+            compiled,
+            tune=settings.warm_up,
+            draws=settings.draws,
+            chains=1,
+            cores=1,
+            seed=seed,
+            target_accept=settings.acceptance,
+            progress_bar=False,
         )
     else:
-        common |= {"nuts_sampler": "pymc", "init": "adapt_full", "target_accept": acceptance}
-        trace = pm.sample(**common, **own, cores=1, backend="jax")
-    stats = trace["sample_stats"]
-    return (
-        {name: trace["posterior"][name].values[0] for name in start},
-        stats["diverging"].values[0],
-        int(4 * stats["n_steps"].mean() * (tune + draws)),
-    )
+        if settings.variant == "numpyro":
+            from pymc.sampling.jax import sample_numpyro_nuts
+
+            run = functools.partial(sample_numpyro_nuts, jitter=False)
+        else:
+            run = functools.partial(pm.sample, nuts_sampler="pymc", init="adapt_diag", cores=1, backend="jax")
+        trace = run(
+            model=model,
+            tune=settings.warm_up,
+            draws=settings.draws,
+            chains=1,
+            random_seed=seed,
+            target_accept=settings.acceptance,
+            progressbar=False,
+            compute_convergence_checks=False,
+        )
+    statistics = trace["sample_stats"]
+    y = trace["posterior"]["y"].values[0]
+    return _Segment(y, statistics["diverging"].values[0], float(statistics["n_steps"].mean()))

@@ -4,6 +4,7 @@ As in incremental mixture importance sampling (Raftery and Bao, 2010), new compo
 takes its first shape from the curvature there, so it fits a funnel or a ridge at once.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -21,6 +22,15 @@ class Weighted(NamedTuple):
     z: np.ndarray
     log_weights: np.ndarray
     log_density: np.ndarray
+
+    @classmethod
+    def impossible(cls, count: int, dim: int) -> "Weighted":
+        """Draws of no weight, to be filled in."""
+        return cls(np.zeros((count, dim)), np.full(count, -np.inf), np.full(count, -np.inf))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Weighted"]) -> "Weighted":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     @property
     def efficiency(self) -> float:
@@ -71,10 +81,11 @@ def proposal(mixture: Mixture) -> Mixture:
     return mixture.defensive().joined(main.widened(1 + policy.PROBING / main.dim**0.5), policy.PROBES)
 
 
-def adapt(target: Target, adapted: Adapted, effort: float = 1.0) -> Adapted:
+def adapt(target: Target, adapted: Adapted, effort: float = 1.0, *, shaped: bool = True) -> Adapted:
     """Draws that were `seen` before have shown the mixture to be wanting, so it then learns for longer.
 
-    It is content with `effort` times the usual efficiency.
+    It is content with `effort` times the usual efficiency. Unless they are `shaped`, new components take no
+    curvature from the density.
     """
     mixture, drawn, again = adapted.mixture, adapted.seen, adapted.seen is not None
     pool: list[tuple[np.ndarray, np.ndarray]] = []
@@ -89,7 +100,7 @@ def adapt(target: Target, adapted: Adapted, effort: float = 1.0) -> Adapted:
             drawn = weighted_draws(target, proposal(mixture), target.affordable(more * count))
         if drawn.efficiency == 0 or target.spent:
             break
-        log_weights = _for_every_mode(adapted.modes, drawn.z, _with_outskirts(drawn))
+        log_weights = _for_every_mode(adapted.modes, drawn.z, with_outskirts(drawn))
         pool = [*pool[-2:], thinned(target, drawn.z, log_weights, policy.FITTED_FOR_AN_UNKNOWN * target.dim)]
         z, weights = map(np.concatenate, zip(*pool, strict=True))
         few = len(mixture) < policy.FEW_COMPONENTS
@@ -106,7 +117,7 @@ def adapt(target: Target, adapted: Adapted, effort: float = 1.0) -> Adapted:
         mixture = _with(mixture, adapted.spots.take(_likely(target, bare)))
         if not enough and (at > 1 or again):
             heavy = drawn.z[_likely(target, policy.HEAVINESS * log_weights)]
-            if at % 2:  # curvature suits a funnel, and a neighbour's broad shape suits a shell
+            if shaped and at % 2:  # curvature suits a funnel, and a neighbour's broad shape suits a shell
                 mixture = _with(mixture, _shaped(target, mixture, heavy))
             else:
                 mixture = mixture.grown(target.rng, heavy)
@@ -131,7 +142,7 @@ def _with(mixture: Mixture, added: Mixture) -> Mixture:
     return mixture.joined(added.within(mixture.unbent), len(added) / (len(added) + 2 * len(mixture)))
 
 
-def _with_outskirts(drawn: Weighted) -> np.ndarray:
+def with_outskirts(drawn: Weighted) -> np.ndarray:
     """Log-weights for the posterior blended with a tempered copy of itself.
 
     A thin tail or plateau with 1% of the mass is too rarely drawn to be learned, and would be silently left

@@ -5,6 +5,8 @@ Points are rows. Each coordinate that is `boxed` runs from -2 to 2, and the othe
 
 import numpy as np
 
+BOUNDS = np.array([-2.0, 2.0])
+
 
 def position(z: np.ndarray, boxed: np.ndarray) -> np.ndarray:
     x = z.copy(order="K")

@@ -17,52 +17,62 @@ class Chains(NamedTuple):
     modes: Mixture  # each one's own shape, which later fits would forget once the walkers have left it
 
 
+class Walk(NamedTuple):
+    chains: Chains  # as they stand at the end
+    path: np.ndarray  # row, walker, dim
+    diverged: np.ndarray  # row, walker
+
+
 def warm_up(target: Target, modes: Mixture, count: int) -> Chains:
-    """Let walkers wander from the modes while a mixture follows them.
+    """Let walkers spread out from the modes while a mixture follows them.
 
     Small modes get many walkers, and nothing is resampled, so a mode that is underrated is mapped too.
     """
     modes = modes.evened()
-    points, kernels = target.at(overdispersed(target, modes, count)), Kernels(target, Tuning.first(modes))
+    points = target.at(overdispersed(target, modes, count))
     points = points.take(np.resize(np.flatnonzero(np.isfinite(points.log_density())), count))
+    kernels = Kernels(target, Tuning.first(modes))
     visited: list[np.ndarray] = []
     while len(visited) < policy.WARM_UP_STEPS and not target.spent:
         for _ in range(policy.STEPS_BETWEEN_FITS):
             points = kernels.metropolis(kernels.local(points))
             visited.append(points.z)
-        kernels.mixture = _following(target, kernels.mixture, visited[len(visited) // 2 :])
+        kernels.mixture = _refitted(target, kernels.mixture, visited[len(visited) // 2 :])
     return Chains(points, kernels.tuning, kernels.mixture.evened())
 
 
-def walk(
-    target: Target, chains: Chains, rows: int, thin: int, jumping: bool
-) -> tuple[Chains, np.ndarray, np.ndarray]:
-    """One stage, with its path and its divergences. The kernels are tuned before it and after, never during.
+def walk(target: Target, chains: Chains, rows: int, thin: int, jumping: bool) -> Walk:
+    """One stage. The kernels are tuned before it and after, never during.
 
     If `jumping`, several modes matter, and it is the jumps that hold the walkers back.
     """
-    kernels, points, path, diverged = Kernels(target, chains.tuning), chains.points, [], []
-    kernels.mixture = kernels.mixture.joined(chains.modes, 0.5) if jumping else kernels.mixture
-    for at in range(-policy.TUNING_STEPS, rows * thin):
-        kernels.adapting = at < 0
+    kernels = Kernels(target, chains.tuning)
+    if jumping:
+        kernels.mixture = kernels.mixture.joined(chains.modes, 0.5)
+    points = chains.points
+    path = []
+    diverged = []
+    for step in range(-policy.TUNING_STEPS, rows * thin):
+        kernels.adapting = step < 0
         points = kernels.local(points)
         for _ in range(kernels.effort if jumping else 1):
             points = kernels.independent(points)
-            points = kernels.jump(points) if len(kernels.mixture) > 1 else points
-        if at >= 0 and at % thin == 0:
+            if len(kernels.mixture) > 1:
+                points = kernels.jump(points)
+        if step >= 0 and step % thin == 0:
             path.append(points.z)
             diverged.append(kernels.diverged)
-    tuning = kernels.tuning._replace(mixture=_following(target, chains.tuning.mixture, path).defensive())
+    tuning = kernels.tuning._replace(mixture=_refitted(target, chains.tuning.mixture, path).defensive())
     if autocorrelation(np.array(path)) > policy.SLUGGISH and not jumping:
         tuning = tuning._replace(lengthened=min(2 * tuning.lengthened, policy.MOST_LENGTHENED))
-    return Chains(points, tuning, chains.modes), np.array(path), np.array(diverged)
+    return Walk(Chains(points, tuning, chains.modes), np.array(path), np.array(diverged))
 
 
-def _following(target: Target, mixture: Mixture, visited: list[np.ndarray]) -> Mixture:
+def _refitted(target: Target, mixture: Mixture, visited: list[np.ndarray]) -> Mixture:
+    """To where the walkers have been, with up to twice the components if the points can determine them."""
     z = target.rng.permutation(np.concatenate(visited))[: policy.FITTED_FOR_AN_UNKNOWN * max(target.dim, 10)]
-    room = min(policy.STEERING_COMPONENTS, supported(policy.WORTH_OF_A_STEP * len(z), target.dim)) - len(
-        mixture
-    )
-    return (mixture.grown(target.rng, z[: min(room, len(mixture))]) if room > 0 else mixture).fitted(
-        z, steps=3
-    )
+    most = min(policy.STEERING_COMPONENTS, supported(policy.WORTH_OF_A_STEP * len(z), target.dim))
+    added = min(most - len(mixture), len(mixture))
+    if added > 0:
+        mixture = mixture.grown(target.rng, z[:added])
+    return mixture.fitted(z, steps=3)

@@ -156,6 +156,11 @@ class Mixture:
         shares, shears = self.shares[index], tuple(self.shears[k] for k in index)
         return Mixture(shares / shares.sum(), self.means[index], self.roots[index], shears, self.unbent)
 
+    def marginal(self, kept: np.ndarray) -> "Mixture":
+        """For the coordinates that are `kept`. The components must not be twisted."""
+        assert self.unbent is None
+        return Mixture(self.shares, self.means[:, kept], np.linalg.qr(self.roots[:, kept].mT, mode="r").mT)
+
     def joined(self, other: "Mixture", share: float) -> "Mixture":
         """With `share` of the mass given to `other`."""
         shares = np.concatenate([(1 - share) * self.shares, share * other.shares])
