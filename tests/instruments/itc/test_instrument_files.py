@@ -59,12 +59,12 @@ def test_every_file():
     assert len(files) > 80
     for file in files:
         if file.suffix.lower() in (".xp", ".sedphat", ".sedphat_par") and _of_several_runs(file):
-            with pytest.raises(mf.InputError, match="--set run="):
+            with pytest.raises(mf.InputError, match="(set|setting) run"):
                 mf.heats(file)
             continue
         setting, settings = next((each for part, each in LACKING.items() if part in file.name), ("", {}))
         if file.name == "Mgp5EDTAp05d.DAT" or setting:
-            with pytest.raises(mf.InputError, match=f"--set {setting}=" if setting else "cut short"):
+            with pytest.raises(mf.InputError, match=f"(?i)set {setting}" if setting else "cut short"):
                 mf.heats(file)
         if file.name != "Mgp5EDTAp05d.DAT":
             found = mf.heats(file, settings=settings)
@@ -117,7 +117,7 @@ def test_heats_per_mole_and_power_in_watts():
     assert mf.heats(real("preq1/can_wt_preq1_1_peaq_data"), settings=settings)["heat"][1] == pytest.approx(
         -28296.45447 * 60e-6 * 10
     )
-    with pytest.raises(mf.InputError, match="--set syringe="):
+    with pytest.raises(mf.InputError, match="Set syringe"):
         mf.heats(real("preq1/can_wt_preq1_1_peaq_data"), settings={"columns": settings["columns"]})
     (file,) = real("other_instruments").glob("*.ta")
     calories, watts = (mf.heats(file, settings={"power_unit": unit})["heat"] for unit in ("ucal/s", "µW"))

@@ -63,7 +63,7 @@ def test_affinimeter_s_heats_get_their_unit_from_the_molar_ones(tmp_path):
 
 
 def test_several_runs_are_chosen_among(tmp_path):
-    with pytest.raises(mf.InputError, match=r"several runs .*--set run="):
+    with pytest.raises(mf.InputError, match=r"several runs .*set run to"):
         mf.heats(sample(DISPLACEMENT, tmp_path))
     both = mf.density("itc_two_sets", sample(f"{TWO_SETS}.ftxtc", tmp_path), settings={"run": "all"})
     assert len(both.experiments) == 2

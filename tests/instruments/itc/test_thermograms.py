@@ -114,7 +114,7 @@ def test_dG_agrees_with_that_from_origin(name):
 
 def test_a_trace_without_markers_gives_the_marked_file_s_heats():
     bare = shared("itc/files/mg_edta/Mg1EDTAp1aRAW.DAT")
-    with pytest.raises(mf.InputError, match="--set delay="):
+    with pytest.raises(mf.InputError, match="set delay"):
         integrated(bare)
     heat, _, _ = integrated(bare, delay="1min", spacing="276s", shots="23x12uL")
     marked, error, _ = integrated(shared("itc/files/mg_edta/Mg1EDTAp1a.itc"))

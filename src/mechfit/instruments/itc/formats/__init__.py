@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from mechfit.data.reading import Reading, Several
 from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
 from mechfit.instruments.itc.formats import ftitc, itcsimlib, nanoanalyze, nitpic, origin, peaq, projects, raw
+from mechfit.remedies import Drop, Question, Remedy
 
 SETTINGS = table.SETTINGS | {
     "heat_unit": "the unit of DH in a table from PEAQ",
@@ -25,82 +27,117 @@ _FROM_ORIGIN = (
     "This is Origin's own project, a closed format. Give the .itc file, or the heats as .DH or .DAT."
 )
 _FROM_TA = "This is one of TA's closed formats. Open it in NanoAnalyze, and export it as XML."
-_CLOSED = dict.fromkeys((".opj", ".opju"), _FROM_ORIGIN) | dict.fromkeys((".nitc", ".csc"), _FROM_TA)
-_CLOSED[".gz"] = "This file is compressed. Unpack it first."
-_PER_SHOT, _PER_MOLE = "ucal", "kcal/mol"
+_CLOSED = {".opj": _FROM_ORIGIN, ".opju": _FROM_ORIGIN, ".nitc": _FROM_TA, ".csc": _FROM_TA}
+_PER_SHOT = "ucal"
+_PER_MOLE = "kcal/mol"
 CONDITIONS = {"cell": "uM", "syringe": "uM", "competitor": "uM", "cell_volume": "uL", "temperature": "K"}
 COLUMNS = {"volume": ("uL",), "heat": (_PER_SHOT, _PER_MOLE), "heat_error": (_PER_SHOT, _PER_MOLE)}
 
 
+class _Recognised(NamedTuple):
+    runs: list[Reading]
+    settings: tuple[str, ...] = ()  # that this kind of file can use
+
+
 def read(path: Path, settings: Mapping[str, str]) -> Reading:
-    try:
-        return _finished(*_recognised(path, settings), settings)
-    except Several as several:
-        several.readings = [_finished(each, ("run",), settings) for each in several.readings]
-        raise
+    """The one run of a calorimeter's file, or of a plain table."""
+    if path.suffix.lower() == ".gz" and path.is_file():
+        raise InputError("This file is compressed. Unpack it first.")
+    found = runs(path, settings)
+    if found is None:
+        return _finished(_plain_table(path, settings), (), settings)
+    if len(found) > 1:
+        raise Several(found, "Choose one with the setting run.")
+    return found[0]
 
 
-def _finished(reading: Reading, needs: tuple[str, ...], settings: Mapping[str, str]) -> Reading:
-    always, fields = {"exothermic", *table.SETTINGS}, reading.fields
-    if idle := [name for name in settings if name in SETTINGS and name not in {*needs, *always}]:
-        raise InputError(
-            f"{idle[0]} is {SETTINGS[idle[0]].partition(':')[0]}, and does not apply to this file. Drop it, "
-            f'or give it for one experiment, as in --set "{idle[0]}[NAME]={settings[idle[0]]}".'
-        )
+def runs(path: Path, settings: Mapping[str, str], *, every: bool = False) -> list[Reading] | None:
+    """None if it is no calorimeter's file. With `every`, a project gives all its runs by default."""
+    found = _recognised(path, settings, settings.get("run", "all" if every else None))
+    if found is None:
+        return None
+    return [_finished(each, found.settings, settings) for each in found.runs]
+
+
+def _finished(reading: Reading, usable: tuple[str, ...], settings: Mapping[str, str]) -> Reading:
+    for name in settings:
+        if name in SETTINGS and name not in {*usable, "exothermic", *table.SETTINGS}:
+            raise InputError(
+                f"{name} is {SETTINGS[name].partition(':')[0]}, and does not apply to this file. It can be "
+                f"given for one experiment alone, as {name}[NAME].",
+                Remedy.of("If no file needs it", Drop(name)),
+            )
+    fields = reading.fields
     notes = []
-    if (sign := settings.get("exothermic", "negative")) not in ("negative", "positive"):
+    sign = settings.get("exothermic", "negative")
+    if sign not in ("negative", "positive"):
         raise InputError(f"exothermic={sign} is not understood. It is negative, or positive.")
     if sign == "positive":
         fields |= {name: -fields[name] for name in ("heat", "held_baseline", "thermogram") if name in fields}
         notes.append("The file's signs were reversed, so that heat which is given off is negative.")
     if fields["heat"][0] == 0 and not fields.get("unmeasured", [False])[0]:
         notes.append("The first heat is exactly 0, which is a placeholder, so it is not fitted.")
-    if (dropped := fields.get("leave_out")) and "leave_out" not in settings:
+    dropped = fields.get("leave_out")
+    if dropped and "leave_out" not in settings:
+        shots = "shots" if len(dropped) > 1 else "shot"
         notes.append(
-            f"The analyst left out shot{'s' * (len(dropped) > 1)} {listed(dropped, 20)}, and so does this "
-            f"fit (leave_out={','.join(map(str, dropped))})."
+            f"The analyst left out {shots} {listed(dropped, 20)}, and so does this fit "
+            f"(leave_out={','.join(map(str, dropped))})."
         )
     reading.findings += [Finding("info", "input", note) for note in notes]
     return reading
 
 
-def _recognised(path: Path, settings: Mapping[str, str]) -> tuple[Reading, tuple[str, ...]]:
-    """Also the settings that this kind of file can use."""
-    run = settings.get("run")
-    if reading := nitpic.read(path, run) or ftitc.read_archive(path, run):
-        return reading, ("run",)
+def _recognised(path: Path, settings: Mapping[str, str], run: str | None) -> _Recognised | None:
+    project = nitpic.read(path, run) or ftitc.read_archive(path, run)
+    if project:
+        return _Recognised(project, ("run",))
     if path.suffix.lower() in _CLOSED and path.is_file():
         raise InputError(_CLOSED[path.suffix.lower()])
     sheets = table.open_sheets(path, settings.get("sheet"))
     if len(sheets) > 1 and "sheet" not in settings:
-        return _plain_table(path, settings), ()
+        return None
     sheet = sheets[table.chosen(sheets, settings.get("sheet"))]
-    if reading := raw.read_marked(sheet, settings):
-        return reading, ("windows", "power_unit")
-    if (root := projects.xml(sheet.lines)) is not None:
-        return (nanoanalyze if root.tag == "NanoAnalyze" else peaq).read(root, run), ("run",)
-    if reading := ftitc.read_text(sheet, run):
-        return reading, ("run",)
-    if reading := itcsimlib.read(sheet, settings):
-        return reading, ()
-    if reading := raw.read_unmarked(sheet, settings):
-        return reading, ("windows", "power_unit", "delay", "spacing", "shots")
-    if reading := origin.read_table(sheet, settings):
-        return reading, ("heat_unit",)
-    if reading := origin.read_dh(sheet, settings):
-        return reading, ()
-    if (
-        path.suffix.lower() == ".dh"
-        and "columns" not in settings
-        and not table.find_grid(sheet, ("volume", "heat"))
-    ):
+    found = _project(sheet, run) or _single_run(sheet, settings)
+    if found is None:
+        _refuse_unusable(path, sheet, settings)
+    return found
+
+
+def _project(sheet: table.Sheet, run: str | None) -> _Recognised | None:
+    root = projects.xml(sheet.lines)
+    if root is None:
+        found = ftitc.read_text(sheet, run)
+    elif root.tag == "NanoAnalyze":
+        found = nanoanalyze.read(root, run)
+    else:
+        found = peaq.read(root, run)
+    return _Recognised(found, ("run",)) if found else None
+
+
+def _single_run(sheet: table.Sheet, settings: Mapping[str, str]) -> _Recognised | None:
+    for reader, usable in [
+        (raw.read_marked, ("windows", "power_unit")),
+        (itcsimlib.read, ()),
+        (raw.read_unmarked, ("windows", "power_unit", "delay", "spacing", "shots")),
+        (origin.read_table, ("heat_unit",)),
+        (origin.read_dh, ()),
+    ]:
+        reading = reader(sheet, settings)
+        if reading is not None:
+            return _Recognised([reading], usable)
+    return None
+
+
+def _refuse_unusable(path: Path, sheet: table.Sheet, settings: Mapping[str, str]) -> None:
+    is_named_dh = path.suffix.lower() == ".dh" and "columns" not in settings
+    if is_named_dh and not table.find_grid(sheet, ("volume", "heat")):
         raise InputError("It lacks the five lines of numbers that begin a .DH file. Export it again.")
     if table.find_grid(sheet, ("NDH_X", "NDH_Y")):
         raise InputError(
             "This is the table behind PEAQ's figure, which lacks the shots' volumes. Give the .itc file or "
             "the .apj project."
         )
-    return _plain_table(path, settings), ()
 
 
 def _plain_table(path: Path, settings: Mapping[str, str]) -> Reading:
@@ -116,14 +153,16 @@ def _plain_table(path: Path, settings: Mapping[str, str]) -> Reading:
     )
     table.refuse_gaps(part, ["volume"])
     reading = Reading.of(part)
-    found, heats = reading.fields, [name for name in part.columns if name != "volume"]
-    if (gaps := np.isnan([found[name] for name in heats]).any(axis=0)).any():
+    found = reading.fields
+    heats = [name for name in part.columns if name != "volume"]
+    gaps = np.isnan([found[name] for name in heats]).any(axis=0)
+    if gaps.any():
         found |= {name: np.nan_to_num(found[name]) for name in heats} | {"unmeasured": gaps}
     for name in [name for name, unit in part.units.items() if unit == _PER_MOLE]:
         if "syringe" not in settings and "syringe" not in found:
             raise InputError(
-                "The heats are per mole injected, so they need the concentration that they were divided by. "
-                "Add --set syringe=<number>uM."
+                "The heats are per mole injected, so they need the concentration that they were divided by.",
+                Remedy.of("", Question("syringe", "200uM")),
             )
         given = settings.get("syringe") or f"{found['syringe']} uM"
         syringe = units.quantity("syringe", given, "uM", settings.get("molar_mass"))

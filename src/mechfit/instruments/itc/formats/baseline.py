@@ -4,6 +4,7 @@ The baseline is a Gaussian process: white noise, wander on two time scales and s
 size of each is learnt from the trace, so a restless instrument gets larger errors.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,8 @@ def _estimate(time: np.ndarray, power: np.ndarray, window: np.ndarray, spacing: 
 
     def parts(these: np.ndarray, those: np.ndarray) -> np.ndarray:
         lag = np.abs(at[these, None] - at[those]) / spacing
-        same, widths = these[:, None] == those, length / spacing
+        same = these[:, None] == those
+        widths = length / spacing
         wanders = []
         for scale in (0.1, 1.0):  # each averaged over its bin
             x = widths / scale
@@ -54,15 +56,16 @@ def _estimate(time: np.ndarray, power: np.ndarray, window: np.ndarray, spacing: 
 
     quiet = seen
     for _ in range(3):
-        blocks = np.array_split(quiet, -(-len(quiet) // _BLOCK))
+        blocks = np.array_split(quiet, math.ceil(len(quiet) / _BLOCK))
         sizes = _sizes([(parts(block, block), level[block]) for block in blocks])
         calm = np.concatenate([_calm(covariance(block, block), level[block]) for block in blocks])
         if calm.all():
             break
         quiet = quiet[calm]
-    fitted, errors = np.zeros(len(at)), np.zeros(window.max() + 1)
+    fitted = np.zeros(len(at))
+    errors = np.zeros(window.max() + 1)
     # Bins far from a peak add nothing, so each group of peaks is bridged from its own surroundings.
-    for own in np.array_split(np.arange(len(at)), -(-len(at) // _BLOCK)):
+    for own in np.array_split(np.arange(len(at)), math.ceil(len(at) / _BLOCK)):
         own = np.union1d(own, np.flatnonzero(np.isin(shot, shot[own]) & (shot >= 0)))
         first, last = np.searchsorted(quiet, own[[0, -1]])
         near = quiet[max(first - _BLOCK // 3, 0) : last + _BLOCK // 3]
@@ -79,7 +82,8 @@ def _estimate(time: np.ndarray, power: np.ndarray, window: np.ndarray, spacing: 
 def _sizes(blocks: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     """The variances of greatest likelihood, by the minorise-maximise rule of Zhou et al. (2019)."""
     levels = np.concatenate([level for _, level in blocks])
-    rough, whole = np.median(np.diff(levels) ** 2) + 1e-18, levels.var() + 1e-18
+    rough = np.median(np.diff(levels) ** 2) + 1e-18
+    whole = levels.var() + 1e-18
     sizes = np.array([rough, rough, rough, whole / 10, whole])
     for _ in range(60):
         found, expected = np.zeros((2, len(sizes)))

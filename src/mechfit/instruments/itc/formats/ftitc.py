@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mechfit.data import table
 from mechfit.data.reading import Reading
@@ -23,7 +24,7 @@ _CONDITIONS = {"cell": "CellConcentration", "syringe": "SyringeConcentration", "
 _JOINED = "This run was joined from several, which follow no single rule of dilution. Give their own files."
 
 
-def read_archive(path: Path, wanted: str | None) -> Reading | None:
+def read_archive(path: Path, wanted: str | None) -> list[Reading] | None:
     """None if this is not such an archive."""
     if not zipfile.is_zipfile(path):
         return None
@@ -70,19 +71,22 @@ def _matrix(content: bytes) -> np.ndarray:
     return np.frombuffer(content, kind, offset=16).reshape(np.frombuffer(content, "<i4", 2, 8)).astype(float)
 
 
-def read_text(sheet: table.Sheet, wanted: str | None) -> Reading | None:
+def read_text(sheet: table.Sheet, wanted: str | None) -> list[Reading] | None:
     """None if this is not such a text."""
     lines = [line.strip() for line in sheet.lines if line.strip()]
     if not lines or not lines[0].startswith(("FTITCVersion:", "FILE:Experiment:")):
         return None
-    runs, depth = list[list[str]](), 0  # a stored fit is a block too, and may lie inside a run's
+    runs: list[list[str]] = []
+    depth = 0  # a stored fit is a block too, and may lie inside a run's
     for line in lines:
-        depth += line.startswith("FILE:")
-        if depth == 1 and line.startswith("FILE:"):
-            runs.append([])
+        if line.startswith("FILE:"):
+            depth += 1
+            if depth == 1:
+                runs.append([])
         if depth == 1:
             runs[-1].append(line)
-        depth -= line == "ENDFILE"
+        if line == "ENDFILE":
+            depth -= 1
     if depth:
         raise InputError("The project is cut short. Copy the file again.")
     runs = [each for each in runs if re.match(r"FILE:(Tandem)?Experiment:", each[0])]
@@ -117,14 +121,15 @@ def _written(run: list[str]) -> Reading:
         raise InputError(_JOINED)
     stated = {n: number(re.split("[,;]", _value(run, key))[0], key) for n, key in _CONDITIONS.items()}
     for each in map(",".join, listed("ExpAttributes")):
-        if found := re.match(r"(?i)PreboundLigandConc.*;FWE:([^,;]+)", each):
+        found = re.match(r"(?i)PreboundLigandConc.*;FWE:([^,;]+)", each)
+        if found:
             stated["competitor"] = number(found[1], "prebound ligand")
     shots = numbers(listed("InjectionList"), (1, 3, 11, 12), "list of shots")
     trace = numbers(listed("DataPointList"), (0, 1), "thermogram")
     return _reading(stated, number(_value(run, "TargetTemperature"), "TargetTemperature"), shots, trace)
 
 
-def _reading(stated: dict[str, float], celsius: float, shots: Any, trace: np.ndarray) -> Reading:
+def _reading(stated: dict[str, float], celsius: float, shots: ArrayLike, trace: np.ndarray) -> Reading:
     """Each shot has a flag for being fitted, its volume, its heat and that heat's error."""
     fitted, volume, heat, error = np.array(shots, float).reshape(-1, 4).T
     if not np.nan_to_num(heat).any():
@@ -136,7 +141,10 @@ def _reading(stated: dict[str, float], celsius: float, shots: Any, trace: np.nda
     fields: dict[str, Any] = {name: micro(value) for name, value in stated.items() if value}
     fields |= {"temperature": celsius + 273.15, "volume": np.array([*map(micro, volume)])} | left_out(fitted)
     fields["heat"] = _MICROCALORIES * np.nan_to_num(heat)
-    fields |= {"heat_error": _MICROCALORIES * error} if error.any() else {}
-    fields |= {"unmeasured": np.isnan(heat)} if np.isnan(heat).any() else {}
-    fields |= {"thermogram": Thermogram(trace[:, 0], _MICROCALORIES * trace[:, 1])} if len(trace) else {}
+    if error.any():
+        fields["heat_error"] = _MICROCALORIES * error
+    if np.isnan(heat).any():
+        fields["unmeasured"] = np.isnan(heat)
+    if len(trace):
+        fields["thermogram"] = Thermogram(trace[:, 0], _MICROCALORIES * trace[:, 1])
     return Reading(fields)

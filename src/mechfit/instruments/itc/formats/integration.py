@@ -15,6 +15,7 @@ MOST_SHOTS = 500
 _LEAD = 3.0  # s; some instruments mark a shot a little late
 _LONGEST = 0.8  # of an interval; the rest is kept for the baseline
 _LEAST_SAMPLES = 10
+_SD_PER_MAD = 1.48  # of normal noise
 _TAIL_DOUBT = 0.25  # the error given to an extrapolated area, since real tails are not one exponential
 
 
@@ -37,7 +38,8 @@ def reading(
 ) -> Reading:
     """`starts` are the shots' times, and `by_hand` holds the length of any window, by its shot's number."""
     found = []
-    if len(back := np.flatnonzero(np.diff(time) <= 0)):
+    back = np.flatnonzero(np.diff(time) <= 0)
+    if len(back):
         raise InputError(
             f"Time does not advance after {time[back[0]]:g} s, so rows were moved or two runs were joined. "
             "Give each run as the instrument wrote it."
@@ -49,12 +51,10 @@ def reading(
     if ends[-1] - starts[-1] < 0.6 * (ends[-2] - starts[-2]):
         note = f"The trace ends {ends[-1] - starts[-1]:.0f} s into shot {len(starts)}, which was dropped."
         found.append(Finding("warn", "aborted", note))
-        starts, ends, volumes, whole = (
-            starts[:-1],
-            ends[:-1],
-            volumes[:-1],
-            int(np.searchsorted(time, ends[-2])),
-        )
+        whole = int(np.searchsorted(time, ends[-2]))
+        starts = starts[:-1]
+        ends = ends[:-1]
+        volumes = volumes[:-1]
     spacing = float(np.median(ends - starts))
     kept = slice(int(np.searchsorted(time, starts[0] - spacing)), whole)
     shots = _Shots(time[kept], power[kept], starts, ends)
@@ -70,9 +70,11 @@ def reading(
         )
         note = f"Spikes or bumps in the power were ignored at {listed(minutes, 6)} min."
         found.append(Finding("info", "spikes", note))
-    if len(slow := np.flatnonzero(np.abs(beyond) > np.maximum(0.01 * np.abs(heat), under.errors))):
+    slow = np.flatnonzero(np.abs(beyond) > np.maximum(0.01 * np.abs(heat), under.errors))
+    if len(slow):
+        peaks = "The peaks of shots" if len(slow) > 1 else "The peak of shot"
         note = (
-            f"The peak{'s of shots' if len(slow) > 1 else ' of shot'} {listed(slow + 1, 6)} had not "
+            f"{peaks} {listed(slow + 1, 6)} had not "
             "returned to the baseline in time. The rest was extrapolated, and the errors include that. "
             "Next time leave longer between shots."
         )
@@ -93,7 +95,9 @@ class _Shots:
     """A trace without its spikes, cut into the intervals between shots."""
 
     def __init__(self, time: np.ndarray, power: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> None:
-        self.time, self.starts, self.spans = time, starts, ends - starts
+        self.time = time
+        self.starts = starts
+        self.spans = ends - starts
         self.shot = np.searchsorted(starts - _LEAD, time, side="right") - 1
         self.since = time - starts[np.maximum(self.shot, 0)]
         self.own = [np.flatnonzero(self.shot == at) for at in range(len(starts))]
@@ -109,7 +113,7 @@ class _Shots:
         """A spike is one or two samples far outside the range of those on both sides. A peak's top is not."""
         around = sliding_window_view(np.pad(power, 3, mode="reflect"), 7)[:, [0, 1, 5, 6]]
         excess = np.abs(power - np.median(around, axis=1))
-        noise = 1.48 * np.median(excess[np.concatenate(self.late)])
+        noise = _SD_PER_MAD * np.median(excess[np.concatenate(self.late)])
         top = (self.shot >= 0) & (self.since < max(30, 4 * np.median(np.diff(self.time))))
         spike = (excess > 7 * noise + 2 * np.ptp(around, axis=1)) & ~top
         return np.interp(self.time, self.time[~spike], power[~spike]), np.flatnonzero(spike)
@@ -125,9 +129,10 @@ class _Shots:
         """
         width = max(int(np.median([len(own) for own in self.own])) // 30, 1)
         excess = np.abs(_moving_mean(self.above_rough_baseline(self.power), width))
-        noise = 1.48 * np.median(excess[np.concatenate(self.late)])
+        noise = _SD_PER_MAD * np.median(excess[np.concatenate(self.late)])
         tops = [own[np.argmax(excess[own[: len(own) // 2]])] for own in self.own]
-        heights, smooth = excess[tops], _moving_mean(excess, 2 * width + 1)
+        heights = excess[tops]
+        smooth = _moving_mean(excess, 2 * width + 1)
 
         def lasting(level: float) -> np.ndarray:
             calm = (
@@ -138,30 +143,36 @@ class _Shots:
             ]
 
         # One window is lengthened only on firm evidence, or it would follow the baseline's wander.
-        typical, lasts = np.median(lasting(3 * noise)[heights >= np.median(heights)]), lasting(6 * noise)
+        typical = np.median(lasting(3 * noise)[heights >= np.median(heights)])
+        lasts = lasting(6 * noise)
         wanted = 1.3 * np.maximum(lasts, max(typical, 0.2 * np.median(self.spans)))
         longest = _LONGEST * self.spans
-        lengths, unreturned = np.minimum(wanted, longest), (wanted > longest) & (heights > 20 * noise)
+        lengths = np.minimum(wanted, longest)
+        unreturned = (wanted > longest) & (heights > 20 * noise)
         for number, length in by_hand.items():
             if not 1 <= number <= len(lengths):
                 raise InputError(f"windows must name shots from 1 to {len(lengths)}, not {number}.")
-            if not 0 < length <= (most := self.since[self.own[number - 1][-3]]):
+            most = self.since[self.own[number - 1][-3]]
+            if not 0 < length <= most:
                 raise InputError(
                     f"The window of shot {number} must be above 0 and at most {most:g} s, to leave some "
                     "baseline."
                 )
-            lengths[number - 1], unreturned[number - 1] = length, False
+            lengths[number - 1] = length
+            unreturned[number - 1] = False
         return lengths, unreturned
 
     def owners(self, lengths: np.ndarray) -> np.ndarray:
         return np.where(self.since <= lengths[self.shot], self.shot, -1)
 
     def tails(self, lengths: np.ndarray, unreturned: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The power that peaks still give after their windows; and for each shot its area, and that's error.
+        """The power that peaks still give after their windows; and each shot's area of that, with its error.
 
         The second half of each such interval is fitted with a constant and an exponential of one shared rate.
         """
-        tails, (areas, errors) = np.zeros(len(self.time)), np.zeros((2, len(lengths)))
+        tails = np.zeros(len(self.time))
+        areas = np.zeros(len(lengths))
+        errors = np.zeros(len(lengths))
         slow = np.flatnonzero(unreturned)
         halves = [self.own[at][len(self.own[at]) * 2 // 5 :] for at in slow]
         candidates = np.median(self.spans) * np.geomspace(0.05, 0.6, 30)
@@ -177,7 +188,8 @@ class _Shots:
                 ]
             )
             best = np.argmin(fits[:, :, 2].sum(axis=1))
-            tau, (fitted, doubt, left) = candidates[best], fits[best].T
+            tau = candidates[best]
+            fitted, doubt, left = fits[best].T
             sizes = np.array([excess[own].sum() for own in self.own])
             # A tail has its peak's sign and a clean shape. Anything else is the baseline's own wander.
             clean = left < 0.2 * np.array([len(own) * excess[own].var() for own in halves])
@@ -189,7 +201,8 @@ class _Shots:
             heights[hidden] = np.median(heights[large] / sizes[large]) * sizes[hidden]
             after = self.time - (self.starts + lengths)[:, None]
             tails = heights @ np.where(after > 0, np.exp(-np.maximum(after, 0) / tau), 0)
-            areas, errors = heights * tau, _TAIL_DOUBT * np.abs(heights) * tau
+            areas = heights * tau
+            errors = _TAIL_DOUBT * np.abs(heights) * tau
             errors[slow] = np.hypot(errors[slow], doubt * tau)
         return tails, areas, errors
 
@@ -202,7 +215,8 @@ def _moving_mean(values: np.ndarray, width: int) -> np.ndarray:
 
 def _decay(time: np.ndarray, power: np.ndarray, tau: float) -> tuple[float, float, float]:
     """The height at time zero, its error, and the sum of squares that is left."""
-    shape, power = np.exp(-time / tau), power - power.mean()
+    power = power - power.mean()
+    shape = np.exp(-time / tau)
     shape -= shape.mean()
     height = shape @ power / (shape @ shape)
     left = np.sum((power - height * shape) ** 2)

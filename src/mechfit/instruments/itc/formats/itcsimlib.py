@@ -8,6 +8,7 @@ from mechfit.data import table
 from mechfit.data.reading import Reading
 from mechfit.errors import InputError, listed
 from mechfit.instruments.itc.formats.projects import number
+from mechfit.remedies import Question, Remedy
 
 
 def read(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading | None:
@@ -23,19 +24,22 @@ def read(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading | None:
         for name, key in [("temperature", "T"), ("cell_volume", "V0")]
     }
     for place in ("cell", "syringe"):
-        held = {each[0]: value for each in stated.get(place, ()) if (value := number(each[-1], place))}
+        amounts = {each[0]: number(each[-1], place) for each in stated.get(place, ())}
+        held = {name: amount for name, amount in amounts.items() if amount}
         if len(held) > 1 and place not in settings:
             raise InputError(
-                f"The {place} holds {listed(held)}. Say which concentration is meant with --set "
-                f"{place}=<number>uM, and give a second ligand in the cell with --set competitor=<number>uM."
+                f"The {place} holds {listed(held)}. A second ligand in the cell is given as the competitor.",
+                Remedy.of("To say which concentration is meant", Question(place, "100uM")),
             )
         if len(held) == 1:
             fields[place] = 1e6 * held.popitem()[1]
-    if skipped := " ".join(word for each in stated.get("skip", ()) for word in each):  # counted from 0
+    skipped = " ".join(word for each in stated.get("skip", ()) for word in each)  # counted from 0
+    if skipped:
         fields["leave_out"] = tuple(int(each) + 1 for each in re.findall(r"\d+", skipped))
     rows = [(at, line.split()) for at, line in enumerate(sheet.lines, 1) if line.strip()[:1] not in "#"]
     names = ["volume", "heat", "heat_error"][: max(len(rows[0][1]) if rows else 0, 2)]
-    if odd := [at for at, cells in rows if len(cells) != len(names)]:
+    odd = [at for at, cells in rows if len(cells) != len(names)]
+    if odd:
         raise InputError(f"Line {odd[0]} should hold {listed(names)}, and nothing else. Correct it.")
     places = {name: at for at, name in enumerate(names)}
     return Reading(fields | table.numbers(table.Grid(names, rows, " "), places, settings))

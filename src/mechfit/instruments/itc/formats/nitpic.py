@@ -18,7 +18,7 @@ _PARTS = (".nitpic", ".error-dat", ".xp", ".sedphat", ".sedphat_par")
 _LABELS = {"cell": "ITCInicellconc", "syringe": "ITCsyringconc", "cell_volume": "ITCcellvolume"}
 
 
-def read(path: Path, wanted: str | None) -> Reading | None:
+def read(path: Path, wanted: str | None) -> list[Reading] | None:
     """`path` is the folder or any file in it. None if it is neither."""
     if path.suffix.lower() in (".nitpkl", ".pkl", ".pickle"):
         raise InputError("This is a Python pickle, which can run code when opened. Give the .sedphat folder.")
@@ -33,7 +33,8 @@ def _heats_files(path: Path) -> tuple[list[Path], bool]:
     """Also whether one project lists them, so that they belong together."""
     if path.suffix.lower() == ".nitpic" and path.is_file():
         return [path], False
-    folder, stem = (path, "") if path.is_dir() else (path.parent, path.stem.removeprefix("~"))
+    folder = path if path.is_dir() else path.parent
+    stem = "" if path.is_dir() else path.stem.removeprefix("~")
     found = [file for depth in ("", "*/", "*/*/") for file in sorted(folder.glob(f"{depth}*.nitpic"))]
     if not found:
         raise InputError(
@@ -44,12 +45,14 @@ def _heats_files(path: Path) -> tuple[list[Path], bool]:
     own = [file for file in found if file.stem == stem]
     if len(projects) != 1 or (own and not path.suffix.lower().startswith(".sedphat")):
         return own or found, False
-    text, by_name = "\n".join(table.open_sheet(projects[0], {}).lines), {file.stem: file for file in found}
+    text = "\n".join(table.open_sheet(projects[0], {}).lines)
+    by_name = {file.stem: file for file in found}
     # Each line has a run's number, whether it is switched on, and its file, perhaps with a Windows path.
     names = re.findall(r"(?im)^\d+ [1-9] (?:.*[\\/])?(.+)\.xp\s*$", text)
     if not names and len(found) == 1:
         return found, False
-    if lacking := [name for name in names if name not in by_name]:
+    lacking = [name for name in names if name not in by_name]
+    if lacking:
         raise InputError(
             f"The project lists {lacking[0]}, whose .nitpic file is missing. Copy the whole folder."
         )
@@ -59,15 +62,15 @@ def _heats_files(path: Path) -> tuple[list[Path], bool]:
 def _run(heats: Path) -> Reading:
     lines = table.open_sheet(heats, {}).lines
     end = next((at for at, line in enumerate(lines) if line.startswith("BEGIN")), len(lines))
-    reading = origin.read_table(sheet := table.Sheet(lines[:end]), {"heat_unit": "ucal"})
+    sheet = table.Sheet(lines[:end])
+    reading = origin.read_table(sheet, {"heat_unit": "ucal"})
     if reading is None:
         raise InputError(f"{heats.name} lacks its table of DH and INVJ. Export it again from NITPIC.")
     reading.files.append(heats)
     # Its concentration columns follow another rule than Origin's, so only the first of them is of use.
     fields = reading.fields = {n: v for n, v in reading.fields.items() if n not in ("syringe", "cell_volume")}
-    if trace := [
-        line.split() for line in lines[end:] if re.fullmatch(r"[\d.]+\s+-?[\d.]+(e-?\d+)?\s*", line)
-    ]:
+    trace = [line.split() for line in lines[end:] if re.fullmatch(r"[\d.]+\s+-?[\d.]+(e-?\d+)?\s*", line)]
+    if trace:
         fields["thermogram"] = Thermogram(*np.array(trace, dtype=float).T)
     for file in (folder / f"{heats.stem}.xp" for folder in (heats.resolve().parent.parent, heats.parent)):
         text = "\n".join(table.open_sheet(file, {}).lines) if file.is_file() else ""
@@ -79,7 +82,8 @@ def _run(heats: Path) -> Reading:
             reading.files.append(file)
             _obey(reading, stated, sheet)
             break
-    if (errors := heats.with_suffix(".error-dat")).is_file():
+    errors = heats.with_suffix(".error-dat")
+    if errors.is_file():
         fields["heat_error"] = _errors(errors, fields["heat"])
         reading.files.append(errors)
     else:
@@ -90,10 +94,12 @@ def _run(heats: Path) -> Reading:
 
 def _obey(reading: Reading, stated: dict[str, float], sheet: table.Sheet) -> None:
     """The analyst's fit limits, which are molar ratios, excluded points, and any baseline that was held."""
-    fields, shots = reading.fields, np.arange(len(reading.fields["heat"])) + 1
+    fields = reading.fields
+    shots = np.arange(len(fields["heat"])) + 1
     excluded = [shot for label, shot in stated.items() if label.startswith("excluded point")]
     fitted = ~np.isin(shots, [*excluded, *fields.get("leave_out", ())])
-    if (grid := table.find_grid(sheet, ("DH", "XMt"))) and {"FitLeftLim", "FitRightLim"} <= set(stated):
+    grid = table.find_grid(sheet, ("DH", "XMt"))
+    if grid and {"FitLeftLim", "FitRightLim"} <= set(stated):
         rows = table.Grid(grid.header, list(grid.rows)[: len(shots)], grid.delimiter)
         ratio = table.numbers(rows, {"XMt": table.place(grid.header, "XMt")}, {})["XMt"]
         fitted &= (stated["FitLeftLim"] <= ratio) & (ratio <= stated["FitRightLim"])

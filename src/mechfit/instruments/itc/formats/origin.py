@@ -7,10 +7,12 @@ import numpy as np
 
 from mechfit.data import table, units
 from mechfit.data.reading import Reading
-from mechfit.errors import Ambiguous, InputError
+from mechfit.errors import InputError
 from mechfit.findings import Finding
+from mechfit.remedies import Question, Remedy
 
 _DH_WIDTHS = [1, 5, 5, 1, 1]  # cells on each line before the shots
+_WHICH_UNIT = Remedy.of("", Question("heat_unit", choices=("J", "uJ", "cal", "ucal")))
 
 
 def read_dh(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading | None:
@@ -31,7 +33,8 @@ def read_dh(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading | None:
     if len(rows) - 5 != planned:
         raise InputError(
             f"Line {rows[1][0]} announces {planned:g} shots but {len(rows) - 5} follow, so the file was cut "
-            "or edited. Export it again. To leave shots out, keep them in the file and use --set leave_out=N."
+            "or edited. Export it again. To leave shots out, keep them in the file, and name them with the "
+            "setting leave_out."
         )
     stated = cells(["temperature", "cell", "syringe", "cell_volume", ""], rows[2:3])
     fields = {name: 1000 * value[0] for name, value in stated.items() if name != "temperature" and value[0]}
@@ -57,7 +60,8 @@ def read_table(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading | Non
     if not closed and {"XT", "MT"} <= set(names):
         raise InputError("The table lacks Origin's closing row, so it was cut short. Export it again.")
     places = {name: table.place(grid.header, name) for name in ("DH", "INJV")}
-    if not re.fullmatch(r"(?i)INJV[ _(\[]*(ul)?[)\]]?", volume := grid.header[places["INJV"]]):
+    volume = grid.header[places["INJV"]]
+    if not re.fullmatch(r"(?i)INJV[ _(\[]*(ul)?[)\]]?", volume):
         raise InputError(
             f"The column {volume} must be in uL. Convert it, or use the header volume_uL,heat_ucal."
         )
@@ -78,7 +82,8 @@ def read_table(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading | Non
         dropped = tuple(
             shot for shot, (_, cells) in enumerate(shots.rows, start=1) if cells[at : at + 1] == ["--"]
         )
-        reading.fields |= {"leave_out": dropped} if dropped else {}
+        if dropped:
+            reading.fields["leave_out"] = dropped
     return reading
 
 
@@ -126,14 +131,12 @@ def _in_microcalories(
     in_header = re.sub(r"(?i)^DH|[ _()\[\]]", "", grid.header[table.place(grid.header, "DH")])
     unit = units.plain(settings.get("heat_unit", in_header or implied))
     if not unit and (grid.delimiter in ",;" or np.max(np.abs(heat)) < 0.01):
-        raise Ambiguous(
-            "The table does not state the unit of its DH column, and is not as Origin writes it in ucal. "
-            "Say which with --set heat_unit=J, uJ, cal or ucal.",
-            "heat_unit",
-            ["J", "uJ", "cal", "ucal"],
+        raise InputError(
+            "The table does not state the unit of its DH column, and is not as Origin writes it in ucal.",
+            _WHICH_UNIT,
         )
     if unit and not units.convertible(unit, "ucal"):
-        raise InputError(f"{unit!r} is not a unit of heat. Use --set heat_unit=J, uJ, cal or ucal.")
+        raise InputError(f"{unit!r} is not a unit of heat.", _WHICH_UNIT)
     return units.convert(heat, unit or "ucal", "ucal")
 
 
@@ -144,10 +147,12 @@ def _conditions(
     if titrant[0] > 0:
         raise InputError(
             "The first row already has titrant in the cell, so earlier shots were deleted, and they still "
-            "dilute the cell. Export the table with every shot, and use --set skip_first=N."
+            "dilute the cell. Export the table with every shot, and leave the first out with the setting "
+            "skip_first."
         )
     conditions = {"cell": cell[0]}
-    injected, kept = np.cumsum(volume)[:-1], cell[1:] / cell[0]
+    injected = np.cumsum(volume)[:-1]
+    kept = cell[1:] / cell[0]
     if len(injected) < 5 or not 0 < kept[-1] < 0.98:
         return conditions
     u = 2 * (1 - kept) / (1 + kept)

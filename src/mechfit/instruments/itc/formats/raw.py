@@ -7,9 +7,10 @@ import numpy as np
 
 from mechfit.data import table, units
 from mechfit.data.reading import Reading
-from mechfit.errors import Ambiguous, InputError, listed
+from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
 from mechfit.instruments.itc.formats import integration
+from mechfit.remedies import Drop, Question, Remedy
 
 
 def read_marked(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading | None:
@@ -18,7 +19,9 @@ def read_marked(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading | No
     if not lines or lines[0][1].upper() != "$ITC":
         return None
     begins = next((at for at, (_, line) in enumerate(lines) if re.fullmatch(r"@ ?0\b.*", line)), len(lines))
-    header, samples, marks = lines[:begins], list[list[float]](), list[tuple[int, float]]()
+    header = lines[:begins]
+    samples: list[list[float]] = []
+    marks: list[tuple[int, float]] = []  # for each shot, the number of samples before it and its volume
     # The last line is left out: a run that was cut off may end in the middle of a number.
     for number, line in lines[begins + 1 : -1]:
         if not line.startswith("@"):
@@ -28,7 +31,7 @@ def read_marked(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading | No
         if shot != len(marks) + 1:
             raise InputError(
                 f"Line {number} begins shot {shot:g} where shot {len(marks) + 1} is due, so the file was "
-                "edited. Give it as the instrument wrote it; --set leave_out=N leaves a shot out."
+                "edited. Give it as the instrument wrote it. The setting leave_out leaves a shot out."
             )
         marks.append((len(samples), volume))
     stated = [_numbers(number, line[1:], 1)[0] for number, line in _block(header, "#")[:5]]
@@ -39,7 +42,8 @@ def read_marked(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading | No
     time, power = np.array(samples).T
     # Only MicroCal's own files have the block of constants, and those are always in ucal/s.
     power = _in_microcalories(power, settings, known=any(line[0] == "%" for _, line in header))
-    starts, shots = time[[at - 1 for at, _ in marks]], np.array([volume for _, volume in marks])
+    starts = time[[at - 1 for at, _ in marks]]
+    shots = np.array([volume for _, volume in marks])
     reading = integration.reading(time, power, starts, shots, _windows(settings))
     conditions = dict(zip(("syringe", "cell", "cell_volume"), 1000 * np.array(stated[1:4]), strict=True))
     reading.fields |= {name: value for name, value in conditions.items() if value}
@@ -57,10 +61,13 @@ def read_unmarked(sheet: table.Sheet, settings: Mapping[str, str]) -> Reading | 
     if grid is None:
         return None
     examples = {"delay": "60s", "spacing": "180s", "shots": "2uL,18x10uL"}
-    if missing := [name for name in examples if name not in settings]:
+    missing = [name for name in examples if name not in settings]
+    if missing:
         raise InputError(
-            f"This trace of power does not mark its shots. Give the .itc file, or the {listed(missing)}, as "
-            "in " + " ".join(f"--set {name}={examples[name]}" for name in missing) + "."
+            f"This trace of power does not mark its shots, so it needs the {listed(missing)}.",
+            Remedy.of(
+                "If you do not have the .itc file", *(Question(name, examples[name]) for name in missing)
+            ),
         )
     if any(cell.lower() not in ("time", "cp") for cell in grid.header if cell):
         raise InputError("Origin's trace has just the columns time and cp, in s and ucal/s. Export it again.")
@@ -109,10 +116,9 @@ def _in_microcalories(power: np.ndarray, settings: Mapping[str, str], *, known: 
     unit = units.plain(settings.get("power_unit", "ucal/s" if known else ""))
     if not unit or not units.convertible(unit, "ucal/s"):
         cause = f"{unit!r} is not a unit of power" if unit else "The file does not state its unit of power"
-        message = f"{cause}. Say which it is with --set power_unit=ucal/s or power_unit=uW."
-        raise Ambiguous(message, "power_unit", ["ucal/s", "uW"])
+        raise InputError(f"{cause}.", Remedy.of("", Question("power_unit", choices=("ucal/s", "uW"))))
     if known and not np.isclose(units.convert(1.0, unit, "ucal/s"), 1):
-        raise InputError(f"MicroCal writes power in ucal/s, not {unit}. Drop power_unit for this file.")
+        raise InputError(f"MicroCal writes power in ucal/s, not {unit}.", Remedy.of("", Drop("power_unit")))
     return units.convert(power, unit, "ucal/s")
 
 
