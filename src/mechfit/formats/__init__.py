@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mechfit.errors import InputError
-from mechfit.formats import plates, vendors
+from mechfit.formats import outside, plates, vendors
 from mechfit.formats.file import File
 from mechfit.formats.readings import (
     Concentration,
@@ -45,8 +45,10 @@ def read(path: Path, settings: Mapping[str, str], *, by_shape: bool = True) -> R
     With `by_shape`, a file that names no vendor is a plate if it has a plate's shape: a grid, or a table
     whose columns or rows are wells.
     """
+    if "columns" in settings and not path.is_dir():  # with which the user calls it a plain table
+        return None
     file = File(path, settings)
-    readers = list(_built_in())
+    readers = [*_built_in(), outside.read]
     if by_shape:
         readers.append(plates.by_shape)
     for reader in readers:

@@ -108,9 +108,9 @@ class File:
     @functools.cached_property
     def text(self) -> str:
         """Of a text file. Other files have none."""
-        if self.worksheets or "" not in self._sheets:
+        if self.worksheets or "" not in self._readable:
             return ""
-        return "\n".join(self._sheets[""].lines)
+        return "\n".join(self._readable[""].lines)
 
     def members(self, pattern: str) -> list["File"]:
         """The files of a folder that have such names, in the order of their numbers."""
@@ -123,12 +123,20 @@ class File:
 
     @functools.cached_property
     def _opening(self) -> str:
-        sheets = [page.sheet for page in self.worksheets.values()] or list(self._sheets.values())
+        sheets = [page.sheet for page in self.worksheets.values()] or list(self._readable.values())
         lines = []
         for sheet in sheets:
             lines += [line[:_WIDEST] for line in sheet.lines[:_OPENING]]
             lines += ["\t".join(row)[:_WIDEST] for row in (sheet.cells or [])[:_OPENING]]
         return "\n".join(lines)
+
+    @functools.cached_property
+    def _readable(self) -> dict[str, table.Sheet]:
+        """No sheets if it is neither text nor a workbook, since it may be of a binary format."""
+        try:
+            return self._sheets
+        except InputError:
+            return {}
 
     @functools.cached_property
     def _sheets(self) -> dict[str, table.Sheet]:

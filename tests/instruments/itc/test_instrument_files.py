@@ -59,7 +59,7 @@ def test_every_file():
     assert len(files) > 80
     for file in files:
         if file.suffix.lower() in (".xp", ".sedphat", ".sedphat_par") and _of_several_runs(file):
-            with pytest.raises(mf.InputError, match="(set|setting) run"):
+            with pytest.raises(mf.InputError, match=r"(set|setting) run"):
                 mf.heats(file)
             continue
         setting, settings = next((each for part, each in LACKING.items() if part in file.name), ("", {}))

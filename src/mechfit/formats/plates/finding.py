@@ -114,8 +114,6 @@ def _heading_lines(block: Block) -> tuple[str, tuple[Cell, str] | None, str]:
 
 def by_shape(file: File) -> Readings | None:
     """A plate whose file names no vendor. It must look so much like one that it is no other table."""
-    if "columns" in file.settings:
-        return None
     found = []
     for page in file.pages:
         if any(_may_begin_a_plate(line) for line in page.top):

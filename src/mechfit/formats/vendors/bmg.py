@@ -8,6 +8,8 @@ from mechfit.formats.plates import grids
 from mechfit.formats.readings import Readings
 
 _MEASURED = re.compile(r"(?i)(\d+\. *)?raw data|chromatic|$")
+# A list to which the user has added such a column says all that a plain table does, and is read as one.
+_ADDED = re.compile(r"(?i)conc|ligand|competitor|dose|substrate")
 _UNITS = {"Absorbance": "OD", "Fluorescence": "RFU", "Luminescence": "RLU"}
 
 
@@ -20,6 +22,8 @@ def read(file: File) -> Readings | None:
     unit = next((unit for mode, unit in _UNITS.items() if file.opens_with(f"(Configuration: *)?{mode}")), "")
     shapes = (*plates.USUAL_SHAPES, grids.bare)
     blocks = [block for page in file.pages for block in plates.blocks_of(page, shapes)]
+    if any(_ADDED.match(block.title) for block in blocks):
+        return None
     for block in blocks:
         block.calculated = not _MEASURED.match(block.title)
         block.unit = "" if block.calculated else unit
