@@ -30,7 +30,7 @@ check: .venv/.dev
 
 # A test that has passed on the same code is not run again. To start afresh, remove reports/validation.
 validate: .venv/.dev .venv/.pocomc .venv/.sbi
-	PYTHONPATH=tests $(BIN)/pytest -m "slow and not marathon" -n 2 --dist worksteal -p resuming --resume reports/validation \
+	PYTHONPATH=tests $(BIN)/pytest -m slow -n 2 --dist worksteal -p resuming --resume reports/validation \
 		-rfEP --durations 25 $(ARGS)
 
 yardstick: .venv/.dev .venv/.bench

@@ -74,7 +74,7 @@ class Resuming:
         report = yield
         if report.failed:
             self._file(item).unlink(missing_ok=True)
-        elif report.when == "call" and (report.passed or hasattr(report, "wasxfail")):
+        elif report.when == "call" and report.passed:
             record = {"test": item.nodeid, "code": self.code(item.path), "seconds": report.duration}
             self._file(item).write_text(json.dumps(record | {"printed": report.capstdout}, indent=1), "utf-8")
         return report

@@ -26,18 +26,13 @@ EVERY = [
 ]
 QUICK = ["auto", "smc:metropolis", "tempering", "metropolis", "laplace"]
 
-
-# These share their model and their driver with another variant, so one known answer is enough as a rule.
+# These share their model and their driver with another variant, so one known answer is enough for them.
 SIBLINGS = ["pymc:numpyro", "pymc:nuts", "smc:hmc", "smc:independent"]
-# Each of their fits takes a minute or more, most of it in the library's own start.
-SLOW_TO_START = [*SIBLINGS, "pymc:nutpie", "pymc:slice", "pymc:demetropolis", "pocomc"]
 
 
-def backends(quick, rarely=SIBLINGS):
-    def marks(name):
-        return [pytest.mark.slow, *[pytest.mark.marathon] * (name in rarely)]
-
-    return [pytest.param(name, marks=[] if name in quick else marks(name)) for name in EVERY]
+def backends(quick, left_out=SIBLINGS):
+    names = [name for name in EVERY if name not in left_out]
+    return [pytest.param(name, marks=[] if name in quick else pytest.mark.slow) for name in names]
 
 
 def assert_right(model, answer, backend):
@@ -56,12 +51,12 @@ def test_conjugate_pairs(backend):
     assert_right(problems.conjugate, problems.conjugate_answer(), backend)
 
 
-@pytest.mark.parametrize("backend", backends(["auto", "laplace"], SLOW_TO_START))
+@pytest.mark.parametrize("backend", backends(["auto", "laplace"]))
 def test_prior_comes_back_from_no_data(backend):
     assert_right(problems.no_data, problems.no_data_answer(), backend)
 
 
-@pytest.mark.parametrize("backend", backends([*QUICK, "numpyro", "emcee"], rarely=()))
+@pytest.mark.parametrize("backend", backends([*QUICK, "numpyro", "emcee"], left_out=()))
 def test_correlated_target_and_its_draws_with_one_run_stuck(backend, request):
     if backend == "emcee":  # the other tests of it use workers
         request.getfixturevalue("without_workers")
@@ -87,7 +82,7 @@ def test_run_cut_short_fails_and_survives_saving(backend, tmp_path):
     assert mf.load(tmp_path).idata.identical(result.idata)
 
 
-@pytest.mark.parametrize("backend", backends(["auto"], SLOW_TO_START))
+@pytest.mark.parametrize("backend", backends(["auto"]))
 def test_same_seed_same_result_after_saving(backend, tmp_path):
     mf.fit("coin", backend=backend, seed=3, sweep=False, ess=2000).save(tmp_path, report=False)
     again = mf.fit("coin", backend=backend, seed=3, sweep=False, ess=2000)

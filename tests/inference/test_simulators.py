@@ -67,7 +67,7 @@ def sir(m, points: Points):
 
 
 @slow
-@pytest.mark.parametrize("backend", ["abc", pytest.param("npe", marks=pytest.mark.marathon)])
+@pytest.mark.parametrize("backend", ["abc", "npe"])
 @pytest.mark.parametrize("function", [two_moons, sir])
 def test_a_classifier_cannot_tell_the_draws_from_the_reference(function, backend):
     from sklearn.model_selection import StratifiedKFold, cross_val_score

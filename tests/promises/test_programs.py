@@ -43,7 +43,6 @@ def test_a_released_model_has_the_density_that_it_had(name, released):
 
 
 @pytest.mark.slow
-@pytest.mark.marathon
 @pytest.mark.parametrize("name", WORKFLOWS)
 def test_a_released_workflow_runs(name, released, tmp_path, monkeypatch):
     script, today = f"workflows/{name}.py", (ROOT / "tests/workflows/test_workflow_scripts.py").read_text()

@@ -20,7 +20,7 @@ def elsewhere(tmp_path, monkeypatch):
 
 
 @slow
-@pytest.mark.parametrize("way", ["wheel", pytest.param("git", marks=pytest.mark.marathon)])
+@pytest.mark.parametrize("way", ["wheel", "git"])
 def test_a_fresh_installation_fits_a_titration(way, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
     uv = ROOT / ".uv/bin/uv" if (ROOT / ".uv").exists() else shutil.which("uv")

@@ -134,7 +134,6 @@ def test_calibration_of_itc():
 
 
 @slow
-@pytest.mark.marathon
 def test_a_wrong_titration_model_fails_calibration():
     priors = {"dG": "Uniform(-10, -7)", "dH": "Uniform(-20, -5)", "sigma": "LogNormal(0.2, 0.3)"}
     calibrated = mf.calibrate(

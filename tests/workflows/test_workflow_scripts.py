@@ -45,7 +45,6 @@ def test_two_sites_fix_their_total_best(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.marathon
 def test_replicates_from_one_stock_hardly_sharpen_dH(tmp_path, monkeypatch):
     summaries = run("replicates.py", tmp_path, monkeypatch)
     sd = {name: summary["parameters"]["dH"]["sd"] for name, summary in summaries.items()}
@@ -54,20 +53,17 @@ def test_replicates_from_one_stock_hardly_sharpen_dH(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.marathon
 def test_the_uneven_mixture_is_chosen(tmp_path, monkeypatch):
     assert run("mixtures.py", tmp_path, monkeypatch)["comparison"]["best"] == "itc_enantiomeric"
 
 
 @pytest.mark.slow
-@pytest.mark.marathon
 def test_the_heat_capacity_is_recovered(tmp_path, monkeypatch):
     dCp = run("temperature_series.py", tmp_path, monkeypatch)["fit"]["parameters"]["dCp"]
     assert dCp["q2.5"] < -0.25 < dCp["q97.5"] < -0.2
 
 
 @pytest.mark.slow
-@pytest.mark.marathon
 def test_the_syringe_s_prior_sets_the_width_of_dH(tmp_path, monkeypatch):
     run("prior_sensitivity.py", tmp_path, monkeypatch)
     swept = mf.load(tmp_path / "fit").idata["sweep"].to_dataset().sel(quantity="dH")
@@ -77,7 +73,6 @@ def test_the_syringe_s_prior_sets_the_width_of_dH(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.marathon
 def test_a_moderate_c_value_is_best_for_Kd(tmp_path, monkeypatch):
     ranking = list(run("design.py", tmp_path, monkeypatch)["ranking"]["protocols"])
     assert ranking[0] in ("c = 30", "c = 300")
@@ -85,17 +80,14 @@ def test_a_moderate_c_value_is_best_for_Kd(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.marathon
 def test_the_evidence_chooses_three_fret_states(tmp_path, monkeypatch):
     assert run("fret_states.py", tmp_path, monkeypatch)["comparison"]["best"] == "3 states"
 
 
 @pytest.mark.slow
-@pytest.mark.marathon
-def test_the_transporter_studies(tmp_path, monkeypatch):
-    """The study of cycles is left out, because it is three more fits that are each as long as this one."""
-    summaries = run("transporter.py", tmp_path, monkeypatch, "rates", "protocols", "optimisers")
-    assert summaries["cycle_1"]["verdict"] != "fail"
+def test_the_transporter_s_protocols_are_ranked(tmp_path, monkeypatch):
+    """The other three rest on whole fits of the transporter, of which tests/models makes one."""
+    summaries = run("transporter.py", tmp_path, monkeypatch, "protocols")
     assert len(summaries["protocols"]["protocols"]) == 4
 
 
@@ -123,7 +115,6 @@ def test_the_g3bp1_study_agrees_with_its_authors_table(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.marathon
 def test_three_instruments_agree_or_the_wrong_one_is_named(tmp_path, monkeypatch):
     summaries = run("three_instruments.py", tmp_path, monkeypatch)
     said = {

@@ -68,7 +68,7 @@ def hopping(states, rng):
     return Traces(trace=trace, efficiency=efficiency, frame=0.1), levels, rates
 
 
-@pytest.mark.parametrize("states", [2, 3, pytest.param(4, marks=pytest.mark.marathon)])
+@pytest.mark.parametrize("states", [2, 3, 4])
 @slow
 def test_states_and_rates_are_recovered(states, tmp_path):
     traces, levels, rates = hopping(states, np.random.default_rng(states))
@@ -108,7 +108,6 @@ def test_bleached_frames_are_left_out(tmp_path):
         ("k04", {"columns": "trace,donor,acceptor", "frame": "1s", "states": 4}),
     ],
 )
-@pytest.mark.marathon
 def test_the_shared_traces_run(file, settings, tmp_path):
     result = mf.fit("fret_hmm", shared(f"kinetics/fret/{file}.npz"), settings=settings)
     result.save(tmp_path)

@@ -1,16 +1,14 @@
 """Titrations whose posteriors and evidences are known."""
 
-import functools
-
 import numpy as np
 import pytest
-from cases import itc_case, worst_miss
+from cases import ITC_CASES, itc_case, worst_miss
 from problems import drawn_quantiles
 
 import mechfit as mf
 from mechfit.inference.sampling import sample
 
-slow, marathon = pytest.mark.slow, pytest.mark.marathon
+slow = pytest.mark.slow
 LIBRARIES = ["numpyro", "pymc", "emcee", "pocomc"]
 CLASSICAL = ["smc", "tempering", "metropolis", "gibbs", "vi", "laplace"]
 
@@ -18,7 +16,6 @@ CLASSICAL = ["smc", "tempering", "metropolis", "gibbs", "vi", "laplace"]
 WITHIN_REACH = [("mg_edta_a", "metropolis"), ("mg_edta_a", "laplace")]
 
 
-@functools.cache
 def fitted(case, backend, seed):
     arguments, expected = itc_case(case)
     sampled = sample(mf.density(**arguments), backend, seed=(seed,))
@@ -34,11 +31,11 @@ def fitted(case, backend, seed):
 
 @slow
 @pytest.mark.parametrize("backend", LIBRARIES)
-@pytest.mark.parametrize("case", ["mg_edta_a", pytest.param("two_site_synthetic", marks=marathon)])
-def test_each_library_matches(case, backend):
-    sampled, miss, off = fitted(case, backend, 0)
-    if (case, backend) == ("two_site_synthetic", "pymc") and not sampled.sound:
-        pytest.xfail("PyMC diverges on the ridge, and says so")
+@pytest.mark.parametrize(
+    ("case", "seed"), [*((case, 0) for case in ITC_CASES), *(("two_site_synthetic", n) for n in range(1, 5))]
+)
+def test_each_library_matches(case, seed, backend):
+    sampled, miss, off = fitted(case, backend, seed)
     assert sampled.sound, sampled.findings
     assert miss <= 1
     assert abs(off) < 0.1
@@ -46,9 +43,7 @@ def test_each_library_matches(case, backend):
 
 @slow
 @pytest.mark.parametrize("backend", CLASSICAL)
-@pytest.mark.parametrize(
-    "case", ["mg_edta_a", "two_site_synthetic", pytest.param("fokkens_racemic", marks=marathon)]
-)
+@pytest.mark.parametrize("case", ["mg_edta_a", "two_site_synthetic", "fokkens_racemic"])
 def test_no_classical_sampler_is_wrong_without_failing(case, backend):
     arguments, expected = itc_case(case)
     result = mf.fit(**arguments, backend=backend, budget=1e7, sweep=False)

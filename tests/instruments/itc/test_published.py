@@ -6,7 +6,7 @@ from cases import itc_case, shared
 from scipy.optimize import least_squares
 
 import mechfit as mf
-from mechfit.instruments.itc.perfusion import shot_heats
+from mechfit.instruments.itc.perfusion import dilution, shot_heats
 from mechfit.itc import Titration
 from mechfit.physics.binding import one_site
 
@@ -103,29 +103,70 @@ def test_pytc_on_three_buffers():
     assert result.summary["parameters"]["protons"]["q50"] == pytest.approx(-1.10, abs=0.02)
 
 
-@pytest.mark.parametrize(
-    ("rna", "syringes", "published"),
-    [("can", (60, 60, 55), (0.893, 0.461)), ("hin", (42, 49.4), (2.66, 0.397))],
-)
-def test_cavender_on_preq1(rna, syringes, published):
-    names = [f"{rna}_wt_preq1_{at + 1}_peaq_data" for at in range(len(syringes))]
-    settings = {f"syringe[{name}]": f"{value}uM" for name, value in zip(names, syringes, strict=True)}
-    settings |= {
-        "columns": "volume_uL,heat_cal/mol",
-        "cell": "3uM",
-        "cell_volume": "1.4206mL",
-        "skip_first": 1,
-    }
-    settings |= {"temperature": "37degC", "dilution": "continuous", "noise": "gaussian"}
+PREQ1 = {"can": (60, 60, 55), "hin": (42, 49.4)}  # each run's syringe, in uM
+TWO_STEPS = mf.Scheme("P + L = PL; PL + L = PL2")
+
+
+def preq1(rna):
+    names = [f"{rna}_wt_preq1_{at + 1}_peaq_data" for at in range(len(PREQ1[rna]))]
+    settings = {f"syringe[{name}]": f"{value}uM" for name, value in zip(names, PREQ1[rna], strict=True)}
+    settings |= {"columns": "volume_uL,heat_cal/mol", "cell": "3uM", "cell_volume": "1.4206mL"}
+    settings |= {"skip_first": 1, "temperature": "37degC", "dilution": "continuous", "noise": "gaussian"}
     settings |= {"syringe_error": "0.01%", "heat_rule": "midpoint"}
     found, rows = fit("itc_sequential", [f"preq1/{name}" for name in names], settings, {"offset": "Fixed(0)"})
-    assert inside(found, Kd2=published[1]) == []
     # The first run of hin stops so far short of saturation that least squares has no answer for it.
-    assert list(rows) == names[rna == "hin" :]
+    assert list(rows) == (names[1:] if rna == "hin" else names)
     assert all(abs(row["ΔH"]["value"]) < 200 for row in rows.values())
-    if rna == "hin" and inside(found, Kd1=published[0]):
-        pytest.xfail("the first constant is above the published one; see docs/reference/validation.md")
-    assert inside(found, Kd1=published[0]) == []
+    return found
+
+
+def test_cavender_on_preq1():
+    assert inside(preq1("can"), Kd1=0.893, Kd2=0.461) == []
+
+
+def as_cavender():
+    """The macroscopic constants of hin by least squares, with and without the penalty of fit_itc_model.py.
+
+    That pulls both sites towards the fit of two equal and independent ones, the offsets towards zero, and the
+    active share of the RNA, which the runs have in common, towards one.
+    """
+    runs = [np.loadtxt(shared(f"itc/files/preq1/hin_wt_preq1_{n}_peaq_data")).T for n in (1, 2)]
+
+    def macroscopic(p):
+        dH_A1, dH_B1, dH_B2 = p[3:6]
+        A1, A2, B2 = np.exp(p[6:])
+        share_of_A = B2 / (A2 + B2)
+        dH1 = share_of_A * dH_A1 + (1 - share_of_A) * dH_B1
+        return [A1 * share_of_A, A2 + B2], [dH1, dH_A1 + dH_B2 - dH1]
+
+    def residuals(p):
+        constants, enthalpies = macroscopic(p)
+        found = []
+        for (volume, heat), syringe, offset in zip(runs, PREQ1["hin"], p[:2], strict=True):
+            kept, added = dilution(volume, 1420.6, "continuous")
+            species = TWO_STEPS.solve({"P": 3 * p[2] * kept, "L": syringe * added}, constants)
+            heats = shot_heats(np.asarray(TWO_STEPS.total(species, enthalpies)), volume, 1420.6, "midpoint")
+            found.append((heats / (1e-3 * syringe * volume) + offset - heat / 1000)[1:])
+        return np.concatenate(found)
+
+    def alike(p):
+        return np.repeat(p, [1, 1, 1, 3, 3])
+
+    equal = alike(least_squares(lambda p: residuals(alike(p)), [0, 0, 1, -35, -1]).x)
+    aims = np.concatenate([[0, 0, 1], equal[3:]])
+    widths = np.repeat([1, 0.05, 16 * 0.6163, np.log(10)], [2, 1, 3, 3])
+    penalised = least_squares(lambda p: np.append(residuals(p), 10**0.75 * (p - aims) / widths), equal).x
+    return macroscopic(penalised)[0], macroscopic(least_squares(residuals, penalised).x)[0]
+
+
+def test_cavender_s_penalty_explains_the_tighter_first_constant():
+    """mechfit's physics gives the published constants with that penalty, and its own without it."""
+    published, unpenalised = as_cavender()
+    print("RESULT", published, unpenalised)
+    assert published == pytest.approx([2.66, 0.397], rel=0.01)
+    found = preq1("hin")
+    assert inside(found, Kd1=unpenalised[0], Kd2=unpenalised[1]) == []
+    assert inside(found, Kd2=0.397) == []
 
 
 @pytest.mark.parametrize(
