@@ -71,7 +71,7 @@ def table(header, *columns, delimiter=","):
 
 def command_in(summary):
     """The command that repeats a fit, from what its summary.json holds."""
-    from mechfit.reporting import text
+    from mechfit.reporting import repeating
     from mechfit.results import storage
 
-    return text.command(storage.summary_of(json.dumps(summary)))
+    return repeating.command(storage.summary_of(json.dumps(summary)))

@@ -7,12 +7,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PIL import Image
-from scipy.ndimage import gaussian_filter
 
 from mechfit.reporting import ticks
 from mechfit.reporting.axes import Axes, Axis, box, laid_out
 from mechfit.reporting.shapes import Text, as_file, as_svg
-from mechfit.reporting.smoothing import smoothed
 
 
 def _number(label: str) -> float:
@@ -97,12 +95,3 @@ def test_the_key_keeps_clear_of_the_data():
         axes.dots(x := np.linspace(0, 1, 50), sign * x, "red", label="measured")
         (key,) = [each for each in axes.shapes() if getattr(each, "text", "") == "measured"]
         assert key.y < 30 and (key.x < 144) == (sign > 0)
-
-
-@pytest.mark.parametrize("width", [0.3, 2, 30])
-def test_smoothing_is_scipy_s(width):
-    counts = np.random.default_rng(0).poisson(3, (20, 15)).astype(float)
-    assert smoothed(counts[0], width) == pytest.approx(gaussian_filter(counts[0], width))
-    assert smoothed(counts, width, reflect=False) == pytest.approx(
-        gaussian_filter(counts, width, mode="constant")
-    )

@@ -18,7 +18,8 @@ def ahead(problem: Problem) -> Iterator[None]:
     """An error there is dropped, for the fit meets it again where it can say more."""
     with ThreadPoolExecutor(1) as pool, caching():
         if problem.expensive and not problem.black_box and curvature.has_noise_model(problem):
-            z, rng = np.zeros((1, problem.dim)), np.random.default_rng(0)
+            z = np.zeros((1, problem.dim))
+            rng = np.random.default_rng(0)
             pool.submit(curvature.readings, Target(problem, rng), z)
             pool.submit(np.errstate(all="ignore")(predict), problem, z, rng)
         try:

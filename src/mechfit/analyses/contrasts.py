@@ -13,30 +13,29 @@ from mechfit.results.fit import Contrast, Facts
 
 
 def analyse(fit: Fit, rng: np.random.Generator) -> Section:
-    problem, sampled, reference = fit.problem, fit.sampled, fit.setup.reference
+    problem = fit.problem
+    sampled = fit.sampled
+    reference = fit.setup.reference
     if not reference:
         return Section()
-    found, remarks = {}, fit.section("model_checks").remarks
+    found = {}
+    remarks = fit.section("model_checks").remarks
     limits = {key: each.limit for key, each in remarks.items()}
     circles = angles.circles(problem)
     for name, variable in problem.variables.items():
-        if (
-            (axis := problem.structure.axis(name)) is None
-            or axis.kind != "group"
-            or reference not in axis.labels
-        ):
+        axis = problem.structure.axis(name)
+        if axis is None or axis.kind != "group" or reference not in axis.labels:
             continue
-        ratio, labels = (
-            name not in circles and _positive(problem, name, fit.prior[name], sampled.values[name]),
-            dict(variable.dims).values(),
-        )
+        ratio = name not in circles and _positive(problem, name, fit.prior[name], sampled.values[name])
+        labels = dict(variable.dims).values()
         for group in (each for each in axis.labels if each != reference):
             named = (
                 keys(text, [[own], *labels])
                 for text, own in [(name, group), (name, reference), (variable.label, group)]
             )
             for key, against, label in zip(*named, strict=True):
-                a, b = sampled.scalars[key], sampled.scalars[against]
+                a = sampled.scalars[key]
+                b = sampled.scalars[against]
                 draws = a / b if ratio else a - b
                 if name in circles:  # the shorter way round
                     half = np.max(circles[name][1] - circles[name][0]) / 2
@@ -44,7 +43,8 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
                 said = [remarks[each] for each in (key, against) if each in remarks]
                 # Of two numbers that the data only bound, nothing can be said.
                 if np.isfinite(draws).all() and np.ptp(draws) and len(said) < 2:
-                    own, theirs = limits.get(key), limits.get(against)
+                    own = limits.get(key)
+                    theirs = limits.get(against)
                     # Of a contrast that is only bounded, the chance is what holds even at the bound.
                     at_least = (own.value if own else a) > (theirs.value if theirs else b)
                     mixed = mixing({key: draws}, sampled.draws.weights_ess, sampled.draws.walkers)[key]
@@ -63,7 +63,8 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
 
 def _limit(a: np.ndarray, b: np.ndarray, of_a: Limit | None, of_b: Limit | None, ratio: bool) -> Limit | None:
     """Where the data only bound one of the two, they only bound the contrast."""
-    if not (limit := of_a or of_b):
+    limit = of_a or of_b
+    if not limit:
         return None
     above = (limit.side == ">") == (of_a is not None)
     own = of_a.value if of_a else np.quantile(a, 0.025 if above else 0.975)

@@ -35,13 +35,15 @@ class Combination:
         return f"{term} + {self.second}" if self.weight > 0 else f"{self.second} − {term}"
 
     def of(self, draws: Mapping[str, np.ndarray]) -> np.ndarray:
-        a, b = draws[self.first], draws[self.second]
+        a = draws[self.first]
+        b = draws[self.second]
         return np.sign(a) * np.abs(a) ** self.weight * b if self.logarithmic else self.weight * a + b
 
 
 def pairs(draws: Mapping[str, np.ndarray]) -> list[Pair]:
     """Each pair's correlation, and the correlation of a normal pair with the same mutual information."""
-    bins, found = {name: _binned(each, _BINS) for name, each in draws.items()}, []
+    bins = {name: _binned(each, _BINS) for name, each in draws.items()}
+    found = []
     for a, b in itertools.combinations(draws, 2):
         joint = np.bincount(bins[a] * _BINS + bins[b], minlength=_BINS**2).reshape(_BINS, _BINS)
         shares = joint / joint.sum()
@@ -66,7 +68,8 @@ def narrowing(target: np.ndarray, known: np.ndarray) -> float:
 def combinations(draws: Mapping[str, np.ndarray], units: Mapping[str, str]) -> list[Combination]:
     """The tightest, leaving out any that follow from those before it."""
     candidates = [_tightest(draws, a, b, units[a] == units[b]) for a, b in itertools.combinations(draws, 2)]
-    tied, found = {name: {name} for name in draws}, []
+    tied = {name: {name} for name in draws}
+    found = []
     for each in sorted(
         filter(None, candidates),
         key=lambda each: each.narrowing * (1 if units[each.first] == units[each.second] else 3),
@@ -80,12 +83,21 @@ def combinations(draws: Mapping[str, np.ndarray], units: Mapping[str, str]) -> l
 
 def _tightest(draws: Mapping[str, np.ndarray], a: str, b: str, alike: bool) -> Combination | None:
     """A product or a ratio where neither changes sign, and a sum or a difference where they share a unit."""
-    x, y, options = draws[a], draws[b], []
-    positive, signed = min(x.min(), y.min()) > 0, x.min() * x.max() > 0 and y.min() * y.max() > 0
-    for logarithmic in [True] * bool(positive or (signed and not alike)) + [False] * alike:
+    x = draws[a]
+    y = draws[b]
+    options = []
+    positive = min(x.min(), y.min()) > 0
+    signed = x.min() * x.max() > 0 and y.min() * y.max() > 0
+    scales = []
+    if positive or (signed and not alike):
+        scales.append(True)
+    if alike:
+        scales.append(False)
+    for logarithmic in scales:
         u, v = (np.log(np.abs(each)) if logarithmic else each for each in (x, y))
         # With weights more unequal than these, a combination would mean nothing to anyone.
-        if (covariance := np.cov(u, v))[0, 1] == 0 or not 0.2 < v.std() / u.std() < 5:
+        covariance = np.cov(u, v)
+        if covariance[0, 1] == 0 or not 0.2 < v.std() / u.std() < 5:
             continue
         exact = -np.sign(covariance[0, 1]) * v.std() / u.std()
         simple = np.sign(exact) * _SIMPLE[np.argmin(np.abs(np.log(_SIMPLE / abs(exact))))]

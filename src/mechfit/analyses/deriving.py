@@ -10,6 +10,7 @@ from mechfit.analyses import information
 from mechfit.analyses.estimates import by_mode, statistics
 from mechfit.errors import InputError
 from mechfit.inference import diagnose, policy
+from mechfit.remedies import Argument, Remedy
 from mechfit.results import storage
 from mechfit.results.common import Note, as_json, judged
 from mechfit.results.fit import Parameter, StoredFit
@@ -18,7 +19,8 @@ from mechfit.results.fit import Parameter, StoredFit
 def derive(
     fit: StoredFit, name: str, function: Callable[[xr.Dataset], xr.DataArray], unit: str, about: str
 ) -> xr.DataTree:
-    tree, summary = fit.tree.copy(), copy.deepcopy(fit.summary)
+    tree = fit.tree.copy()
+    summary = copy.deepcopy(fit.summary)
     if not name.isidentifier() or name in tree["posterior"].variables:
         raise InputError(
             f"{name!r} is taken, or is not made of letters, digits and underscores. Choose another."
@@ -40,12 +42,13 @@ def derive(
     mixed = diagnose.mixing(
         {key: each for key, each in posterior.items() if np.ptp(each)}, summary.backends[0].ess
     )
-    ends = information.open_ends(
-        (draws.ravel(), row.identified)
-        for each in tree["posterior"].data_vars.values()
-        for key, draws in storage.elements(each).items()
-        if (row := summary.parameters.get(key)) and row.kind == "param" and row.identified
-    )
+    judged_parameters = []
+    for variable in tree["posterior"].data_vars.values():
+        for key, draws in storage.elements(variable).items():
+            known = summary.parameters.get(key)
+            if known and known.kind == "param" and known.identified:
+                judged_parameters.append((draws.ravel(), known.identified))
+    ends = information.open_ends(judged_parameters)
     modes = storage.modes(tree)
     for key, draws in posterior.items():
         row = summary.parameters[key] = Parameter(
@@ -53,12 +56,13 @@ def derive(
         )
         if key in mixed and summary.identifiability and np.isfinite(prior[key]).mean() > 0.9:
             scored = information.scores(draws.ravel(), prior[key].ravel())
-            row.information_gain, row.identified = (
-                information.gain(draws.ravel(), prior[key].ravel()),
-                information.identified(scored, ends, modes.ravel()),
-            )
+            row.information_gain = information.gain(draws.ravel(), prior[key].ravel())
+            row.identified = information.identified(scored, ends, modes.ravel())
     if any(each.r_hat >= policy.MOST_R_HAT or each.ess < policy.LEAST_ESS for each in mixed.values()):
-        message = f"The draws are too few, or disagree, for {name}. Fit again with a larger --ess."
-        _, summary.verdict, summary.findings = judged([*summary.findings, Note("fail", "ess", message)])
+        message = f"The draws are too few, or disagree, for {name}."
+        remedy = Remedy.of("To fit again with more draws", Argument("ess"))
+        _, summary.verdict, summary.findings = judged(
+            [*summary.findings, Note("fail", "ess", message, (remedy,))]
+        )
     tree.attrs = tree.attrs | {"summary": as_json(summary)}
     return tree

@@ -15,7 +15,8 @@ from mechfit.results.fit import Facts
 
 
 def analyse(fit: Fit, rng: np.random.Generator) -> Section:
-    problem, sampled = fit.problem, fit.sampled
+    problem = fit.problem
+    sampled = fit.sampled
     groups = {"posterior": variables(problem, sampled.values)}
     groups["prior"] = variables(problem, {name: each[None] for name, each in fit.prior.items()})
     groups |= pointwise.groups(fit, rng)
@@ -50,7 +51,8 @@ def variables(problem: Problem, values: Mapping[str, np.ndarray]) -> xr.Dataset:
 
 
 def _densities(problem: Problem, sampled: Sampled, terms: xr.Dataset) -> dict[str, xr.Dataset]:
-    z, both = sampled.draws.z, ("chain", "draw")
+    z = sampled.draws.z
+    both = ("chain", "draw")
     _, log_priors, _ = problem.at_values(
         {v.name: np.concatenate(sampled.values[v.name]) for v in problem.program.free}
     )
@@ -68,7 +70,8 @@ def _densities(problem: Problem, sampled: Sampled, terms: xr.Dataset) -> dict[st
 
 def _measured(fit: Fit) -> dict[str, xr.Dataset]:
     """Only the measurements that were fitted."""
-    observed, prior = {}, {}
+    observed = {}
+    prior = {}
     for name, each in fit.forecast.observables.items():
         foreseen = fit.prior_predictive[name].replica
         if each.value is not None and foreseen is not None:

@@ -44,7 +44,9 @@ def by_mode(draws: np.ndarray, modes: np.ndarray, /) -> list[Part] | None:
 
 
 def parameters(setup: Setup, sampled: Sampled, modes: np.ndarray) -> dict[str, Parameter]:
-    problem, found, truth = setup.problem, {}, setup.truth
+    problem = setup.problem
+    found: dict[str, Parameter] = {}
+    truth = setup.truth
     if truth and sampled.centres:
         turned = angles.around(problem, {n: np.array([each]) for n, each in truth.items()}, sampled.centres)
         truth = {name: turned[name][0] for name in truth}
@@ -52,10 +54,12 @@ def parameters(setup: Setup, sampled: Sampled, modes: np.ndarray) -> dict[str, P
     for variable in problem.variables.values():
         labels = axes(problem, variable).values()
         names = keys(variable.name, labels)
-        priors = np.repeat(texts := priors_in_words(problem, variable), len(names) // len(texts))
+        texts = priors_in_words(problem, variable)
+        priors = np.repeat(texts, len(names) // len(texts))
         for name, label, prior in zip(names, keys(variable.label, labels), priors.tolist(), strict=True):
             numbers = statistics(sampled.scalars[name], variable.unit, sampled.mixing.get(name))
-            if name in sampled.mixing and (held := re.fullmatch(r"Fixed\(([^][]+)\)", prior)):
+            held = re.fullmatch(r"Fixed\(([^][]+)\)", prior)
+            if held and name in sampled.mixing:
                 numbers = statistics(np.array([float(held[1])]), variable.unit, None)  # see particular.py
             found[name] = Parameter(
                 *numbers,
@@ -74,11 +78,13 @@ def priors_in_words(problem: Problem, variable: Variable) -> list[str]:
     prior = problem.prototype.sites[variable.name].prior
     if prior is None:
         return [""]
-    if parents := problem.structure.parents.get(variable.name):
+    parents = problem.structure.parents.get(variable.name)
+    if parents:
         return [f"{prior.family}, given {', '.join(parents)}"]
     if problem.program.experiments == 1:
         return [repr(prior)]
-    rows = range(len(axis.labels) if (axis := problem.structure.axis(variable.name)) else 1)
+    axis = problem.structure.axis(variable.name)
+    rows = range(len(axis.labels) if axis else 1)
     return [repr(jax.tree.map(lambda leaf, row=row: leaf[row], prior)) for row in rows]
 
 

@@ -19,6 +19,7 @@ from mechfit.analyses.identifiability import columns
 from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
 from mechfit.inference.engine.optimise import climb, definite
+from mechfit.keys import Key
 from mechfit.language import angles
 from mechfit.language.compiling import Compiled, compiled
 from mechfit.language.naming import scalars
@@ -26,14 +27,18 @@ from mechfit.language.predict import replicas
 from mechfit.language.problem import Problem
 from mechfit.language.program import Inputs, Program
 from mechfit.language.trace import Observation
+from mechfit.remedies import Argument, Remedy
 from mechfit.results.fit import Facts, Frequentist, Optimised, Optimum, Request
 from mechfit.runtime.progress import announce
 
 MOST_UNKNOWNS = 60
-_STARTS, _REPLICAS, _MOST_PROFILED = 64, 400, 8
+_STARTS = 64
+_REPLICAS = 400
+_MOST_PROFILED = 8
 _WITHIN = 1e-9  # of the maximum, before a last Newton step
 _REACH = np.array([0.4, 0.8, 1.2, 1.6, 2, 2.5, 3.2, 4.5, 7, 12])  # posterior standard deviations
 _END = 1.96
+_HIGHER_PEAK = 2.0  # nats; what two standard deviations cost, and far more than an optimiser leaves
 
 
 class _Task(NamedTuple):
@@ -66,13 +71,16 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     if not fit.request.frequentist:
         return Section()
     announce("Optimising")
-    problem, sampled, prior_z = fit.problem, fit.sampled, fit.prior_z
-    drawn, place = np.concatenate(sampled.draws.z), columns(problem)
+    problem = fit.problem
+    sampled = fit.sampled
+    prior_z = fit.prior_z
+    drawn = np.concatenate(sampled.draws.z)
+    place = columns(problem)
     loose = [
         name
         for name, each in fit.section("identifiability").remarks.items()
         if name in place
-        and problem.variables[name.partition("[")[0]].kind == "nuisance"
+        and problem.variables[Key(name).name].kind == "nuisance"
         and each.identified != "identified"
     ]
     precision = np.isin(range(problem.dim), [place[name] for name in loose]) / prior_z.var(axis=0)
@@ -87,7 +95,8 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
 
     some = rng.permutation(drawn)[:4096]
     best_sampled = some[np.argsort(-problem.log_terms(some)[0])[:16]]
-    starts, tops = np.concatenate([prior_z[:_STARTS], best_sampled]), {}
+    starts = np.concatenate([prior_z[:_STARTS], best_sampled])
+    tops = {}
     optima = {}
     for kind, power in [("likelihood", 0.0), ("posterior", 1.0)]:
         ends, maxima = _maximised(problem, task(starts, power))
@@ -95,9 +104,10 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         sampled_top = problem.map(_height, task(best_sampled, power), 64).max()
         reached = int(np.sum(maxima[:_STARTS] > maxima.max() - 0.01))
         optima[kind] = Optimum(maxima.max(), sampled_top, _STARTS, reached, maxima[_STARTS:].max())
-    (top, maximum), at_tops = tops["likelihood"], named(np.array([z for z, _ in tops.values()]))
+    top, maximum = tops["likelihood"]
+    at_tops = named(np.array([z for z, _ in tops.values()]))
     found = {name: Optimised(*at_tops[name]) for name in sampled.mixing}
-    shared = [name for name in place if problem.variables[name.partition("[")[0]].kind == "param"]
+    shared = [name for name in place if problem.variables[Key(name).name].kind == "param"]
     covariance = np.atleast_2d(np.cov(drawn.T))
     offsets = np.concatenate([-_REACH[::-1], [0], _REACH])
     profiles = {}
@@ -125,16 +135,19 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
 
 def _findings(view: Frequentist, sound: bool) -> list[Finding]:
     notes = []
-    if sound and (lead := view.posterior.maximum - view.posterior.from_the_draws) > 2:
+    lead = view.posterior.maximum - view.posterior.from_the_draws
+    if sound and lead > _HIGHER_PEAK:
         message = (
             f"An optimiser found a point {lead:.1f} higher in log-posterior than the peak that was sampled. "
-            "It may be a narrow spike of no weight, or a mode that was missed. Fit again with --chains 16."
+            "It may be a narrow spike of no weight, or a mode that was missed."
         )
-        notes.append(Finding("warn", "optimum", message))
+        remedy = Remedy.of("To search with more runs", Argument("chains", "16"))
+        notes.append(Finding("warn", "optimum", message, remedies=(remedy,)))
     if not view.likelihood.starts_that_reached_it:
         message = f"None of {_STARTS} random starts climbed to the likelihood that the sampler led to."
         notes.append(Finding("info", "optimum", message))
-    if endless := [name for name, each in view.parameters.items() if None in (each.profile or ())]:
+    endless = [name for name, each in view.parameters.items() if None in (each.profile or ())]
+    if endless:
         message = (
             f"The profile likelihood of {listed(endless)} does not close. Do not rely on the bootstrap there."
         )
@@ -144,7 +157,8 @@ def _findings(view: Frequentist, sound: bool) -> list[Finding]:
 
 def _interval(values: np.ndarray, fall: np.ndarray) -> list[float | None]:
     """An end is None where the likelihood never falls far enough."""
-    ends, middle = list[float | None](), len(values) // 2
+    ends: list[float | None] = []
+    middle = len(values) // 2
     for side in (slice(middle, None, -1), slice(middle, None)):
         # The outermost crossing, in case the profile rises again.
         depth = np.minimum.accumulate(np.sqrt(2 * np.clip(fall[side], 0, 1e6))[::-1])[::-1]

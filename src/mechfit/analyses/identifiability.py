@@ -9,6 +9,7 @@ from mechfit.analyses import dependence, estimates, information, modes
 from mechfit.analyses.fit import Fit, Section
 from mechfit.errors import listed
 from mechfit.findings import Finding
+from mechfit.keys import Key
 from mechfit.language import angles
 from mechfit.language.naming import columns, scalars
 from mechfit.language.problem import Problem
@@ -16,22 +17,26 @@ from mechfit.language.trace import Variable
 from mechfit.results.common import Measure, Remarks, moments
 from mechfit.results.fit import Combination, Facts, Identifiability
 
-_DRAWS, _MOST_PAIRED = 8000, 12
+_DRAWS = 8000
+_MOST_PAIRED = 12
 _EDGE = 0.005  # of a prior, on either side
 _WORTH_MEASURING = 0.25
 
 
 def analyse(fit: Fit, rng: np.random.Generator) -> Section:
-    problem, sampled, prior_z = fit.problem, fit.sampled, fit.prior_z
+    problem = fit.problem
+    sampled = fit.sampled
+    prior_z = fit.prior_z
     if not sampled.sound:
         return Section()
     step = -(-sampled.draws.z[..., 0].size // _DRAWS)
     z = np.concatenate(sampled.draws.z)[::step]
     draws = {name: sampled.scalars[name].ravel()[::step] for name in sampled.mixing}
     prior = scalars(problem, fit.prior)
-    variables = {n: problem.variables[n.partition("[")[0]] for n in draws}
+    variables = {n: problem.variables[Key(n).name] for n in draws}
     # An angle has no ends to be pressed against, so it is taken on the turn that is centred on its draws.
-    parts, cut = fit.modes.ravel()[::step], modes.cut_angles(fit)
+    parts = fit.modes.ravel()[::step]
+    cut = modes.cut_angles(fit)
     for name, (lo, hi) in cut.items():
         middle = angles.centre(draws[name], np.array(lo), np.array(hi))
         draws[name], prior[name] = (angles.turned(each[name], middle, hi - lo) for each in (draws, prior))
@@ -75,7 +80,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         and (
             variables[name].kind == "param"
             or not problem.structure.axis(variables[name].name)
-            or name.partition("[")[2].startswith((f"{first}]", f"{first},"))
+            or Key(name).lies_in(first)
         )
     ][:_MOST_PAIRED]
     paired = {name: draws[name] for name in unknowns}
@@ -89,7 +94,8 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     paired = {n: np.log(x) if x.min() > 0 and x.mean() > 1.5 * np.median(x) else x for n, x in paired.items()}
     for name in headline:
         helps = {other: dependence.narrowing(paired[name], paired[other]) for other in loose if other != name}
-        if helps and helps[best := max(helps, key=helps.__getitem__)] > _WORTH_MEASURING:
+        best = max(helps, key=helps.__getitem__, default="")
+        if best and helps[best] > _WORTH_MEASURING:
             quantities[name].measure = Measure(best, helps[best])
     described = [_described(each, draws, prior, variables, ends, parts) for each in combinations]
     nuisances = [n for n in free if variables[n].kind == "nuisance" and not fit.explained(variables[n].name)]
@@ -139,11 +145,15 @@ def _described(
 
 
 def _unsettled(classes: Mapping[str, str]) -> Finding | None:
-    kinds = {kind: [name for name, own in classes.items() if own == kind] for kind in classes.values()}
+    remarks = {
+        "bounded above": ", which they only bound above",
+        "bounded below": ", which they only bound below",
+        "not identified": "",
+    }
     parts = [
-        listed(names) + (f", which they only bound {kind.split()[1]}" if kind.startswith("bounded") else "")
-        for kind, names in kinds.items()
-        if kind != "identified"
+        listed(name for name, own in classes.items() if own == kind) + remarks[kind]
+        for kind in dict.fromkeys(classes.values())
+        if kind in remarks
     ]
     message = f"These data do not identify {'; nor '.join(parts)}. "
     message += "Where the data set no limit, the interval's end comes from the prior."
@@ -190,7 +200,8 @@ def _bias(
             del pushed[each.first], pushed[each.second]
             ratio = "the ratio " if each.logarithmic and each.weight == -1 else ""
             pushed[ratio + each.name] = np.median(information.scores(each.of(draws), each.of(prior)))
-    if not (names := [name for name, score in pushed.items() if abs(score) > beyond]):
+    names = [name for name, score in pushed.items() if abs(score) > beyond]
+    if not names:
         return None
     return Finding(
         "warn",

@@ -18,9 +18,12 @@ def scores(draws: np.ndarray, prior: np.ndarray) -> np.ndarray:
 
 def _scored(draws: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Also the slope of that scale at each draw."""
-    prior, stretch = prior[np.isfinite(prior)], np.ones(1)
+    prior = prior[np.isfinite(prior)]
+    stretch = np.ones(1)
     if prior.min() > 0 and draws.min() > 0:
-        draws, prior, stretch = np.log(draws), np.log(prior), 1 / draws
+        stretch = 1 / draws
+        draws = np.log(draws)
+        prior = np.log(prior)
     knots = np.quantile(prior, special.ndtr(_KNOTS))
     knots = knots + (1e-12 * np.ptp(knots) + 1e-300) * np.arange(len(knots))
     at = np.clip(np.searchsorted(knots, draws) - 1, 0, len(knots) - 2)
@@ -31,8 +34,10 @@ def _scored(draws: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, np.ndarra
 def entropy(draws: np.ndarray) -> float:
     # Resampled draws repeat, so the spacings must be wide enough to step over ties.
     ordered = np.sort(draws.ravel()) + 1e-9 * np.ptp(draws) * np.linspace(0, 1, draws.size)
-    at, reach = np.arange(draws.size), int(draws.size**0.5 + 0.5)  # Ebrahimi et al. (1994)
-    lo, hi = np.maximum(at - reach, 0), np.minimum(at + reach, draws.size - 1)
+    at = np.arange(draws.size)
+    reach = int(draws.size**0.5 + 0.5)  # Ebrahimi et al. (1994)
+    lo = np.maximum(at - reach, 0)
+    hi = np.minimum(at + reach, draws.size - 1)
     return float(np.log(draws.size * (ordered[hi] - ordered[lo]) / (hi - lo)).mean())
 
 

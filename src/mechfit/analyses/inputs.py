@@ -13,19 +13,22 @@ from mechfit.inputs.setup import Setup
 
 
 def analyse(fit: Fit, rng: np.random.Generator) -> Section:
-    setup, found = fit.setup, _of_files(fit.setup)
+    setup = fit.setup
+    found = _of_files(fit.setup)
     if setup.simulated:
         found.append(
             Finding("info", "simulated", "No data were given, so these were simulated from known values.")
         )
-    if residuals := setup.problem.program.residuals:
+    residuals = setup.problem.program.residuals
+    if residuals:
         message = (
             f"What is observed as {listed(residuals)} depends on unknowns. That is right if they are only "
             "subtracted from the data, and wrong if they scale it. Observe the measurements themselves, "
             "and move the unknowns into the prediction: Normal(gain * signal + offset, sigma)."
         )
         found.append(Finding("warn", "residuals_observed", message))
-    if cuts := dict.fromkeys(repr(message) for _, message in setup.problem.program.constraints):
+    cuts = dict.fromkeys(repr(message) for _, message in setup.problem.program.constraints)
+    if cuts:
         share = np.exp(setup.problem.inputs.log_mass)
         message = f"The priors are cut to the {100 * share:.3g}% of them that meets {' and '.join(cuts)}."
         found.append(Finding("info", "constrained", message))
@@ -45,13 +48,14 @@ def _of_files(setup: Setup) -> list[Finding]:
         for finding in (*each.findings, *qualifying.findings(setup.problem, name, each)):
             statement = finding.level, finding.check, finding.message, finding.remedies
             said.setdefault(statement, {}).setdefault(each.file, []).append(name)
-    parts, found = Counter(each.file for each in setup.experiments.values()), list[Finding]()
+    parts = Counter(each.file for each in setup.experiments.values())
+    found: list[Finding] = []
     briefly = setup.problem.arrangement.briefly
     for (level, check, message, remedies), files in said.items():
         (file, names), *others = files.items()
-        # Among several, the path would hide the name.
-        file, whole = Path(file).name if len(parts) > 1 else file, len(names) == parts[file]
-        where = file if whole else f"{file}, {listed(names, 4)}"
+        is_whole = len(names) == parts[file]
+        shown = Path(file).name if len(parts) > 1 else file  # among several, the path would hide the name
+        where = shown if is_whole else f"{shown}, {listed(names, 4)}"
         if others:
             names = [name for each in files.values() for name in each]
             where = "Every experiment" if len(names) == parts.total() > 2 else listed(briefly(names), 12)

@@ -21,7 +21,8 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     if not fit.checkable or len(terms) < 2 or len(terms[0]) < _LEAST_DRAWS:
         return Section()
     elpd, pareto_k = np.array([_left_out(row) for row in terms]).T
-    within, unreliable = logsumexp(terms, axis=1) - np.log(len(terms[0])), ~(pareto_k < MOST_PARETO_K)
+    within = logsumexp(terms, axis=1) - np.log(len(terms[0]))
+    unreliable = ~(pareto_k < MOST_PARETO_K)
     error = np.sqrt(len(elpd) * elpd.var())
     return Section(
         facts=Facts(loo=Loo(elpd.sum(), error, np.sum(within - elpd), len(elpd), int(unreliable.sum()))),

@@ -26,7 +26,8 @@ _MOST_FOLDS = 199  # leaving out so small a share is all but leave-one-out; a pr
 
 def groups(fit: Fit, rng: np.random.Generator) -> dict[str, xr.Dataset]:
     """`log_likelihood` always has every draw. For large data its terms are summed into folds."""
-    z, problem = fit.sampled.draws.z, fit.problem
+    z = fit.sampled.draws.z
+    problem = fit.problem
     if _fits(fit):
         return _by_point(_predicted(problem, np.concatenate(z), rng), len(z), np.arange(z.shape[1]))
     thinned = _by_point(fit.forecast.observables, len(z), fit.kept)
@@ -35,11 +36,13 @@ def groups(fit: Fit, rng: np.random.Generator) -> dict[str, xr.Dataset]:
 
 def _predicted(problem: Problem, z: np.ndarray, rng: np.random.Generator) -> dict[str, Predicted]:
     """Each observable's log-likelihoods and replicas, at least."""
-    kinds, count = {type(each.noise) for each in problem.prototype.observations}, problem.size * len(z)
+    kinds = {type(each.noise) for each in problem.prototype.observations}
+    count = problem.size * len(z)
     if Marginal not in kinds:  # which is slow to compile, and no faster if it is brief
         brief = not kinds <= {Normal, NoneType} or count > _FEW_NUMBERS
         return predict(problem, z, rng, brief=brief).observables
-    found, kept = {}, defaultdict[str, list](list)
+    found = {}
+    kept = defaultdict[str, list](list)
     for some in np.array_split(z, 1 + count // _FEW_NUMBERS):
         found = predict(problem, some, rng).observables
         for name, each in found.items():
@@ -81,7 +84,8 @@ def _by_point(predictions: dict[str, Predicted], chains: int, kept: np.ndarray) 
 
 
 def _by_fold(fit: Fit) -> xr.Dataset:
-    problem, z = fit.problem, fit.sampled.draws.z
+    problem = fit.problem
+    z = fit.sampled.draws.z
     folds = int(np.clip(_MOST_NUMBERS // z[..., 0].size, 1, _MOST_FOLDS))
     counts: dict[str, Any] = {}
     for each in problem.prototype.observations:

@@ -9,17 +9,20 @@ import numpy as np
 
 from mechfit.analyses.fit import Fit, Section
 from mechfit.inference.engine import weights as iw
+from mechfit.keys import Key
 from mechfit.results.common import Remarks
 from mechfit.results.fit import Sentence
 
 _POWER = 1.01
-_DRAWS, _MOST_SCALED = 4000, 24
+_DRAWS = 4000
+_MOST_SCALED = 24
 
 
 def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     if not fit.checkable:
         return Section()
-    problem, sampled = fit.problem, fit.sampled
+    problem = fit.problem
+    sampled = fit.sampled
     step = -(-sampled.draws.z[..., 0].size // _DRAWS)
     values: Mapping[str, np.ndarray] = {
         v.name: np.concatenate(sampled.values[v.name])[::step] for v in problem.program.free
@@ -34,9 +37,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         part: np.array([iw.normalised((power - 1) * np.asarray(log)) for power in (1 / _POWER, _POWER)])
         for part, log in parts.items()
     }
-    names = sorted(
-        sampled.mixing, key=lambda name: problem.variables[name.partition("[")[0]].kind == "nuisance"
-    )
+    names = sorted(sampled.mixing, key=lambda name: problem.variables[Key(name).name].kind == "nuisance")
 
     def responses(draws: np.ndarray) -> dict[str, float]:
         order = np.argsort(draws)
@@ -62,7 +63,8 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
 
 def _distance(gaps: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The cumulative Jensen-Shannon distance from equal weights, for sorted draws with these gaps."""
-    p, q = np.arange(1, len(gaps) + 1) / (len(gaps) + 1), np.cumsum(weights, axis=-1)[..., :-1]
+    p = np.arange(1, len(gaps) + 1) / (len(gaps) + 1)
+    q = np.cumsum(weights, axis=-1)[..., :-1]
     middle = (p + q) / 2
     divergence = (p * np.log2(p / middle) + q * np.log2(np.maximum(q, 1e-300) / middle)) @ gaps
     return np.sqrt(np.maximum(divergence, 0) / (2 * middle @ gaps))

@@ -27,7 +27,8 @@ def labels(z: np.ndarray, ess: float, log_density: Callable[[np.ndarray], np.nda
 
     `log_density` gives that of the draws at some places among all, and is called only if there is a valley.
     """
-    points, chains = np.concatenate(z), np.arange(len(z)).repeat(z.shape[1])
+    points = np.concatenate(z)
+    chains = np.arange(len(z)).repeat(z.shape[1])
     # Copies and close relatives would pass for a peak.
     seen = np.zeros(len(points), bool)
     thinned = np.arange(0, len(points), max(1, round(len(points) / min(_DRAWS, 1.5 * ess))))
@@ -41,17 +42,20 @@ def labels(z: np.ndarray, ess: float, log_density: Callable[[np.ndarray], np.nda
 
     def cut(own: np.ndarray) -> np.ndarray | None:
         """Each draw's side of the deepest valley, if there is one."""
-        for distance in _crossings(points[own], used := seen[own]):
+        used = seen[own]
+        for distance in _crossings(points[own], used):
             # One run's excursion into a tail is no mode.
             repeated = all(np.ptp(chains[own][side]) > 0 for side in (distance < 0, distance >= 0))
             if repeated and not _bridged(distance[used], lambda: heights()[own[used]]):
                 return distance < 0
         return None
 
-    waiting, groups = [np.arange(len(points))], list[np.ndarray]()
+    waiting = [np.arange(len(points))]
+    groups: list[np.ndarray] = []
     while waiting:
         own = waiting.pop(0)
-        if len(groups) + len(waiting) + 1 < _MOST_MODES and (side := cut(own)) is not None:
+        side = cut(own) if len(groups) + len(waiting) + 1 < _MOST_MODES else None
+        if side is not None:
             waiting += [own[side], own[~side]]
         else:
             groups.append(own)
@@ -63,7 +67,8 @@ def labels(z: np.ndarray, ess: float, log_density: Callable[[np.ndarray], np.nda
             and not _far(points[groups[first]], points[groups[second]])
             and cut(both) is None
         ):
-            groups[first], groups[second] = both[:0], both
+            groups[first] = both[:0]
+            groups[second] = both
     found = np.zeros(len(points), int)
     for at, own in enumerate(sorted(groups, key=len, reverse=True)):
         found[own] = at
@@ -77,7 +82,8 @@ def _far(first: np.ndarray, second: np.ndarray) -> bool:
 
 def _bridged(distance: np.ndarray, heights: Callable[[], np.ndarray]) -> bool:
     """Whether draws lie all the way across a valley, at no lower a density than on its lower side."""
-    order, below = np.argsort(distance), int(np.sum(distance < 0))
+    order = np.argsort(distance)
+    below = int(np.sum(distance < 0))
     far_left, left, right, far_right = distance[order[[below - _LEAST, below - 1, below, below + _LEAST - 1]]]
     if right - left > max(left - far_left, far_right - right):
         return False  # which evenly strewn draws do once in 30,000 times
@@ -92,13 +98,16 @@ def _crossings(points: np.ndarray, seen: np.ndarray) -> Iterator[np.ndarray]:
     if seen.sum() <= 2 * _LEAST:
         return
     some = points[seen]
-    middle, scale = some.mean(axis=0), np.maximum(some.std(axis=0), 1e-300)
-    lines, whitening = _lines(standard := (some - middle) / scale)
+    middle = some.mean(axis=0)
+    scale = np.maximum(some.std(axis=0), 1e-300)
+    standard = (some - middle) / scale
+    lines, whitening = _lines(standard)
     # The last row is the distance from the middle, which parts a shell from what it encloses.
     along = np.vstack([lines.T @ standard.T, np.linalg.norm(standard @ whitening, axis=1)])
     along.sort(axis=1)
     for _, row, where in sorted(_valleys(along)):
-        every, straight = (points - middle) / scale, row < lines.shape[1]
+        every = (points - middle) / scale
+        straight = row < lines.shape[1]
         yield (every @ lines[:, row] if straight else np.linalg.norm(every @ whitening, axis=1)) - where
 
 
@@ -121,7 +130,9 @@ def _valleys(along: np.ndarray) -> list[tuple[float, int, float]]:
     found = []
     for held in _VALLEYS:
         step = max(1, held // 8)  # a wide valley need not be placed to the draw
-        some, within, beside = along[:, ::step], held // step, max(held, _LEAST - 1) // step
+        some = along[:, ::step]
+        within = held // step
+        beside = max(held, _LEAST - 1) // step
         if some.shape[1] <= within + 2 * beside:
             break
         # The stretch that holds so many draws, against the shortest stretches to its left and right.
@@ -131,10 +142,12 @@ def _valleys(along: np.ndarray) -> list[tuple[float, int, float]]:
         stretches = (some[:, within:] - some[:, :-within])[:, beside:-beside]
         ratios = np.maximum(left, right) / np.maximum(stretches, 1e-300)
         for row in np.flatnonzero(ratios.min(axis=1) * within / beside < _SHALLOWEST):
-            x, at = along[row], step * (int(ratios[row].argmin()) + beside)
+            x = along[row]
+            at = step * (int(ratios[row].argmin()) + beside)
             spacing = max(_half_spacing(x[: at + 1]), _half_spacing(x[at + held :]))
             most = held + (2 * held * _SURPRISE) ** 0.5 + _SURPRISE
-            if 0 < (depth := most * spacing / max(x[at + held] - x[at], 1e-300)) < _SHALLOWEST:
+            depth = most * spacing / max(x[at + held] - x[at], 1e-300)
+            if 0 < depth < _SHALLOWEST:
                 widest = at + int(np.diff(x[at : at + held + 1]).argmax())
                 found.append((depth, int(row), (x[widest] + x[widest + 1]) / 2))
     return found

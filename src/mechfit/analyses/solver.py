@@ -8,8 +8,10 @@ from mechfit.language.predict import predict
 from mechfit.language.problem import Problem
 from mechfit.results.fit import Facts, Solver
 
-_DRAWS, _TIGHTER = 512, np.float64(1e-3)
-_MOST_ERROR, _MOST_SHIFT = 0.05, 0.1  # in standard deviations of the noise, and of the log-likelihood's error
+_DRAWS = 512
+_TIGHTER = np.float64(1e-3)
+_MOST_ERROR = 0.05
+_MOST_SHIFT = 0.1  # in standard deviations of the noise, and of the log-likelihood's error
 _MOST_FAILING = 0.002
 
 
@@ -17,7 +19,8 @@ def solver_error(problem: Problem, z: np.ndarray) -> tuple[float, float, float]:
     """What changes when `z` is solved a thousand times more tightly, as the first fields of a `Solver`."""
     tight = problem.rebound(tightening=_TIGHTER)
     usual, better = (predict(each, z, np.random.default_rng(0)).observables for each in (problem, tight))
-    errors, shifts = [0.0], np.zeros(len(z))
+    errors = [0.0]
+    shifts = np.zeros(len(z))
     for name, each in usual.items():
         shifts += (better[name].log_likelihood - each.log_likelihood)[:, each.use].sum(axis=1)
         if each.centre is not None and each.replica is not None:
@@ -29,7 +32,8 @@ def solver_error(problem: Problem, z: np.ndarray) -> tuple[float, float, float]:
 
 
 def analyse(fit: Fit, rng: np.random.Generator) -> Section:
-    problem, sampled = fit.problem, fit.sampled
+    problem = fit.problem
+    sampled = fit.sampled
     if not problem.has_solver or not sampled.sound:
         return Section()
     z = rng.permutation(np.concatenate(sampled.draws.z))[:_DRAWS]
@@ -44,7 +48,8 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         )
         grave = facts.log_likelihood_error > 5 * _MOST_SHIFT
         found.append(Finding("fail" if grave else "warn", "solver_error", message))
-    if (failing := max(nearby / len(z), facts.unsolved)) > _MOST_FAILING:
+    failing = max(nearby / len(z), facts.unsolved)
+    if failing > _MOST_FAILING:
         message = (
             f"The solver fails at {failing:.1%} of the points next to the draws, so part of the posterior "
             "may be cut off."

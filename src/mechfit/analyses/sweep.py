@@ -16,7 +16,9 @@ from mechfit.analyses.variations import Outcome, Sweep, sweep
 from mechfit.data.units import pretty
 from mechfit.errors import listed
 from mechfit.findings import Finding
+from mechfit.keys import Key
 from mechfit.language.problem import Problem
+from mechfit.remedies import Argument, Remedy
 from mechfit.results.common import Remarks
 from mechfit.results.fit import Sentence
 
@@ -67,7 +69,8 @@ def _without_hops(fit: Fit, swept: Sweep) -> Sweep:
 def _effects(swept: Sweep, outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
     """For each quantity, its three quantiles' moves and its interval's width, over the stated width."""
     assert outcome.estimate is not None
-    before, after = swept.stated.quantiles, outcome.estimate.quantiles
+    before = swept.stated.quantiles
+    after = outcome.estimate.quantiles
     widths = np.maximum(before[:, 2] - before[:, 0], 1e-300)
     return np.abs(after - before) / widths[:, None], (after[:, 2] - after[:, 0]) / widths
 
@@ -93,9 +96,10 @@ def sentences(swept: Sweep) -> dict[str, str]:
 
 
 def findings(problem: Problem, swept: Sweep, watched: list[str]) -> list[Finding]:
-    variables = [problem.variables[name.partition("[")[0]] for name in swept.quantities]
+    variables = [problem.variables[Key(name).name] for name in swept.quantities]
     headline = np.isin(swept.quantities, watched)
-    if (parameters := headline & [variable.kind == "param" for variable in variables]).any():
+    parameters = headline & [variable.kind == "param" for variable in variables]
+    if parameters.any():
         headline = parameters
     found = []
     for each in swept.outcomes if headline.any() else ():
@@ -106,8 +110,10 @@ def findings(problem: Problem, swept: Sweep, watched: list[str]) -> list[Finding
         if moves[worst].max() < MOVED:
             continue
         effect = f"makes the interval of {swept.quantities[worst]} {ratios[worst]:.1f} times as wide"
-        if displaced := moves[worst, 1] > MOVED:
-            before, after = swept.stated.quantiles[worst, 1], each.estimate.quantiles[worst, 1]
+        displaced = moves[worst, 1] > MOVED
+        if displaced:
+            before = swept.stated.quantiles[worst, 1]
+            after = each.estimate.quantiles[worst, 1]
             unit = pretty(variables[worst].unit)
             effect = f"moves {swept.quantities[worst]} from {before:.4g} to {after:.4g} {unit}"
         message = (
@@ -115,11 +121,11 @@ def findings(problem: Problem, swept: Sweep, watched: list[str]) -> list[Finding
             "settle it: make sure that you can defend that prior, and state it with the result."
         )
         found.append(Finding("warn" if displaced or each.bounded else "info", "prior_sensitivity", message))
-    if unknown := [each.target for each in swept.outcomes if each.judged and not each.estimate and watched]:
-        message = (
-            f"The effect of a wider prior on {listed(unknown)} could not be computed. Try one with --sweep."
-        )
-        found.append(Finding("warn", "prior_sensitivity", message))
+    unknown = [each.target for each in swept.outcomes if each.judged and not each.estimate and watched]
+    if unknown:
+        message = f"The effect of a wider prior on {listed(unknown)} could not be computed."
+        remedy = Remedy.of("To try one", Argument("sweep"))
+        found.append(Finding("warn", "prior_sensitivity", message, remedies=(remedy,)))
     return found
 
 

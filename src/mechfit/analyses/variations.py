@@ -25,9 +25,9 @@ from mechfit.language.continuous import (
 from mechfit.language.distribution import Distribution
 from mechfit.language.naming import scalars
 from mechfit.language.problem import Problem
+from mechfit.results.fit import EVERY_PRIOR
 from mechfit.runtime.progress import announce
 
-EVERY_PRIOR = "all priors"
 _CHANGES = {  # a width and a shift
     "widened": (2.0, 0.0),
     "narrowed": (0.5, 0.0),
@@ -41,6 +41,7 @@ _SPARE_WORK = 3e8  # evaluations x measurements, for refits on which no finding 
 _LARGE_WORK = 1e8  # a costly fit that took more, some ten seconds, is repeated only where a finding needs it
 _MOST_WORK = 1e9  # a fit that took more is not repeated unasked: that would be many minutes each time
 _MOST_QUANTITIES = 60
+_RULED_OUT = "rules out the fit"
 _CRAMPED = "not run: the constraints leave too little of it"
 
 type Refit = Callable[[Problem, int], Sampled]  # a problem, and the ESS wanted
@@ -71,14 +72,17 @@ class _Sweeper:
         order = sorted(problem.variables.values(), key=lambda variable: variable.kind == "nuisance")
         named = scalars(problem, {variable.name: sampled.values[variable.name] for variable in order})
         self.quantities = [name for name in named if name in sampled.mixing][:_MOST_QUANTITIES]
-        self.problem, self.refit, self.stated = problem, refit, Source(problem, sampled, self.quantities)
+        self.problem = problem
+        self.refit = refit
+        self.stated = Source(problem, sampled, self.quantities)
         self.affordable = not problem.expensive or sampled.draws.evaluations * problem.size < _MOST_WORK
         self.large = not self.affordable or (
             problem.expensive and sampled.draws.evaluations * problem.cost > _LARGE_WORK
         )
         if self.large:
             self.stated.trust_margins()
-        self.sources, self.work = [self.stated], list[float]()
+        self.sources = [self.stated]
+        self.work: list[float] = []
 
     def under(self, varied: Problem, *, needed: bool) -> tuple[str, Estimate | None]:
         if varied.cramped:
@@ -86,7 +90,7 @@ class _Sweeper:
         for source in self.sources if _reachable(self.problem, varied) else []:
             log_weights, covered = source.log_weights(varied)
             if source is self.stated and np.isfinite(log_weights).mean() < 0.1:
-                return "rules out the fit", None
+                return _RULED_OUT, None
             if covered and source.sound(log_weights):
                 return "reweighted", source.estimate(log_weights)
         return self.refitted(lambda: varied, needed=needed)
@@ -125,8 +129,11 @@ class _Sweeper:
 
 
 def sweep(problem: Problem, sampled: Sampled, refit: Refit, grid: Grid) -> Sweep:
-    sweeper, outcomes, variations = _Sweeper(problem, sampled, refit), [], list(_variations(problem))
-    stated, grouped = sweeper.stated, {variable.name for variable in problem.program.free if variable.group}
+    sweeper = _Sweeper(problem, sampled, refit)
+    outcomes = []
+    variations = list(_variations(problem))
+    stated = sweeper.stated
+    grouped = {variable.name for variable in problem.program.free if variable.group}
     for at, (target, names, change) in enumerate(variations):
         announce("Varying the priors", at / len(variations))
         # Only widening is judged. Narrowing or shifting a prior asserts something new, and may move anything.
@@ -155,9 +162,10 @@ def sweep(problem: Problem, sampled: Sampled, refit: Refit, grid: Grid) -> Sweep
     for name, priors in grid.items():
         for prior in priors:
             announce(f"Trying {name} = {prior}", 0.5)
-            how, estimate = sweeper.under(varied := replaced(name, prior)(), needed=True)
-            if how == "rules out the fit":
-                how, estimate = sweeper.refitted(lambda: varied, needed=True)
+            varied = replaced(name, prior)()
+            how, estimate = sweeper.under(varied, needed=True)
+            if how == _RULED_OUT:
+                how, estimate = sweeper.refitted(replaced(name, prior), needed=True)
             outcomes.append(Outcome(name, f"as {prior}", how, estimate))
     return Sweep(sweeper.quantities, stated.estimate(), outcomes)
 
@@ -181,7 +189,8 @@ def _variations(problem: Problem) -> Iterator[tuple[str, list[str], str]]:
     """The first widens every prior."""
     groups = {EVERY_PRIOR: [variable.name for variable in problem.program.free]}
     for variable in problem.program.free:
-        groups.setdefault(variable.group or EVERY_PRIOR, []).extend([variable.name] * bool(variable.group))
+        if variable.group:
+            groups.setdefault(variable.group, []).append(variable.name)
     for change, (_, shift) in _CHANGES.items():
         if not shift:
             yield from ((group, names, change) for group, names in groups.items() if len(names) > 1)
@@ -200,7 +209,8 @@ def _other_families(
     The densities are written out here, because JAX would compile each one.
     """
     for name, x in values.items():
-        variable, prior = problem.variables[name], problem.prototype.sites[name].prior
+        variable = problem.variables[name]
+        prior = problem.prototype.sites[name].prior
         if problem.structure.parents[name]:
             continue
         if problem.program.experiments > 1:
@@ -210,7 +220,8 @@ def _other_families(
         others: list[tuple[str, Distribution, np.ndarray]] = []
         match prior:
             case Uniform(lo, hi):
-                middle, sd = (lo + hi) / 2, (hi - lo) / 4
+                middle = (lo + hi) / 2
+                sd = (hi - lo) / 4
                 bell = _normal(x, middle, sd) + np.log((hi - lo) / (ndtr(2) - ndtr(-2)))
                 others.append(("made bell-shaped", TruncatedNormal(middle, sd, lo, hi), bell))
                 if np.min(lo) > 0:
@@ -227,17 +238,21 @@ def _other_families(
             case Laplace(median, scale):
                 far = np.abs(x - median) / scale
                 if isinstance(prior, Cauchy):
-                    quartile, own = 1.0, -np.log(np.pi * scale * (1 + far**2))
+                    quartile = 1.0
+                    own = -np.log(np.pi * scale * (1 + far**2))
                 else:
-                    quartile, own = np.log(2), -far - np.log(2 * scale)
+                    quartile = np.log(2)
+                    own = -far - np.log(2 * scale)
                 sd = scale * quartile / ndtri(0.75)  # with the same quartiles
                 light = _normal(x, median, sd) - own
                 others.append(("made light-tailed", Normal(median, sd), light))
             case LogNormal(median, sd):
-                lo, hi = median * np.exp(-2 * sd), median * np.exp(2 * sd)
+                lo = median * np.exp(-2 * sd)
+                hi = median * np.exp(2 * sd)
                 flat = -np.log(4 * sd) - _normal(np.log(x), np.log(median), sd)
                 flat = np.where((lo <= x) & (x <= hi), flat, -np.inf)
                 others.append(("made flat", LogUniform(lo, hi), flat))
         for change, other, terms in others:
-            if np.isfinite(log_weights := terms.reshape(len(x), -1).sum(axis=1)).mean() > 0.1:
+            log_weights = terms.reshape(len(x), -1).sum(axis=1)
+            if np.isfinite(log_weights).mean() > 0.1:
                 yield name, change, other, log_weights

@@ -10,7 +10,8 @@ from mechfit.language.model import Model
 
 
 def describe(model: Model) -> str:
-    record, sections = model.record, {}
+    record = model.record
+    sections = {}
     if model.example or record is Record:
         problem = as_stated(model, None, settings=None, priors=None).problem
         title = "Parameters" + (
@@ -31,7 +32,7 @@ def describe(model: Model) -> str:
         [name, "", "", about] for name, about in record.reader_settings.items() if record is not Record
     ]
     settings += [[name, "a file", "optional", control.about] for name, control in model.controls.items()]
-    sections["Settings (--set NAME=VALUE)"] = settings
+    sections["Settings"] = settings
     parts = [
         model.about,
         *(f"{title}\n{textwrap.indent(columns(rows), '  ')}" for title, rows in sections.items() if rows),

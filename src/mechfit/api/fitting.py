@@ -107,7 +107,8 @@ def fit(
         energy,
         bool(frequentist),
     )
-    request.grid, request.after = {name: [*map(repr, tried)] for name, tried in grid.items()}, place
+    request.grid = {name: [*map(repr, tried)] for name, tried in grid.items()}
+    request.after = place
     with listening(progress, cancel), executor.opened(scheduler, checkpoints) as tasks:
         announce("Reading the model and the data")
         earlier = stored(after) if after else None

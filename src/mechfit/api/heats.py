@@ -18,12 +18,14 @@ def heats(path: str | Path, *, settings: Mapping[str, object] | None = None) -> 
 
     What a fit would report about the file is issued as warnings.
     """
-    given, read = {name: str(value) for name, value in (settings or {}).items()}, formats.read
+    given = {name: str(value) for name, value in (settings or {}).items()}
+    read = formats.read
     if given.keys() - {*formats.CONDITIONS, *formats.SETTINGS} or registry.readers_of(Path(path)):
         from mechfit.instruments.itc.titration import Titration
 
         known = [*Titration.units("condition"), *Titration.reader_settings]
-        if stray := [name for name in given if name not in known]:
+        stray = [name for name in given if name not in known]
+        if stray:
             raise unknown("setting", stray[0], known)
         read = functools.partial(registry.read, Titration)
     try:

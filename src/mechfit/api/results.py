@@ -125,7 +125,8 @@ def load(path: str | Path) -> Any:
 
 
 def _opened(path: str | Path) -> _Judged:
-    if isinstance(found := storage.read(path), str):
+    found = storage.read(path)
+    if isinstance(found, str):
         return Comparison(json.loads(found))
     return (
         Result(found)
@@ -136,7 +137,8 @@ def _opened(path: str | Path) -> _Judged:
 
 def stored(fit: Result | str | Path) -> StoredFit:
     result = _opened(fit) if isinstance(fit, str | Path) else fit
-    if not isinstance(summary := getattr(result, "_record", None), Summary):
+    summary = getattr(result, "_record", None)
+    if not isinstance(summary, Summary):
         raise InputError(
             f"{fit if isinstance(fit, str | Path) else 'This'} is not a fit. Give the result of one."
         )

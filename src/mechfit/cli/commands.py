@@ -29,7 +29,10 @@ if TYPE_CHECKING:
 
 type _Saved = mechfit.Result | mechfit.Comparison | mechfit.Assessment
 
-_BAD_INPUT, _FAILED, _INTERRUPTED, _PIPE_CLOSED = 2, 3, 130, 141
+_BAD_INPUT = 2
+_FAILED = 3
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
 _PATHS = "model models data like study file files fits result after simulated_by"
 _AS_THEY_ARE = (
     "seed chains ess budget energy after simulations simulated_by confirm scheduler device thorough "
@@ -68,7 +71,8 @@ def _caching(command: str) -> contextlib.AbstractContextManager:
 def _expand_wildcards(given: dict[str, Any]) -> None:
     """The shells of Windows leave this to the program."""
     for name in _PATHS.split():
-        if isinstance(value := given.get(name), list):
+        value = given.get(name)
+        if isinstance(value, list):
             given[name] = [path for pattern in value for path in shell.matches(pattern)]
         elif value:
             given[name] = type(value)(shell.match(str(value)))
@@ -127,7 +131,8 @@ def _written(
     figures = getattr(arguments, "figures", None)
     folders.check(out, files, figures)
     _spare_inputs(arguments, [out / name for name in files])
-    if (result := make(out / output.CHECKPOINTS)) is None:
+    result = make(out / output.CHECKPOINTS)
+    if result is None:
         return _FAILED
     result.save(out, report=not arguments.no_report)
     if figures:
@@ -276,7 +281,8 @@ def _compare(arguments: Namespace, keywords: dict[str, Any]) -> int:
         }
         for name, result in results.items():
             result.save(out / name, report=not arguments.no_report)
-        if failed := [name for name, result in results.items() if result.verdict == "fail"]:
+        failed = [name for name, result in results.items() if result.verdict == "fail"]
+        if failed:
             print(
                 f"mechfit: the fit of {failed[0]} failed, so nothing was compared. See {out / failed[0]}.",
                 file=sys.stderr,
@@ -300,11 +306,12 @@ def _simulate(arguments: Namespace, keywords: dict[str, Any]) -> int:
     }
     record = mechfit.simulate(arguments.model, arguments.like, truth=truth, **keywords)
     numbers = record.numbers()
-    if conditions := [
+    conditions = [
         f"{n}={','.join(f'{v:.10g}' for v in numbers[n].ravel())}{unit}"
         for n, unit in record.units("condition").items()
         if n in numbers
-    ]:
+    ]
+    if conditions:
         flags = shell.joined(word for each in conditions for word in ("--set", each))
         print(f"mechfit: to fit this table, add {flags}", file=sys.stderr)
     shell.print_table(of_columns(numbers, record.units("column")))
@@ -322,7 +329,8 @@ def _calibrate(arguments: Namespace, keywords: dict[str, Any]) -> int:
 
 
 def _design(arguments: Namespace, keywords: dict[str, Any]) -> int:
-    model, alternatives = _model(arguments.model), dict[frozenset[str], list[dict[str, str]]]()
+    model = _model(arguments.model)
+    alternatives: dict[frozenset[str], list[dict[str, str]]] = {}
     for text in arguments.tried or ():
         settings = _pairs("--try", re.split(r"\s+(?=\w+=)", text.strip()))
         alternatives.setdefault(frozenset(settings), []).append(settings)

@@ -11,9 +11,12 @@ from numpy.typing import ArrayLike
 from mechfit.reporting import ticks
 from mechfit.reporting.shapes import FONT_SIZE, GREY, INK, Box, Drawing, Mark, Text, width
 
-DASHED, DOTTED = (4.5, 2.0), (1.0, 1.6)
+DASHED = (4.5, 2.0)
+DOTTED = (1.0, 1.6)
 
-_TICK, _GAP, _FRAME = 3.5, 3.5, 0.8  # points
+_TICK = 3.5
+_GAP = 3.5
+_FRAME = 0.8  # points
 _MIDDLE = 0.36 * FONT_SIZE  # of a digit, above its baseline
 _LEADING = 1.15 * FONT_SIZE
 _MARGIN = 0.05  # of the data's range, on each side
@@ -94,7 +97,8 @@ class Axes:
         self._marks.append((Mark(kind, points, colour, size, clip=self.box, **style), label))
 
     def limits(self, along: Literal["x", "y"]) -> tuple[float, float]:
-        if (stated := getattr(self, along).limits) and np.isfinite(stated).all() and stated[0] != stated[1]:
+        stated = getattr(self, along).limits
+        if stated and np.isfinite(stated).all() and stated[0] != stated[1]:
             return stated
         values = np.concatenate([[], *(mark.points[:, "xy".index(along)] for mark, _ in self._marks)])
         values = np.clip(values[np.isfinite(values)], -1e300, 1e300)
@@ -103,7 +107,8 @@ class Axes:
         return lo - margin, hi + margin
 
     def shapes(self) -> Iterator[Mark | Text]:
-        (left, top, right, bottom), ends = self.box, np.array([self.limits("x"), self.limits("y")]).T
+        left, top, right, bottom = self.box
+        ends = np.array([self.limits("x"), self.limits("y")]).T
 
         def placed(points: Any) -> np.ndarray:
             shares = np.clip((points - ends[0]) / (ends[1] - ends[0]), -_FAR, _FAR)
@@ -124,9 +129,8 @@ class Axes:
 
     def _below(self, labels: dict[float, str]) -> Iterator[Mark | Text]:
         left, _, right, bottom = self.box
-        rules = [(left, bottom, right, bottom)] * self.x.line + [
-            (x, bottom, x, bottom + _TICK) for x in labels
-        ]
+        rules = [(left, bottom, right, bottom)] if self.x.line else []
+        rules += [(x, bottom, x, bottom + _TICK) for x in labels]
         yield Mark("bars", np.reshape(rules, (-1, 2)), GREY, _FRAME)
         y = bottom + _TICK + _GAP + 2 * _MIDDLE
         texts = [
@@ -142,7 +146,8 @@ class Axes:
     def _beside(self, labels: dict[float, str]) -> Iterator[Mark | Text]:
         left, top, _, bottom = self.box
         tick = 0 if self.y.names else _TICK
-        rules = [(left, top, left, bottom)] * self.y.line + [(left - tick, y, left, y) for y in labels]
+        rules = [(left, top, left, bottom)] if self.y.line else []
+        rules += [(left - tick, y, left, y) for y in labels]
         yield Mark("bars", np.reshape(rules, (-1, 2)), GREY, _FRAME)
         labels = labels if self.y.numbered else {}
         yield from (Text(text, left - tick - _GAP, y + _MIDDLE, "right") for y, text in labels.items())
@@ -152,9 +157,11 @@ class Axes:
 
     def _key(self, marks: list[Mark]) -> Iterator[Mark | Text]:
         """Where it hides least. It has a frame, or a marker in it would pass for a measurement."""
-        entries, row = [(mark, label) for mark, label in self._marks if label], 1.4 * FONT_SIZE
+        entries = [(mark, label) for mark, label in self._marks if label]
+        row = 1.4 * FONT_SIZE
         size = np.array([31 + max(width(label) for _, label in entries), row * len(entries) + 4])
-        first, last = np.add(self.box[:2], 4), np.subtract(self.box[2:], 4) - size
+        first = np.add(self.box[:2], 4)
+        last = np.subtract(self.box[2:], 4) - size
         shares: list[tuple[float, float]] = [
             (1, 0),
             (0, 0),

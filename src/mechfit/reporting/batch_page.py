@@ -10,13 +10,16 @@ import xarray as xr
 from mechfit.data.layout import by_headline
 from mechfit.data.units import in_energy
 from mechfit.errors import listed
+from mechfit.keys import Key
 from mechfit.reporting import data_figures, text
 from mechfit.reporting.canvas import Picture, render
 from mechfit.reporting.tables import as_csv, headings, numbers
+from mechfit.reporting.wording import labels_of
 from mechfit.results.common import Note
 from mechfit.results.fit import Energy, Parameter, Summary
 
-_MOST_COLUMNS, _MOST_MODES = 6, 4
+_MOST_COLUMNS = 6
+_MOST_MODES = 4
 
 
 @dataclass
@@ -34,17 +37,17 @@ type Rows = Mapping[str, Row]
 
 def row(summary: Summary, tree: xr.DataTree) -> Row:
     """A control's quantities are left out, and the experiment's own lose its name."""
-    shown, name = summary.parameters, next(iter(summary.experiments))
-    controls = tuple(f"[{other}]" for other, each in summary.experiments.items() if each.control)
-    alone = f"[{name}]" * (len(controls) == len(summary.experiments) - 1)
-    parameters = {
-        key.removesuffix(alone): shown[key]
-        for key in by_headline(text.ordered(shown), summary.model.headline)
-        if not key.endswith(controls)
-    }
+    name = next(iter(summary.experiments))
+    controls = [other for other, each in summary.experiments.items() if each.control]
+    is_alone = len(controls) == len(summary.experiments) - 1
+    parameters = {}
+    for key in map(Key, by_headline(text.ordered(summary.parameters), summary.model.headline)):
+        if key.label not in controls:
+            parameters[key.name if is_alone and key.label == name else str(key)] = summary.parameters[key]
     found = Row(summary.verdict, summary.findings, parameters)
     for curve in tree["fitted"].children.values() if "fitted" in tree else ():
-        if not found.picture and (own := np.asarray(curve["experiment"]) == 0).any():
+        own = np.asarray(curve["experiment"]) == 0
+        if own.any() and not found.picture:
             found.picture = data_figures.thumbnail(curve.to_dataset().isel(point=own), name)
     return found
 
@@ -52,7 +55,7 @@ def row(summary: Summary, tree: xr.DataTree) -> Row:
 def page(model: str, rows: Rows, thorough: bool, energy: Energy) -> str:
     counts = Counter(each.verdict for each in rows.values())
     columns = {
-        name: each.label.partition("[")[0] if "[" not in name else name
+        name: name if Key(name).label else Key(each.label).name
         for row in rows.values()
         for name, each in row.parameters.items()
         if each.kind != "nuisance"
@@ -70,7 +73,7 @@ def page(model: str, rows: Rows, thorough: bool, energy: Energy) -> str:
         statement=f"Of {len(rows)} files, {listed(f'{counts[k]} {how}' for k, how in said if counts[k])}.",
         rows=rows,
         columns=list(columns.items())[:_MOST_COLUMNS],
-        labels={name: each.label for row in rows.values() for name, each in row.parameters.items()},
+        labels=labels_of({name: each for row in rows.values() for name, each in row.parameters.items()}),
         thorough=thorough,
         energy=energy,
     )

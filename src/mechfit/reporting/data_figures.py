@@ -24,8 +24,8 @@ def fit(curve: xr.Dataset, name: str, experiment: str, refits: Mapping[str, xr.D
     repeats = np.where(limited, np.nan, curve["predictive"].values)
     plots = [(top, 0 * value), (bottom, centre[1])]
     for (axes, base), (at, on) in itertools.product(plots, enumerate(_strands(curve, x, centre[1]))):
-        _band(axes, x[on], (repeats - base)[:, on], 0.15, "95% of repeats" * (not at))
-        _band(axes, x[on], (centre - base)[:, on], 0.35, "95% for the curve" * (not at))
+        _band(axes, x[on], (repeats - base)[:, on], 0.15, "" if at else "95% of repeats")
+        _band(axes, x[on], (centre - base)[:, on], 0.35, "" if at else "95% for the curve")
         if _is_curve(x[on]):
             across, line = _broken(x[on], (centre[1] - base)[on])
             axes.line(across, line, BLUE, 1)
@@ -48,10 +48,12 @@ def fit(curve: xr.Dataset, name: str, experiment: str, refits: Mapping[str, xr.D
 def compared(curves: Curves, models: list[str]) -> Picture:
     top = Axes(box(0.73, 0.2, 4.76, 2.22), Axis(numbered=False), Axis(curves.y_label, room=26), key=True)
     bottom = Axes(box(0.73, 2.63, 4.76, 0.89), Axis(curves.x_label), Axis("residual", room=26))
-    top.dots(curves.x, curves.measured, INK, size := 4 if len(curves.x) < 150 else 2)
+    size = 4 if len(curves.x) < 150 else 2
+    top.dots(curves.x, curves.measured, INK, size)
     bottom.horizontal(0, GREY, 0.5)
     for at, (colour, model) in enumerate(zip(RUNS, models, strict=False)):
-        if line := curves.fits.get(model):
+        line = curves.fits.get(model)
+        if line:
             top.line(curves.x, line, colour, dashes=DASHED if at else (), label=shortened(model))
             bottom.dots(curves.x, np.subtract(curves.measured, line), colour, size, hollow=bool(at))
     return picture((5.6, 4), [top, bottom], "Each model's fit, and its residuals", curves.experiment)
@@ -112,7 +114,8 @@ def _band(axes: Axes, x: np.ndarray, band: np.ndarray, alpha: float, label: str,
 
 
 def _points(axes: Axes, curve: xr.Dataset, x: np.ndarray, y: np.ndarray) -> None:
-    used, outlier = curve["used"].values, curve["outlier"].values
+    used = curve["used"].values
+    outlier = curve["outlier"].values
     size = 4.5 if len(x) < 150 else 2.5
     side = used * ~outlier * curve.get("censored", 0 * curve["value"]).values
     for which, marker, colour, hollow, label in [

@@ -5,35 +5,39 @@ from collections.abc import Sequence
 
 import contourpy
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from mechfit.reporting.axes import DOTTED, Axes, Axis, box
 from mechfit.reporting.canvas import SMALL, Picture, picture, small
 from mechfit.reporting.quantities import Quantity, spans_decades
 from mechfit.reporting.shapes import BLUE, GREY, ORANGE, RUNS
-from mechfit.reporting.smoothing import smoothed
 
-_CORNER_DRAWS, _LEAST_DOTS = 3000, 100
+_CORNER_DRAWS = 3000
+_LEAST_DOTS = 100
 _PAIR_BINS = 90
 
 
 def corner(quantities: Sequence[Quantity], modes: np.ndarray) -> Picture:
     """`modes` gives each draw's. Those beyond the colours are grey, and have no number."""
     parts = [(modes == at, RUNS[at] if at < len(RUNS) else GREY) for at in range(modes.max() + 1)]
-    count, step = len(quantities), -(-quantities[0].draws.size // _CORNER_DRAWS)
+    count = len(quantities)
+    step = -(-quantities[0].draws.size // _CORNER_DRAWS)
     side = max(4.0, 1.25 * count + 1)
-    pitch, grid = (side - 0.8) / (count - 0.1), []
+    pitch = (side - 0.8) / (count - 0.1)
+    grid = []
     for (column, across), (row, up) in itertools.combinations_with_replacement(enumerate(quantities), 2):
         x = Axis(across.axis, steps=4, slanted=True, room=30) if row == count - 1 else Axis(steps=0)
         y = Axis(up.axis, steps=4, room=30) if column == 0 < row else Axis(steps=0, line=column < row)
         x.crowded = y.crowded = True
-        x.limits, y.limits = across.limits, up.limits if column < row else (0, 1.05)
-        grid.append(
-            axes := Axes(box(0.75 + column * pitch, 0.05 + row * pitch, 0.9 * pitch, 0.9 * pitch), x, y)
-        )
+        x.limits = across.limits
+        y.limits = up.limits if column < row else (0, 1.05)
+        axes = Axes(box(0.75 + column * pitch, 0.05 + row * pitch, 0.9 * pitch, 0.9 * pitch), x, y)
+        grid.append(axes)
         for at, (own, colour) in enumerate(parts):
             # A small mode gets more of its draws, and a narrow one a mark, or neither would show.
             stride = max(1, min(step, own.sum() // _LEAST_DOTS))
-            xs, ys = across.draws[own], up.draws[own]
+            xs = across.draws[own]
+            ys = up.draws[own]
             if column < row:
                 axes.dots(xs[::stride], ys[::stride], colour, 1.7, alpha=0.12)
             else:
@@ -51,9 +55,14 @@ def corner(quantities: Sequence[Quantity], modes: np.ndarray) -> Picture:
 
 def prior_and_posterior(quantity: Quantity) -> Picture:
     axes = small(quantity.axis)
-    prior, draws, truth = quantity.prior[np.isfinite(quantity.prior)], quantity.draws.ravel(), quantity.truth
-    if logarithmic := spans_decades(prior) and min(draws.min(), truth or 1) > 0:
-        prior, draws, truth = np.log10(prior), np.log10(draws), truth and np.log10(truth)
+    prior = quantity.prior[np.isfinite(quantity.prior)]
+    draws = quantity.draws.ravel()
+    truth = quantity.truth
+    logarithmic = spans_decades(prior) and min(draws.min(), truth or 1) > 0
+    if logarithmic:
+        prior = np.log10(prior)
+        draws = np.log10(draws)
+        truth = truth and np.log10(truth)
         axes.x.scale = "log10"
     ends = np.concatenate([np.quantile(each, [0.002, 0.998]) for each in (prior, draws)])
     limits = ends.min() - 0.03 * np.ptp(ends), ends.max() + 0.03 * np.ptp(ends)
@@ -62,11 +71,14 @@ def prior_and_posterior(quantity: Quantity) -> Picture:
     _hill(axes, draws, (own[0], own[1] + 1e-9 * np.ptp(ends)), BLUE, 0.7, outline=0.8)
     if truth is not None:
         axes.vertical(truth, ORANGE, dashes=DOTTED)
-    axes.x.limits, axes.y.limits = limits, (0, 1.05)
+    axes.x.limits = limits
+    axes.y.limits = (0, 1.05)
     share = np.ptp(np.quantile(draws, [0.025, 0.975])) / max(
         np.ptp(np.quantile(prior, [0.025, 0.975])), 1e-300
     )
-    note = f"{float(f'{100 * share:.2g}'):g}% of the prior's width" + ", on a log scale" * bool(logarithmic)
+    note = f"{float(f'{100 * share:.2g}'):g}% of the prior's width"
+    if logarithmic:
+        note += ", on a log scale"
     return picture(SMALL, [axes], f"Prior and posterior of {quantity.label}", note)
 
 
@@ -74,7 +86,8 @@ def runs(quantity: Quantity) -> Picture:
     axes = small(quantity.axis)
     for colour, chain in zip(itertools.cycle(RUNS), quantity.draws):
         axes.line(*_density(chain, quantity.limits, to_peak=False), colour, 1)
-    axes.x.limits, axes.y.limits = quantity.limits, (0, axes.limits("y")[1])
+    axes.x.limits = quantity.limits
+    axes.y.limits = (0, axes.limits("y")[1])
     return picture(SMALL, [axes], f"The posterior of {quantity.label} from each independent run")
 
 
@@ -93,7 +106,7 @@ def _pair(across: Quantity, up: Quantity) -> Picture:
     middles = [lo + (hi - lo) * (np.arange(_PAIR_BINS) + 0.5) / _PAIR_BINS for lo, hi in limits]
     smoothing = 2 * np.clip(6000 * len(up.draws) / max(min(across.ess, up.ess), 1), 1, 9) ** 0.5
     for colour, x, y in zip(itertools.cycle(RUNS), across.draws, up.draws):
-        counts = smoothed(np.histogram2d(x, y, _PAIR_BINS, limits)[0], smoothing, reflect=False)
+        counts = gaussian_filter(np.histogram2d(x, y, _PAIR_BINS, limits)[0], smoothing, mode="constant")
         heights = np.sort(counts.ravel())
         levels = np.unique(
             heights[np.searchsorted(np.cumsum(heights), np.array([0.05, 0.5]) * heights.sum() * 0.999)]
@@ -115,8 +128,9 @@ def _density(
     draws: np.ndarray, limits: tuple[float, float], *, to_peak: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
     """A smoothed histogram that ends where the draws end, so a bound stays a cliff."""
-    lo, hi = max(limits[0], draws.min()), min(limits[1], draws.max())
+    lo = max(limits[0], draws.min())
+    hi = min(limits[1], draws.max())
     counts, edges = np.histogram(draws, 160, (lo, hi) if lo < hi else limits)
     width = 0.7 * np.ptp(np.quantile(draws, [0.25, 0.75])) * draws.size**-0.2 / (edges[1] - edges[0])
-    heights = smoothed(counts / (edges[1] - edges[0]), float(np.clip(width, 0.7, 6)))
+    heights = gaussian_filter(counts / (edges[1] - edges[0]), float(np.clip(width, 0.7, 6)))
     return (edges[1:] + edges[:-1]) / 2, heights / (heights.max() or 1 if to_peak else 1)

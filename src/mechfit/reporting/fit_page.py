@@ -8,12 +8,14 @@ from msgspec import structs
 
 from mechfit.data.layout import by_headline
 from mechfit.data.units import in_energy, pretty, readable
+from mechfit.keys import Key
 from mechfit.reporting import (
     data_figures,
     draw_figures,
     methods,
     panel_figures,
     range_figures,
+    repeating,
     results_table,
     slider,
     study_figures,
@@ -29,11 +31,14 @@ from mechfit.results import storage
 from mechfit.results.common import Interval, as_json, decoded
 from mechfit.results.fit import Alone, Parameter, Share, Summary
 
-_MOST_PANELS, _MOST_IN_A_CORNER, _MOST_SWEPT, _MOST_EXPERIMENTS = 12, 8, 4, 24
+_MOST_PANELS = 12
+_MOST_IN_A_CORNER = 8
+_MOST_SWEPT = 4
+_MOST_EXPERIMENTS = 24
 
 
 class Row(NamedTuple):
-    name: str
+    name: Key
     label: str
     of: Parameter
     unit: str
@@ -63,12 +68,13 @@ def _drawn(summary: Summary, tree: xr.DataTree) -> Drawn:
     }
     headline = [measured[name] for name in by_headline(measured, summary.model.headline)[:_MOST_SWEPT]]
     if swept is not None:  # which has them from fewer draws
-        stated = [[(each := summary.parameters[name]).low, each.median, each.high] for name in varied]
+        stated = [[each.low, each.median, each.high] for each in map(summary.parameters.__getitem__, varied)]
         swept["stated"] = swept["stated"].copy(data=stated)
     cornered = sorted(unknowns, key=lambda each: not each.divided)[:_MOST_IN_A_CORNER]
     with np.errstate(all="ignore"):
         fits, foreseen = data_pictures(summary, tree)
-        energy, shown = summary.request.energy, list(summary.experiments)[:_MOST_EXPERIMENTS]
+        energy = summary.request.energy
+        shown = list(summary.experiments)[:_MOST_EXPERIMENTS]
         panels = panel_figures.stored(tree, only=shown, energy=energy)
         frames = None if swept is None else slider.frames(swept, headline)
         pictures = {
@@ -97,9 +103,10 @@ def _drawn(summary: Summary, tree: xr.DataTree) -> Drawn:
 
 def _alone(summary: Summary) -> list[tuple[str, Interval, dict[str, Share]]]:
     """Each quantity that instruments share: its label, the joint answer, and theirs."""
-    if not (section := summary.sections.get("alone")) or not section.data:
+    section = summary.sections.get("alone")
+    if not section or not section.data:
         return []
-    joint = {key.partition("[")[0]: each for key, each in summary.parameters.items()} | summary.parameters
+    joint = {Key(key).name: each for key, each in summary.parameters.items()} | summary.parameters
     return [
         (joint[name].label if name in summary.parameters else name, joint[name], shares)
         for name, shares in decoded(as_json(section.data), Alone).quantities.items()
@@ -112,8 +119,10 @@ def every_picture(summary: Summary, tree: xr.DataTree) -> list[Picture]:
 
 
 def page(summary: Summary, tree: xr.DataTree) -> str:
-    rows, drawn = _rows(summary), _drawn(summary, tree)
-    (shared, each_experiment), energy = _arranged(summary, rows), summary.request.energy
+    rows = _rows(summary)
+    drawn = _drawn(summary, tree)
+    shared, each_experiment = _arranged(summary, rows)
+    energy = summary.request.energy
     return render(
         "fit.html",
         s=summary,
@@ -138,9 +147,8 @@ def page(summary: Summary, tree: xr.DataTree) -> str:
             )
             for label, joint, shares in _alone(summary)
         ],
-        labels={
-            name.partition("[")[0]: each.label.partition("[")[0] for name, each in summary.parameters.items()
-        },
+        labels=wording.labels_of(summary.parameters),
+        command=repeating.command(summary),
         links=_links(summary, drawn),
         most_modes=len(RUNS),
         mode_colours=RUNS,
@@ -162,40 +170,42 @@ def _links(summary: Summary, drawn: Drawn) -> dict[str, str]:
         "runs": "runs",
         "alone": "alone",
     }
-    present = {place for place, name in figures.items() if drawn.pictures[name]} | {
-        "panels" * bool(drawn.panels)
-    }
-    own = [
-        check
-        for name in ("model_checks", "refits")
-        if (of := summary.sections.get(name))
-        for check in of.checks
-    ]
+    present = {place for place, name in figures.items() if drawn.pictures[name]}
+    if drawn.panels:
+        present.add("panels")
+    sections = [summary.sections[name] for name in ("model_checks", "refits") if name in summary.sections]
+    own = {check for section in sections for check in section.checks}
     places = {each.check: wording.place(each.check, each.check in own) for each in summary.findings}
     return {check: place for check, place in places.items() if place in present}
 
 
 def _rows(summary: Summary) -> list[Row]:
     """A refit's numbers are shown in the main fit's unit."""
-    everything, energy, rows = dict(summary.parameters), summary.request.energy, []
+    everything = dict(summary.parameters)
+    energy = summary.request.energy
+    rows = []
     for refit in summary.refits:
         everything = refit.parameters | everything
     fits = [summary.parameters, *(refit.parameters for refit in summary.refits if refit.sound)]
     for name in text.ordered(summary.parameters | everything):
-        scale = Scale.of(each := everything[name], energy)
+        each = everything[name]
+        scale = Scale.of(each, energy)
         cells = [estimate(fit[name], energy, like=scale) if name in fit else ("", "") for fit in fits]
         prior = minus(text.prior(each.prior))
         prior += f" {pretty(each.unit)}" if "(" in prior and each.unit else ""
         truth = "" if each.truth is None else scale.number(each.truth)
-        rows.append(Row(name, each.label, each, scale.unit, cells, prior, truth))
+        rows.append(Row(Key(name), each.label, each, scale.unit, cells, prior, truth))
     return rows
 
 
 def _arranged(summary: Summary, rows: list[Row]) -> tuple[list[Row], dict[str, dict[str, Row]]]:
     """The main table's rows and, from three experiments on, a table of what each has for itself."""
-    names, shared, own = text.merged(summary), dict[str, Row](), dict[str, dict[str, Row]]()
+    names = text.merged(summary)
+    shared: dict[str, Row] = {}
+    own: dict[str, dict[str, Row]] = {}
     for row in rows:
-        stem, _, experiment = row.name.removesuffix("]").partition("[")
+        stem = row.name.name
+        experiment = row.name.label
         plain = row._replace(label=row.label.removesuffix(f"[{experiment}]"))
         apart = len(summary.experiments) > 2 and experiment in summary.experiments and row.cells[0][0]
         if names.get(row.name, row.name) != row.name:
@@ -223,7 +233,9 @@ def data_pictures(summary: Summary, tree: xr.DataTree) -> tuple[list[Picture], l
         }
         return own.assign(measured).assign_attrs(unit=unit)
 
-    fits, foreseen, several = [], [], len(summary.experiments) > 1
+    fits = []
+    foreseen = []
+    several = len(summary.experiments) > 1
     for index, experiment in enumerate(list(summary.experiments)[:_MOST_EXPERIMENTS]):
         for name in tree["fitted"].children if "fitted" in tree else ():
             own = curve(f"fitted/{name}", index)

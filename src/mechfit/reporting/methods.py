@@ -22,12 +22,15 @@ def written(summary: Summary) -> tuple[str, list[str]]:
 
 
 def _of_sampling(summary: Summary) -> list[Sentence]:
-    (main, *others), count, evidence = summary.backends, len(summary.experiments), summary.log_evidence
+    main, *others = summary.backends
+    count = len(summary.experiments)
+    evidence = summary.log_evidence
     names = listed(summary.models, 12)
     subject = f"models {names} were" if len(summary.models) > 1 else f"model {names} was"
+    jointly = f" jointly to {count} experiments" if count > 1 else ""
     found = [
         Sentence(
-            f"The {subject} fitted{f' jointly to {count} experiments' * (count > 1)} "
+            f"The {subject} fitted{jointly} "
             f"by Bayesian inference with mechfit {summary.versions['mechfit']}, under the priors in the "
             "table"
         ),

@@ -41,13 +41,13 @@ def stored(
 
 
 def _panel(shown: Panel, experiment: str, energy: str | None, width: float) -> Picture:
-    paper, top, stack = any(plot.role for plot in shown.plots), 0.08, list[Axes]()
+    paper = any(plot.role for plot in shown.plots)
+    top = 0.08
+    stack: list[Axes] = []
     width = COLUMN if paper else width
     for plot in shown.plots:
-        height, joined = (
-            _HEIGHTS[plot.role] if paper else 0.3 * width + 0.45,
-            plot.role == "residuals" and stack,
-        )
+        height = _HEIGHTS[plot.role] if paper else 0.3 * width + 0.45
+        joined = plot.role == "residuals" and stack
         top -= 0.43 * bool(joined)
         axes, factor = framed(plot, energy, top, width, height)
         for layer in plot.layers:
@@ -57,9 +57,11 @@ def _panel(shown: Panel, experiment: str, energy: str | None, width: float) -> P
         if len(x) and not plot.log_x and np.ptp(x) > 1.1 and np.allclose(x, np.round(x), atol=0.1):
             axes.x.scale = "whole"
         if joined:
-            stack[-1].x.label, stack[-1].x.numbered = "", False
+            stack[-1].x.label = ""
+            stack[-1].x.numbered = False
             reach = 1.1 * max(map(abs, axes.limits("y")))
-            axes.x.limits, axes.y.limits = stack[-1].limits("x"), (-reach, reach)
+            axes.x.limits = stack[-1].limits("x")
+            axes.y.limits = (-reach, reach)
             axes.horizontal(0, GREY, 0.5)
         stack.append(axes)
         top += height + 0.55
@@ -82,7 +84,8 @@ def colour_of(layer: Layer) -> str:
 
 
 def _draw(axes: Axes, layer: Layer, factor: float, size: float) -> None:
-    colour, label = colour_of(layer), layer.label
+    colour = colour_of(layer)
+    label = layer.label
     x, y, lo, hi = (np.asarray(each) for each in (layer.x, layer.y, layer.lo, layer.hi))
     if layer.kind == "line":
         axes.line(x, factor * y, colour, layer.weight or (0.6 if len(x) > 300 else 1.1), label=label)

@@ -71,9 +71,11 @@ def varying(summary: Summary, tree: xr.DataTree) -> list[Quantity]:
     for name in ordered(summary.parameters):
         each = summary.parameters[name]
         if each.ess_bulk is not None and np.isfinite(posterior[name]).all() and np.ptp(posterior[name]) > 0:
-            scale, truth = Scale.of(each, summary.request.energy), each.truth
+            scale = Scale.of(each, summary.request.energy)
+            truth = each.truth
             draws = scale.factor * posterior[name], scale.factor * prior[name].ravel()
-            named, truth = (name, each.kind, each.label), truth and truth * scale.factor
+            named = (name, each.kind, each.label)
+            truth = truth and truth * scale.factor
             found.append(
                 Quantity(*named, scale, *draws, truth, each.ess_bulk, each.disowned, bool(each.modes))
             )

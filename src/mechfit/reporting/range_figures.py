@@ -27,12 +27,15 @@ def sweep(swept: xr.Dataset, quantity: Quantity) -> Picture:
     logarithmic = quantity.logarithmic and stated[2] > 30 * stated[0] and not np.any(varied <= 0)
     moves = np.abs(np.log(varied / stated) if logarithmic else varied - stated)
     moves = moves[:, :: 2 if quantity.divided else 1].max(axis=1)
-    moves[np.char.endswith(own["change"].values.astype(str), "a little")] = np.nan  # those are for the slider
+    width = own["width"].values
+    moves[(width > 0.5) & (width < 2) & (width != 1)] = np.nan  # such small steps are for the slider
     rows = np.argsort(-moves)[: min(_ROWS, np.isfinite(moves).sum())]
     labels = [f"{shortened(str(own['target'].values[at]), 16)} {own['change'].values[at]}" for at in rows]
-    axes, intervals = _rows(["as stated", *labels], quantity.axis), np.array([stated, *varied[rows]])
+    axes = _rows(["as stated", *labels], quantity.axis)
+    intervals = np.array([stated, *varied[rows]])
     if logarithmic:
-        axes.x.scale, intervals = "log10", np.log10(intervals)
+        axes.x.scale = "log10"
+        intervals = np.log10(intervals)
     axes.spans(intervals[0, 0], intervals[0, 2], BLUE, alpha=0.1)
     for at, (lo, median, hi) in enumerate(intervals):
         axes.line([lo, hi], at, INK if at else BLUE)
@@ -42,16 +45,19 @@ def sweep(swept: xr.Dataset, quantity: Quantity) -> Picture:
 
 
 def alone(name: str, joint: Interval, shares: Mapping[str, Share], energy: Energy) -> Picture:
-    scale, rows = Scale.of(joint, energy), {shortened(n, 24): each.alone for n, each in shares.items()}
+    scale = Scale.of(joint, energy)
+    rows = {shortened(n, 24): each.alone for n, each in shares.items()}
     axes = _rows([*rows, "together"], scale.axis(name))
     intervals = scale.factor * np.array(
         [[each.low, each.median, each.high] for each in (*rows.values(), joint)]
     )
     if intervals.min() > 0 and intervals.max() > 8 * intervals.min():
-        axes.x.scale, intervals = "log10", np.log10(intervals)
+        axes.x.scale = "log10"
+        intervals = np.log10(intervals)
     axes.spans(intervals[-1, 0], intervals[-1, 2], BLUE, alpha=0.1)
     for at, (lo, median, hi) in enumerate(intervals):
-        axes.line([lo, hi], at, colour := INK if at < len(rows) else BLUE)
+        colour = INK if at < len(rows) else BLUE
+        axes.line([lo, hi], at, colour)
         axes.dots(median, at, colour, 5)
     return picture(_OF_ROWS, [axes], f"{name} by each instrument alone")
 
@@ -60,16 +66,15 @@ def both_views(quantities: list[Quantity], summary: Summary, profiles: xr.Datase
     """A dotted line runs to the edge where a profile does not close."""
     assert summary.frequentist
     shown = [each for each in quantities if each.name in profiles["quantity"]]
-    across, grid = min(max(len(shown), 1), 2), []
+    across = min(max(len(shown), 1), 2)
+    grid = []
     for place, each in enumerate(shown):
         down, along = divmod(place, across)
         views = Axis(limits=(2.6, -0.6), names=_VIEWS, numbered=not along, line=False)
-        grid.append(
-            axes := Axes(
-                box(1.15 + 3.2 * along, 0.05 + 1.35 * down, 3, 0.85), Axis(each.axis, steps=4), views
-            )
-        )
-        own, stated = summary.frequentist.parameters[each.name], summary.parameters[each.name]
+        axes = Axes(box(1.15 + 3.2 * along, 0.05 + 1.35 * down, 3, 0.85), Axis(each.axis, steps=4), views)
+        grid.append(axes)
+        own = summary.frequentist.parameters[each.name]
+        stated = summary.parameters[each.name]
         reach = profiles["value"].sel(quantity=each.name).values[[0, -1]]
         rows: list[tuple[Sequence[float | None] | None, float]] = [
             ([stated.low, stated.high], stated.median),
@@ -88,7 +93,9 @@ def both_views(quantities: list[Quantity], summary: Summary, profiles: xr.Datase
 
 
 def bayes_factor(name: str, summary: Comparison) -> Picture:
-    model, best, decisive = summary.models[name], summary.best, summary.decisive
+    model = summary.models[name]
+    best = summary.best
+    decisive = summary.decisive
     moved = sorted(model.sensitivity, key=lambda each: -abs(each.log_bayes_factor - model.log_bayes_factor))[
         :_ROWS
     ]
@@ -106,7 +113,8 @@ def bayes_factor(name: str, summary: Comparison) -> Picture:
 def probabilities(summary: Comparison) -> Picture:
     models = [*summary.models.items()][:_ROWS]
     axes = _rows([shortened(name, 26) for name, _ in models], "probability (%)")
-    axes.box, axes.x.limits = box(1.8, 0.05, 2.57, 0.3 * len(models)), (0, 100)
+    axes.box = box(1.8, 0.05, 2.57, 0.3 * len(models))
+    axes.x.limits = (0, 100)
     for at, (colour, (_, each)) in enumerate(zip((*RUNS, GREY), models, strict=False)):
         axes.band([0, 100 * each.probability], at - 0.3, at + 0.3, colour, 0.8)
     return picture((_OF_ROWS[0], 0.3 * len(models) + 0.5), [axes], "The probability of each model")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mechfit.data.units import in_energy
+from mechfit.keys import Key
 from mechfit.reporting import tables
 from mechfit.reporting.rounding import Scale, direction, estimate
 from mechfit.results.common import Interval
@@ -15,6 +16,12 @@ from mechfit.results.fit import Contrast, Summary
 
 _MOST_CONTRASTS = 3
 _CAPTION = "Posterior medians, with 95% credible intervals in parentheses."
+
+
+class Words(NamedTuple):
+    median: str
+    interval: str
+    chance: str  # of a contrast's direction
 
 
 class Column(NamedTuple):
@@ -31,26 +38,31 @@ class Column(NamedTuple):
     def heading(self) -> str:
         return self.scale.axis(self.label)
 
-    def words(self, row: int) -> tuple[str, str, str]:
-        """The median, the interval and, of a contrast, the chance of its direction."""
-        if (each := self.cells[row]) is None:
-            return "", "", ""
-        return *estimate(each, like=self.scale), direction(each) if isinstance(each, Contrast) else ""
+    def words(self, row: int) -> Words:
+        each = self.cells[row]
+        if each is None:
+            return Words("", "", "")
+        return Words(*estimate(each, like=self.scale), direction(each) if isinstance(each, Contrast) else "")
+
+    def has_interval(self, row: int) -> bool:
+        each = self.cells[row]
+        return each is not None and not each.limit and not each.withheld
 
     def line(self, row: int) -> str:
         median, interval, _ = self.words(row)
-        each = self.cells[row]
-        return median if each is None or each.limit or each.withheld else f"{median} ({interval})"
+        return f"{median} ({interval})" if self.has_interval(row) else median
 
 
 def columns(summary: Summary) -> list[Column]:
-    rows, contrasts = summary.headline, summary.contrasts or {}
+    rows = summary.headline
+    contrasts = summary.contrasts or {}
     labels = {name: each.label for row in rows for name, each in row.quantities.items()}
     own = [_column(summary, n, label, [row.quantities.get(n) for row in rows]) for n, label in labels.items()]
     against = []
     for name, label in labels.items():
-        cells = [contrasts.get(f"{name}[{row.group}]") for row in rows]
-        if first := next(filter(None, cells), None):
+        cells = [contrasts.get(Key.of(name, row.group)) for row in rows]
+        first = next(filter(None, cells), None)
+        if first:
             difference = f"Δ{label}" if label[:1].isalpha() else f"Δ({label})"
             title = f"{label} fold change" if first.kind == "ratio" else difference
             against.append(_column(summary, f"{name} {first.kind}", title, [*cells]))
@@ -66,25 +78,30 @@ def _column(summary: Summary, name: str, label: str, cells: list[Interval | None
 
 def caption(summary: Summary) -> str:
     cells = [each for column in columns(summary) for each in column.cells if each]
-    sentences = [
-        _CAPTION,
-        f"Changes are against {summary.request.reference}; P is the probability of the direction shown."
-        * any(isinstance(each, Contrast) for each in cells),
-        "The sign > or < marks a bound." * any(each.limit for each in cells),
-        "Where experiments conflict, the median from each alone is given." * any(e.conflict for e in cells),
-        "A dash marks what the data do not measure." * any(each.withheld for each in cells),
-    ]
-    return " ".join(filter(None, sentences))
+    sentences = [_CAPTION]
+    if any(isinstance(each, Contrast) for each in cells):
+        reference = summary.request.reference
+        sentences.append(f"Changes are against {reference}; P is the probability of the direction shown.")
+    if any(each.limit for each in cells):
+        sentences.append("The sign > or < marks a bound.")
+    if any(each.conflict for each in cells):
+        sentences.append("Where experiments conflict, the median from each alone is given.")
+    if any(each.withheld for each in cells):
+        sentences.append("A dash marks what the data do not measure.")
+    return " ".join(sentences)
 
 
 def printed(summary: Summary, shown: list[Column] | None = None) -> list[list[str]]:
     """With its header."""
-    shown = shown or columns(summary)
-    rows = [["", "runs", *(h for c in shown for h in [c.heading, *["P"] * c.contrast])]]
-    for at, row in enumerate(summary.headline):
-        cells = (text for c in shown for text in [c.line(at), *[c.words(at)[2]] * c.contrast])
-        rows.append([row.title, str(len(row.experiments)), *cells])
-    return rows
+    header = ["", "runs"]
+    rows = [[row.title, str(len(row.experiments))] for row in summary.headline]
+    for column in shown or columns(summary):
+        header += [column.heading, "P"] if column.contrast else [column.heading]
+        for at, row in enumerate(rows):
+            row.append(column.line(at))
+            if column.contrast:
+                row.append(column.words(at).chance)
+    return [header, *rows]
 
 
 def _parts(summary: Summary, across: int) -> list[list[Column]]:
@@ -97,26 +114,24 @@ def in_parts(summary: Summary) -> list[list[list[str]]]:
     found = []
     for part in _parts(summary, 3):
         header, *rows = ([row[0], *row[2:]] for row in printed(summary, part))
-        header[0] = f"against {summary.request.reference}" * part[0].contrast
+        header[0] = f"against {summary.request.reference}" if part[0].contrast else ""
         found.append([header, *(row for row in rows if any(row[1:]))])
     return found
 
 
 def _numbers(summary: Summary) -> list[list[Any]]:
     """In the model's own units, so that the tables of two fits line up."""
-    header, rows = (
-        ["group", "runs"],
-        [list[Any]([row.title, len(row.experiments)]) for row in summary.headline],
-    )
+    header = ["group", "runs"]
+    rows: list[list[Any]] = [[row.title, len(row.experiments)] for row in summary.headline]
     for column in columns(summary):
         factor, unit = in_energy(next(filter(None, column.cells)).unit, summary.request.energy)
-        header += tables.headings(column.name, unit) + [f"{column.name} p_greater"] * column.contrast
+        header += tables.headings(column.name, unit)
         for row, each in zip(rows, column.cells, strict=True):
-            known = isinstance(each, Contrast) and not each.withheld
-            row += (
-                tables.numbers(each, factor)
-                + [getattr(each, "p_greater", 0) if known else None] * column.contrast
-            )
+            row += tables.numbers(each, factor)
+        if column.contrast:
+            header.append(f"{column.name} p_greater")
+            for row, each in zip(rows, column.cells, strict=True):
+                row.append(each.p_greater if isinstance(each, Contrast) and not each.withheld else None)
     return [[*header, "verdict"], *([*row, summary.verdict] for row in rows)]
 
 
@@ -125,7 +140,8 @@ def files(summary: Summary) -> dict[str, bytes]:
     if summary.verdict == "fail" or not summary.headline:
         return {}
     warnings = [f"Warning: {each.text}" for each in summary.findings if each.level == "warn"]
-    rows, numbers = printed(summary), _numbers(summary)
+    rows = printed(summary)
+    numbers = _numbers(summary)
     sheets = {"Table": [*rows, [], *([each] for each in (caption(summary), *warnings))], "Numbers": numbers}
     return {
         "results_table.csv": tables.for_excel(tables.as_csv(numbers)),
@@ -138,7 +154,8 @@ def _workbook(sheets: dict[str, list[list[Any]]]) -> bytes:
     from xlsxwriter import Workbook
 
     options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
-    with Workbook(file := io.BytesIO(), options) as book:
+    file = io.BytesIO()
+    with Workbook(file, options) as book:
         book.set_properties({"created": datetime.datetime(1980, 1, 1)})  # so that one fit gives one file
         for name, rows in sheets.items():
             sheet = book.add_worksheet(name)
@@ -163,16 +180,19 @@ def _latex(summary: Summary, warnings: list[str]) -> str:
         return unicode_to_latex(plain, replacement_latex_protection="braces-all", unknown_char_warning=False)
 
     def line(*cells: str) -> str:
-        return ("{}" + " & ".join(map(escaped, cells)) + " \\\\\n") * any(cells)
+        if not any(cells):
+            return ""
+        return "{}" + " & ".join(map(escaped, cells)) + " \\\\\n"
 
     def part(shown: list[Column]) -> str:
         text = line("", *(c.label for c in shown)) + line("", *(c.scale.unit for c in shown)) + "\\hline\n"
         for at, row in enumerate(summary.headline):
             medians, intervals, chances = zip(*(column.words(at) for column in shown), strict=True)
             below = (
-                f"({text})" if "(" in c.line(at) else "" for c, text in zip(shown, intervals, strict=True)
+                f"({text})" if c.has_interval(at) else "" for c, text in zip(shown, intervals, strict=True)
             )
-            text += line(row.title, *medians) * any(medians) + line("", *below)
+            if any(medians):
+                text += line(row.title, *medians) + line("", *below)
             text += line("", *(each and f"P {each}" for each in chances))
         return f"\\begin{{tabular}}{{l{'c' * len(shown)}}}\\hline\n{text}\\hline\\end{{tabular}}\n"
 

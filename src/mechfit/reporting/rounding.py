@@ -23,7 +23,9 @@ class Scale:
     @classmethod
     def of(cls, each: Interval, energy: Energy = None, like: "Scale | None" = None) -> "Scale":
         """In the unit of `like`, if that is given."""
-        lo, median, hi = each.low, each.median, each.high
+        lo = each.low
+        median = each.median
+        hi = each.high
         typical = each.limit.value if each.limit else median if lo * hi > 0 else max(abs(lo), abs(hi))
         converted, unit = units.in_energy(each.unit, energy)
         factor, unit = (1.0, unit) if converted != 1 else units.readable(typical, unit)
@@ -72,7 +74,9 @@ def estimate(each: Interval, energy: Energy = None, like: Scale | None = None) -
         places = [
             f"{within(each, part, scale)[0]} ({percent(part.share)})" for part in each.modes[:_MOST_MODES]
         ]
-        return f"{len(each.modes)} modes", " or ".join(places + ["others"] * (len(each.modes) > _MOST_MODES))
+        if len(each.modes) > _MOST_MODES:
+            places.append("others")
+        return f"{len(each.modes)} modes", " or ".join(places)
     return scale.number(each.median), scale.interval(each.low, each.high) or "fixed"
 
 
@@ -100,7 +104,11 @@ def with_error(value: float, error: float) -> str:
 
 
 def chance(probability: float) -> str:
-    return "> 99.9%" if probability > 0.999 else "< 0.1%" if probability < 0.001 else f"{probability:.1%}"
+    if probability > 0.999:
+        return "> 99.9%"
+    if probability < 0.001:
+        return "< 0.1%"
+    return f"{probability:.1%}"
 
 
 def direction(contrast: Contrast) -> str:
@@ -109,5 +117,7 @@ def direction(contrast: Contrast) -> str:
         return ""
     if not contrast.limit:
         return chance(max(contrast.p_greater, 1 - contrast.p_greater))
-    beyond = (contrast.limit.value > (contrast.kind == "ratio")) == (greater := contrast.limit.side == ">")
-    return chance(contrast.p_greater if greater else 1 - contrast.p_greater) if beyond else ""
+    no_change = 1 if contrast.kind == "ratio" else 0
+    if contrast.limit.side == ">":
+        return chance(contrast.p_greater) if contrast.limit.value > no_change else ""
+    return chance(1 - contrast.p_greater) if contrast.limit.value <= no_change else ""

@@ -14,7 +14,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-INK, BLUE, ORANGE, GREY = "#1d2733", "#1f6fb2", "#c8500f", "#8a939e"
+INK = "#1d2733"
+BLUE = "#1f6fb2"
+ORANGE = "#c8500f"
+GREY = "#8a939e"
 RUNS = ("#1f6fb2", "#e08a00", "#1a9a74", "#b5569b", "#6b6b6b", "#56b4e9")  # told apart by the colour-blind
 FONT_SIZE = 8.5
 
@@ -58,7 +61,8 @@ class Text:
     @property
     def ends(self) -> np.ndarray:
         """Its corners."""
-        length, (cos, sin) = width(self.text), (f(np.radians(self.turn)) for f in (np.cos, np.sin))
+        length = width(self.text)
+        cos, sin = (f(np.radians(self.turn)) for f in (np.cos, np.sin))
         start = -length * list(_ANCHORS).index(self.align) / 2
         corners = [(x, y * FONT_SIZE) for x in (start, start + length) for y in (-0.8, 0.25)]
         return np.array([(self.x + x * cos + y * sin, self.y - x * sin + y * cos) for x, y in corners])
@@ -71,7 +75,8 @@ class Drawing(NamedTuple):
 
 def width(text: str) -> float:
     """About that in DejaVu Sans, which is among the widest fonts that may show it."""
-    narrow, wide = sum(each in " .,:;'/()[]fijlrtI" for each in text), sum(each in "mwMW%−" for each in text)
+    narrow = sum(each in " .,:;'/()[]fijlrtI" for each in text)
+    wide = sum(each in "mwMW%−" for each in text)
     return FONT_SIZE * (0.64 * len(text) - 0.29 * narrow + 0.28 * wide)
 
 
@@ -103,7 +108,7 @@ def as_svg(drawing: Drawing) -> str:
 
 def _paths(mark: Mark) -> Iterator[str]:
     def path(steps: str, size: float, more: str = "") -> str:
-        faint = f' stroke-opacity="{mark.alpha}" fill-opacity="{mark.alpha}"' * (mark.alpha < 1)
+        faint = f' stroke-opacity="{mark.alpha}" fill-opacity="{mark.alpha}"' if mark.alpha < 1 else ""
         return f'<path d="{steps}" stroke-width="{_UNITS * size:g}"{faint}{more}/>'
 
     if mark.kind in ("line", "area"):
@@ -119,7 +124,8 @@ def _paths(mark: Mark) -> Iterator[str]:
     if mark.kind == "bars":
         yield path(_path("M%d %d %d %d", rows), mark.size)
     elif mark.kind == "o":
-        layers, cap = min(_LAYERS if mark.alpha < 1 else 1, len(rows)), ' stroke-linecap="round"'
+        layers = min(_LAYERS if mark.alpha < 1 else 1, len(rows))
+        cap = ' stroke-linecap="round"'
         yield from (path(_path("M%d %dh0", rows[at::layers]), mark.size, cap) for at in range(layers))
         if mark.hollow:
             yield path(_path("M%d %dh0", rows), mark.size - 2, f'{cap} stroke="white"')
@@ -172,7 +178,8 @@ def as_file(drawing: Drawing, format: str) -> bytes:
                 if isinstance(each, Mark) and each.clip:
                     corners = np.take(each.clip, [[0, 1], [2, 3]])
                     artist.set_clip_box(TransformedBbox(Bbox(corners), sheet.transData))
-        figure.savefig(file := io.BytesIO(), format=format, dpi=600, bbox_inches="tight", pad_inches=0)
+        file = io.BytesIO()
+        figure.savefig(file, format=format, dpi=600, bbox_inches="tight", pad_inches=0)
     return file.getvalue()
 
 
@@ -180,7 +187,8 @@ def _painted(sheet: Any, shape: Mark | Text) -> list[Any]:
     if isinstance(shape, Text):
         placed = {"ha": shape.align, "rotation": shape.turn, "rotation_mode": "anchor"}
         return [sheet.text(shape.x, shape.y, shape.text, color=shape.colour, size=FONT_SIZE, **placed)]
-    style, points = {"color": shape.colour, "alpha": shape.alpha}, shape.points
+    style = {"color": shape.colour, "alpha": shape.alpha}
+    points = shape.points
     if shape.kind == "area":
         return [sheet.fill(*each.T, linewidth=shape.size, **style)[0] for each in _pieces(points)]
     if shape.kind == "bars":
@@ -188,5 +196,6 @@ def _painted(sheet: Any, shape: Mark | Text) -> list[Any]:
     if shape.kind in ("line", "bars"):
         dashes = (0, [each / shape.size for each in shape.dashes]) if shape.dashes else "-"
         return sheet.plot(*points.T, linewidth=shape.size, linestyle=dashes, solid_capstyle="butt", **style)
-    edge, face = float(shape.alpha == 1), "white" if shape.hollow else shape.colour
+    edge = float(shape.alpha == 1)
+    face = "white" if shape.hollow else shape.colour
     return sheet.plot(*points.T, shape.kind, ms=shape.size - edge, mew=edge, mfc=face, **style)

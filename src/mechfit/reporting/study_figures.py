@@ -13,13 +13,15 @@ from mechfit.reporting.panel_figures import COLUMN
 from mechfit.reporting.shapes import GREY, INK, RUNS
 from mechfit.results.fit import Summary
 
-_MOST_ROWS, _MOST_BARS = 16, len(RUNS)
+_MOST_ROWS = 16
+_MOST_BARS = len(RUNS)
 _FARTHEST = 2.0  # times the usual end of a curve; one long run would squeeze the others into a corner
 
 
 def overlays(summary: Summary, tree: xr.DataTree) -> list[Picture]:
     """Each row of the results table has a colour or, if there is one row, each run. Six go in a figure."""
-    rows, kinds = summary.headline, dict[tuple, dict[str, list[Plot]]]()
+    rows = summary.headline
+    kinds: dict[tuple, dict[str, list[Plot]]] = {}
     titles = {run: row.title if len(rows) > 1 else run for row in rows for run in row.experiments}
     for run, panel in panel_figures.read(tree):
         for plot in (each for each in panel.plots if each.role == "fit" and run in titles):
@@ -48,7 +50,8 @@ def _overlay(plots: dict[str, list[Plot]], energy: str | None) -> Picture:
         for own in plots.values()
         for plot in own
     ]
-    if max(ends) > (usual := _FARTHEST * np.median(ends)) > 0:
+    usual = _FARTHEST * np.median(ends)
+    if max(ends) > usual > 0:
         axes.x.limits = axes.limits("x")[0] * usual / max(ends), usual
     return picture((COLUMN, 2.95), [axes], "The curves overlaid")
 
@@ -70,7 +73,8 @@ def signature(summary: Summary) -> list[Picture]:
     )
     breadth = 0.8 / len(shown)
     for place, (colour, column) in enumerate(zip(RUNS, shown, strict=False)):
-        label, factor = column.label, column.scale.factor
+        label = column.label
+        factor = column.scale.factor
         for row, each in enumerate(column.cells[:_MOST_ROWS]):
             x = row - 0.4 + (place + 0.5) * breadth
             if each and each.limit:

@@ -18,8 +18,8 @@ def of_comparison(summary: Comparison) -> dict[str, list[Picture]]:
 
 
 def comparison(summary: Comparison) -> str:
-    def moved(model: Weighed, word: str) -> str:
-        return text.span([each.log_bayes_factor for each in model.sensitivity if each.change.endswith(word)])
+    def moved(model: Weighed, changes: list[str]) -> str:
+        return text.span([each.log_bayes_factor for each in model.sensitivity if each.change in changes])
 
     data = listed(summary.data, 4) or "the same data"
     shown = {

@@ -22,7 +22,7 @@ def as_csv(rows: Iterable[Sequence[Any]], delimiter: str = ",") -> str:
 
     def cell(value: Any) -> str:
         if isinstance(value, str):
-            return "'" * (value.lstrip()[:1] in set("=+-@")) + value
+            return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
         return f"{value:.10g}" if value is not None and math.isfinite(value) else ""
 
     text = io.StringIO()
@@ -39,7 +39,8 @@ def headings(name: str, unit: str) -> list[str]:
 def numbers(each: Interval | Part | None, factor: float) -> list[float | None]:
     """The median and the interval's ends. A bound has only its one end, and what is disowned has none."""
     if isinstance(each, Interval) and each.limit:
-        return [None, *[factor * each.limit.value, None][:: 1 if each.limit.side == ">" else -1]]
+        bound = factor * each.limit.value
+        return [None, bound, None] if each.limit.side == ">" else [None, None, bound]
     if each is None or (isinstance(each, Interval) and each.disowned):
         return [None] * 3
     return [factor * each.median, factor * each.low, factor * each.high]
@@ -67,7 +68,8 @@ def of_curves(summary: "Summary", tree: "xr.DataTree") -> str:
         curve = tree[f"fitted/{name}"].to_dataset()
         factor, unit = in_energy(curve.attrs["unit"], summary.request.energy)
         lo, middle, hi = factor * curve["fit" if "fit" in curve else "predictive"].values
-        x, measured = curve["x" if "x" in curve else "number"].values, factor * curve["value"].values
+        x = curve["x" if "x" in curve else "number"].values
+        measured = factor * curve["value"].values
         flags = (curve[flag].values.astype(int) for flag in ("used", "outlier"))
         side = curve.get("censored", 0 * curve["number"]).values
         columns = curve["number"].values, x, measured, middle, lo, hi, *flags, side

@@ -3,7 +3,6 @@
 import re
 import textwrap
 from collections.abc import Mapping
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from mechfit.data.layout import by_headline, columns
 from mechfit.data.table.account import Account
 from mechfit.data.units import pretty
 from mechfit.errors import listed
+from mechfit.keys import Key
 from mechfit.remedies import Wording, in_words, spelled_out
 from mechfit.reporting import results_table
 from mechfit.reporting.rounding import Scale, chance, estimate, minus, rounded, with_error, within
@@ -19,14 +19,15 @@ from mechfit.results.common import Table, percent
 from mechfit.results.fit import Condition, Energy, Parameter, Summary
 from mechfit.results.storage import AnySummary
 from mechfit.results.studies import Comparison
-from mechfit.runtime import shell
 
 VERDICTS = {
     "pass": "The sampling is sound, and no check found a problem.",
     "warn": "The sampling is sound, but read the findings before you use these numbers.",
     "fail": "Do not use these numbers. The findings say why.",
 }
-_MOST_ROWS, _MOST_EXPERIMENTS, _MOST_MODES = 40, 12, 3
+_MOST_ROWS = 40
+_MOST_EXPERIMENTS = 12
+_MOST_MODES = 3
 
 
 class Overview(NamedTuple):
@@ -62,12 +63,9 @@ def merged(summary: Summary) -> dict[str, str]:
     """The name under which each parameter is shown. Those that read alike in every experiment share one."""
     families: dict[str, dict[str, tuple]] = {}
     for name, each in summary.parameters.items():
-        if (
-            each.kind == "derived"
-            and name.partition("[")[2][:-1] in summary.experiments
-            and not summary.request.by
-        ):
-            families.setdefault(name.partition("[")[0], {})[name] = each.low, each.median, each.high
+        key = Key(name)
+        if each.kind == "derived" and key.label in summary.experiments and not summary.request.by:
+            families.setdefault(key.name, {})[name] = each.low, each.median, each.high
     shown = {name: name for name in summary.parameters}
     for stem, members in families.items():
         levels = np.array(list(members.values()))
@@ -77,11 +75,13 @@ def merged(summary: Summary) -> dict[str, str]:
 
 
 def condition(stated: Condition) -> str:
-    value, unit = stated.value, stated.unit
+    value = stated.value
+    unit = stated.unit
     if isinstance(value, list):
         return f"{', '.join(f'{each:g}' for each in value)} {pretty(unit)}".strip() or "none"
     if unit == "K" and 250 < value < 430:
-        value, unit = value - 273.15, "degC"
+        value = value - 273.15
+        unit = "degC"
     return f"{value:.6g} {pretty(unit)}".strip() if isinstance(value, float) else str(value) or "none"
 
 
@@ -93,11 +93,15 @@ def prior(written: str) -> str:
 
 def reading(account: Account) -> str:
     """What was taken from a table."""
-    rows = f"{account.rows:,} rows" + f" in {account.replicates} replicates" * (account.replicates > 1)
-    counts = [f"{account.censored:,} censored"] * bool(account.censored)
+    rows = f"{account.rows:,} rows"
+    if account.replicates > 1:
+        rows += f" in {account.replicates} replicates"
+    counts = [f"{account.censored:,} censored"] if account.censored else []
     counts += [f"{count:,} more {why}" for why, count in account.left_out.items()]
+    if counts:
+        rows += f" ({listed(counts)})"
     sources = "; ".join(f"{name} from {source}" for name, source in account.columns.items())
-    return f"{rows}{f' ({listed(counts)})' * bool(counts)}: {sources}"
+    return f"{rows}: {sources}"
 
 
 def contrasts(summary: Summary, *, labelled: bool = False) -> list[list[str]]:
@@ -115,7 +119,8 @@ def contrasts(summary: Summary, *, labelled: bool = False) -> list[list[str]]:
 
 def modes(summary: Summary, most: int, *, labelled: bool = False) -> list[list[str]]:
     """A table with a column for each of the largest modes. The quantities that tell them apart come first."""
-    shown, parameters = summary.modes[:most], summary.parameters
+    shown = summary.modes[:most]
+    parameters = summary.parameters
     rows = [
         ["", *(f"mode {at + 1}" for at in range(len(shown))), "unit"],
         ["share", *(percent(mode.share) for mode in shown), ""],
@@ -126,7 +131,8 @@ def modes(summary: Summary, most: int, *, labelled: bool = False) -> list[list[s
         if name in shown[0].parameters and not (parameters[name].limit or parameters[name].withheld)
     ]
     for name in sorted(names, key=lambda name: not parameters[name].modes)[:_MOST_ROWS]:
-        scale = Scale.of(each := parameters[name], summary.request.energy)
+        each = parameters[name]
+        scale = Scale.of(each, summary.request.energy)
         cells = ("{} ({})".format(*within(each, mode.parameters[name], scale)) for mode in shown)
         rows.append([each.label if labelled else name, *cells, scale.unit])
     return rows
@@ -138,14 +144,17 @@ def _conditions(summary: Summary) -> str:
         name: [(c.origin, f"{n} {condition(c)}") for n, c in each.conditions.items()]
         for name, each in summary.experiments.items()
     }
-    first, lines = next(iter(said.values())), []
+    first = next(iter(said.values()))
+    lines = []
     common = [each for each in first if len(said) > 2 and all(each in own for own in said.values())]
     own = {name: [each for each in said[name] if each not in common] for name in [*said][:_MOST_EXPERIMENTS]}
     for name, stated in [("All", common), *own.items()]:
-        if stated is not common and (read := summary.experiments[name].read):
+        read = None if stated is common else summary.experiments[name].read
+        if read:
             lines.append(f"{name}, read as {reading(read)}")
         for origin, words in [("file", "from the file"), ("set", "as set")]:
-            if texts := [text for source, text in stated if source == origin]:
+            texts = [text for source, text in stated if source == origin]
+            if texts:
                 lines.append(f"{name}, {words}: {', '.join(texts)}")
     return _wrapped(lines)
 
@@ -158,22 +167,32 @@ def _table(table: Table, energy: Energy, most: int = _MOST_EXPERIMENTS) -> list[
     return [[table.title, *table.columns], *rows]
 
 
-def _of_fit(summary: Summary) -> Overview:
-    energy, shown, rows = summary.request.energy, merged(summary), [["", "median", "95% interval", "unit"]]
+def _estimates(summary: Summary, is_study: bool) -> list[list[str]]:
+    """A study's chief quantities are in its own table, and each run's own are in its report."""
+    energy = summary.request.energy
+    shown = merged(summary)
     order = by_headline(ordered(summary.parameters), summary.model.headline)
-    names = {shown[name]: summary.parameters[name] for name in order}
-    study = summary.model.headline and len(summary.headline) > 1
-    if study:  # whose table has the chief quantities, and whose report has each run's own
-        chief = tuple(summary.model.headline)
-        names = {n: each for n, each in names.items() if each.kind == "param" and not n.startswith(chief)}
-    rows += [[name, *estimate(each, energy), Scale.of(each, energy).unit] for name, each in names.items()][
-        :_MOST_ROWS
-    ]
-    rows += [[f"and {len(names) - _MOST_ROWS} more", "", "", ""]] * (len(names) > _MOST_ROWS)
-    header = ["against the reference", *rows[0][1:], "chance that it is greater"]
-    tables = [rows, *[[header, *contrasts(summary)[:_MOST_ROWS]]] * bool(summary.contrasts)]
-    if study:
-        tables = [*results_table.in_parts(summary), *[rows] * bool(names)]
+    named = {shown[name]: summary.parameters[name] for name in order}
+    if is_study:
+        chief = {name for row in summary.headline for name in row.quantities}
+        named = {n: each for n, each in named.items() if each.kind == "param" and Key(n).name not in chief}
+    rows = [[name, *estimate(each, energy), Scale.of(each, energy).unit] for name, each in named.items()]
+    if len(rows) > _MOST_ROWS:
+        rows[_MOST_ROWS:] = [[f"and {len(rows) - _MOST_ROWS} more", "", "", ""]]
+    return rows
+
+
+def _of_fit(summary: Summary) -> Overview:
+    energy = summary.request.energy
+    headings = ["median", "95% interval", "unit"]
+    is_study = bool(summary.model.headline) and len(summary.headline) > 1
+    tables = results_table.in_parts(summary) if is_study else []
+    rows = _estimates(summary, is_study)
+    if rows:
+        tables.append([["", *headings], *rows])
+    if summary.contrasts and not is_study:
+        header = ["against the reference", *headings, "chance that it is greater"]
+        tables.append([header, *contrasts(summary)[:_MOST_ROWS]])
     if any(each.modes for each in summary.parameters.values()):
         tables.insert(1, modes(summary, _MOST_MODES))
     tables += [_table(table, energy) for table in summary.tables]
@@ -193,7 +212,8 @@ def tied(summary: Comparison) -> list[str]:
 
 
 def conclusion(summary: Comparison) -> str:
-    if close := tied(summary):
+    close = tied(summary)
+    if close:
         return f"These data do not single out one model. They cannot decide between {listed(sorted(close))}."
     hedge = ", but read the findings before you rely on that" if summary.verdict != "pass" else ""
     return f"{summary.best} is the most probable of these models{hedge}."
@@ -217,35 +237,6 @@ def _of_comparison(summary: Comparison) -> Overview:
 def span(values: list[float]) -> str:
     ends = dict.fromkeys(f"{round(end(values), 1) + 0.0:.1f}" for end in (min, max)) if values else {}
     return minus(" to ".join(ends))
-
-
-def command(summary: Summary) -> str | None:
-    """The command that repeats a fit, unless its model or data existed only in Python."""
-    request, stated = summary.request, {n: e for n, e in summary.experiments.items() if not e.control}
-    named = all(each.file and name.startswith(Path(each.file).stem) for name, each in stated.items())
-    alone = len({each.model for each in stated.values()}) == 1
-    if request.after == "":
-        return None
-    if request.study:
-        words = ["mechfit", "run", request.study]
-    elif summary.model.reference and alone and (summary.simulated or request.data or named):
-        files = request.data or dict.fromkeys(each.file for each in stated.values() if each.file)
-        words = ["mechfit", "fit", summary.model.reference, *(f"./{f}" if f[0] == "-" else f for f in files)]
-    else:
-        return None
-    words += [f"--sweep={name}={prior}" for name, priors in request.grid.items() for prior in priors]
-    words += ["--frequentist"] * request.frequentist
-    words += [f"--pool={name}" for name in request.pool] + [f"--shared={name}" for name in request.shared]
-    words += [f"--by={request.by}", f"--reference={request.reference}"] * bool(request.by)
-    for flag, pairs in [("--set", request.settings), ("--prior", request.priors)]:
-        for name, value in pairs.items():
-            words += [flag, f"{name}={','.join(map(str, value)) if isinstance(value, list) else value}"]
-    words += ["--backend", ",".join(request.backends)]
-    options = {
-        name: getattr(request, name) for name in ("seed", "chains", "ess", "budget", "energy", "after")
-    }
-    words += [f"--{name}={value}" for name, value in options.items() if value is not None]
-    return shell.joined(words + ["--no-sweep"] * (not request.sweep))
 
 
 def _wrapped(lines: list[str]) -> str:

@@ -21,7 +21,8 @@ def linear(lo: float, hi: float, most: int, *, whole: bool = False) -> dict[floa
 
     wide = next((at for at, (d, p) in enumerate(steps) if d * 10.0**p * most >= hi - lo), len(steps) - 1)
     digit, power = next((each for each in steps[wide::-1] if len(values(*each)) > 1), steps[0])
-    found, last = values(digit, power), power - (digit == 2.5)
+    found = values(digit, power)
+    last = power - (digit == 2.5)
     size = math.floor(math.log10(np.abs(found).max(initial=10.0**power)) + 1e-9)
     if size in _PLAIN:
         return {value: minus(f"{value:.{max(-last, 0)}f}") for value in found}

@@ -1,33 +1,37 @@
-"""A finding as a page shows it: quantities by their labels, settings as code, and a link to its figure."""
+"""A finding as a page shows it: quantities by their labels, its remedies, and a link to its figure."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from markupsafe import Markup
 
-_VALUE = r"""'[^']*'|"[^"]*"|[^\s()]*=[^\s()]*[^\s().,;]"""
-_SETTING = re.compile(rf"(--(?:pool|shared|by|each) \w+|(?<![\w-])--[a-z][a-z-]+(?: (?:{_VALUE}))?)")
+from mechfit.keys import Key
+from mechfit.remedies import Remedy, sentence
+from mechfit.results.fit import Parameter
+
+# A whole word that is no part of a path, a label or a setting, where it must stay as it is typed.
+_NAME = re.compile(r"(?<![\w./\[=-])\w+(?![\w/=-]|\.\w)")
 _PLACES = {
-    "fit": "outlier residuals scatter growing_noise replicates heterogeneity",
-    "alone": "conflict",
-    "priors": "prior_sensitivity",
-    "foreseen": "prior_predictive",
-    "corner": "modes identifiability combinations",
-    "runs": "r_hat ess walkers weights runs divergences",
+    "fit": ("outlier", "residuals", "scatter", "growing_noise", "replicates", "heterogeneity"),
+    "alone": ("conflict",),
+    "priors": ("prior_sensitivity",),
+    "foreseen": ("prior_predictive",),
+    "corner": ("modes", "identifiability", "combinations"),
+    "runs": ("r_hat", "ess", "walkers", "weights", "runs", "divergences"),
 }
-_PLACE_OF = {check: place for place, checks in _PLACES.items() for check in checks.split()}
+_PLACE_OF = {check: place for place, checks in _PLACES.items() for check in checks}
 
 
-def worded(message: str, labels: Mapping[str, str]) -> Markup:
-    """A name stays as it is in a setting, where it must be typed so."""
-    parts = _SETTING.split(message)
-    for at in range(0, len(parts), 2):
-        parts[at] = re.sub(
-            r"(?<![\w./\[-])\w+(?![\w/=-]|\.\w)", lambda word: labels.get(word[0], word[0]), parts[at]
-        )
-    return Markup().join(Markup("<code>{}</code>").format(p) if at % 2 else p for at, p in enumerate(parts))
+def labels_of(parameters: Mapping[str, Parameter]) -> dict[str, str]:
+    """By each variable's name."""
+    return {Key(key).name: Key(each.label).name for key, each in parameters.items()}
+
+
+def worded(message: str, labels: Mapping[str, str], remedies: Iterable[Remedy] = ()) -> Markup:
+    labelled = _NAME.sub(lambda word: labels.get(word[0], word[0]), message)
+    return Markup(" ").join([labelled, *map(sentence, remedies)])
 
 
 def place(check: str, of_the_model: bool) -> str:
-    """The anchor of the figure that shows the trouble."""
-    return _PLACE_OF.get(check, "panels" * of_the_model)
+    """The anchor of the figure that shows the trouble, if there is one."""
+    return _PLACE_OF.get(check, "panels" if of_the_model else "")

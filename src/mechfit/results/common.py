@@ -155,7 +155,8 @@ class Judged(Struct):
 
 def overlaid[T: Struct](record: T, part: Struct) -> T:
     """With the fields that are set in `part`. Where both have a dictionary, they are joined."""
-    blank, changes = type(part)(), {}
+    blank = type(part)()
+    changes = {}
     for name, value in msgspec.structs.asdict(part).items():
         if value != getattr(blank, name):
             changes[name] = (getattr(record, name) or {}) | value if isinstance(value, dict) else value

@@ -9,6 +9,8 @@ from mechfit.data.table.account import Account
 from mechfit.findings import Verdict
 from mechfit.results.common import Evidence, Interval, Loo, Moments, Note, Real, Table
 
+EVERY_PRIOR = "all priors"  # the target of a variation that changes them together
+
 type Energy = Literal["kcal", "kJ"] | None
 
 

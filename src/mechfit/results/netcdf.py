@@ -17,7 +17,8 @@ _NO_VARIABLE = "This is a netCDF dimension but not a netCDF variable."  # the fo
 
 def as_bytes(tree: xr.DataTree) -> bytes:
     numbers = itertools.count()
-    with h5py.File(file := io.BytesIO(), "w", track_order=True) as root:
+    file = io.BytesIO()
+    with h5py.File(file, "w", track_order=True) as root:
         for path, node in tree.subtree_with_keys:
             group = root if node is tree else root.create_group(path, track_order=True)
             _write(group, node.to_dataset(), numbers)
@@ -46,13 +47,15 @@ def _write(group: h5py.Group, data: xr.Dataset, numbers: Iterator[int]) -> None:
 
 
 def _array(group: h5py.Group, name: str, variable: xr.Variable) -> h5py.Dataset:
-    values, attributes = variable.values, dict(variable.attrs)
+    values = variable.values
+    attributes = dict(variable.attrs)
     if "/" in name:
         raise ValueError(f"netCDF allows no slash in the name {name!r}.")
     if values.dtype.kind in "OUT":
         values = values.astype(object).astype(h5py.string_dtype())
     elif values.dtype.kind == "b":
-        values, attributes["dtype"] = values.astype(np.int8), "bool"
+        values = values.astype(np.int8)
+        attributes["dtype"] = "bool"
     elif values.dtype.kind == "f":
         attributes["_FillValue"] = values.dtype.type(np.nan)
     stored = group.create_dataset(name, data=values, fillvalue=attributes.get("_FillValue"), track_order=True)

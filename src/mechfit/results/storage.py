@@ -63,18 +63,21 @@ def located(path: str | Path) -> Path:
 
 def read(path: str | Path) -> xr.DataTree | str:
     """The InferenceData or, for a comparison, which has none, the text of its summary."""
-    file, remedy = located(path), "Give the folder that mechfit wrote, or the .nc file in it."
+    file = located(path)
+    remedy = "Give the folder that mechfit wrote, or the .nc file in it."
     if not file.is_file():
         raise InputError(f"There is no result at {file}. {remedy}")
     try:
         if file.suffix == ".json":
-            if not isinstance(summary_of(text := file.read_text(encoding="utf-8")), studies.Comparison):
+            text = file.read_text(encoding="utf-8")
+            if not isinstance(summary_of(text), studies.Comparison):
                 raise InputError(f"It is only a summary, and there is no result beside it. {remedy}")
             return text
         found = xr.load_datatree(file, engine="h5netcdf", decode_times=False, decode_timedelta=False)
         if found.attrs.get("inference_library") != "mechfit":
             raise InputError(f"It was not written by mechfit. {remedy}")
-        if (stated := found.attrs["format"]) > FORMAT:
+        stated = found.attrs["format"]
+        if stated > FORMAT:
             raise InputError(f"It has format {stated}, from a later mechfit. Upgrade mechfit to open it.")
         summary_of(found.attrs["summary"])
     except InputError as error:

@@ -43,7 +43,8 @@ def is_own_file(file: str) -> bool:
 
 
 def is_own_module(name: str | None) -> bool:
-    if name == "__main__" or (module := sys.modules.get(name or "")) is None:
+    module = sys.modules.get(name or "")
+    if name == "__main__" or module is None:
         return True
     file = getattr(module, "__file__", None) or next(iter(getattr(module, "__path__", ())), None)
     if file is None:
@@ -66,7 +67,9 @@ def place(error: BaseException) -> str:
     own = [frame for frame in own if frame.line] or own  # generated code has no text
     if not own:
         return ""
-    return f"{own[-1].filename}, line {own[-1].lineno}" + f" ({own[-1].line})" * bool(own[-1].line)
+    last = own[-1]
+    place = f"{last.filename}, line {last.lineno}"
+    return f"{place} ({last.line})" if last.line else place
 
 
 @contextlib.contextmanager

@@ -97,6 +97,7 @@ def house_libraries() -> None:
         return
     os.environ.setdefault("MPLCONFIGDIR", str(folder() / "matplotlib"))
     os.environ.setdefault("NUMBA_CACHE_DIR", str(folder() / "numba"))
-    if "compiledir" not in (flags := os.environ.get("PYTENSOR_FLAGS", "")):
+    flags = os.environ.get("PYTENSOR_FLAGS", "")
+    if "compiledir" not in flags:
         own = f'base_compiledir="{(folder() / "pytensor").as_posix()}"'
         os.environ["PYTENSOR_FLAGS"] = ",".join(filter(None, [flags, own]))

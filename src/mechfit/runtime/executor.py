@@ -37,7 +37,10 @@ class Executor:
     def __init__(
         self, client: "Client | None" = None, checkpoints: Checkpoints | None = None, key: str = ""
     ) -> None:
-        self.client, self.checkpoints, self.key, self._count = client, checkpoints, key, itertools.count()
+        self.client = client
+        self.checkpoints = checkpoints
+        self.key = key
+        self._count = itertools.count()
 
     def __reduce__(self) -> tuple:
         """A task's own tasks run where it does."""
@@ -73,7 +76,8 @@ class Executor:
         waiting = [task for task, done in zip(tasks, kept, strict=True) if not done]
         fresh = iter(run(waiting) if waiting else ())
         for key, task, done in zip(keys, tasks, kept, strict=True):
-            if store and done and (content := store.read(key)):
+            content = store.read(key) if store and done else None
+            if content:
                 yield pickle.loads(content)
                 continue
             # Another command may have removed it.

@@ -28,7 +28,9 @@ if importlib.util.find_spec("jax_plugins"):
 _MOST_MAPS = Path("/proc/sys/vm/max_map_count")
 _FEW_FUNCTIONS = 20  # about those of one fit, which are not what fills a process
 
-_lock, _users, _before = threading.Lock(), 0, dict[str, object]()
+_lock = threading.Lock()
+_users = 0
+_before: dict[str, object] = {}
 
 
 @contextlib.contextmanager

@@ -57,7 +57,8 @@ def cancelled_when(stop: Callable[[], bool]) -> Iterator[None]:
 
 
 def announce(doing: str, done: float = 0.0) -> None:
-    if (listener := _listener.get()) is not None:
+    listener = _listener.get()
+    if listener is not None:
         listener(Progress(doing, float(done)))
 
 

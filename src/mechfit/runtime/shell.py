@@ -48,7 +48,8 @@ def matches(pattern: str) -> list[str]:
     for reading in (path.replace("[", "[[]"), path):  # brackets are first taken as part of a name
         found = glob.glob(reading, recursive=True)  # noqa: PTH207
         # Excel keeps a ~$ file beside each workbook that is open.
-        if found := [each for each in found if not re.search(r"(^|[/\\])~\$", each)]:
+        found = [each for each in found if not re.search(r"(^|[/\\])~\$", each)]
+        if found:
             return sorted(found, key=lambda each: (by_number(each), each))
     raise InputError(f"No file matches {pattern}. Check the path, and the folder that you are in.")
 
@@ -74,10 +75,12 @@ def spell_out_symbols() -> None:
 def _spelled(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeEncodeError)
     rest = error.object[error.start :]
-    if raised := re.match(f"[{_RAISED}]+", rest):
+    raised = re.match(f"[{_RAISED}]+", rest)
+    if raised:
         digits = unicodedata.normalize("NFKC", raised[0]).replace("−", "-")
         return f"^{digits}", error.start + raised.end()
-    if greek := re.fullmatch(r"GREEK (\w+) LETTER (\w+)", unicodedata.name(rest[0], "")):
+    greek = re.fullmatch(r"GREEK (\w+) LETTER (\w+)", unicodedata.name(rest[0], ""))
+    if greek:
         other = greek[2].lower() if greek[1] == "SMALL" else greek[2].capitalize()
     else:
         other = rest[0].encode("ascii", "backslashreplace").decode()

@@ -38,7 +38,8 @@ class Snapshot:
     def __init__(self, original: Any) -> None:
         self._shared: dict[int, Any] = {}
         self._pickled = dumps(original, self._shared)
-        _Canonical(file := io.BytesIO(), {}).dump(original)
+        file = io.BytesIO()
+        _Canonical(file, {}).dump(original)
         self.digest = hashlib.sha256(file.getbuffer()).hexdigest()
 
     def copy(self) -> Any:
@@ -49,10 +50,12 @@ class Snapshot:
 def dumps(original: Any, shared: dict[int, Any] | None = None) -> bytes:
     """Without `shared` it is for another process, which then needs none of the user's modules."""
     modules = len(sys.modules)
-    _ByValue(file := io.BytesIO(), shared).dump(original)
+    file = io.BytesIO()
+    _ByValue(file, shared).dump(original)
     if len(sys.modules) > modules:  # an import may have added to a package that was already copied
         (shared or {}).clear()
-        _ByValue(file := io.BytesIO(), shared).dump(original)
+        file = io.BytesIO()
+        _ByValue(file, shared).dump(original)
     return file.getvalue()
 
 
@@ -107,7 +110,8 @@ class _Unsent:
 class _ByValue(cloudpickle.Pickler):
     def __init__(self, file: io.BytesIO, shared: dict[int, Any] | None) -> None:
         super().__init__(file, protocol=5)
-        self.shared, self.scopes = shared, dict[int, _Scope]()
+        self.shared = shared
+        self.scopes: dict[int, _Scope] = {}
 
     def reducer_override(self, each: Any) -> Any:
         if isinstance(each, types.ModuleType):
@@ -116,7 +120,8 @@ class _ByValue(cloudpickle.Pickler):
             return _same, (self._scope(vars(each)),), _contents(each), None, None, _fill_module
         if not isinstance(each, types.FunctionType | type):
             return self._instance(each)
-        own, local = is_own_module(each.__module__), "<" in each.__qualname__
+        own = is_own_module(each.__module__)
+        local = "<" in each.__qualname__
         if isinstance(each, types.FunctionType):
             return self._function(each) if own or local else super().reducer_override(each)
         if own and type(each) in (type, abc.ABCMeta) and not each.__flags__ & _IMMUTABLE:
@@ -134,9 +139,11 @@ class _ByValue(cloudpickle.Pickler):
             return _cached, (each.__wrapped__, each.cache_parameters())
         if kind is functools.cached_property:
             return kind, (each.func,), {"attrname": each.attrname}
-        if callable(each) and (name := _library_name(each)):
+        name = _library_name(each) if callable(each) else None
+        if name:
             return name
-        if sentinel := _sentinel(each):
+        sentinel = _sentinel(each)
+        if sentinel:
             return getattr, sentinel
         # A copy of a marker would not be recognised, and one of Numba's functions would compile again.
         better_shared = kind is object or kind.__module__.startswith("numba.")
@@ -159,7 +166,8 @@ class _ByValue(cloudpickle.Pickler):
         return self.scopes.setdefault(id(scope), _Scope(str(scope.get("__name__"))))
 
     def _function(self, function: Any) -> tuple:
-        scope, library = function.__globals__, _library_of(function.__globals__)
+        scope = function.__globals__
+        library = _library_of(function.__globals__)
         codes = [] if library else list(_codes(function.__code__))  # a library's wrapper keeps its globals
         names = [s.argval for code in codes for s in dis.get_instructions(code) if s.opname in _READS]
         if {"eval", "exec", "globals"} & set(names):  # it may read any of them
@@ -173,7 +181,8 @@ class _ByValue(cloudpickle.Pickler):
         state = used, cells, parts, dict(_imports(function, codes))
         file: Any = function.__code__.co_filename
         if self.shared is not None:  # a cell that is run again may get another name, and is the same code
-            self.shared[key := -len(self.shared) - 1] = file
+            key = -len(self.shared) - 1
+            self.shared[key] = file
             file = _Shared(key)
         made = function.__code__, file, library or self._scope(scope), function.__name__
         return _blank_function, made, state, None, None, _fill_function
@@ -214,7 +223,8 @@ def _imports(function: Any, codes: list[types.CodeType]) -> Iterator[tuple[tuple
 
 
 def _library_of(scope: dict[str, Any]) -> types.ModuleType | None:
-    module = sys.modules.get(name := str(scope.get("__name__")))
+    name = str(scope.get("__name__"))
+    module = sys.modules.get(name)
     return module if getattr(module, "__dict__", None) is scope and not is_own_module(name) else None
 
 

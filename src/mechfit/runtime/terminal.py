@@ -11,7 +11,8 @@ from rich import progress
 from rich.console import Console
 
 # Seconds between lines. An ordinary fit ends before the first, and a night's log stays short.
-_FIRST_PAUSE, _LONGEST_PAUSE = 30.0, 300.0
+_FIRST_PAUSE = 30.0
+_LONGEST_PAUSE = 300.0
 
 
 @contextlib.contextmanager
@@ -23,7 +24,8 @@ def bar() -> Iterator[Callable[[str, float], None]]:
         progress.BarColumn(),
         progress.TimeElapsedColumn(),
     )
-    live, ended = console.is_terminal or console.is_jupyter, threading.Event()
+    live = console.is_terminal or console.is_jupyter
+    ended = threading.Event()
     bars = progress.Progress(*columns, console=console, transient=True, refresh_per_second=4)
     task = bars.add_task("Reading the model and the data", total=1.01)  # a full bar would stop the clock
     if not live:
@@ -36,10 +38,11 @@ def bar() -> Iterator[Callable[[str, float], None]]:
 
 
 def _lines(task: progress.Task, ended: threading.Event) -> None:
-    began, pause = time.monotonic(), _FIRST_PAUSE
+    began = time.monotonic()
+    pause = _FIRST_PAUSE
     while not ended.wait(pause):
         elapsed = datetime.timedelta(seconds=round(time.monotonic() - began))
-        share = f" ({task.completed:.0%})" * (task.completed > 0)
+        share = f" ({task.completed:.0%})" if task.completed > 0 else ""
         with contextlib.suppress(OSError, ValueError):  # nobody is reading any more
             print(f"mechfit: {elapsed} {task.description}{share}", file=sys.stderr, flush=True)
         pause = min(1.2 * pause, _LONGEST_PAUSE)

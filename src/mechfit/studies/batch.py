@@ -20,6 +20,7 @@ from mechfit.inputs import experiments, setup
 from mechfit.inputs.catalogue import find_model
 from mechfit.inputs.settings import check_settings
 from mechfit.inputs.setup import Priors, Settings, Setup, parsed, problem_of
+from mechfit.keys import Key
 from mechfit.language.identity import identity
 from mechfit.language.model import SEALED, Model
 from mechfit.language.particular import split_key
@@ -32,7 +33,8 @@ from mechfit.runtime.progress import Listener, announce, check_cancelled, listen
 from mechfit.runtime.shell import by_number
 from mechfit.runtime.snapshot import Snapshot
 
-_MOST_FILES, _ESS = 5000, 3000
+_MOST_FILES = 5000
+_ESS = 3000
 _FILES = ("index.html", "table.csv")
 
 
@@ -56,12 +58,15 @@ def batch(
     Returns each one's `verdict`, `findings` and `parameters`; the verdict is "refused" for a bad file. A
     `thorough` fit also varies the priors.
     """
-    found, out, given = find_model(model), Path(out), dict(settings or {})
+    found = find_model(model)
+    out = Path(out)
+    given = dict(settings or {})
     files = experiments.named(_listed([data] if isinstance(data, str | Path) else data, out, found))
     within("the number of files", len(files), 1, _MOST_FILES)
     within("seed", seed, 0, 2**63)
     check_settings(dict.fromkeys(files, found), given)
-    if stray := [n for _, n in map(split_key, priors or {}) if n is not None and n not in files]:
+    stray = [n for _, n in map(split_key, priors or {}) if n is not None and n not in files]
+    if stray:
         raise unknown("file", stray[0], files)
     places = {name: _folder(name, at) for at, name in enumerate(files)}
     earlier = _earlier_fits(out, places.values())
@@ -74,15 +79,12 @@ def batch(
         Request([DEFAULT], int(seed), 4, None if thorough else _ESS, None, bool(thorough), energy),
         parsed(priors),
     )
-    rows, ready = dict[str, Row](), {}
+    rows: dict[str, Row] = {}
+    ready = {}
     with listening(progress, cancel), executor.opened(scheduler, checkpoints) as tasks:
         for name, file in files.items():
             check_cancelled()
-            own = {
-                key: value
-                for key, value in given.items()
-                if "[" not in key or key.partition("[")[2] == f"{name}]"
-            }
+            own = {key: value for key, value in given.items() if Key(key).label in ("", name)}
             try:
                 ready[name] = setup.gathered({name: found}, {name: file}, own), own
             except Exception as error:

@@ -15,6 +15,7 @@ from mechfit.language.identity import identity
 from mechfit.language.naming import scalars
 from mechfit.language.predict import simulate
 from mechfit.language.problem import Problem
+from mechfit.remedies import Argument, Remedy
 from mechfit.results import storage
 from mechfit.results.studies import Calibration, assessed
 from mechfit.runtime.executor import Executor
@@ -22,7 +23,8 @@ from mechfit.runtime.progress import announce
 
 LOG_LIKELIHOOD = "log-likelihood"
 _LEVEL = 0.01
-_RANKED_AMONG, _ESS = 199, 500  # a rank needs far fewer draws than an interval's end
+_RANKED_AMONG = 199
+_ESS = 500  # a rank needs far fewer draws than an interval's end
 _MOST_FAILED = 0.1
 _MOST_DRAWN = 24
 
@@ -48,7 +50,8 @@ def calibrate(
         *scalars(fitted, {name: np.asarray(fitted.prior.typical[name])[None] for name in unknowns}),
         LOG_LIKELIHOOD,
     ]
-    executor, rows = executor.keyed(lambda: (identity(truth), identity(fitted), seed, budget)), []
+    executor = executor.keyed(lambda: (identity(truth), identity(fitted), seed, budget))
+    rows = []
     for row in executor.map(
         functools.partial(_fit, truth, fitted, budget), [(seed, at) for at in range(simulations)]
     ):
@@ -61,7 +64,8 @@ def calibrate(
             "Almost no simulated data set could be fitted. Narrow the priors to plausible values."
         )
     chances = dict(zip(names, map(_uniform, ranked.T), strict=True))
-    p_value, failed = min(len(names) * min(chances.values()), 1.0), int(np.sum(~sound))
+    p_value = min(len(names) * min(chances.values()), 1.0)
+    failed = int(np.sum(~sound))
     found = []
     if p_value < _LEVEL:
         wrong = [name for name, chance in chances.items() if len(names) * chance < _LEVEL]
@@ -71,10 +75,16 @@ def calibrate(
     if failed:
         message = (
             f"{failed} of the {simulations} fits failed their own checks within {budget:.0e} evaluations. "
-            "Their ranks are included wherever they have any. A larger --budget may rescue them."
+            "Their ranks are included wherever they have any."
         )
+        remedy = Remedy.of("To give each more", Argument("budget", f"{10 * budget:.0e}"))
         found.append(
-            Finding("warn" if failed > _MOST_FAILED * simulations else "info", "failed_fits", message)
+            Finding(
+                "warn" if failed > _MOST_FAILED * simulations else "info",
+                "failed_fits",
+                message,
+                remedies=(remedy,),
+            )
         )
     covered = {name: np.mean(np.abs(each - 0.5) < 0.475) for name, each in zip(names, ranked.T, strict=True)}
     table = (
@@ -89,10 +99,8 @@ def calibrate(
         | {"sound": ("simulation", sound)},
         {"quantity": names},
     )
-    statement = (
-        f"Over {simulations} simulations the ranks are {'not ' * (p_value < _LEVEL)}uniform (p = "
-        f"{p_value:.2g}, all together)."
-    )
+    outcome = "not uniform" if p_value < _LEVEL else "uniform"
+    statement = f"Over {simulations} simulations the ranks are {outcome} (p = {p_value:.2g}, all together)."
     cells = [
         (name, Table(*table, {"covered": (100 * covered[name], "%"), "p": (chances[name], "")}))
         for name in names

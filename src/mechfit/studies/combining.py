@@ -13,6 +13,7 @@ from mechfit.errors import InputError, listed
 from mechfit.inference.engine import weights as iw
 from mechfit.inference.policy import MOST_PARETO_K
 from mechfit.inputs import updating
+from mechfit.keys import Key
 from mechfit.language import transforms
 from mechfit.language.distribution import Distribution
 from mechfit.language.spec import parse_prior
@@ -21,7 +22,8 @@ from mechfit.results.common import Moments, Note, Part, moments, percent
 from mechfit.results.fit import StoredFit
 from mechfit.results.studies import Combination, assessed
 
-_LEAST_WORTH, _DRAWS = 400, 4000
+_LEAST_WORTH = 400
+_DRAWS = 4000
 _ENDS = {"median": "median", "2.5%": "low", "97.5%": "high"}
 
 
@@ -30,7 +32,11 @@ def combine(fits: Mapping[str, StoredFit]) -> xr.DataTree:
     first = next(iter(fits.values())).summary.parameters
     stated = {name: parse_prior(first[name].prior) for name in names}
     smoothed = {label: updating.Smoothed.of(tree, stated) for label, (_, tree) in fits.items()}
-    rng, groups, worth, poor, modes = np.random.default_rng(0), {}, {}, [], {}
+    rng = np.random.default_rng(0)
+    groups = {}
+    worth = {}
+    poor = []
+    modes = {}
     for at, (label, (summary, tree)) in enumerate(fits.items()):
         draws = tree["posterior"].to_dataset().stack(sample=("chain", "draw"), create_index=False)
         z = updating.free(stated, {n: draws[n].values for n in names})
@@ -59,17 +65,19 @@ def combine(fits: Mapping[str, StoredFit]) -> xr.DataTree:
     for label in sorted(fits, key=lambda label: label != best):
         for name, each in groups[label][1].data_vars.items():
             if each.ndim == 2 and np.ptp(each.values) and (name not in names or label == best):
-                key = name if name in names else f"{name}[{label}]"
+                key = name if name in names else Key.of(str(name), label)
                 parameters[str(key)] = Moments(
                     *moments(each.values, each.attrs["units"]),
                     modes=estimates.by_mode(each.values, modes[label]),
                     withheld=_never_measured(str(name), fits),
                 )
     found = [each for label, fit in fits.items() for each in fit.warnings(label)]
-    if unmeasured := [name for name, each in parameters.items() if each.withheld]:
+    unmeasured = [name for name, each in parameters.items() if each.withheld]
+    if unmeasured:
         message = f"No fit gives more than a bound on {listed(unmeasured)}, so they are left out here."
         found.append(Note("warn", "bound", f"{message} Fit the experiments together for a joint bound."))
-    if divided := [name for name, each in parameters.items() if each.modes and not each.withheld]:
+    divided = [name for name, each in parameters.items() if each.modes and not each.withheld]
+    if divided:
         found.append(
             Note("warn", "modes", f"Separate modes remain, so {listed(divided)} are given for each.")
         )
@@ -95,7 +103,7 @@ def combine(fits: Mapping[str, StoredFit]) -> xr.DataTree:
 
 
 def _never_measured(name: str, fits: Mapping[str, StoredFit]) -> bool:
-    known = [each for summary, _ in fits.values() if (each := summary.parameters.get(name))]
+    known = [summary.parameters[name] for summary, _ in fits.values() if name in summary.parameters]
     return bool(known) and all(each.withheld or each.limit for each in known)
 
 
@@ -114,7 +122,8 @@ def _log_density(prior: Distribution, z: np.ndarray) -> Array:
 
 
 def _in_common(fits: Mapping[str, StoredFit]) -> list[str]:
-    summaries, found = [summary for summary, _ in fits.values()], []
+    summaries = [summary for summary, _ in fits.values()]
+    found = []
     for stored in fits.values():
         for other in (summary for summary in summaries if summary is not stored.summary):
             units = {name: each.unit for name, each in other.parameters.items()}
