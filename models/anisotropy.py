@@ -4,22 +4,25 @@ import jax.numpy as jnp
 import numpy as np
 
 import mechfit as mf
-from mechfit.assays import ProbeTitration, affinity, model
+from mechfit import Role
+from mechfit.assays import ProbeTitration, affinity
 
 Depletion = Annotated[Literal["stated", "fitted"], "fitted finds the probe's concentration from the curve"]
 
-BINDING, TRACE = mf.Scheme("P + L = PL"), 1e-12
+BINDING = mf.Scheme("P + L = PL")
+TRACE = 1e-12  # uM
 PLATE = ProbeTitration(ligand=np.tile(np.geomspace(0.001, 20, 14), 2), anisotropy=np.zeros(28), probe=0.02)
 TRUTH = {"dG": -9.3, "r_free": 0.05, "r_bound": 0.21, "noise": 0.003, "probe_fitted": 0.02}
 
 
-@model(example=mf.Example(PLATE, TRUTH))
+@mf.model(example=mf.Example(PLATE, TRUTH))
 def anisotropy(m: mf.Recorder, plate: ProbeTitration, *, depletion: Depletion = "stated") -> None:
     """Fluorescence anisotropy or polarization: a ligand binds a fluorescent probe, and slows its tumbling."""
     Kd = affinity(m, plate.temperature)
     if depletion == "fitted":
         usual = mf.LogNormal(plate.ligand.max() / 30, 2)
-        probe = m.nuisance("probe_fitted", usual, unit="uM", about="the probe's concentration")
+        about = "the probe's concentration"
+        probe = m.nuisance("probe_fitted", usual, unit="uM", about=about, role=Role.CONCENTRATION, of="probe")
     else:
         probe = jnp.asarray(TRACE if plate.probe is None else plate.true(m, "probe") + TRACE)
     bound = BINDING.solve({"P": probe, "L": plate.true(m, "ligand")}, [Kd])["PL"]

@@ -5,11 +5,12 @@ import numpy as np
 from jax import Array
 
 import mechfit as mf
+from mechfit import Role
 
 Shape = Annotated[Literal["one_site", "hill", "sequential"], "how the sites fill"]
 
 
-class Curve(mf.Record):
+class Curve(mf.BindingRecord):
     ligand: Array = mf.column("uM")
     signal: Array = mf.column()
     temperature: Array = mf.condition("K", default=298.15)
@@ -42,17 +43,30 @@ def binding_curve(
     m.require(curve.ligand >= 0, "A ligand concentration is below zero. Correct it.")
     m.require(
         jnp.abs(curve.signal) < 10 * curve.scale,
-        "The signal is far larger than the scale that was set. Leave that setting out.",
+        "The signal is far larger than the scale that was set.",
+        mf.Remedy.of("", mf.Drop("scale")),
     )
     m.require(
-        shape != "hill" or curve.receptor is None, "The Hill equation needs the free ligand. Drop receptor."
+        shape != "hill" or curve.receptor is None,
+        "The Hill equation needs the free ligand.",
+        mf.Remedy.of("", mf.Drop("receptor")),
     )
-    suffixes = [str(n) for n in range(1, min(steps, 20) + 1)] if shape == "sequential" else [""]
-    prior, constants = mf.Uniform(-15, -2) if shape == "sequential" else mf.Uniform(-20, 0), []
+    if shape == "sequential":
+        suffixes = [str(n) for n in range(1, min(steps, 20) + 1)]
+        prior = mf.Uniform(-15, -2)
+    else:
+        suffixes = [""]
+        prior = mf.Uniform(-20, 0)
+    constants = []
     for n in suffixes:
-        dG = m.param(f"dG{n}", prior, unit="kcal/mol", label=f"ΔG{n}", about="free energy of binding")
+        about = "free energy of binding"
+        dG = m.param(
+            f"dG{n}", prior, unit="kcal/mol", label=f"ΔG{n}", about=about, role=Role.FREE_ENERGY, of=n
+        )
         Kd = mf.dissociation_constant(dG, curve.temperature)
-        constants.append(m.derive(f"Kd{n}", Kd, unit="uM", about="dissociation constant"))
+        m.derive(f"Kd{n}", Kd, unit="uM", about="dissociation constant", role=Role.AFFINITY, of=n)
+        constants.append(Kd)
+
     ligand = curve.ligand + 1e-12  # a point without ligand must not give 0 / 0
     if curve.receptor is not None:
         scheme = mf.Scheme("; ".join(f"PL{n} + L = PL{n + 1}" for n in range(len(constants))))
@@ -62,11 +76,12 @@ def binding_curve(
         power = m.param("hill", mf.LogUniform(0.2, 10), about="Hill coefficient") if shape == "hill" else 1
         weights = jnp.cumprod(jnp.stack([(ligand / Kd) ** power for Kd in constants]), axis=0)
         filled = jnp.arange(1, len(constants) + 1) @ weights / (1 + weights.sum(axis=0))
-    empty = m.nuisance("empty", mf.Normal(0, 5 * curve.scale), about="signal with no site filled")
-    full = m.nuisance("full", mf.Normal(0, 5 * curve.scale), about="signal with every site filled")
-    scatter = m.nuisance(
-        "scatter", mf.LogUniform(1e-5 * curve.scale, 10 * curve.scale), about="noise in the signal"
-    )
+
+    level = mf.Normal(0, 5 * curve.scale)
+    empty = m.nuisance("empty", level, about="signal with no site filled", role=Role.BASELINE)
+    full = m.nuisance("full", level, about="signal with every site filled", role=Role.BASELINE)
+    usual = mf.LogUniform(1e-5 * curve.scale, 10 * curve.scale)
+    scatter = m.nuisance("scatter", usual, about="noise in the signal", role=Role.NOISE)
     signal = mf.Normal(empty + (full - empty) * filled / len(constants), scatter)
     m.observe(
         "signal",

@@ -8,7 +8,10 @@ TRUTH = {"dG": -11.5, "dH": -12, "dG2": -7, "dH2": -4, "offset": -0.3, "sigma": 
 Titrant = Annotated[Literal["ligand", "competitor"], "what the syringe holds"]
 
 
-@model(example=example(TRUTH, cell=40, syringe=500, competitor=300))
+@model(
+    example=example(TRUTH, cell=40, syringe=500, competitor=300),
+    reactions={"ligand": "", "competitor": "2"},
+)
 def itc_competition(m: mf.Recorder, run: Titration, *, sites: Sites = 1, titrant: Titrant = "ligand") -> None:
     """Calorimetry: a ligand (dG, dH) displaces a competitor (dG2, dH2) that is already in the cell.
 

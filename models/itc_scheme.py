@@ -19,7 +19,8 @@ def itc_scheme(
 
     A third component starts in the cell, at the concentration `competitor`. A lone one starts in the syringe.
     """
-    reactions, steps = mf.Scheme(scheme), []
+    reactions = mf.Scheme(scheme)
+    steps = []
     for name in reactions.steps:
         order = reactions.order(name)
         reach = mf.Uniform(-18 * (order - 1), 0) if order > 1 else mf.Uniform(-6, 6)
@@ -37,7 +38,11 @@ def itc_scheme(
         amounts |= {name: solution(m, run, "competitor") for name in others}
     else:
         raise mf.InputError(
-            f"The components are {', '.join(reactions.components)}. Use at most three, and say which is "
-            "which with --set macromolecule=NAME --set ligand=NAME."
+            f"The components are {', '.join(reactions.components)}. Use at most three.",
+            mf.Remedy.of(
+                "To say which is which",
+                mf.Question("macromolecule", choices=tuple(reactions.components)),
+                mf.Question("ligand", choices=tuple(reactions.components)),
+            ),
         )
     titrate(m, run, reactions, steps, **amounts)

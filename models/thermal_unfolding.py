@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Annotated, Literal
 
 import jax
@@ -6,65 +7,99 @@ import numpy as np
 from jax import Array
 
 import mechfit as mf
-from mechfit.assays import Melts, R, affinity, model
+from mechfit import Role
+from mechfit.assays import Melts, R, affinity, at_temperature, heat_capacity
 
 Binding = Annotated[
-    Literal["at_Tm", "extrapolated"], "extrapolated shares dG and dH at 25 °C with calorimetry"
+    Literal["at_Tm", "extrapolated"], "extrapolated shares dG, dH and dCp at 25 °C with calorimetry"
 ]
 
-ROOM, BINDING = 298.15, mf.Scheme("P + L = PL")
+ROOM = 298.15
+BINDING = mf.Scheme("P + L = PL")
 MELT = Melts(temperature=np.linspace(293, 363, 57), signal=np.linspace(-20, -5, 57))
 TRUTH = {"Tm": 328, "dH_unfolding": 80, "dCp_unfolding": 1.4, "noise": 0.1, "wander": 0.1, "curvature": 0.5}
 
 
-@model(example=mf.Example(MELT, TRUTH))
+def gibbs_helmholtz(Tm: Array, dH: Array | float, dCp: Array | float, T: Array | float) -> Array:
+    """The free energy of unfolding at T."""
+    return dH * (1 - T / Tm) + dCp * (T - Tm - T * jnp.log(T / Tm))
+
+
+def largest_heat_capacity(Tm: Array, dH: Array) -> Array:
+    """With a larger one, cold would unfold the protein at 25 °C, or within 10 K of a Tm that is so low."""
+    cold = jnp.minimum(ROOM, Tm - 10)
+    return gibbs_helmholtz(Tm, dH, 0, cold) / -gibbs_helmholtz(Tm, 0, 1, cold)
+
+
+def ligand_constant(m: mf.Recorder, Tm: Array, binding: Binding) -> Callable[[Array], Array]:
+    """The ligand's Kd as a function of the temperature."""
+    if binding == "extrapolated":
+        dG = R * ROOM * jnp.log(1e-6 * affinity(m, ROOM))
+        about = "enthalpy of binding"
+        dH = m.param(
+            "dH", mf.Uniform(-100, 100), unit="kcal/mol", label="ΔH", about=about, role=Role.ENTHALPY
+        )
+        dCp = heat_capacity(m)
+        return lambda T: mf.dissociation_constant(at_temperature(dG, dH, dCp, jnp.asarray(ROOM), T)[0], T)
+    # The transitions lie within some degrees of Tm, over which the enthalpy hardly changes.
+    Kd = m.param("Kd_at_Tm", mf.LogUniform(1e-9, 1e7), unit="uM", label="Kd at Tm", role=Role.AFFINITY)
+    dH = m.nuisance(
+        "binding_enthalpy", mf.Normal(-10, 10), unit="kcal/mol", about="at Tm", role=Role.ENTHALPY
+    )
+    return lambda T: Kd * jnp.exp(dH / R * (1 / T - 1 / Tm))
+
+
+@mf.model(example=mf.Example(MELT, TRUTH))
 def thermal_unfolding(m: mf.Recorder, melts: Melts, *, binding: Binding = "at_Tm") -> None:
     """A protein that heat unfolds in one reversible step, perhaps with a denaturant or a ligand."""
-    Tm = m.param("Tm", mf.Uniform(250, 420), unit="K", about="midpoint, with no denaturant or ligand")
-    m.derive("Tm_celsius", Tm - 273.15, unit="degC", label="Tm")
+    about = "midpoint, with no denaturant or ligand"
+    Tm = m.param("Tm", mf.Uniform(250, 420), unit="K", about=about, role=Role.MIDPOINT)
+    m.derive("Tm_celsius", Tm - 273.15, unit="degC", label="Tm", role=Role.MIDPOINT)
     dH = m.param(
         "dH_unfolding",
         mf.LogUniform(10, 1000),
         unit="kcal/mol",
         label="ΔH unfolding",
         about="of unfolding, at Tm",
+        role=Role.UNFOLDING_ENTHALPY,
     )
-    # One melt seldom shows the heat capacity. A larger one would have the protein unfold by cold at 25 °C.
-    declare = m.nuisance if melts.denaturant is None else m.param
+    declare = m.nuisance if melts.denaturant is None else m.param  # one melt seldom shows the heat capacity
     dCp = declare(
-        "dCp_unfolding", mf.Uniform(0, dH / jnp.maximum(Tm - 300, 10)), unit="kcal/mol/K", label="ΔCp"
+        "dCp_unfolding",
+        mf.Uniform(0, largest_heat_capacity(Tm, dH)),
+        unit="kcal/mol/K",
+        label="ΔCp",
+        role=Role.UNFOLDING_HEAT_CAPACITY,
     )
-
-    def stability(T: Array | float) -> Array:
-        return dH * (1 - T / Tm) + dCp * (T - Tm - T * jnp.log(T / Tm))
-
-    lost = jnp.zeros(())
+    lost_to_denaturant = jnp.zeros(())
     if melts.denaturant is not None:
-        slope = m.param("m_value", mf.LogNormal(2, 1), unit="kcal/mol/M", label="m")
+        slope = m.param("m_value", mf.LogNormal(2, 1), unit="kcal/mol/M", label="m", role=Role.M_VALUE)
         m.derive(
-            "dG_unfolding_25C", stability(ROOM), unit="kcal/mol", label="ΔG at 25 °C", about="of unfolding"
+            "dG_unfolding_25C",
+            gibbs_helmholtz(Tm, dH, dCp, ROOM),
+            unit="kcal/mol",
+            label="ΔG at 25 °C",
+            about="of unfolding",
+            role=Role.STABILITY,
         )
-        lost = slope * melts.by_curve(melts.denaturant)
+        lost_to_denaturant = slope * melts.by_curve(melts.denaturant)
+
+    def log_unfolded_over_folded(T: Array) -> Array:
+        return (lost_to_denaturant - gibbs_helmholtz(Tm, dH, dCp, T)) / (R * T)
+
     if melts.ligand is None:
-        melts.observe(m, lambda T: jax.nn.sigmoid((lost - stability(T)) / (R * T)))
+        melts.observe(m, lambda T: jax.nn.sigmoid(log_unfolded_over_folded(T)))
         return
-    if binding == "extrapolated":
-        reference, Kd = jnp.asarray(ROOM), affinity(m, ROOM)
-        heat = m.param("dH", mf.Uniform(-100, 100), unit="kcal/mol", label="ΔH", about="enthalpy of binding")
-    else:
-        reference, Kd = Tm, m.param("Kd_at_Tm", mf.LogUniform(1e-9, 1e7), unit="uM", label="Kd at Tm")
-        heat = m.nuisance("binding_enthalpy", mf.Normal(-10, 10), unit="kcal/mol", about="at Tm")
-    ligand, protein = (
-        melts.by_curve(melts.true(m, "ligand")),
-        jnp.asarray(1e-12 if melts.protein is None else melts.protein),
-    )
+
+    Kd = ligand_constant(m, Tm, binding)
+    ligand = melts.by_curve(melts.true(m, "ligand"))
+    protein = jnp.asarray(1e-12 if melts.protein is None else melts.protein)
 
     def unfolded(T: Array) -> Array:
         """Only the folded protein binds."""
-        exponent = ((lost - stability(T)) / (R * T)).clip(max=100)
-        apparent = Kd * jnp.exp(heat / R * (1 / T - 1 / reference)) * (1 + jnp.exp(exponent))
-        return jax.nn.sigmoid(exponent) * (
-            1 - BINDING.solve({"P": protein, "L": ligand}, [apparent])["PL"] / protein
-        )
+        log_K = log_unfolded_over_folded(T).clip(max=100)
+        apparent_Kd = Kd(T) * (1 + jnp.exp(log_K))
+        bound = BINDING.solve({"P": protein, "L": ligand}, [apparent_Kd])["PL"] / protein
+        return jax.nn.sigmoid(log_K) * (1 - bound)
 
     melts.observe(m, unfolded)

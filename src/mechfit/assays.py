@@ -1,8 +1,12 @@
 """What the models of sensorgrams, titrations, enzymes and unfolding share."""
 
-from mechfit.instruments.common.assay import model
-from mechfit.instruments.common.chemistry import affinity
-from mechfit.instruments.enzymes.constants import Inhibition, half_saturation, inhibition_constants
+from mechfit.instruments.common.chemistry import affinity, heat_capacity
+from mechfit.instruments.enzymes.constants import (
+    Inhibition,
+    half_saturation,
+    inhibition_constants,
+    limiting_rate,
+)
 from mechfit.instruments.enzymes.progress import ProgressCurves
 from mechfit.instruments.enzymes.rates import Rates
 from mechfit.instruments.sensorgrams.sensorgram import Sensorgram
@@ -10,7 +14,8 @@ from mechfit.instruments.stability.denaturation import Denaturation
 from mechfit.instruments.stability.melts import Melts
 from mechfit.instruments.titrations.anisotropy import Displacement, ProbeTitration
 from mechfit.instruments.titrations.spectra import Spectra
-from mechfit.physics.binding import R
+from mechfit.language.model import model
+from mechfit.physics.binding import R, at_temperature
 from mechfit.physics.relaxation import InducedFit, Langmuir, TwoSites, saturable_decay
 
 __all__ = [
@@ -28,8 +33,11 @@ __all__ = [
     "Spectra",
     "TwoSites",
     "affinity",
+    "at_temperature",
     "half_saturation",
+    "heat_capacity",
     "inhibition_constants",
+    "limiting_rate",
     "model",
     "saturable_decay",
 ]

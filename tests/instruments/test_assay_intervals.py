@@ -4,8 +4,6 @@ None of these is simulated by the model's own noise. Each trace is smoothed as a
 drifts towards a new level at a rate of its own, and has slow ripples.
 """
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from scipy import integrate, signal, special
@@ -104,9 +102,8 @@ def test_a_dissociation_that_slows_is_told_from_drift(early_loss, most, least):
         _, run, truth, _ = sensorgram(np.random.default_rng(seed))
         gone = -np.expm1(-(run.time - 200).clip(0) * max(10 * truth["kd"], 0.02)) * early_loss
         run = Sensorgram.build(vars(run) | {"response": run.response * (1 - gone)})
-        posterior = {"kd": truth["kd"], "wander": 1.2}  # that of the ripples, as a random walk
-        fit = SimpleNamespace(experiment=run, posterior=posterior, options={"mechanism": "one_to_one"})
-        raised += findings._slows(fit, 380)
+        wander = 1.2  # that of the ripples, as a random walk
+        raised += findings.dissociation_slows(run, 380, truth["kd"], wander)
     assert least <= raised <= most
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mechfit.instruments.common.findings import limit_of
+from mechfit.instruments.common.bounds import Side, limit_of
 
 
 @pytest.mark.parametrize("decades", [3, 9])
@@ -12,5 +12,5 @@ def test_a_limit_lies_at_a_plateau_s_edge_however_long_it_is_and_whatever_strays
     rng = np.random.default_rng(0)
     plateau, tail = rng.uniform(2, 2 + decades, 20_000), rng.uniform(-6, 2, int(20_000 * strays))
     draws = 10 ** np.append(plateau, tail)
-    assert 10 < limit_of(draws, ">") < 130
-    assert limit_of(1 / draws, "<") == pytest.approx(1 / limit_of(draws, ">"))
+    assert 10 < limit_of(draws, Side.ABOVE) < 130
+    assert limit_of(1 / draws, Side.BELOW) == pytest.approx(1 / limit_of(draws, Side.ABOVE))

@@ -135,7 +135,9 @@ def _problem(fit: Fit, names: list[str]) -> Problem | None:
 def _following(fit: Fit, key: str) -> list[str]:
     """The parameter, after any quantity of the paper's table that it alone decides, as dG does Kd."""
     name, depends = key.partition("[")[0], fit.problem.structure.depends_on
-    chief = [each for each in fit.problem.model.headline[:1] if depends.get(each) == {name} and each != name]
+    chief = [
+        each for each in fit.problem.structure.leading[:1] if depends.get(each) == {name} and each != name
+    ]
     return [*(each + key.removeprefix(name) for each in chief), key]
 
 

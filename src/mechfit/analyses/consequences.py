@@ -78,7 +78,7 @@ def watched(fit: Fit, without: Iterable[str] = ()) -> list[str]:
             key in remarks and (remarks[key].withheld or remarks[key].limit)
         ):
             found += [key] * apart.isdisjoint(structure.sharing(key))
-    return by_headline(found, problem.model.headline)
+    return by_headline(found, problem.structure.headline)
 
 
 def _scale(draws: np.ndarray) -> tuple[np.ufunc, np.ufunc]:

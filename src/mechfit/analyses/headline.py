@@ -36,10 +36,7 @@ def table(fit: Fit, remarks: Mapping[str, Remarks]) -> list[Headline]:
 
 def beginnings(fit: Fit) -> tuple[str, ...]:
     """Of the names of the chief quantities."""
-    first, others = fit.problem.model.headline, fit.problem.models.values()
-    return first and tuple(
-        dict.fromkeys([*first, *(name for each in others for name in each.model.headline)])
-    )
+    return tuple(fit.problem.structure.headline)
 
 
 def _chief(fit: Fit) -> list[str]:

@@ -8,7 +8,9 @@ import numpy as np
 
 from mechfit.analyses import residuals
 from mechfit.analyses.fit import Fit, Section
-from mechfit.data.panels import ExperimentFit, Panel, Table
+from mechfit.data.checks import ExperimentFit
+from mechfit.data.panels import Panel, Table
+from mechfit.data.roles import MissingRole
 from mechfit.errors import listed
 from mechfit.findings import Diagnosis, Finding
 from mechfit.language.problem import Problem
@@ -37,6 +39,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
             prior=_share(problem, prior, name),
             predicted={key: centre[:, points[key]] for key, centre in centres.items() if centre is not None},
             exposed=forecast.exposed[index],
+            roles=problem.structure.roles(name),
             outliers={key: outliers[key][points[key]] & sampled.sound for key in centres},
         )
         own = (each for check in model.checks for each in _called(check, share))
@@ -100,8 +103,11 @@ def _share(problem: Problem, values: Mapping[str, np.ndarray], experiment: str) 
 def _called(function: Callable[[ExperimentFit], Any], fit: ExperimentFit) -> list[Any]:
     try:
         result = function(fit)
+    except MissingRole:
+        return []
     except Exception as error:
-        raise explained(error, f"The model's check or panel {function.__name__}") from error
+        name = getattr(function, "__name__", type(function).__name__)
+        raise explained(error, f"The model's check or panel {name}") from error
     return [] if result is None else result if isinstance(result, list) else [result]
 
 

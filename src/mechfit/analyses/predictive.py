@@ -11,6 +11,7 @@ from mechfit.analyses import consequences, policy, residuals
 from mechfit.analyses.consequences import Effect, Influence, judged
 from mechfit.analyses.fit import Fit, Section
 from mechfit.analyses.reweighting import LEVELS
+from mechfit.data.record import family_of
 from mechfit.data.units import pretty
 from mechfit.errors import listed
 from mechfit.findings import Finding
@@ -99,7 +100,8 @@ class _Checks:
         settings: dict[str, str] = {}
         for at, own in points.items():
             suffix = f"[{self.names[at]}]" * (len(self.names) > 1 and check == "outlier")
-            asked = self.fit.problem.experiments[self.names[at]]._remedy(check, self.name, own)
+            record = self.fit.problem.experiments[self.names[at]]
+            asked = family_of(record).remedy(record, check, self.name, own)
             settings |= {name + suffix: value for name, value in asked.items()}
         return f"To do that, add {consequences.flags(settings)}." if settings else otherwise
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mechfit.api.results import Assessment, Result, stored
-from mechfit.data.record import Record
+from mechfit.data.record import Record, family_of
 from mechfit.errors import InputError, unknown, within
 from mechfit.inputs import repeating
 from mechfit.inputs.catalogue import find_model
@@ -128,8 +128,8 @@ def design(
             model, source, settings=settings | dict(changes), priors=priors, after=earlier, planned=True
         )
         problem = _alone(setup).problem
-        nuisances = [each.name for each in problem.program.free if each.kind == "nuisance"]
-        names = [name for name in model.record._noise if name in nuisances]
+        nuisances = [each for each in problem.program.free if each.kind == "nuisance"]
+        names = [each.name for each in nuisances if each.role in family_of(model.record).repeated]
         return (
             problem.changed(priors=repeating.noise(earlier, names) | problem.priors) if earlier else problem
         )

@@ -1,4 +1,4 @@
-"""What a model's checks and panels are given, and the plain data that a panel returns for the report."""
+"""The plain data that a model's panel returns for the report."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -7,23 +7,6 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-
-
-@dataclass(frozen=True, kw_only=True)
-class ExperimentFit:
-    """One experiment's share of a fit. The first axis of every array runs over draws.
-
-    `predicted` and `exposed` are at the same few of the posterior's draws.
-    """
-
-    experiment: Any  # its record
-    options: Mapping[str, Any]
-    sound: bool  # if not, the posterior's draws mean nothing, and only the data can be judged
-    posterior: Mapping[str, np.ndarray]
-    prior: Mapping[str, np.ndarray]
-    predicted: Mapping[str, np.ndarray]  # the middle of each observation's noise model
-    exposed: Mapping[str, np.ndarray]
-    outliers: Mapping[str, np.ndarray]  # for each observation, one flag for each point
 
 
 @dataclass(frozen=True)

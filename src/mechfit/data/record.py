@@ -4,16 +4,16 @@ import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple, Self, dataclass_transform, get_type_hints
+from typing import Annotated, Any, ClassVar, Literal, Self, dataclass_transform, get_type_hints
 
 import jax
 import numpy as np
 
 import mechfit.runtime.jax_setup  # noqa: F401
 from mechfit.data import table, units
+from mechfit.data.family import Family
 from mechfit.data.options import Option
 from mechfit.data.reading import Reading
-from mechfit.data.sketch import Sketch
 from mechfit.errors import InputError, listed
 
 _NO_DEFAULT: Any = dataclasses.MISSING
@@ -43,14 +43,6 @@ def internal(role: Literal["numbers", "link", "attachment"], default: Any = None
     return dataclasses.field(default=default, metadata={"role": role, "unit": ""})
 
 
-class Bench(NamedTuple):
-    """A protocol as it is carried out: a row for a table, a sentence, and the material that it uses up."""
-
-    row: dict[str, tuple[float, str]]
-    words: str
-    cost: float
-
-
 @dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(column, condition))
 @dataclasses.dataclass(frozen=True, eq=False)
 class Record:
@@ -62,9 +54,11 @@ class Record:
     _piece: ClassVar[str] = ""  # a column that numbers independent pieces, such as molecules
     _folders: ClassVar[tuple[str, ...]] = ()  # the endings of folders that are read as one file
     _files: ClassVar[tuple[str, ...]] = ()  # the reader's settings that name further files
-    _noise: ClassVar[tuple[str, ...]] = ("sigma",)  # nuisances that the next experiment will have again
+    __family__: ClassVar[Family[Any]] = Family()  # so named that no column can hide it
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, family: Family[Any] | None = None) -> None:
+        if family is not None:
+            cls.__family__ = family
         dataclasses.dataclass(cls, frozen=True, eq=False, kw_only=True)
         _register(cls)
 
@@ -170,37 +164,14 @@ class Record:
         """This record with rows added that change nothing, so that experiments can share a shape."""
         return self
 
-    def _padded_to(self, rows: int) -> Self:
-        """Beside an experiment that has so many."""
-        return self.padded()
-
-    def _less(self, control: Self) -> Self | None:
-        """With the control's measurements taken off, unless it is to be fitted beside this record."""
-        return None
-
-    def _remedy(self, check: str, observable: str, points: Sequence[int]) -> dict[str, str]:
-        """The settings that act on what one of the general checks found."""
-        return {}
-
     @classmethod
     def _joined(cls, pieces: Sequence[Reading]) -> dict[str, Any]:
         """The fields of an experiment whose readings are each a `piece`."""
         raise NotImplementedError
 
-    def _sketches(self, settings: Mapping[str, str]) -> list[Sketch]:
-        """If a plot of the table's last column against its first would not do."""
-        return []
 
-    def _unpaired(self) -> Self:
-        """As it would be fitted without its control."""
-        return self
-
-    def _protocols(self, known: Mapping[str, np.ndarray]) -> list[dict[str, str]]:
-        """Settings that are worth trying, given draws of what is `known` of each quantity."""
-        return []
-
-    def _bench(self, settings: Mapping[str, object]) -> Bench | None:
-        return None
+def family_of[R: Record](record: R | type[R]) -> Family[R]:
+    return record.__family__
 
 
 def _flatten(record: Record) -> tuple[tuple, tuple]:
@@ -224,3 +195,29 @@ def _register(cls: type) -> None:
 
 
 _register(Record)
+
+
+class Buffered(Record):
+    """The record of an experiment in solution."""
+
+    pH: Any = condition(default=None, about="if given, the experiments of a fit must agree in it")
+
+
+class BindingRecord(Buffered):
+    """The record of an experiment on a binding reaction. It adds the settings `reaction` and `pH`."""
+
+    reaction: Annotated[str, "a name; experiments share a reaction's constants if they give the same"] = ""
+    _ending: str | None = internal("link")  # of the reaction's quantities' names, if not its own name
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not f"_{self.reaction}".isidentifier():
+            raise InputError(
+                f"{self.reaction!r} cannot name a reaction. Use letters, digits and underscores."
+            )
+
+    def ending(self) -> str:
+        """What is added to the names of the reaction's quantities, so that no other reaction shares them."""
+        if self._ending is not None:
+            return self._ending
+        return f"_{self.reaction}" if self.reaction else ""

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any, cast
 
 from mechfit.data import table, units
-from mechfit.data.record import Record
+from mechfit.data.record import Record, family_of
 from mechfit.errors import InputError
 from mechfit.findings import Finding
 from mechfit.inputs.addresses import Address
 from mechfit.inputs.grouping import Stated, divided, groups_of, named_controls, pieced
+from mechfit.inputs.joining import joined
 from mechfit.inputs.settings import check_settings, reaching
 from mechfit.inputs.sources import Opened, Source, opened, refuse_copies
 from mechfit.language.model import Model
@@ -121,7 +122,7 @@ def gather(
         for each in experiments.values()
     )
     _refuse_mixed_units(experiments)
-    return _subtracted(experiments, links)
+    return joined(_subtracted(experiments, links))
 
 
 def _subtracted(experiments: dict[str, Experiment], links: Mapping[str, dict]) -> dict[str, Experiment]:
@@ -131,7 +132,7 @@ def _subtracted(experiments: dict[str, Experiment], links: Mapping[str, dict]) -
         users = [
             n for n, e in experiments.items() if not e.control and links[name].items() <= links[n].items()
         ]
-        less = {user: found[user].record._less(control.record) for user in users}
+        less = {user: family_of(control.record).less(found[user].record, control.record) for user in users}
         note = f"The control {control.file or name} was subtracted point by point, which adds its noise."
         for user, record in less.items():
             if record:

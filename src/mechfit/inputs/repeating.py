@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mechfit.data.record import Record
+from mechfit.data.record import Record, family_of
 from mechfit.language.continuous import LogNormal
 from mechfit.language.distribution import Distribution
 from mechfit.language.model import Model
@@ -25,7 +25,8 @@ def record(earlier: StoredFit, model: Model) -> Record | None:
     numbers = {str(key): each.values for key, each in earlier.tree[f"experiments/{at}"].data_vars.items()}
     options = {key: each.value for key, each in stored.conditions.items() if key in kind.options()}
     options = {key: tuple(value) if isinstance(value, list) else value for key, value in options.items()}
-    return kind.build({key: numbers[key] for key in kind.units() if key in numbers} | options)._unpaired()
+    built = kind.build({key: numbers[key] for key in kind.units() if key in numbers} | options)
+    return family_of(kind).unpaired(built)
 
 
 def options(earlier: StoredFit, model: Model) -> dict[str, object]:

@@ -115,7 +115,7 @@ def shared(problem: Problem, experiments: Mapping[str, Experiment]) -> Shared:
         and not any(experiments[owner].control for owner in problem.structure.owners(variable.name))
     ]
     conditions = {
-        each.name: Agreed(float(np.mean(each.value)), each.unit, each.within)
+        each.name: Agreed(float(np.mean(each.value)), each.unit, each.within, each.text)
         for trace in problem.prototype.traces
         for each in trace.conditions
     }
@@ -148,6 +148,11 @@ def in_common(earlier: StoredFit, now: Shared, units: Mapping[str, str], digests
         )
     for name, theirs in summary.shared.conditions.items():
         ours = now.conditions.get(name, theirs)
+        if ours.text != theirs.text:
+            raise InputError(
+                f"The fits differ in {name}, {theirs.text} and {ours.text}, so their parameters are not the "
+                "same quantities."
+            )
         if abs(ours.value - theirs.value) > theirs.within:
             raise InputError(
                 f"The fits differ in {name}, {theirs.value:.5g} and {ours.value:.5g} {ours.unit}, "

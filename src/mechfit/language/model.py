@@ -4,22 +4,19 @@ import functools
 import inspect
 import pickle
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, get_type_hints, overload
 
+from mechfit.data.checks import Check, Drawing
 from mechfit.data.options import Option
-from mechfit.data.panels import ExperimentFit, Panel, Table
-from mechfit.data.record import Record
+from mechfit.data.record import BindingRecord, Buffered, Record, family_of
 from mechfit.errors import InputError
-from mechfit.findings import Finding
 from mechfit.language.recorder import Recorder
 from mechfit.runtime import snapshot
 from mechfit.runtime.authorship import explained
 
-type Check = Callable[[ExperimentFit], Finding | list[Finding] | None]
-type Drawing = Callable[[ExperimentFit], Panel | Table | list[Panel] | None]
-
+SAME_PH = 0.1  # a meter is no better, and a constant that takes up one proton moves by a quarter
 SEALED = "sealed"  # a built-in or PEtab model, which depends on nothing but its source
 
 
@@ -49,14 +46,14 @@ class Model:
     record: type[Record]
     options: Mapping[str, Option]
     example: Example | None
-    checks: Sequence[Check]
-    panels: Sequence[Drawing]
+    checks: Sequence[Check[Any]]
+    panels: Sequence[Drawing[Any]]
     controls: Mapping[str, "Model"]  # by the setting that names a control's data, the model that fits it
     file: Path | None = None  # where it was loaded from, if by name or path
     source: str = ""
     stamp: str = ""  # set once the code is a copy that nothing can change: which copy, or SEALED
     installed: bool = False  # another package's instrument offers it by its name
-    headline: tuple[str, ...] = ()  # how the names of the quantities begin that a paper gives, in its order
+    reactions: Mapping[str, str] = field(default_factory=dict)  # as for a Family
 
     def __eq__(self, other: object) -> bool:
         """The same code, for which the same compilations serve."""
@@ -84,8 +81,14 @@ class Model:
 
     def __call__(self, m: Recorder, experiment: Record, **options: object) -> None:
         """Run the function, turning whatever it raises into a message that points at the line."""
+        m._usual_names = family_of(self.record).usual_names
+        if isinstance(experiment, BindingRecord):
+            m._ending = experiment.ending()
+        if isinstance(experiment, Buffered) and experiment.pH is not None:
+            m.same("pH", experiment.pH, within=SAME_PH)
+        data = [] if self.record is Record else [experiment]
         try:
-            self.function(m, *([] if self.record is Record else [experiment]), **options)
+            self.function(m, *data, **options)
         except Exception as error:
             raise explained(error, "The model") from error
 
@@ -108,33 +111,57 @@ def _received(code: bytes) -> Model:
 def model(function: Callable[..., None], /) -> Model: ...
 @overload
 def model(
-    *, example: Example | None = ..., checks: Sequence[Check] = ..., panels: Sequence[Drawing] = ...
-) -> Callable[[Callable], Model]: ...
+    *,
+    example: Example | None = ...,
+    checks: Sequence[Check[Any]] = ...,
+    panels: Sequence[Drawing[Any]] = ...,
+    controls: Mapping[str, Model] | None = ...,
+    reactions: Mapping[str, str] | None = ...,
+) -> Callable[[Callable[..., None]], Model]: ...
 def model(
     function: Callable[..., None] | None = None,
     /,
     *,
     example: Example | None = None,
-    checks: Sequence[Check] = (),
-    panels: Sequence[Drawing] = (),
-) -> Any:
+    checks: Sequence[Check[Any]] = (),
+    panels: Sequence[Drawing[Any]] = (),
+    controls: Mapping[str, Model] | None = None,
+    reactions: Mapping[str, str] | None = None,
+) -> Model | Callable[[Callable[..., None]], Model]:
     """Make a model of `function(m, experiment: SomeRecord, *, option=default, ...)`.
 
-    After a fit, each of `checks` and `panels` is called with each experiment's ExperimentFit. A check may
-    return a Finding or a list of them, and a panel a Panel or a Table for the report.
+    After a fit, each of `checks` and `panels` is called with each experiment's ExperimentFit, after those of
+    the record's Family. A check may return a Finding or a list of them, and a panel a Panel or a Table for
+    the report. `controls` holds, for a setting that names a control's data, the model that fits those.
+    `reactions` takes the place of the Family's.
     """
-    if function is None:
-        return lambda function: _declare(function, example, checks, panels)
-    return _declare(function, example, checks, panels)
+
+    def declare(function: Callable[..., None]) -> Model:
+        if not callable(function) or not isinstance(example, Example | None):
+            raise InputError(
+                "Write @mechfit.model, or @mechfit.model(example=mechfit.Example(record, truth))."
+            )
+        if callable(checks) or callable(panels):
+            raise InputError("checks= and panels= each take a list of functions, as in checks=[my_check].")
+        record, options = _signature(function)
+        family = family_of(record)
+        return Model(
+            function,
+            record,
+            options,
+            example,
+            checks=(*family.checks, *checks),
+            panels=(*family.panels, *panels),
+            controls=dict(controls or {}),
+            source=_source(function),
+            reactions=dict(reactions or family.reactions),
+        )
+
+    return declare if function is None else declare(function)
 
 
-def _declare(
-    function: Callable[..., None], example: Example | None, checks: Sequence[Check], panels: Sequence[Drawing]
-) -> Model:
-    if not callable(function) or not isinstance(example, Example | None):
-        raise InputError("Write @mechfit.model, or @mechfit.model(example=mechfit.Example(record, truth)).")
-    if callable(checks) or callable(panels):
-        raise InputError("checks= and panels= each take a list of functions, as in checks=[my_check].")
+def _signature(function: Callable[..., None]) -> tuple[type[Record], dict[str, Option]]:
+    """The record that the function takes, and its options."""
     hints = get_type_hints(function, include_extras=True)
     arguments = list(inspect.signature(function).parameters.values())
     positional = [argument.name for argument in arguments if argument.kind != argument.KEYWORD_ONLY]
@@ -151,8 +178,11 @@ def _declare(
             "subclass of mechfit.Record that lists the table's columns."
         )
     options = {k.name: Option.declared(k.name, hints.get(k.name), k.default) for k in keywords}
+    return record, options
+
+
+def _source(function: Callable[..., None]) -> str:
     try:
-        source = inspect.getsource(function)
+        return inspect.getsource(function)
     except OSError:  # typed at a prompt
-        source = ""
-    return Model(function, record, options, example, tuple(checks), tuple(panels), {}, source=source)
+        return ""

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, random
 
-from mechfit.data.record import Record
+from mechfit.data.record import Record, family_of
 from mechfit.errors import InputError
 from mechfit.language.censored import Censored
 from mechfit.language.compiling import compiled_quickly
@@ -124,7 +124,7 @@ def _flat(arrays: dict[str, np.ndarray], record: Record, index: int, longest: in
     if "value" in arrays:
         use, value = arrays["use"], arrays["value"]
         arrays["used"] = np.broadcast_to(use.reshape(use.shape + (1,) * (value.ndim - use.ndim)), value.shape)
-    flat, padded = {}, record._padded_to(longest).rows
+    flat, padded = {}, family_of(record).padded(record, longest).rows
     for name, each in arrays.items():
         each = each[:, : record.rows] if each.shape[1:2] == (padded,) else each
         flat[name] = (

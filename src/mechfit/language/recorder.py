@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from mechfit.data.roles import OF_BINDING, Meaning, Role
 from mechfit.errors import InputError
 from mechfit.language.censored import qualified
 from mechfit.language.continuous import Fixed
@@ -16,6 +17,7 @@ from mechfit.language.distribution import Distribution, Number, Shape
 from mechfit.language.particular import Particular
 from mechfit.language.population import Population
 from mechfit.language.trace import Condition, Observable, Observation, Site, Trace, Variable
+from mechfit.remedies import Remedy
 
 type Dims = Mapping[str, int | Sequence[str]]
 _RESERVED = ("chain", "draw", "experiment")
@@ -37,11 +39,14 @@ class Recorder:
         qualifiers: Mapping[str, Any] | None = None,
     ) -> None:
         self._qualifiers = qualifiers or {}  # by observation; None for one of the program's residuals
-        self._tightening, self._seed = tightening, seed
+        self._tightening = tightening
+        self._seed = seed
         self._choose = choose
         self._priors = priors
         self._pooled = pooled
         self._trace = Trace()
+        self._usual_names: Mapping[str, Role | Meaning] = {}
+        self._ending = ""  # of the names of a reaction's quantities, if the experiment names its reaction
 
     def param(
         self,
@@ -54,15 +59,18 @@ class Recorder:
         about: str = "",
         group: str = "",
         shared: bool = False,
+        role: Role | None = None,
+        of: str = "",
     ) -> Array:
         """An unknown that all the experiments of a fit share.
 
         `dims` makes it a vector or matrix: `{"site": 2}` or `{"state": ["open", "shut"]}`. The priors of
         one `group` are also varied together in the sensitivity sweep. In a fit by samples, each sample
-        has its own value unless it is `shared`, as an instrument's gain would be.
+        has its own value unless it is `shared`, as an instrument's gain would be. `role` says what it means
+        to the checks, and quantities that are `of` the same step, site or solution belong together.
         """
-        variable = Variable(name, "param", (), (), unit, label, about, group, common=shared)
-        return self._unknown(variable, prior, dims)
+        variable = Variable(name, "param", (), (), unit, label, about, group, common=shared, role=role, of=of)
+        return self._unknown(self._placed(variable), prior, dims)
 
     def nuisance(
         self,
@@ -74,9 +82,12 @@ class Recorder:
         label: str = "",
         about: str = "",
         group: str = "",
+        role: Role | None = None,
+        of: str = "",
     ) -> Array:
         """An unknown that each experiment has for itself. Otherwise like `param`."""
-        return self._unknown(Variable(name, "nuisance", (), (), unit, label, about, group), prior, dims)
+        variable = Variable(name, "nuisance", (), (), unit, label, about, group, role=role, of=of)
+        return self._unknown(self._placed(variable), prior, dims)
 
     def derive(
         self,
@@ -87,12 +98,32 @@ class Recorder:
         dims: Dims | None = None,
         label: str = "",
         about: str = "",
+        role: Role | None = None,
+        of: str = "",
     ) -> Array:
         """A quantity computed from the unknowns, to be reported with them."""
         value = jnp.asarray(value, dtype=float)
-        variable = self._shaped(Variable(name, "derived", (), (), unit, label, about), value.shape, dims)
-        self._trace.sites.append(Site(variable, jnp.broadcast_to(value, variable.shape)))
+        variable = Variable(name, "derived", (), (), unit, label, about, role=role, of=of)
+        variable = self._shaped(self._placed(variable), value.shape, dims)
+        whole = value if value.shape == variable.shape else jnp.broadcast_to(value, variable.shape)
+        self._trace.sites.append(Site(variable, whole))
         return value
+
+    def assign(self, value: Number, role: Role, *, of: str = "") -> None:
+        """Give a role to the quantity whose declaration returned `value`, unless it has one.
+
+        A helper that is handed a model's quantities can so say what it takes them for.
+        """
+        for at, site in enumerate(self._trace.sites):
+            if site.value is value and site.variable.role is None:
+                variable = dataclasses.replace(site.variable, role=role, of=self._of_the_reaction(of))
+                self._trace.sites[at] = dataclasses.replace(site, variable=variable)
+
+    def has(self, role: Role, *, of: str | None = None, shared: bool = False) -> bool:
+        """Whether a quantity with this role has been declared so far. With `shared`, it must be a `param`."""
+        variables = [site.variable for site in self._trace.sites]
+        found = [each for each in variables if each.role == role and of in (None, each.of)]
+        return any(each.kind == "param" for each in found) if shared else bool(found)
 
     def observe(
         self,
@@ -124,7 +155,8 @@ class Recorder:
                 f"The prediction for {name!r} has shape {noise.shape}, but the data have shape "
                 f"{value.shape}. Give one prediction for each measurement."
             )
-        if said := self._qualifiers.get(name, ()):
+        said = self._qualifiers.get(name, ())
+        if said:
             noise = qualified(noise, value, *said)
         terms = jnp.where(noise.contains(value), noise.log_density(value), -jnp.inf)
         for word, given, shape in ("use", use, terms.shape), ("x", x, value.shape):
@@ -136,11 +168,11 @@ class Recorder:
         use = jnp.broadcast_to(jnp.asarray(use, dtype=bool), terms.shape)
         x = None if x is None else jnp.broadcast_to(jnp.asarray(x, dtype=float), value.shape)
         observable = Observable(name, unit, x_label, point)
-        self._trace.observations.append(
-            Observation(
-                observable, use, jnp.where(use, terms, 0.0), *(() if said is None else (noise, value, x))
-            )
-        )
+        fitted = jnp.where(use, terms, 0.0)
+        if said is None:
+            self._trace.observations.append(Observation(observable, use, fitted))
+        else:
+            self._trace.observations.append(Observation(observable, use, fitted, noise, value, x))
 
     def log_likelihood(self, name: str, terms: Number) -> None:
         """Add a log-likelihood of your own, with one term for each independent measurement."""
@@ -155,7 +187,8 @@ class Recorder:
         Beside `log_likelihood` this lets the model be simulated. By itself it is fitted without a likelihood.
         """
         key = jax.random.fold_in(jax.random.key(self._seed), len(self._trace.simulations))
-        simulated, value = jnp.asarray(simulate(key), dtype=float), jnp.asarray(value, dtype=float)
+        simulated = jnp.asarray(simulate(key), dtype=float)
+        value = jnp.asarray(value, dtype=float)
         if simulated.shape != value.shape or name in self._trace.simulations:
             raise InputError(
                 f"The simulator of {name!r} gives shape {simulated.shape}, and the data have {value.shape}. "
@@ -169,12 +202,26 @@ class Recorder:
         return self._trace.tolerances[-1]
 
     def same(
-        self, name: str, value: Number, *, unit: str = "", within: float = 0.0, remedy: str = ""
+        self,
+        name: str,
+        value: Number | str,
+        *,
+        unit: str = "",
+        within: float = 0.0,
+        remedy: str = "",
+        remedies: Sequence[Remedy] = (),
     ) -> None:
-        """The shared parameters hold for one value of this condition: refuse experiments that differ."""
-        self._trace.conditions.append(Condition(name, unit, within, remedy, jnp.asarray(value, dtype=float)))
+        """The shared parameters hold for one value of this condition: refuse experiments that differ.
 
-    def require(self, met: Number, message: str) -> None:
+        The value is a number or a text. `remedy` is advice in words, and `remedies` are settings to change.
+        """
+        if isinstance(value, str):
+            text, number = value, jnp.zeros(())
+        else:
+            text, number = "", jnp.asarray(value, dtype=float)
+        self._trace.conditions.append(Condition(name, unit, within, remedy, tuple(remedies), text, number))
+
+    def require(self, met: Number, message: str, *remedies: Remedy) -> None:
         """Refuse, with `message`, an experiment whose data or conditions do not suit the model.
 
         If `met` depends on unknowns it is a constraint: the joint prior is cut to where it holds.
@@ -184,10 +231,37 @@ class Recorder:
                 'm.require takes a comparison and a message, as in m.require(a < b, "a is less.")'
             )
         self._trace.requirements[message] = jnp.all(met) & self._trace.requirements.get(message, True)
+        if remedies:
+            self._trace.remedies += ((message, remedies),)
 
     def expose(self, name: str, value: Number) -> None:
         """Hand a quantity to the model's checks and panels, without reporting it."""
         self._trace.exposed[name] = jnp.asarray(value, dtype=float)
+
+    def _placed(self, variable: Variable) -> Variable:
+        """With the role that its name usually has, and named after the experiment's reaction."""
+        if not isinstance(variable.role, Role | None) or not isinstance(variable.of, str):
+            raise InputError(
+                f'{variable.name!r} needs a role like role=mf.Role.AFFINITY, and text like of="first site".'
+            )
+        if variable.role is None and isinstance(variable.name, str):
+            match self._usual_names.get(variable.name):
+                case Meaning(role, of):
+                    variable = dataclasses.replace(variable, role=role, of=of)
+                case Role() as role:
+                    variable = dataclasses.replace(variable, role=role)
+        # What has no role may be part of the chemistry, and so must not be shared with another reaction.
+        of_the_reaction = variable.role is None or variable.role in OF_BINDING
+        if not self._ending or not of_the_reaction or variable.common:
+            return variable
+        variable = dataclasses.replace(variable, of=self._of_the_reaction(variable.of))
+        if variable.kind == "nuisance":
+            return variable
+        label = f"{variable.label or variable.name}{self._ending.replace('_', ' ')}"
+        return dataclasses.replace(variable, name=f"{variable.name}{self._ending}", label=label)
+
+    def _of_the_reaction(self, of: str) -> str:
+        return f"{of}{self._ending}".removeprefix("_")
 
     def _unknown(self, variable: Variable, stated: Distribution, dims: Dims | None) -> Array:
         if not isinstance(stated, Distribution):
@@ -209,19 +283,19 @@ class Recorder:
         """Each experiment gets its own value, from a population whose mean has the stated prior."""
 
         def shared(part: str, default: Distribution, unit: str, about: str) -> Array:
-            name, label = f"{variable.name}_{part}", f"{part} of {variable.label}"
+            name = f"{variable.name}_{part}"
+            label = f"{part} of {variable.label}"
             own = Variable(name, "param", variable.shape, variable.dims, unit, label, about)
             self._claim(name)
             return self._draw(own, self._replaced(name, default))
 
         population = Population(variable.name, prior)
         mean = shared("mean", prior, variable.unit, "typical value over the experiments")
-        spread = shared(
-            "spread",
-            population.spread(),
-            "" if population.logarithmic else variable.unit,
-            f"standard deviation {'of its logarithm ' * population.logarithmic}between experiments",
-        )
+        if population.logarithmic:
+            unit, about = "", "standard deviation of its logarithm between experiments"
+        else:
+            unit, about = variable.unit, "standard deviation between experiments"
+        spread = shared("spread", population.spread(), unit, about)
         return self._draw(dataclasses.replace(variable, kind="nuisance"), population.member(mean, spread))
 
     def _draw(self, variable: Variable, prior: Distribution) -> Array:

@@ -11,6 +11,7 @@ from mechfit.language.distribution import Distribution
 from mechfit.language.particular import split_key
 from mechfit.language.program import Program
 from mechfit.language.trace import Condition, Observation, Site, Trace
+from mechfit.remedies import Argument, Remedy
 
 MOST_UNKNOWNS = 2000
 
@@ -34,7 +35,7 @@ def check(
             if (group, message) in program.constraints:
                 continue
             if unmet := [experiments[at] for at, ok in zip(members, np.ravel(met), strict=True) if not ok]:
-                raise InputError(f"{listed(unmet)}: {message}")
+                raise InputError(f"{listed(unmet)}: {message}", *dict(trace.remedies).get(message, ()))
     unknowns = {name: site for name, site in sites.items() if site.prior is not None}
     for name in (*(split_key(key)[0] for key in replaced), *program.pooled):
         if name not in unknowns:
@@ -82,14 +83,23 @@ def check_sharing(program: Program, parents: Mapping[str, Sequence[str]]) -> Non
 
 
 def _check_conditions(conditions: Sequence[Condition]) -> None:
-    for name, first in {condition.name: condition for condition in conditions}.items():
-        values = np.concatenate([np.ravel(each.value) for each in conditions if each.name == name])
-        if np.ptp(values) > first.within:
-            span = f"{values.min():.5g} to {values.max():.5g} {first.unit}".strip()
-            raise InputError(
-                f"The experiments differ in {name}, from {span}, and the shared parameters hold for one "
-                f"value only. {first.remedy or 'Fit each separately.'}"
-            )
+    for name in dict.fromkeys(each.name for each in conditions):
+        alike = [each for each in conditions if each.name == name]
+        last = alike[-1]
+        texts = list(dict.fromkeys(each.text for each in alike))
+        values = np.concatenate([np.ravel(each.value) for each in alike])
+        if len(texts) > 1:
+            found = f"which is {listed(texts)}"
+        elif np.ptp(values) > last.within:
+            found = f"from {values.min():.5g} to {values.max():.5g} {last.unit}".strip()
+        else:
+            continue
+        raise InputError(
+            f"The experiments differ in {name}, {found}, and the shared parameters hold for one value "
+            f"only. {last.advice or 'Fit each separately.'}",
+            *last.remedies,
+            Remedy.of("To compare them as groups that share nothing", Argument("by")),
+        )
 
 
 def _check_observations(observations: Sequence[Observation]) -> None:

@@ -8,7 +8,8 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
-from mechfit.data.record import Record
+from mechfit.data.record import Record, family_of
+from mechfit.data.roles import Declared, Meaning, Role, Roles
 from mechfit.language import tracing
 from mechfit.language.arrangement import Arrangement, Axis
 from mechfit.language.prior import JointPrior
@@ -25,13 +26,55 @@ class Structure:
         experiments: Mapping[str, Record],
         arrangement: Arrangement,
     ) -> None:
-        self.prior, self.prototype, self.experiments = prior, prototype, experiments
-        self.program, self.arrangement = prior.program, arrangement
+        self.prior = prior
+        self.prototype = prototype
+        self.experiments = experiments
+        self.program = prior.program
+        self.arrangement = arrangement
         self.variables = {variable.name: variable for variable in self.program.variables}
 
     def owners(self, name: str) -> list[str]:
         """The experiments that have this variable."""
         return [list(self.experiments)[index] for index in self.program.owners[name]]
+
+    def roles(self, experiment: str) -> Roles:
+        """What that experiment's own model declares its single numbers to be."""
+        index = list(self.experiments).index(experiment)
+        stack = next(at for at, members in enumerate(self.program.members) if index in members)
+        variables = (site.variable for site in self.prototype.traces[stack].sites)
+        return Roles(
+            {v.name: Declared(v.role, v.of, v.unit, v.label, v.kind) for v in variables if not v.shape}
+        )
+
+    @property
+    def headline(self) -> list[str]:
+        """The quantities that a paper gives, in its order. It is empty if the first model names none."""
+        return list(dict.fromkeys(name for names in self._headline for name in names))
+
+    @property
+    def leading(self) -> list[str]:
+        """Of those, the first that has each role, such as Kd, dG and dH."""
+        return list(dict.fromkeys(names[0] for names in self._headline if names))
+
+    @functools.cached_property
+    def _headline(self) -> list[list[str]]:
+        families = {name: family_of(record) for name, record in self.experiments.items()}
+        if not next(iter(families.values())).headline:
+            return []
+        found: dict[Role | Meaning, list[str]] = {}
+        for experiment, family in families.items():
+            roles = self.roles(experiment)
+            for wanted in family.headline:
+                if isinstance(wanted, Meaning):
+                    names = roles.named(wanted.role, of=wanted.of)
+                else:
+                    names = roles.named(wanted)
+                found.setdefault(wanted, []).extend(each for name in names for each in self._pooled(name))
+        return list(found.values())
+
+    def _pooled(self, name: str) -> list[str]:
+        """The quantity, and those that describe its population if it is pooled."""
+        return [name, f"{name}_mean", f"{name}_spread"] if name in self.program.pooled else [name]
 
     def axis(self, name: str) -> Axis | None:
         """None for a variable that has one value in the whole fit."""
@@ -40,7 +83,8 @@ class Structure:
     def sharing(self, key: str) -> list[str]:
         """The experiments that have one number, such as `dG[mutant]`."""
         name, _, rest = key.partition("[")
-        if (axis := self.axis(name)) is None:
+        axis = self.axis(name)
+        if axis is None:
             return self.owners(name)
         ending = "," if self.variables[name].dims else "]"
         label = max((each for each in axis.labels if rest.startswith(each + ending)), key=len)
@@ -50,14 +94,13 @@ class Structure:
         """A batch of a site's values, with those of a derived quantity that experiments share given once."""
         if self.variables[name].kind != "derived" or self.program.experiments == 1:
             return values
-        if (axis := self.axis(name)) is None:
+        axis = self.axis(name)
+        if axis is None:
             return values[:, 0]
         if axis.kind == "experiment":
             return values
-        rows, stack = (
-            np.array([*axis.rows.values()]),
-            np.stack if isinstance(values, np.ndarray) else jnp.stack,
-        )
+        rows = np.array([*axis.rows.values()])
+        stack = np.stack if isinstance(values, np.ndarray) else jnp.stack
         return stack([values[:, rows == row].mean(axis=1) for row in range(len(axis.labels))], axis=1)
 
     @property
@@ -85,13 +128,12 @@ class Structure:
 
     def _level(self, name: str, groups: dict[str, str]) -> str:
         """Whether a derived quantity is like a "param", a "nuisance" or a parameter of each "group"."""
-        reach, value = self._reach[name], self.prototype.sites[name].value
+        reach = self._reach[name]
+        value = self.prototype.sites[name].value
         if any(self.variables[each].kind == "nuisance" for each in self.depends_on[name]):
             return "nuisance"
-        fields, by_group = (
-            {each[1:] for each in reach if each[0] == "."},
-            reach & dict(self.program.grouped).keys(),
-        )
+        fields = {each[1:] for each in reach if each[0] == "."}
+        by_group = reach & dict(self.program.grouped).keys()
         # Two models may each derive one name in their own way.
         if not fields and not by_group and np.all(value == value[0]):
             return "param"

@@ -6,7 +6,9 @@ from typing import Literal
 import jax
 from jax import Array
 
+from mechfit.data.roles import Role
 from mechfit.language.distribution import Distribution, Number, Shape
+from mechfit.remedies import Remedy
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Variable:
     group: str = ""
     free_shape: Shape | None = None  # None where nothing is sampled: fixed or derived
     common: bool = False  # to all the groups of a fit
+    role: Role | None = None
+    of: str = ""  # the step, site or solution; quantities that are of the same one belong together
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,9 @@ class Condition:
     name: str = field(metadata={"static": True})
     unit: str = field(metadata={"static": True})
     within: float = field(metadata={"static": True})
-    remedy: str = field(metadata={"static": True})
+    advice: str = field(metadata={"static": True})
+    remedies: tuple[Remedy, ...] = field(metadata={"static": True})
+    text: str = field(metadata={"static": True})  # if the condition is no number
     value: Array
 
 
@@ -77,3 +83,5 @@ class Trace:
     exposed: dict[str, Array] = field(default_factory=dict)
     tolerances: list[Array] = field(default_factory=list)
     simulations: dict[str, tuple[Array, Array]] = field(default_factory=dict)  # simulated, and measured
+    # By message, for those requirements that have any.
+    remedies: tuple[tuple[str, tuple[Remedy, ...]], ...] = field(default=(), metadata={"static": True})

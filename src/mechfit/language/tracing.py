@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from mechfit.data.record import Record
+from mechfit.data.record import Record, family_of
 from mechfit.errors import InputError
 from mechfit.language import jaxprs, particular
 from mechfit.language.distribution import Distribution
@@ -112,9 +112,8 @@ def stacked(
     priors = jax.tree.map(lambda leaf: np.asarray(leaf, dtype=float), dict(priors))
     priors = particular.gathered(priors, list(experiments))
     longest = max(each.rows or 0 for each in experiments.values())
-    padded = [
-        _as_copy(each, models[name].model.record)._padded_to(longest) for name, each in experiments.items()
-    ]
+    copies = [_as_copy(each, models[name].model.record) for name, each in experiments.items()]
+    padded = [family_of(each).padded(each, longest) for each in copies]
     groups: dict[tuple, list[int]] = {}
     for index, name in enumerate(experiments):
         leaves, structure = jax.tree.flatten(padded[index])

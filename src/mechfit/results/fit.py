@@ -185,6 +185,7 @@ class Agreed(Struct):
     value: Real
     unit: str
     within: Real
+    text: str = ""  # if it is no number
 
 
 class Shared(Struct):

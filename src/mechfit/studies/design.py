@@ -18,8 +18,9 @@ from scipy.special import ndtri
 
 from mechfit.analyses import information
 from mechfit.analyses.reweighting import LEVELS
+from mechfit.data.family import Bench
 from mechfit.data.panels import Layer, Panel, Plot, Table
-from mechfit.data.record import Bench
+from mechfit.data.record import family_of
 from mechfit.data.units import pretty
 from mechfit.errors import InputError, listed, unknown
 from mechfit.findings import Finding
@@ -63,7 +64,7 @@ class _Candidate:
         self.covariance = np.atleast_2d(np.cov(self.scores(self.z).T))
         if np.linalg.eigvalsh(self.covariance)[0] < 1e-4:
             raise InputError(f"One of {listed(targets)} follows from the others. Leave it out.")
-        chief = [name for name in problem.model.headline[:3] if np.ptp(self.prior.get(name, 0))]
+        chief = [name for name in problem.structure.leading[:3] if np.ptp(self.prior.get(name, 0))]
         self.shown = {  # as a factor, or not
             name: self.prior[name].min() > 0 and problem.variables[name.partition("[")[0]].unit not in _SPANS
             for name in (*chief, *targets)
@@ -121,9 +122,9 @@ class _Candidate:
 
 def proposed(problem: Problem) -> list[dict[str, str]]:
     """The protocols that the experiment's instrument suggests, for what is known."""
-    (record,) = problem.experiments.values()
+    ((name, record),) = problem.experiments.items()
     prior = scalars(problem, problem.values(problem.draw_prior(np.random.default_rng(0), _PRIOR_DRAWS)))
-    if not (found := record._protocols(prior)):
+    if not (found := family_of(record).protocols(record, prior, problem.structure.roles(name))):
         raise InputError("Name the protocols to choose between, each with --try.")
     return found
 
@@ -150,7 +151,7 @@ def design(
         record, _ = simulate(problem, {}, np.random.default_rng(0))  # which refuses some models
         candidates[name] = _Candidate(problem, targets, seed)
         screened[name], widths[name] = candidates[name].screened()
-        if bench := record._bench(settings):
+        if bench := family_of(record).bench(record, settings):
             benches[name] = bench
     ranking, gains, failed = sorted(screened, key=lambda name: -screened[name].mean()), dict(screened), 0
     typical = {name: np.nanmedian(widths[name], axis=0) for name in ranking}

@@ -11,7 +11,7 @@ from mechfit.app.jobs import charts
 from mechfit.data import table
 from mechfit.data.layout import items
 from mechfit.data.panels import Layer, Plot
-from mechfit.data.record import Record
+from mechfit.data.record import Record, family_of
 from mechfit.data.sketch import Pick, Sketch
 from mechfit.data.table.addresses import address, letters
 from mechfit.data.table.sheets import DELIMITERS
@@ -54,7 +54,7 @@ def read(
         notes += [Said("info", f"{title}Read as {text.reading(account)}.")] if account else []
         notes += [Said(each.level, each.message) for each in part.reading.findings]
         found = found._replace(conditions=found.conditions or _conditions(model.record, part, built))
-        if built and (sketches := built.record._sketches(plain)):
+        if built and (sketches := family_of(built.record).sketches(built.record, plain)):
             # One sensor's file is numbered anew when it joins the others, and must keep their window.
             piece = part.reading.piece and not part.reading.part
             drawn += [charts.chart(each, name, target, title, piece=piece) for each in sketches]

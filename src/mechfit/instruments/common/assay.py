@@ -1,25 +1,24 @@
 """The record that the assays build on: how it reads a table, and what its concentrations are worth."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
 from mechfit.data import table, units
 from mechfit.data.reading import Reading
-from mechfit.data.record import Bench, Record, condition
+from mechfit.data.record import Buffered, condition
+from mechfit.data.roles import Role
 from mechfit.errors import InputError
 from mechfit.findings import Finding
 from mechfit.instruments.common import headings, policy
 from mechfit.instruments.common.chemistry import CONCENTRATIONS, stock_factor
-from mechfit.instruments.common.wording import molar
-from mechfit.language import model as language
 from mechfit.language.continuous import LogNormal
 from mechfit.language.distribution import Number
-from mechfit.language.model import Check, Drawing, Example, Model
 from mechfit.language.recorder import Recorder
+from mechfit.remedies import Drop, Remedy, Setting
 
 SETTINGS = table.SETTINGS | {
     "unit": "the unit of concentrations or temperatures for which the file gives none: nM",
@@ -29,23 +28,12 @@ HEADED = SETTINGS | {"headings": "what the concentrations that head a table's co
 FEWEST_POINTS = 4
 
 
-class Family(NamedTuple):
-    """What every model of one record gets."""
-
-    checks: Sequence[Check] = ()
-    panels: Sequence[Drawing] = ()
-    headline: tuple[str, ...] = ()
-
-
-class Assay(Record):
+class Assay(Buffered):
     reader_settings: ClassVar = SETTINGS
     design_settings: ClassVar[tuple[str, ...]] = ("highest",)
-    _noise: ClassVar[tuple[str, ...]] = ("noise", "relative_noise", "wander")
-    _family: ClassVar = Family()
     _synonyms: ClassVar[Mapping[str, str]] = {}
     _series: ClassVar[str] = ""  # the column that a design varies
     _headed: ClassVar[tuple[str, ...]] = ()  # the columns that a wide table may give as its headings
-    _half: ClassVar[str] = "Kd"  # the constant that such a series must span
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -61,8 +49,8 @@ class Assay(Record):
             if unit == "K" and not np.all((value > 240) & (value < 430)):
                 raise InputError(
                     f"The {name} is {value.flat[np.argmax(np.abs(value - 335))]:g} K, at which no solution "
-                    "is liquid. If it is in °C, write its unit as degC: in the header, with --set unit=degC "
-                    "or after the number."
+                    "is liquid. If it is in °C, write degC in the header or after the number.",
+                    Remedy.of("For a column whose header has no unit", Setting("unit", "degC")),
                 )
 
     def _set(self, **fields: Any) -> None:
@@ -131,30 +119,6 @@ class Assay(Record):
     def _up_to(cls, fields: Mapping[str, Any], top: float) -> dict[str, Any]:
         return {cls._series: fields[cls._series] * top / np.max(fields[cls._series])}
 
-    def _protocols(self, known: Mapping[str, np.ndarray]) -> list[dict[str, str]]:
-        """Series that reach beyond the constant or, if that is unknown, some around the present one."""
-        if (series := getattr(self, self._series)) is None:
-            return []
-        halves = [half for name in known if name.startswith(self._half) and (half := foreseen(known[name]))]
-        if halves:
-            tops = np.multiply(policy.HIGHEST, max(halves)) + policy.EXCESS * self._consumed()
-        else:
-            tops = np.multiply(policy.AROUND, series.max())
-        return [{"highest": molar(top).replace(" ", "")} for top in rounded(tops)]
-
-    def _bench(self, settings: Mapping[str, object]) -> Bench | None:
-        if (series := getattr(self, self._series)) is None:
-            return None
-        top, unit = float(series.max()), self.units()[self._series]
-        words = (
-            f"Take the {self._series} up to {units.written(top, unit)}, with the same dilutions as before."
-        )
-        return Bench({f"most {self._series}": (top, unit)}, words, top)
-
-    def _consumed(self) -> float:
-        """How much of the series is bound, and so no longer free, when every site is filled."""
-        return 0.0
-
 
 class Stocked(Assay):
     concentration_error: Number = condition(
@@ -166,45 +130,27 @@ class Stocked(Assay):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.concentration_error <= 0:
+            exact = Setting("concentration_errors", "none"), Drop("concentration_error")
             raise InputError(
-                "concentration_error must be above zero. Or use --set concentration_errors=none."
+                "concentration_error must be above zero.", Remedy.of("To take them as exact", *exact)
             )
 
     def true(self, m: Recorder, name: str) -> Number:
         """The concentration `name` as it really is, with the error of its stock."""
-        stated, prior = getattr(self, name), LogNormal(1.0, self.concentration_error / 100)
+        stated = getattr(self, name)
+        prior = LogNormal(1.0, self.concentration_error / 100)
         if self.concentration_errors == "none":
             return stated
         if self.stock and name == self._series:
             return stated * stock_factor(m, self.stock, prior)
-        about = f"true over stated concentration of the {name}"
-        return stated * m.nuisance(f"{name}_factor", prior, about=about, group=CONCENTRATIONS)
-
-
-def model(
-    *, example: Example | None = None, checks: Sequence[Check] = (), panels: Sequence[Drawing] = ()
-) -> Callable[[Callable], Model]:
-    """Like `mechfit.model`. The model also gets the findings, figures and table of its record's family."""
-
-    def declare(function: Callable) -> Model:
-        made = language.model(example=example, checks=checks, panels=panels)(function)
-        family: Family = getattr(made.record, "_family", Family())
-        return dataclasses.replace(
-            made, checks=(*family.checks, *checks), panels=(*family.panels, *panels), headline=family.headline
+        return stated * m.nuisance(
+            f"{name}_factor",
+            prior,
+            about=f"true over stated concentration of the {name}",
+            group=CONCENTRATIONS,
+            role=Role.CONCENTRATION,
+            of=f"{name} stock",
         )
-
-    return declare
-
-
-def foreseen(draws: np.ndarray) -> float | None:
-    """A positive quantity's median, if it is known well enough to plan by."""
-    low, median, high = np.quantile(draws, [0.25, 0.5, 0.75])
-    return float(median) if 0 < high < policy.FORESEEN * low else None
-
-
-def rounded(values: Iterable[float]) -> list[float]:
-    """To one digit, and each once."""
-    return list(dict.fromkeys(float(f"{each:.1g}") for each in values))
 
 
 def magnitude(size: Any) -> np.ndarray:

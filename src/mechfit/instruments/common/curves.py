@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from mechfit.data.record import column, internal
+from mechfit.data.roles import Role
 from mechfit.errors import InputError
 from mechfit.instruments.common.assay import FEWEST_POINTS, Assay, magnitude
 from mechfit.language.continuous import LogNormal
@@ -31,9 +32,11 @@ def codes(*labels: Any) -> np.ndarray:
 
 def told_apart(x: np.ndarray, *labels: Any) -> np.ndarray:
     """Each row's curve. Those with the same labels may stand end to end, or take turns."""
-    groups, later = codes(np.zeros(len(x)), *labels), np.zeros(len(x), int)
+    groups = codes(np.zeros(len(x)), *labels)
+    later = np.zeros(len(x), int)
     for rows in members(groups):
-        steps = np.diff(x[rows]) * (1 if np.median(np.diff(x[rows], prepend=x[rows[0]])) >= 0 else -1)
+        rising = np.median(np.diff(x[rows], prepend=x[rows[0]])) >= 0
+        steps = np.diff(x[rows]) if rising else -np.diff(x[rows])
         starts = np.append(False, steps < -_NEW_CURVE * np.ptp(x[rows]))
         counts = np.unique(x[rows], return_counts=True)[1]
         if starts.any() and 3 * (starts.sum() + 1) <= len(rows):
@@ -88,7 +91,8 @@ class Curves(Assay):
             raise InputError(f"It has {count:,} curves, and the limit is {MOST_CURVES}. Give fewer at once.")
         if not all(1 <= each <= count for each in self.leave_out):
             raise InputError(f"leave_out must name curves from 1 to {count}.")
-        groups, kept = members(curve if by is None else by), ~np.isin(curve, self.leave_out) & within
+        groups = members(curve if by is None else by)
+        kept = ~np.isin(curve, self.leave_out) & within
         if kept.sum() < FEWEST_POINTS:
             raise InputError("Too few points are left to fit. Widen the window, or leave out fewer curves.")
         longest = max(map(len, groups))
@@ -116,23 +120,27 @@ class Curves(Assay):
     def _by_row(self, values: Number) -> Array:
         return jnp.broadcast_to(values, jnp.shape(self._rows)).ravel()[jnp.asarray(self._places, int)]
 
-    def _used(self) -> np.ndarray:
+    @property
+    def used(self) -> np.ndarray:
         """Which rows are fitted, for the checks and figures."""
         return np.ravel(self._kept)[np.asarray(self._places, int)] > 0
 
-    def _height(self, signal: np.ndarray) -> float:
+    def height(self, signal: np.ndarray) -> float:
         """The largest range of any curve, where it is fitted."""
-        used = self._used()
+        used = self.used
         own = (rows[used[rows]] for rows in members(self.curve))
         return max(float(np.ptp(signal[rows])) for rows in own if len(rows))
 
-    def _size(self, m: Recorder, name: str, typical: Number, about: str, doubt: float = 2.0) -> Array:
+    def _size(
+        self, m: Recorder, name: str, role: Role, typical: Number, about: str, doubt: float = 2.0
+    ) -> Array:
         """A nuisance in the signal's unit, which is usually about that share of its range."""
-        return m.nuisance(name, LogNormal(typical * self._scale, doubt), about=about)
+        return m.nuisance(name, LogNormal(typical * self._scale, doubt), about=about, role=role)
 
     def _wander(self, m: Recorder) -> Array:
         """Neighbouring points understate a smooth drift, so this prior leans against a very small value."""
-        return self._size(m, "wander", 0.008, "how far each curve strays at random over its length", 1.1)
+        about = "how far each curve strays at random over its length"
+        return self._size(m, "wander", Role.WANDER, 0.008, about, 1.1)
 
     def _steps(self, x: Array) -> Array:
         """Each step's share of the variance of a random walk along `x`."""
@@ -156,8 +164,10 @@ class Curves(Assay):
         In a simulation the first few have their `usual` coefficients, in units of that.
         """
         if sd is None:
-            sd = self._size(m, "noise", 0.01, "noise in one reading") / jnp.sqrt(self.by_curve(self._count))
-        rows, use = jnp.asarray(self._rows, int), jnp.asarray(self._kept) > 0
+            of_one_reading = self._size(m, "noise", Role.NOISE, 0.01, "noise in one reading")
+            sd = of_one_reading / jnp.sqrt(self.by_curve(self._count))
+        rows = jnp.asarray(self._rows, int)
+        use = jnp.asarray(self._kept) > 0
         shapes = jnp.stack([jnp.broadcast_to(each, rows.shape) for each in basis])
         places = jnp.asarray(self._places, int)
         noise = Marginal(

@@ -1,76 +1,43 @@
-"""Findings that hold for any instrument: a bound in place of a value, no signal, and no saturation."""
+"""The checks that every kind of instrument needs. A family gives each its thresholds and its wording.
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+They ask for roles, never for names, and so apply to anyone's model.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from mechfit.data.panels import ExperimentFit
-from mechfit.data.units import written
+from mechfit.data.checks import Check, ExperimentFit
+from mechfit.data.roles import OF_APPARATUS, Role
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import policy
-from mechfit.instruments.common.wording import molar
+from mechfit.instruments.common.wording import molar, with_names
+from mechfit.remedies import Remedy
 
-OF_MISFIT = "residuals", "scatter", "outlier", "growing_noise", "heterogeneity"
-# Steadier data than their priors expect bias nothing, and unsteadier ones have findings of their own.
-SIZES_OF_NOISE = "slope", "jump", "wander", "curvature", "displacement", "offsets", "pipetting", "Rmax_spread"
-OF_IGNORANCE = "prior_sensitivity", "identifiability", "modes"
+if TYPE_CHECKING:
+    from mechfit.instruments.common.assay import Stocked
 
+# The general checks that a diagnosis of each kind makes needless.
+SIGNS_OF_MISFIT = "residuals", "scatter", "outlier", "growing_noise", "heterogeneity"
+SIGNS_OF_WEAK_DATA = "prior_sensitivity", "identifiability", "modes"
 
-def reached(fit: ExperimentFit, name: str) -> str:
-    """The ends of its prior that a positive quantity's posterior runs on to: "<", ">", both or neither."""
-    draws = fit.posterior[name]
-    if np.ptp(np.log10(np.quantile(draws, [0.025, 0.975]))) < 1:
-        return ""
-    # Most priors reach far beyond what any experiment can tell apart.
-    least, most = np.quantile(fit.prior[name], [policy.AT_THE_EDGE, 1 - policy.AT_THE_EDGE])
-    beyond = {"<": draws < least, ">": draws > most}
-    return "".join(side for side, each in beyond.items() if each.mean() > policy.REACHES_THE_EDGE)
+type Test[R] = Callable[[ExperimentFit[R]], bool]
 
 
-def limit_of(draws: np.ndarray, side: str) -> float:
-    """The prior's reach would set a plain quantile, so the limit comes from the last decade alone."""
-    logs = (sign := 1 if side == "<" else -1) * np.log10(draws)
-    limit = np.quantile(logs, 0.975)
-    furthest = 1 + np.quantile(logs, 1 - policy.LAST_DECADE * np.mean(logs > limit - 1))
-    for _ in range(5):
-        limit = min(np.quantile(logs[logs > limit - 1], 0.975), furthest)
-    return 10 ** (sign * limit)
+@dataclass(frozen=True)
+class _Given[R]:
+    condition: Test[R]
+    check: Check[R]
+
+    def __call__(self, fit: ExperimentFit[R]) -> Finding | list[Finding] | None:
+        return self.check(fit) if self.condition(fit) else None
 
 
-def bound(
-    fit: ExperimentFit,
-    name: str,
-    unit: str,
-    remedies: Mapping[str, str],
-    *,
-    followers: Iterable[str] = (),
-    level: Any = "warn",
-) -> Diagnosis | None:
-    """`remedies` are by side. `followers` are positive quantities that may run off along with this one."""
-    if not fit.sound or name not in fit.posterior or not (sides := reached(fit, name)):
-        return None
-    energy = name.replace("Kd", "dG").replace("Ki", "dG_competitor")
-    energies = [energy] * (energy != name and energy in fit.posterior)
-    logs = {each: np.log10(fit.posterior[each]) for each in (name, *followers) if each in fit.posterior}
-    loose = [n for n, each in logs.items() if np.ptp(np.quantile(each, [0.025, 0.975])) >= 1]
-    explains = "saturation", "combinations", *OF_IGNORANCE
-    if len(sides) == 2:
-        message = f"The data do not measure {name}: any value that the prior allows fits them."
-        return Diagnosis(level, "bound", message, withheld=(*loose, *energies), explains=explains)
-    along = {each: np.corrcoef(logs[name], logs[each])[0, 1] for each in loose}
-    limits: Any = {
-        each: (side := sides if r > 0 else "<>".replace(sides, ""), limit_of(fit.posterior[each], side))
-        for each, r in along.items()
-        if abs(r) > policy.FOLLOWS
-    }
-    nearest = np.argmin(np.abs(logs[name] - np.log10(limits[name][1])))
-    limits |= {each: (sides, fit.posterior[each][nearest]) for each in energies}
-    message = (
-        f"The data only bound {name}: it is {'below' if sides == '<' else 'above'} "
-        f"{written(limits[name][1], unit)}. Report the bound. {remedies.get(sides, '')}"
-    )
-    return Diagnosis(level, "bound", message.strip(), limits=limits, explains=explains)
+def given[R](condition: Test[R], *checks: Check[R]) -> tuple[Check[R], ...]:
+    """These checks, each made only where the condition holds."""
+    return tuple(_Given(condition, check) for check in checks)
 
 
 def is_clear(size: np.ndarray) -> bool:
@@ -79,48 +46,180 @@ def is_clear(size: np.ndarray) -> bool:
     return bool(abs(median) > policy.CLEAR * (hi - lo) / 3.92)
 
 
-def no_signal(fit: ExperimentFit, check: str, message: str, advice: str, names: tuple[str, ...]) -> Diagnosis:
-    """The quantities whose `names` begin so get no number."""
+def not_measured(
+    fit: ExperimentFit[object],
+    check: str,
+    message: str,
+    advice: str = "",
+    *,
+    remedies: tuple[Remedy, ...] = (),
+    withheld: Iterable[str] | None = None,
+) -> Diagnosis:
+    """Nothing but the apparatus gets a number, unless fewer quantities are `withheld`."""
+    if withheld is None:
+        apparatus = fit.roles.named(*OF_APPARATUS)
+        withheld = (name for name in fit.posterior if name not in apparatus)
     return Diagnosis(
         "warn",
         check,
         message,
         advice=advice,
-        withheld=tuple(name for name in fit.posterior if name.startswith(names)),
-        explains=("bound", "saturation", "combinations", "bias", "regime", *OF_MISFIT, *OF_IGNORANCE),
+        remedies=remedies,
+        withheld=tuple(withheld),
+        explains=(
+            *("bound", "saturation", "combinations", "bias", "regime"),
+            *SIGNS_OF_MISFIT,
+            *SIGNS_OF_WEAK_DATA,
+        ),
     )
 
 
-def saturation(filled: np.ndarray, constant: str, half: np.ndarray, what: str) -> Finding | None:
+@dataclass(frozen=True)
+class NoSignal[R]:
+    """The data show nothing of what the model describes. With `of`, only that step loses its numbers."""
+
+    has_signal: Test[R]
+    check: str
+    message: str
+    advice: str
+    of: str | None = None
+
+    def __call__(self, fit: ExperimentFit[R]) -> Finding | None:
+        if not fit.sound or self.has_signal(fit):
+            return None
+        withheld = None if self.of is None else [name for name, e in fit.roles.items() if e.of == self.of]
+        return not_measured(fit, self.check, self.message, self.advice, withheld=withheld)
+
+
+class Reach(NamedTuple):
+    """How far an experiment got towards saturation, and what to say if that is not far enough."""
+
+    share: float
+    cause: str
+    matters: bool  # so that the finding is a warning, which goes on to the `consequence`
+    consequence: str
+    comfort: str = "The intervals allow for that."
+    remedies: tuple[Remedy, ...] = ()
+
+
+@dataclass(frozen=True)
+class Saturation[R]:
+    """The experiment stops before `enough` of the sites are filled."""
+
+    reach: Callable[[ExperimentFit[R]], Reach | None]
+    enough: float = policy.UNSATURATED
+    explains: tuple[str, ...] = ()
+
+    def __call__(self, fit: ExperimentFit[R]) -> Finding | None:
+        reach = self.reach(fit)
+        if reach is None or reach.share >= self.enough:
+            return None
+        if not reach.matters:
+            return Finding("info", "saturation", f"{reach.cause} {reach.comfort}")
+        return Diagnosis(
+            "warn",
+            "saturation",
+            f"{reach.cause} {reach.consequence}",
+            remedies=reach.remedies,
+            explains=(*self.explains, *SIGNS_OF_WEAK_DATA),
+        )
+
+
+def reach_of_series(filled: np.ndarray, constant: str, half: np.ndarray, titrant: str) -> Reach:
     """`filled` is the share that is reached, and `half` the concentration that fills half, at each draw."""
-    if (share := np.median(filled)) >= policy.UNSATURATED:
-        return None
-    cause = f"The series stops short of saturation: the most {what} reaches {share:.0%} of the way."
-    if share >= policy.FAR_FROM_SATURATED:
-        return Finding("info", "saturation", f"{cause} The intervals allow for that.")
-    message = (
-        f"{cause} So {constant} rests on a slight curvature, which a small fault in the data would move. Go "
-        f"on to at least {molar(5 * np.median(half))}."
+    share = float(np.median(filled))
+    return Reach(
+        share,
+        f"The series stops short of saturation: the most {titrant} reaches {share:.0%} of the way.",
+        matters=share < policy.FAR_FROM_SATURATED,
+        consequence=f"So {constant} rests on a slight curvature, which a small fault in the data would move. "
+        f"Go on to at least {molar(5 * np.median(half))}.",
     )
-    return Diagnosis("warn", "saturation", message, explains=OF_IGNORANCE)
 
 
-def excess(fit: ExperimentFit, name: str, limit: float, scale: float = 1.0) -> float | None:
-    """A nuisance's median as a share of `scale`, if its whole interval lies above `limit`."""
-    least, median = np.quantile(fit.posterior.get(name, 0), [0.025, 0.5]) / scale
+def excess(fit: ExperimentFit[object], role: Role, limit: float, scale: float = 1.0) -> float | None:
+    """A nuisance's median as a share of `scale`, if the model has it and its interval is over `limit`."""
+    if not fit.roles.named(role):
+        return None
+    least, median = np.quantile(fit.draws(role), [0.025, 0.5]) / scale
     return float(median) if least > limit else None
 
 
-def misfit(message: str) -> Diagnosis:
-    return Diagnosis("warn", "misfit", message, explains=("bias", *OF_MISFIT))
+_MISFIT_VERBS = {Role.WANDER: "stray from the fit", Role.DRIFT: "drift"}
 
 
-def concentration_note(fit: ExperimentFit) -> Finding:
+@dataclass(frozen=True)
+class Misfit[R]:
+    """The curves need more wander or drift than an instrument has, as a share of their `height`.
+
+    In the `message`, {faults} becomes the like of "the curves drift by about 5% of their height".
+    """
+
+    limits: Mapping[Role, float]
+    height: Callable[[ExperimentFit[R]], float]
+    message: str
+    remedies: tuple[Remedy, ...] = ()
+
+    def __call__(self, fit: ExperimentFit[R]) -> Finding | None:
+        height = self.height(fit)
+        sizes = {role: excess(fit, role, limit, height) for role, limit in self.limits.items()}
+        faults = [f"{_MISFIT_VERBS[role]} by about {size:.0%}" for role, size in sizes.items() if size]
+        if not faults:
+            return None
+        message = with_names(
+            self.message, fit.roles, faults=f"the curves {' and '.join(faults)} of their height"
+        )
+        explains = ("bias", *SIGNS_OF_MISFIT)
+        return Diagnosis("warn", "misfit", message, remedies=self.remedies, explains=explains)
+
+
+class Subset(NamedTuple):
+    """A part of the readings that should give the same answer as the whole."""
+
+    settings: Mapping[str, str]
+    title: str
+    depends_on: str  # follows "The result depends on"
+    advice: str
+    suspect: bool = False  # the data already show a cause, so that a move is not put down to chance
+
+
+class _Windowed(Protocol):
+    @property
+    def noise(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class Window[R: _Windowed]:
+    """Fit a part of each curve again. Under least squares any two windows differ, so that is not tested."""
+
+    subset: Callable[[ExperimentFit[R]], Subset | None]
+
+    def __call__(self, fit: ExperimentFit[R]) -> Finding | None:
+        subset = self.subset(fit) if fit.experiment.noise == "correlated" else None
+        if subset is None:
+            return None
+        trial: Literal["consequence", "subset"] = "consequence" if subset.suspect else "subset"
+        return Diagnosis(
+            "info",
+            "window",
+            f"The result depends on {subset.depends_on}.",
+            advice=subset.advice,
+            refit=subset.settings,
+            refit_title=subset.title,
+            trial=trial,
+        )
+
+
+def sizes_of_noise(fit: ExperimentFit[object]) -> tuple[str, ...]:
+    """Steadier data than these nuisances' priors expect bias nothing, and unsteadier ones are a misfit."""
+    return tuple(fit.roles.named(Role.WANDER, Role.DRIFT, Role.VARIATION, Role.PIPETTING))
+
+
+def concentration_note(fit: ExperimentFit["Stocked"]) -> Finding:
     data = fit.experiment
-    allowed = (
-        "They are taken as exact."
-        if data.concentration_errors == "none"
-        else f"The intervals allow for {data.concentration_error:g}% (concentration_error)."
-    )
+    if data.concentration_errors == "none" or not fit.roles.named(Role.CONCENTRATION):
+        allowed = "They are taken as exact."
+    else:
+        allowed = f"The intervals allow for {data.concentration_error:g}% (concentration_error)."
     message = f"An error in the stated concentrations passes straight into the constants. {allowed}"
-    return Diagnosis("info", "common_error", message, explains=SIZES_OF_NOISE)
+    return Diagnosis("info", "common_error", message, explains=sizes_of_noise(fit))

@@ -1,56 +1,54 @@
 """The rates against the substrate, and the progress curves."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mechfit.data.panels import ExperimentFit, Panel
+from mechfit.data.checks import ExperimentFit
+from mechfit.data.panels import Panel
 from mechfit.data.sketch import Sketch
 from mechfit.instruments.common import figures
 from mechfit.instruments.common.curves import codes, members
 from mechfit.instruments.common.wording import molar
 
+if TYPE_CHECKING:
+    from mechfit.instruments.enzymes.progress import ProgressCurves
+    from mechfit.instruments.enzymes.rates import Rates
 
-def rates(fit: ExperimentFit) -> Panel:
+
+def _by_concentration(groups: list[np.ndarray], concentration: np.ndarray) -> list[figures.Curve]:
+    return [figures.Curve(rows, molar(concentration[rows[0]], 3), concentration[rows[0]]) for rows in groups]
+
+
+def rates(fit: ExperimentFit[Rates]) -> Panel:
     data = fit.experiment
-    inhibitor = np.zeros(data.rows) if data.inhibitor is None else data.inhibitor
-    series = [
-        figures.Series(rows, molar(inhibitor[rows[0]], 3), inhibitor[rows[0]])
-        for rows in members(codes(inhibitor))
-    ]
-    plots = figures.fitted(
-        fit,
-        "rate",
-        data.substrate,
-        series,
-        used=data.substrate > 0,
-        x_label="substrate (µM)",
-        y_label="rate",
-        y_unit=data.rate_unit,
-    )
+    inhibitor = np.zeros(len(data.rate)) if data.inhibitor is None else data.inhibitor
+    curves = _by_concentration(members(codes(inhibitor)), inhibitor)
+    axes = figures.Axes("substrate (µM)", "rate", data.rate_unit)
+    plots = figures.fitted(figures.observed(fit, "rate", data.substrate, data.substrate > 0), curves, axes)
     caption = "The initial rates with their fit, and the residuals below."
-    return Panel(
-        "The rates",
-        caption + " Each colour is one concentration of the inhibitor." * (len(series) > 1),
-        plots,
-    )
+    if len(curves) > 1:
+        caption += " Each colour is one concentration of the inhibitor."
+    return Panel("The rates", caption, plots)
 
 
-def _wells(data: Any) -> tuple[list[figures.Series], dict[str, Any]]:
-    levels = [(rows, data.substrate[rows[0]]) for rows in members(data.curve)]
-    series = [figures.Series(rows, molar(level, 3), level) for rows, level in levels]
-    return series, {"x_label": "time (s)", "y_label": "signal", "y_unit": data._unit}
+def _wells(data: ProgressCurves) -> list[figures.Curve]:
+    return _by_concentration(members(data.curve), data.substrate)
 
 
-def sketch(data: Any) -> Sketch:
-    series, axes = _wells(data)
-    return figures.sketched(
-        data, data.time, data.signal, series, figures.window(data, data.time, "s"), **axes
-    )
+def _axes(data: ProgressCurves) -> figures.Axes:
+    return figures.Axes("time (s)", "signal", data._unit)
 
 
-def progress(fit: ExperimentFit) -> Panel:
-    series, axes = _wells(data := fit.experiment)
-    plots = figures.fitted(fit, "signal", data.time, series, used=data._used(), **axes)
+def sketch(data: ProgressCurves) -> Sketch:
+    edges = figures.window(data.since, data.until, data.time, "s")
+    return figures.sketched(data.time, data.signal, _wells(data), data.leave_out, edges, _axes(data))
+
+
+def progress(fit: ExperimentFit[ProgressCurves]) -> Panel:
+    data = fit.experiment
+    plots = figures.fitted(figures.observed(fit, "signal", data.time, data.used), _wells(data), _axes(data))
     caption = "Each well is coloured by its substrate. Its fit includes its own offset and filling."
     return Panel("The progress curves", caption, plots)

@@ -1,182 +1,249 @@
 """What an enzymologist would say of a fit."""
 
+from __future__ import annotations
+
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mechfit.data.panels import ExperimentFit
+from mechfit.data.checks import Check, ExperimentFit
+from mechfit.data.roles import Meaning, Role
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
+from mechfit.instruments.common.bounds import Bounds, Side, open_sides
+from mechfit.instruments.common.wording import with_names
 from mechfit.instruments.enzymes import policy
+from mechfit.instruments.enzymes.constants import ANY_MODE, COMPETITIVE, UNCOMPETITIVE
+from mechfit.instruments.enzymes.mixture import Mixture
+from mechfit.remedies import CompareEach, Question, Remedy
 
-_CONSTANTS = "K", "Vmax", "kcat", "specificity"
-_EACH = "To weigh the modes against each other, use mechfit compare with --each inhibition."
+if TYPE_CHECKING:
+    from mechfit.instruments.enzymes.progress import ProgressCurves
+    from mechfit.instruments.enzymes.rates import Rates
+
+_WITHOUT_THE_START = Remedy.of("To leave out a lag or a burst at the start", Question("since", "60s"))
 
 
-def _is_active(fit: ExperimentFit) -> bool:
-    return fit.sound and common.is_clear(fit.exposed["fastest" if "fastest" in fit.exposed else "change"])
+def is_active(fit: ExperimentFit[Mixture]) -> bool:
+    return fit.sound and common.is_clear(fit.exposure("activity"))
 
 
-def no_activity(fit: ExperimentFit) -> Finding | None:
-    if not fit.sound or _is_active(fit):
+# Of both kinds of record
+
+MICHAELIS_CONSTANT = Bounds(
+    Role.MICHAELIS_CONSTANT,
+    {
+        Side.BELOW: "Use less substrate.",
+        Side.ABOVE: "Only {limiting_rate} over {michaelis_constant} is measured. Use more substrate.",
+    },
+    followers=(
+        Role.LIMITING_RATE,
+        Role.TURNOVER,
+        Role.SPECIFICITY,
+        Meaning(Role.INHIBITION_CONSTANT, COMPETITIVE),
+    ),
+)
+_INHIBITION_CONSTANTS = Bounds(Role.INHIBITION_CONSTANT, {Side.BELOW: "Use less enzyme."})
+
+
+def _reach(fit: ExperimentFit[Mixture]) -> common.Reach:
+    top = fit.experiment.substrate.max()
+    Km = fit.draws(Role.MICHAELIS_CONSTANT, unit="uM")
+    return common.reach_of_series(top / (top + Km), fit.roles.first(Role.MICHAELIS_CONSTANT), Km, "substrate")
+
+
+def inhibition(fit: ExperimentFit[Mixture]) -> list[Finding]:
+    """In the mixed mode, one constant that is only bounded says which the mode is, and is no fault."""
+    mode_without = {COMPETITIVE: "uncompetitive", UNCOMPETITIVE: "competitive"}
+    names = fit.roles.named(Role.INHIBITION_CONSTANT)
+    weak = [
+        name for name in names if fit.roles[name].of in mode_without and open_sides(fit, name) == [Side.ABOVE]
+    ]
+    found: list[Finding] = []
+    for name in names:
+        bound = _INHIBITION_CONSTANTS.of(fit, name)
+        if bound and weak == [name]:
+            message = f"{bound.message} The inhibition looks {mode_without[fit.roles[name].of]}."
+            weigh = Remedy.of("To weigh the modes against each other", CompareEach("inhibition"))
+            remedies = (weigh,) if "inhibition" in fit.options else ()
+            bound = replace(bound, level="info", message=message, remedies=remedies)
+        if bound:
+            found.append(bound)
+    return found
+
+
+def _tightest_inhibition(fit: ExperimentFit[Mixture]) -> tuple[str, float] | None:
+    """The name and the median of the inhibitor's lowest constant."""
+    medians = {}
+    for mode in (ANY_MODE, COMPETITIVE, UNCOMPETITIVE):
+        for name in fit.roles.named(Role.INHIBITION_CONSTANT, of=mode)[:1]:
+            medians[name] = float(np.median(fit.draws(Role.INHIBITION_CONSTANT, of=mode, unit="uM")))
+    return min(medians.items(), key=lambda pair: pair[1], default=None)
+
+
+def unknown_enzyme(fit: ExperimentFit[Mixture]) -> Finding | None:
+    tightest = _tightest_inhibition(fit)
+    if tightest is None or fit.experiment.enzyme is not None:
         return None
-    message = "There is no sign of activity beyond the noise."
-    return common.no_signal(fit, "no_activity", message, "Use more enzyme.", _CONSTANTS)
-
-
-def michaelis_constant(fit: ExperimentFit) -> Finding | None:
-    if not _is_active(fit):
-        return None
-    remedies = {"<": "Use less substrate.", ">": "Only Vmax over Km is measured. Use more substrate."}
-    top, Km = fit.experiment.substrate.max(), fit.posterior["Km"]
-    followers = ["Vmax", "kcat", "specificity", "Kic"]
-    return common.bound(fit, "Km", "uM", remedies, followers=followers) or common.saturation(
-        top / (top + Km), "Km", Km, "substrate"
+    name, constant = tightest
+    return Finding(
+        "warn" if constant < policy.NANOMOLAR else "info",
+        "tight_binding",
+        "The inhibitor is taken to be in large excess over the enzyme. If the enzyme is over a tenth of "
+        f"{name}, then {name} is too high.",
+        remedies=(Remedy.of("To give the enzyme's concentration", Question("enzyme", "10nM")),),
     )
 
 
-def inhibition(fit: ExperimentFit) -> list[Finding]:
-    """In the mixed mode, a constant that is only bounded says which the mode is, and is no fault."""
-    if not _is_active(fit):
-        return []
-    weak = {name: common.reached(fit, name) == ">" for name in ("Kic", "Kiu") if name in fit.posterior}
-    modes = {"Kic": "uncompetitive", "Kiu": "competitive"} if sum(weak.values()) == 1 else {}
-    found = []
-    for name in ("Ki", "Kic", "Kiu", "Ks", "Kp"):
-        mode = modes.get(name) if weak.get(name) else ""
-        remedies = {">": f"The inhibition looks {mode}. {_EACH}" if mode else "", "<": "Use less enzyme."}
-        found.append(common.bound(fit, name, "uM", remedies, level="info" if mode else "warn"))
-    return [each for each in found if each]
+def _preferred(option: str, message: str, title: str) -> Diagnosis:
+    """The fit with that option switched on becomes the result if the evidence prefers it."""
+    return Diagnosis(
+        "info",
+        option,
+        message,
+        refit={option: "yes"},
+        refit_title=title,
+        trial="evidence",
+        explains=common.SIGNS_OF_MISFIT,
+    )
 
 
-def tight_binding(fit: ExperimentFit) -> Finding | None:
-    constants = [np.median(each) for name, each in fit.posterior.items() if name.startswith("Ki")]
-    if not constants or not _is_active(fit):
+# Of initial rates
+
+
+def substrate_inhibition(fit: ExperimentFit[Rates]) -> Finding | None:
+    """It is tried where the rates at the most substrate fall short of the fit."""
+    if fit.options.get("substrate_inhibition", True):
         return None
-    if "fastest" in fit.exposed and fit.experiment.enzyme is not None:
+    data = fit.experiment
+    top = data.substrate.max()
+    misses = data.rate - np.median(fit.prediction("rate"), axis=0)
+    falls_short = np.mean(misses[data.substrate == top]) < 0
+    Km = np.median(fit.draws(Role.MICHAELIS_CONSTANT, unit="uM"))
+    if not falls_short or top < policy.PAST_THE_PEAK * Km:
         return None
-    if fit.experiment.enzyme is None:
-        message = (
-            "The inhibitor is taken to be in large excess over the enzyme. If the enzyme is over a tenth of "
-            "Ki, then Ki is too high. Give its concentration with --set enzyme=."
-        )
-        return Finding("warn" if min(constants) < policy.NANOMOLAR else "info", "tight_binding", message)
-    if min(constants) > policy.TIGHT * fit.experiment.enzyme.max():
+    message = "The rate falls off at the most substrate."
+    return _preferred("substrate_inhibition", message, "With substrate inhibition")
+
+
+# Of progress curves
+
+
+def tight_binding(fit: ExperimentFit[ProgressCurves]) -> Finding | None:
+    tightest = _tightest_inhibition(fit)
+    enzyme = fit.experiment.enzyme
+    if tightest is None or enzyme is None:
+        return None
+    name, constant = tightest
+    if constant > policy.TIGHT * enzyme.max():
         return None
     message = (
-        "The enzyme binds much of the inhibitor, which this model takes to be in excess, so Ki is too high. "
-        "Use less enzyme, or fit the initial rates with michaelis_menten."
+        f"The enzyme binds much of the inhibitor, which this model takes to be in excess, so {name} is too "
+        "high. Use less enzyme, or fit the initial rates with michaelis_menten."
     )
     return Finding("warn", "tight_binding", message)
 
 
-def _preferred(check: str, message: str, title: str) -> Diagnosis:
-    return Diagnosis(
-        "info",
-        check,
-        message,
-        refit={check: "yes"},
-        refit_title=title,
-        trial="evidence",
-        explains=common.OF_MISFIT,
-    )
-
-
-def substrate_inhibition(fit: ExperimentFit) -> Finding | None:
-    """It is tried where the rates at the most substrate fall short of the fit."""
-    data = fit.experiment
-    if not _is_active(fit) or fit.options.get("substrate_inhibition", True):
+def product_inhibition(fit: ExperimentFit[ProgressCurves]) -> Finding | None:
+    if fit.options.get("product_inhibition", True):
         return None
-    top = data.substrate == data.substrate.max()
-    short = np.mean((data.rate - np.median(fit.predicted["rate"], axis=0))[top]) < 0
-    if not short or data.substrate.max() < policy.PAST_THE_PEAK * np.median(fit.posterior["Km"]):
-        return None
-    return _preferred(
-        "substrate_inhibition", "The rate falls off at the most substrate.", "With substrate inhibition"
-    )
-
-
-def product_inhibition(fit: ExperimentFit) -> Finding | None:
-    if not _is_active(fit) or fit.options.get("product_inhibition", True):
-        return None
-    if np.median(fit.exposed["converted"]) < policy.CONVERTED:
+    if np.median(fit.exposure("converted")) < policy.CONVERTED:
         return None
     message = "The reaction slows as product gathers, by more than the loss of substrate explains."
     return _preferred("product_inhibition", message, "With product inhibition")
 
 
-def calibration(fit: ExperimentFit) -> Finding | None:
-    if not _is_active(fit) or "gain_fitted" not in fit.posterior:
-        return None
-    lo, hi = np.quantile(fit.posterior["gain_fitted"], [0.025, 0.975])
+def calibration(fit: ExperimentFit[ProgressCurves]) -> Finding:
+    lo, hi = np.quantile(fit.draws(Role.GAIN), [0.025, 0.975])
     if hi / lo < policy.UNCALIBRATED:
-        return Finding(
-            "info", "calibration", "The signal's size for each µM comes from the curves themselves."
-        )
+        message = "The signal's size for each µM comes from the curves themselves."
+        return Finding("info", "calibration", message)
+    message = (
+        "Too little substrate is used up to show the signal's size for each µM, so {limiting_rate} is not "
+        "measured."
+    )
     return Diagnosis(
         "warn",
         "calibration",
-        "Too little substrate is used up to show the signal's size for each µM, so Vmax is not measured.",
-        advice="Give standards with --set standards=FILE, or that size with --set gain=.",
-        withheld=tuple(name for name in ("Vmax", "kcat", "specificity") if name in fit.posterior),
-        explains=("combinations", "product_inhibition", *common.OF_IGNORANCE),
+        with_names(message, fit.roles),
+        remedies=(
+            Remedy.of("If you have standards", Question("standards", "standards.csv")),
+            Remedy.of("If you know that size", Question("gain", "0.0052")),
+        ),
+        withheld=tuple(fit.roles.named(Role.LIMITING_RATE, Role.TURNOVER, Role.SPECIFICITY)),
+        explains=("combinations", "product_inhibition", *common.SIGNS_OF_WEAK_DATA),
     )
 
 
-def misfit(fit: ExperimentFit) -> Finding | None:
+def _height(fit: ExperimentFit[ProgressCurves]) -> float:
+    return fit.experiment.height(fit.experiment.signal)
+
+
+_STRAYING = common.Misfit(
+    {Role.WANDER: policy.MISFIT},
+    _height,
+    "This rate law does not fit: {faults}. The constants are then only apparent ones. Check the layout.",
+    (_WITHOUT_THE_START,),
+)
+
+
+def misfit(fit: ExperimentFit[ProgressCurves]) -> Finding | None:
     """Errors of filling are fitted to first order, so large ones can make the constants anything."""
-    if not _is_active(fit):
-        return None
-    advice = "Check the layout, and leave out any lag or burst at the start with --set since=."
-    if size := common.excess(fit, "pipetting", policy.MOST_PIPETTING):
-        message = f"This rate law does not fit: the wells would need errors of {size:.0%} in their filling."
-        found = common.no_signal(fit, "misfit", message, advice, _CONSTANTS)
-        return replace(found, explains=(*found.explains, "window", "calibration"))
-    if size := common.excess(fit, "wander", policy.MISFIT, fit.experiment._height(fit.experiment.signal)):
-        return common.misfit(
-            f"This rate law does not fit: the curves stray from it by about {size:.0%} of their height. The "
-            f"constants are then only apparent ones. {advice}"
-        )
-    return None
+    size = common.excess(fit, Role.PIPETTING, policy.MOST_PIPETTING)
+    if size is None:
+        return _STRAYING(fit)
+    message = f"This rate law does not fit: the wells would need errors of {size:.0%} in their filling."
+    found = common.not_measured(fit, "misfit", message, "Check the layout.", remedies=(_WITHOUT_THE_START,))
+    return replace(found, explains=(*found.explains, "window", "calibration"))
 
 
-def _miss_together(fit: ExperimentFit) -> bool:
+def _miss_together(fit: ExperimentFit[ProgressCurves]) -> bool:
     """Whether the wells gain on their fits at the same times, each in proportion to its own turnover."""
-    data, curves = fit.experiment, np.median(fit.predicted["signal"], axis=0)
-    rows, kept = data._rows.astype(int), (data._kept[:, 1:] * data._kept[:, :-1] > 0)
-    gains, sizes = np.diff((data.signal - curves)[rows]) * kept, np.sum(np.diff(curves[rows]) * kept, axis=1)
-    gains, sizes = gains[wells := kept.any(axis=1)], sizes[wells]
-    gains, sizes = gains - gains.mean(axis=0), sizes - sizes.mean()  # the lamp's flicker moves all alike
+    data = fit.experiment
+    curves = np.median(fit.prediction("signal"), axis=0)
+    rows = data._rows.astype(int)
+    fitted_steps = data._kept[:, 1:] * data._kept[:, :-1] > 0
+    wells = fitted_steps.any(axis=1)
+    gains = (np.diff((data.signal - curves)[rows]) * fitted_steps)[wells]
+    sizes = np.sum(np.diff(curves[rows]) * fitted_steps, axis=1)[wells]
+    # The lamp's flicker moves all the wells alike.
+    gains -= gains.mean(axis=0)
+    sizes -= sizes.mean()
     shared = (len(sizes) - 1) * np.sum((sizes @ gains) ** 2)
     return bool(shared > policy.TOGETHER * np.sum(sizes**2) * np.sum(gains**2))
 
 
-def window(fit: ExperimentFit) -> Finding | None:
+def _subset(fit: ExperimentFit[ProgressCurves]) -> common.Subset | None:
     data = fit.experiment
-    times = np.unique(data.time[data._used()])
-    if not _is_active(fit) or len(times) < 8 or data.noise != "correlated":
+    times = np.unique(data.time[data.used])
+    if len(times) < policy.FEWEST_TO_HALVE:
         return None
-    middle, early = (f"{np.quantile(times, share):.3g}s" for share in (0.5, policy.START))
-    shorter = Diagnosis(
-        "info",
-        "window",
-        "The result depends on how much of each curve is fitted.",
-        advice="The model lacks something that changes the rate. State the window with the result.",
-        refit={"until": middle},
-        refit_title="With the first half of each curve",
-        trial="subset",
-    )
-    later = replace(
-        shorter,
-        message="The result depends on whether the start of each curve is fitted.",
-        advice="That looks like a lag or a burst, as when a plate warms up. State the window that you use.",
-        refit={"since": early},
-        refit_title="Without the start of each curve",
-    )
     # Where the substrate is followed, the start shows how much a well got, and a fit without it says little.
-    return later if data.follows == "product" and _miss_together(fit) else shorter
+    if data.follows == "product" and _miss_together(fit):
+        return common.Subset(
+            {"since": f"{np.quantile(times, policy.START):.3g}s"},
+            "Without the start of each curve",
+            "whether the start of each curve is fitted",
+            "That looks like a lag or a burst, as when a plate warms up. State the window that you use.",
+        )
+    return common.Subset(
+        {"until": f"{np.median(times):.3g}s"},
+        "With the first half of each curve",
+        "how much of each curve is fitted",
+        "The model lacks something that changes the rate. State the window with the result.",
+    )
 
 
-_OF_BOTH = no_activity, michaelis_constant, inhibition, tight_binding, common.concentration_note
-OF_RATES = *_OF_BOTH, substrate_inhibition
-OF_PROGRESS = *_OF_BOTH, calibration, misfit, product_inhibition, window
+_OF_BOTH: tuple[Check[Mixture], ...] = (
+    common.NoSignal(
+        is_active, "no_activity", "There is no sign of activity beyond the noise.", "Use more enzyme."
+    ),
+    *common.given(is_active, MICHAELIS_CONSTANT, common.Saturation(_reach), inhibition, unknown_enzyme),
+    common.concentration_note,
+)
+OF_RATES: tuple[Check[Rates], ...] = (*_OF_BOTH, *common.given(is_active, substrate_inhibition))
+OF_PROGRESS: tuple[Check[ProgressCurves], ...] = (
+    *_OF_BOTH,
+    *common.given(is_active, tight_binding, calibration, misfit, product_inhibition, common.Window(_subset)),
+)

@@ -1,9 +1,12 @@
 """Every threshold for an enzyme assay, with its reason."""
 
-BINS, FEWEST_BINS = 16, 10  # of a dense progress curve, which bends only once. Many wells get the fewer.
+BINS = 16  # of a dense progress curve, which bends only once
+FEWEST_BINS = 10  # on a plate of many wells
 MANY_WELLS = 24
+SAME_TEMPERATURE = 1.0  # K; a plate reader holds no better, and a usual rate moves by 7% over it
+SAME_ENZYME = 1e-9  # uM, which only allows for rounding
 TIGHT = (
-    10.0  # a Ki within so many times the enzyme's concentration is biased by 5% or more if that is ignored
+    10.0  # a Ki within so many times the enzyme's concentration is biased by 5% or more, if that is ignored
 )
 NANOMOLAR = 0.1  # uM; a Ki below this may be near the concentration of a usual assay's enzyme
 CONVERTED = 0.3  # of the substrate; with less, inhibition by the product cannot be told from decay
@@ -15,4 +18,5 @@ MOST_PIPETTING = 0.12  # of a well's substrate or enzyme; pipetting a microlitre
 # What the wells' misses have in common, over what independent ones would have. With a dozen steps in time,
 # chance passes it about once in 400 times.
 TOGETHER = 2.5
+FEWEST_TO_HALVE = 8  # times in a curve; half of fewer would fix nothing
 START = 0.25  # of the times, which are left out to test for a lag or a burst

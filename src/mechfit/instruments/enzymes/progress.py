@@ -14,18 +14,20 @@ from jax import Array
 from mechfit.data import table, units
 from mechfit.data.reading import Reading, Several
 from mechfit.data.record import column, condition, internal
-from mechfit.data.sketch import Sketch
+from mechfit.data.roles import Role
 from mechfit.errors import InputError
 from mechfit.instruments.common import assay, curves
 from mechfit.instruments.common.chemistry import CONCENTRATIONS
 from mechfit.instruments.common.policy import PIPETTING
-from mechfit.instruments.enzymes import enzymeml, figures, findings, layouts, plates, policy, rates, standards
+from mechfit.instruments.enzymes import enzymeml, layouts, plates, policy, rates, standards
+from mechfit.instruments.enzymes.family import ProgressFamily
+from mechfit.instruments.enzymes.mixture import Mixture
 from mechfit.language.continuous import LogNormal, Normal
 from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
 
 
-class ProgressCurves(curves.Curves, assay.Stocked):
+class ProgressCurves(curves.Curves, Mixture, family=ProgressFamily()):
     """A signal against time, for each well of an enzyme assay."""
 
     time: Number = column("s")
@@ -39,6 +41,7 @@ class ProgressCurves(curves.Curves, assay.Stocked):
     until: Number = condition("s", default=None, about="the last time that is fitted")
     follows: Annotated[Literal["product", "substrate"], "by default, product if the signal rises"] = "product"
     noise: curves.Noise = "correlated"
+    rate_unit: str = internal("link", "uM/s")
     _gain_error: Number = internal("numbers")
     _sign: Number = internal("numbers")  # of the gain
     _unit: str = internal("link", "")
@@ -57,19 +60,14 @@ class ProgressCurves(curves.Curves, assay.Stocked):
     _window: ClassVar = ("since", "until")
     _headed: ClassVar = ("substrate", "inhibitor")
     _series: ClassVar = "substrate"
-    _half: ClassVar = "Km"
-    _noise: ClassVar = ("noise", "wander", "offsets", "pipetting", "gain_fitted", "background", "decay")
     _synonyms: ClassVar = rates.SYNONYMS | {
         "time": "t",
         "curve": "well|reaction",
         "signal": "product|abs(orbance)?|RFU|OD",
     }
-    _family: ClassVar = assay.Family(findings.OF_PROGRESS, [figures.progress], rates.HEADLINE)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.inhibitor is not None and not np.any(self.inhibitor):
-            self._set(inhibitor=None)
         if np.any(self.time < 0):
             raise InputError(
                 "A time is below zero. Count from the start of the reaction, or from the first reading."
@@ -157,18 +155,22 @@ class ProgressCurves(curves.Curves, assay.Stocked):
         sign = np.sign(_rise(columns | {"curve": curve}) or 1) * (1 if given.follows == "product" else -1)
         return super().build({**fields, **curves.averaged(columns, curve, bins, "time"), "_sign": sign})
 
-    def _sketches(self, settings: Mapping[str, str]) -> list[Sketch]:
-        return [figures.sketch(self)]
-
-    def _gain(self, m: Recorder) -> Any:
+    def _gain(self, m: Recorder) -> Number:
         if self.gain is None:
             usual = LogNormal(3 * self._scale / jnp.max(self.substrate), 2)
-            return self._sign * m.nuisance("gain_fitted", usual, about="the signal for each µM")
+            return self._sign * m.nuisance(
+                "gain_fitted", usual, about="the signal for each µM", role=Role.GAIN
+            )
         if self.concentration_errors == "none" or (self._unit and units.convertible(self._unit, "uM")):
             return self.gain
         error = jnp.hypot(self.concentration_error / 100, 0 if self._gain_error is None else self._gain_error)
         return self.gain * m.nuisance(
-            "gain_factor", LogNormal(1, error), about="true over stated gain", group=CONCENTRATIONS
+            "gain_factor",
+            LogNormal(1, error),
+            about="true over stated gain",
+            group=CONCENTRATIONS,
+            role=Role.CONCENTRATION,
+            of="standards",
         )
 
     def observe(self, m: Recorder, left: Callable[[Array, Array, Array, Array], Array]) -> None:
@@ -176,18 +178,21 @@ class ProgressCurves(curves.Curves, assay.Stocked):
 
         Its arguments have a row for each well, and an activity of 1 is that of the wells with most enzyme.
         """
+        self._state_conditions(m)
 
         def of_kinds(values: Number) -> Array:
             return self.by_curve(values + 0 * self.time)[jnp.asarray(self._kinds, int)]
 
         inhibitor = of_kinds(0 if self.inhibitor is None else self.true(m, "inhibitor"))
-        start, middle = of_kinds(self.true(m, "substrate") + 1e-12), of_kinds(self.time)
+        start = of_kinds(self.true(m, "substrate") + 1e-12)
         activity = of_kinds(1 if self.enzyme is None else self.enzyme / jnp.max(self.enzyme))
         # Where a row is a mean over some time, two points suffice for it (Gauss's rule).
         sides = jnp.array([-1, 1] if self._averaged else [0])[:, None, None]
-        times, gain = jnp.maximum(middle + sides * of_kinds(self._spread), 0), self._gain(m)
+        times = jnp.maximum(of_kinds(self.time) + sides * of_kinds(self._spread), 0)
+        gain = self._gain(m)
 
         def signal(of_substrate: Array, of_enzyme: Array) -> tuple[Array, Array]:
+            """In wells that got these shares of what they should have. Also the share that is converted."""
             remaining = jax.vmap(partial(left, start * of_substrate, inhibitor, activity * of_enzyme))(times)
             followed = remaining if self.follows == "substrate" else start * of_substrate - remaining
             own = jnp.mean(gain * followed * (1 - self.bend * followed), axis=0)
@@ -195,16 +200,20 @@ class ProgressCurves(curves.Curves, assay.Stocked):
 
         mean, slope, converted = jax.linearize(signal, 1.0, 1.0, has_aux=True)
         m.expose("converted", converted.max())
-        m.expose("change", jnp.sum(mean[:, -1] - mean[:, 0]))
-        basis, usual = [3 * self._level], [0.01]
+        m.expose("activity", jnp.sum(mean[:, -1] - mean[:, 0]))
         if self.follows == "substrate":  # whose first reading shows how much a well really got
-            mean += m.nuisance("background", Normal(0, 3 * self._level), about="the signal of an empty well")
-            basis, usual = [self._size(m, "offsets", 0.02, "by how much the wells' backgrounds differ")], []
+            about = "the signal of an empty well"
+            mean += m.nuisance("background", Normal(0, 3 * self._level), about=about, role=Role.BASELINE)
+            about = "by how much the wells' backgrounds differ"
+            basis = [self._size(m, "offsets", Role.VARIATION, 0.02, about)]
+            usual = []
+        else:
+            basis = [3 * self._level]
+            usual = [0.01]
         time = self.by_curve(self.time)
         if len(time) > 1:
-            error = m.nuisance(
-                "pipetting", LogNormal(PIPETTING, 0.7), about="relative error in filling a well"
-            )
+            about = "relative error in filling a well"
+            error = m.nuisance("pipetting", LogNormal(PIPETTING, 0.7), about=about, role=Role.PIPETTING)
             basis.append(error * slope(1.0, 0.0))
             if self.noise == "correlated":  # least squares gives every well the same enzyme
                 basis.append(error * slope(0.0, 1.0))

@@ -5,12 +5,14 @@ from typing import Literal
 
 from jax import Array
 
+from mechfit.data.roles import Role
 from mechfit.instruments.common.chemistry import CONCENTRATIONS, stock_factor
 from mechfit.instruments.itc.titration import Titration
 from mechfit.language.continuous import Fixed, LogNormal, Uniform
 from mechfit.language.distribution import Distribution, Number
 from mechfit.language.population import Centred
 from mechfit.language.recorder import Recorder
+from mechfit.remedies import Question, Remedy
 
 _PIPETTING = 0.01  # between two samples that are made from one stock
 
@@ -42,6 +44,7 @@ def solutions(m: Recorder, run: Titration, *, sites: Number = 1) -> tuple[Amount
         "N",
         sites / ratio if run.reverse else sites * ratio,
         about="apparent stoichiometry, as concentrations are stated",
+        role=Role.STOICHIOMETRY,
     )
     m.expose("sites", sites * (syringe if run.reverse else cell).concentration)
     return (syringe, cell) if run.reverse else (cell, syringe)
@@ -58,10 +61,12 @@ def _solution(m: Recorder, run: Titration, name: str, spread: Array | None) -> A
     stock = getattr(run, f"{name}_stock", "")
     m.require(
         stated is not None,
-        f"This model needs the {name} concentration, which is missing or zero. Add --set {name}=<number>uM. "
-        "If the run is a blank, give it as --set blank=FILE beside its titration.",
+        f"This model needs the {name} concentration, which is missing or zero.",
+        Remedy.of("", Question(name, "50uM")),
+        Remedy.of("If the run is a blank, fit its titration and", Question("blank", "blank.itc")),
     )
-    stated, error = 1.0 if stated is None else stated, (run.cell_error if error is None else error) / 100
+    stated = 1.0 if stated is None else stated
+    error = (run.cell_error if error is None else error) / 100
 
     def about(median: Number) -> Distribution:
         usual = LogNormal(median, error)
@@ -78,8 +83,13 @@ def _solution(m: Recorder, run: Titration, name: str, spread: Array | None) -> A
         unit="uM",
         about=f"true concentration {'of' if name == 'competitor' else 'in'} the {name}",
         group=CONCENTRATIONS,
+        role=Role.CONCENTRATION,
+        of=name,
     )
     if run.active_fraction == name:
+        if not stock:
+            is_macromolecule = (name == "syringe") == run.reverse
+            m.same("what is partly inactive", "the macromolecule" if is_macromolecule else "the ligand")
         true *= m.param(
             f"active_fraction_{stock}" if stock else "active_fraction",
             Uniform(0.02, 1),
@@ -98,4 +108,5 @@ def _spread(m: Recorder, run: Titration) -> Array | None:
         about="relative error of a stated concentration",
         group=CONCENTRATIONS,
         shared=True,
+        role=Role.CONCENTRATION,
     )

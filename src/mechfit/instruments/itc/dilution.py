@@ -4,8 +4,10 @@ Both models are linear but for the shape of the isotherm, which is summed over a
 their evidences are variational bounds (Tipping and Lawrence, 2005), so a wild shot decides nothing.
 """
 
+from __future__ import annotations
+
 import functools
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import special
@@ -14,19 +16,27 @@ from mechfit.instruments.itc import policy
 from mechfit.instruments.itc.least_squares import heat_matrix
 from mechfit.physics.binding import one_site
 
-_FREEDOM, _STEPS = 4, 20
+if TYPE_CHECKING:
+    from mechfit.instruments.itc.titration import Titration
+
+_FREEDOM = 4
+_STEPS = 20
 
 
 class Dilution:
     """`blank` holds each shot's heat of dilution as a blank gave it, or zero."""
 
-    def __init__(self, run: Any, blank: np.ndarray) -> None:
-        self.run, self.to_heats = run, heat_matrix(run)
-        self.heat, along = (run.heat - blank)[run.used], (run.shares[1] / run.shares[1][-1])[run.used]
+    def __init__(self, run: Titration, blank: np.ndarray) -> None:
+        assert run.syringe is not None
+        self.run = run
+        self.syringe = float(run.syringe)
+        self.to_heats = heat_matrix(run)
+        self.heat = np.asarray(run.heat - blank)[run.used]
+        along = (run.shares[1] / run.shares[1][-1])[run.used]
         errors = np.zeros(len(along)) if run.heat_error is None else run.heat_error[run.used]
         self.scales = np.hypot(1, errors / (errors.mean() or 1))
         volume = run.volume[run.used]
-        moles = 1e-3 * run.syringe * volume
+        moles = 1e-3 * self.syringe * volume
         # Each column is scaled by its prior's standard deviation.
         self.steady = np.column_stack([10 + 0 * moles, 10 * moles])
         size = policy.WANDERS_BY_VOLUME * volume + policy.WANDERS_BY_AMOUNT * moles
@@ -36,7 +46,8 @@ class Dilution:
         return np.hstack([self.steady, wandering * self.wandering])
 
     def log_bayes_factor(self) -> float:
-        (kept, added), syringe = self.run.shares, self.run.syringe
+        kept, added = self.run.shares
+        syringe = self.syringe
         ends, c = np.reshape(np.meshgrid(np.geomspace(0.08, 2, 16), np.geomspace(0.1, 1000, 9)), (2, -1, 1))
         sites: Any = ends * syringe * added[-1] / kept[-1]  # which are filled that far along the titration
         shapes = policy.ENTHALPY * one_site(sites * kept, syringe * added, sites / c) @ self.to_heats
@@ -47,9 +58,11 @@ class Dilution:
 
     def least_Kd(self, sites: float, enthalpy: float) -> float | None:
         """Below it, binding with at least this enthalpy of either sign would have shown."""
-        run, (kept, added) = self.run, self.run.shares
+        run = self.run
+        assert run.cell is not None
+        kept, added = run.shares
         Kd: Any = sites * np.geomspace(1e-3, 1e4, 57)
-        cell, syringe = (run.cell, sites) if run.reverse else (sites, run.syringe)
+        cell, syringe = (float(run.cell), sites) if run.reverse else (sites, self.syringe)
         shapes = one_site(cell * kept, syringe * added, Kd[:, None]) @ self.to_heats
         rest = self.heat - np.multiply.outer(enthalpy * np.array([-2, -1, 1, 2]), shapes)
         columns = self._columns()
@@ -59,7 +72,8 @@ class Dilution:
 
     def _log_evidence(self, columns: np.ndarray, heat: np.ndarray) -> np.ndarray:
         """But for a constant. The coefficients are standard normal, and the noise level is optimised."""
-        columns, heat = columns / self.scales[:, None], heat / self.scales
+        columns = columns / self.scales[:, None]
+        heat = heat / self.scales
         floor = 1e-8 * np.max(columns[..., 0]) ** 2 / 100  # of the variance: nothing measures 0.1 ncal
         weights = np.ones(np.broadcast_shapes(columns.shape[:-1], heat.shape))
         variance = np.var(self.heat) / 10 + floor
@@ -76,7 +90,7 @@ class Dilution:
 
 
 @functools.lru_cache(4)
-def weighed(run: Any, blank: tuple[float, ...]) -> tuple[Dilution, float]:
+def weighed(run: Titration, blank: tuple[float, ...]) -> tuple[Dilution, float]:
     """A check and a table both ask for this."""
     dilution = Dilution(run, np.array(blank))
     return dilution, dilution.log_bayes_factor()

@@ -1,14 +1,21 @@
 """The figure and the row of numbers that a calorimetrist expects."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from mechfit.data.panels import ExperimentFit, Layer, Panel, Plot, Table
+from mechfit.data.checks import ExperimentFit
+from mechfit.data.panels import Layer, Panel, Plot, Table
 from mechfit.instruments.itc import findings
+from mechfit.instruments.itc.backgrounds import fitted_background
 from mechfit.instruments.itc.least_squares import fit as by_least_squares
 from mechfit.instruments.itc.sketches import power
 from mechfit.physics.binding import R
+
+if TYPE_CHECKING:
+    from mechfit.instruments.itc.titration import Titration
 
 _CAPTION = (
     "Each point is a shot's heat for each mole injected, less the fitted heat of dilution, and the band "
@@ -18,7 +25,7 @@ _CAPTION = (
 _OF_BASELINE = "The power as it was recorded, with the baseline and the windows that were integrated."
 
 
-def titration(fit: ExperimentFit) -> Panel | None:
+def titration(fit: ExperimentFit[Titration]) -> Panel | None:
     """The figure that journals expect."""
     run = fit.experiment
     plots = [power(run.thermogram, plain=True)] if run.thermogram else []
@@ -27,21 +34,28 @@ def titration(fit: ExperimentFit) -> Panel | None:
     return Panel("The titration", _CAPTION, plots) if plots else None
 
 
-def baseline(fit: ExperimentFit) -> Panel | None:
+def baseline(fit: ExperimentFit[Titration]) -> Panel | None:
     trace = fit.experiment.thermogram
-    return (
-        Panel("The baseline", _OF_BASELINE, [power(trace)]) if trace and trace.baseline is not None else None
-    )
+    if not trace or trace.baseline is None:
+        return None
+    return Panel("The baseline", _OF_BASELINE, [power(trace)])
 
 
-def _per_mole(fit: ExperimentFit) -> list[Plot]:
-    run, outlier = fit.experiment, fit.outliers["heat"]
-    (x, x_label), used, moles = run.progress, run.used, 1e-3 * run.syringe * run.volume
-    background = np.median(fit.exposed["background"], axis=0)[: run.rows]
-    y, errors = (run.heat - background) / moles, None if run.heat_error is None else run.heat_error / moles
+def _per_mole(fit: ExperimentFit[Titration]) -> list[Plot]:
+    run = fit.experiment
+    assert run.syringe is not None
+    outlier = fit.outliers["heat"]
+    used = run.used
+    x, x_label = run.progress
+    moles = 1e-3 * run.syringe * run.volume
+    background = fitted_background(fit)
+    y = np.asarray((run.heat - background) / moles)
+    errors = None if run.heat_error is None else run.heat_error / moles
     lo, middle, hi = (np.quantile(fit.predicted["heat"], [0.025, 0.5, 0.975], axis=0) - background) / moles
 
-    def points(y: np.ndarray, which: np.ndarray, tone: Any, label: str = "") -> Layer:
+    def points(
+        y: np.ndarray, which: np.ndarray, tone: Literal["data", "faint", "alert"], label: str = ""
+    ) -> Layer:
         ends = ((), ()) if errors is None else ((y - errors)[which], (y + errors)[which])
         return Layer("points", x[which], y[which], lo=ends[0], hi=ends[1], tone=tone, label=label)
 
@@ -65,13 +79,14 @@ def _per_mole(fit: ExperimentFit) -> list[Plot]:
     ]
 
 
-def least_squares(fit: ExperimentFit) -> Table | None:
+def least_squares(fit: ExperimentFit[Titration]) -> Table | None:
     run = fit.experiment
     if run.cell is None or run.syringe is None or run.used.sum() < 5 or not findings.shows_binding(fit):
         return None
-    if (best := by_least_squares(run)) is None:
+    best = by_least_squares(run)
+    if best is None:
         return None
-    N, Kd, dH = best
+    N, Kd, dH, _ = best
     dG = R * run.temperature * np.log(1e-6 * Kd)
     return Table(
         "Least squares, for comparison",

@@ -1,313 +1,271 @@
 """What an experienced calorimetrist would say on seeing a fit."""
 
-import re
-from typing import Any
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from mechfit.data.panels import ExperimentFit
+from mechfit.data.checks import Check, ExperimentFit
+from mechfit.data.roles import Role
 from mechfit.findings import Diagnosis, Finding
-from mechfit.instruments.common.findings import OF_IGNORANCE, OF_MISFIT, limit_of, reached
-from mechfit.instruments.common.wording import molar
-from mechfit.instruments.itc import dilution, least_squares, policy
+from mechfit.instruments.common import findings as common
+from mechfit.instruments.common.bounds import Bounds, Limits, Side, open_sides
+from mechfit.instruments.common.wording import molar, with_names
+from mechfit.instruments.itc import backgrounds, dilution, least_squares, policy
+from mechfit.instruments.itc.backgrounds import fitted_background, reported
 from mechfit.physics.binding import R
+from mechfit.remedies import Question, Remedy, Setting
 
-# What a run has beside its chemistry.
-_APPARATUS = re.compile(
-    r"cell|syringe|competitor|offset|drift|bend|mismatch|sigma|relative_noise|concentration_error|(blank|stock_).*"
-)
-_OF_THE_CURVE = "saturation", "c_value", "bound", "bias", "blank", "background"
+if TYPE_CHECKING:
+    from mechfit.instruments.itc.titration import Titration
 
-
-def _constants(fit: ExperimentFit) -> list[str]:
-    return [name for name in fit.posterior if name.startswith("Kd")]
+type Fit = ExperimentFit[Titration]
 
 
-def _reported(fit: ExperimentFit) -> dict[str, np.ndarray]:
-    """The logarithm of each Kd, and each enthalpy, where they were fitted."""
-    found = {name: np.log(fit.posterior[name]) for name in _constants(fit)}
-    found |= {name.replace("dH", "ΔH"): each for name, each in fit.posterior.items() if name.startswith("dH")}
-    return {name: each for name, each in found.items() if each.ndim == 1 and np.ptp(each)}
+def is_sound(fit: Fit) -> bool:
+    return fit.sound
 
 
-def _background(fit: ExperimentFit) -> np.ndarray:
-    return np.median(fit.exposed["background"], axis=0)[: fit.experiment.rows]
+def _has_one_constant(fit: Fit) -> bool:
+    return [fit.roles[name].unit for name in fit.roles.named(Role.AFFINITY)] == ["uM"]
 
 
-def _against_dilution(fit: ExperimentFit) -> tuple[dilution.Dilution, float]:
+def _against_dilution(fit: Fit) -> tuple[dilution.Dilution, float]:
     run = fit.experiment
-    return dilution.weighed(run, tuple(_background(fit) if run.blank and fit.sound else np.zeros(run.rows)))
+    background = fitted_background(fit)
+    return dilution.weighed(run, tuple(background if run.blank and fit.sound else np.zeros(len(run.volume))))
 
 
-def shows_binding(fit: ExperimentFit) -> bool:
+def shows_binding(fit: Fit) -> bool:
     return fit.experiment.syringe is None or _against_dilution(fit)[1] >= policy.BINDS
 
 
-def no_binding(fit: ExperimentFit) -> Finding | None:
+def _without_binding(fit: Fit, weighed: dilution.Dilution) -> tuple[Limits, str]:
+    """What the heats still say of the constant: its limits, and a sentence."""
+    run = fit.experiment
+    if _has_one_constant(fit) and "sites" in fit.exposed and run.cell is not None:
+        name = fit.roles.first(Role.AFFINITY)
+        for enthalpy in policy.LEAST_ENTHALPIES:
+            Kd = weighed.least_Kd(float(np.median(fit.exposure("sites"))), enthalpy)
+            if not Kd:
+                continue
+            limits: Limits = {name: (">", Kd)}
+            for energy in fit.roles.beside(name, Role.FREE_ENERGY)[:1]:
+                limits[energy] = ">", float(R * run.temperature * np.log(1e-6 * Kd))
+            return (
+                limits,
+                f"{name} is above {molar(Kd)}, unless ΔH lies within {enthalpy:g} kcal/mol of zero.",
+            )
+    return {}, with_names("They measure neither {affinity} nor ΔH.", fit.roles)
+
+
+def no_binding(fit: Fit) -> Finding | None:
     if shows_binding(fit):
         return None
-    run, (weighed, factor), limits = fit.experiment, _against_dilution(fit), dict[str, Any]()
-    odds = f"{float(f'{np.exp(abs(factor)):.1g}'):,.0f} to 1"
-    verdict = f"favour that over binding by {odds}" if factor < -1 else "cannot tell that from binding"
-    outcome = "They measure neither Kd nor ΔH."
-    if _constants(fit) == ["Kd"] and "sites" in fit.exposed and run.cell is not None:
-        for enthalpy in policy.LEAST_ENTHALPIES:
-            if Kd := weighed.least_Kd(float(np.median(fit.exposed["sites"])), enthalpy):
-                limits = {"Kd": (">", Kd)}
-                limits |= (
-                    {"dG": (">", R * run.temperature * np.log(1e-6 * Kd))} if "dG" in fit.posterior else {}
-                )
-                outcome = f"Kd is above {molar(Kd)}, unless ΔH lies within {enthalpy:g} kcal/mol of zero."
-                break
-    remedy = "If this is a blank, give it beside its titration with --set blank=FILE. If not, raise"
-    return Diagnosis(
-        "warn",
+    run = fit.experiment
+    weighed, log_factor = _against_dilution(fit)
+    if log_factor < -1:
+        odds = float(f"{np.exp(-log_factor):.1g}")
+        verdict = f"favour that over binding by {odds:,.0f} to 1"
+    else:
+        verdict = "cannot tell that from binding"
+    like = "the blank" if run.blank else "heats of dilution"
+    limits, outcome = _without_binding(fit, weighed)
+    as_a_blank = Remedy.of("If this is a blank, fit its titration and", Question("blank", "blank.itc"))
+    found = common.not_measured(
+        fit,
         "no_binding",
-        "There is no sign of binding: the heats are like "
-        f"{'the blank' if run.blank else 'heats of dilution'}, and the data {verdict}.",
-        advice=f"{outcome} {'Raise' if run.blank else remedy} the concentrations, or change the temperature "
-        "in case ΔH is near zero.",
-        limits=limits,
-        withheld=tuple(name for name in fit.posterior if not _APPARATUS.fullmatch(name)),
-        explains=(*_OF_THE_CURVE, "combinations", "common_error", *OF_MISFIT, *OF_IGNORANCE),
+        f"There is no sign of binding: the heats are like {like}, and the data {verdict}.",
+        f"{outcome} Raise the concentrations, or change the temperature in case ΔH is near zero.",
+        remedies=() if run.blank else (as_a_blank,),
+    )
+    return replace(
+        found, limits=limits, explains=(*found.explains, "c_value", "blank", "background", "common_error")
     )
 
 
-def _with_N_free(fit: ExperimentFit) -> Any:
-    """By least squares, if the model is one of identical sites whose number is held."""
-    run, held = fit.experiment, fit.options.get("sites", "free") != "free"
-    simple = held and _constants(fit) == ["Kd"] and run.cell is not None and run.syringe is not None
-    return least_squares.fit(run) if simple else None
+def _with_N_free(fit: Fit) -> least_squares.LeastSquares | None:
+    """If the model is one of identical sites whose number is held."""
+    run = fit.experiment
+    held = fit.options.get("sites", "free") != "free"
+    if not held or not _has_one_constant(fit) or run.cell is None or run.syringe is None:
+        return None
+    return least_squares.fit(run)
 
 
-def _forced_shallow(fit: ExperimentFit) -> bool:
+def _forced_shallow(fit: Fit) -> bool:
     """The heats make a whole step, and only a wrong N keeps the curve from following it."""
-    run, best = fit.experiment, _with_N_free(fit)
-    if not best or np.median(fit.posterior["N"]) < best.N * policy.N_FAR_FROM_HELD:
+    run = fit.experiment
+    best = _with_N_free(fit)
+    if not best or np.median(fit.draws(Role.STOICHIOMETRY)) < best.N * policy.N_FAR_FROM_HELD:
         return False
-    return best.N * run.cell > policy.LOW_C * best.Kd and run.progress[0][-1] > policy.LEAST_RATIO * best.N
+    final_ratio = run.progress[0][-1]
+    return bool(best.c > policy.LOW_C and final_ratio > policy.LEAST_RATIO * best.N)
 
 
-def saturation(fit: ExperimentFit) -> Finding | None:
+def _gain_from_a_blank(fit: Fit) -> tuple[str, float]:
+    """The quantity whose interval a known heat of dilution would narrow most, and by what factor."""
+    gains = {"": 1.0}
+    for name in fit.roles.named(Role.BASELINE, of="dilution"):
+        offset = fit.posterior[name]
+        if np.ptp(offset):
+            gains |= {n: (1 - np.corrcoef(x, offset)[0, 1] ** 2) ** -0.5 for n, x in reported(fit).items()}
+    return max(gains.items(), key=lambda pair: pair[1])
+
+
+def _reach(fit: Fit) -> common.Reach | None:
     run = fit.experiment
-    if not fit.sound or "sites" not in fit.exposed:
+    if "sites" not in fit.exposed or run.syringe is None or _forced_shallow(fit):
         return None
-    binding = np.abs(np.median(fit.predicted["heat"], axis=0) - _background(fit))
-    binding = (binding / run.volume)[run.used]
-    if (left := binding[-1] / binding.max()) <= policy.UNSATURATED or _forced_shallow(fit):
-        return None
-    cause = (
-        f"The titration does not reach saturation: the last shot still gives {left:.0%} of the largest "
-        "heat of binding."
-    )
-    offset, gains = fit.posterior.get("offset", np.zeros(1)), {"": 1.0}
-    if np.ptp(offset):
-        gains |= {n: (1 - np.corrcoef(x, offset)[0, 1] ** 2) ** -0.5 for n, x in _reported(fit).items()}
-    rests = gains[name := max(gains, key=gains.__getitem__)] > policy.RESTS_ON_BACKGROUND
-    if not rests and left < policy.FAR_FROM_SATURATED:
-        return Finding("info", "saturation", f"{cause} The intervals allow for that.")
-    blank = (
-        f" A blank (--set blank=FILE) would make the interval of {name} up to {gains[name]:.1f} times "
-        "narrower."
-    )
-    return Diagnosis(
-        "warn",
-        "saturation",
-        f"{cause} The heats cannot confirm N, so ΔH and Kd rest on the stated concentrations and site count."
-        f"{blank * bool(rests)} Next time use at least {molar(2 * run.syringe)} in the syringe.",
-        explains=("c_value", "background", *OF_IGNORANCE),
+    binding = np.abs(np.median(fit.prediction("heat"), axis=0) - fitted_background(fit))
+    per_volume = (binding / run.volume)[run.used]
+    left = float(per_volume[-1] / per_volume.max())
+    name, gain = _gain_from_a_blank(fit)
+    needs_a_blank = gain > policy.RESTS_ON_BACKGROUND
+    consequence = "The heats cannot confirm {stoichiometry}, so ΔH and {affinity} rest on the stated "
+    consequence = with_names(consequence + "concentrations and site count.", fit.roles)
+    if needs_a_blank:
+        consequence += f" A blank would make the interval of {name} up to {gain:.1f} times narrower."
+    return common.Reach(
+        1 - left,
+        f"The titration does not reach saturation: the last shot still gives {left:.0%} of the largest heat "
+        "of binding.",
+        matters=needs_a_blank or left >= policy.FAR_FROM_SATURATED,
+        consequence=f"{consequence} Next time use at least {molar(2 * float(run.syringe))} in the syringe.",
+        remedies=(backgrounds.WITH_A_BLANK,) if needs_a_blank else (),
     )
 
 
-def c_value(fit: ExperimentFit) -> Finding | None:
+SATURATION = common.Saturation(_reach, enough=1 - policy.UNSATURATED, explains=("c_value", "background"))
+
+
+def c_value(fit: Fit) -> Finding | None:
     run = fit.experiment
-    if not fit.sound or "sites" not in fit.exposed or len(_constants(fit)) != 1 or run.reverse:
+    if not _has_one_constant(fit) or run.reverse or run.cell is None:
         return None
-    lo, Kd, hi = np.quantile(fit.posterior[_constants(fit)[0]], [0.025, 0.5, 0.975])
-    if policy.LOW_C <= (c := np.median(fit.exposed["sites"]) / Kd) <= policy.HIGH_C:
+    name = fit.roles.first(Role.AFFINITY)
+    lo, Kd, hi = np.quantile(fit.posterior[name], [0.025, 0.5, 0.975])
+    c = np.median(fit.exposure("sites")) / Kd
+    if policy.LOW_C <= c <= policy.HIGH_C or _forced_shallow(fit):
         return None
-    if _forced_shallow(fit):
-        return None
-    side = "low" if c < policy.LOW_C else "high"
-    cause = f"The c-value, sites over Kd, is {side} at about {float(f'{c:.2g}'):,.6g}"
+    about = f"about {float(f'{c:.2g}'):,.6g}"
     if c < policy.LOW_C:
         held = fit.options.get("sites") != "free" and run.active_fraction == "none"
         rests = "rests on the stated concentrations and site count" if held else "trades against it"
-        cause += f", so the curve hardly shows N, and ΔH {rests}."
-        advice = (
-            f"About {molar(run.cell * policy.ENOUGH_C / c)} in the cell would give c = {policy.ENOUGH_C}."
-        )
+        shown = with_names("{stoichiometry}", fit.roles)
+        cause = f"is low at {about}, so the curve hardly shows {shown}, and ΔH {rests}."
+        enough = molar(run.cell * policy.ENOUGH_C / c)
+        advice = f"About {enough} in the cell would give c = {policy.ENOUGH_C}."
     else:
-        cause += ", so few shots fall in the transition."
+        cause = f"is high at {about}, so few shots fall in the transition."
         advice = (
             "Lower both concentrations, use smaller shots, or displace a weaker ligand (itc_competition)."
         )
+    cause = f"The c-value, sites over {name}, {cause}"
     if hi / lo < policy.UNDETERMINED:
-        return Finding(
-            "info", "c_value", f"{cause} Kd is still determined, to a factor of {(hi / lo) ** 0.5:.1f}."
-        )
-    message = f"{cause} Kd is poorly determined: anything from {molar(lo)} to {molar(hi)} fits. {advice}"
-    return Diagnosis("warn", "c_value", message, explains=OF_IGNORANCE)
+        message = f"{cause} {name} is still determined, to a factor of {(hi / lo) ** 0.5:.1f}."
+        return Finding("info", "c_value", message)
+    message = f"{cause} {name} is poorly determined: anything from {molar(lo)} to {molar(hi)} fits. {advice}"
+    return Diagnosis("warn", "c_value", message, explains=common.SIGNS_OF_WEAK_DATA)
 
 
-def bounds(fit: ExperimentFit) -> list[Finding]:
-    """Where the posterior of a Kd runs on to the end of its prior, the data give a limit and no interval."""
-    found: list[Finding] = []
-    for name in _constants(fit) if fit.sound else ():
-        if len(sides := reached(fit, name)) != 1:
-            continue
-        sign = 1 if (below := sides == "<") else -1
-        logs = sign * np.log10(fit.posterior[name])
-        limit = sign * np.log10(limit_of(fit.posterior[name], sides))
-        nearest = np.argsort(np.abs(logs - limit))[:200]
-        limits: Any = {name: ("<" if below else ">", 10 ** (sign * limit))}
-        for energy in (f"{stem}{name[2:]}" for stem in ("dG", "minus_TdS")):
-            if energy in fit.posterior:
-                values = fit.posterior[energy][nearest]
-                # dG follows from Kd. The entropy also carries the error of dH.
-                at_limit = (
-                    np.median(values[:3]) if energy[0] == "d" else np.quantile(values, 0.5 + 0.475 * sign)
-                )
-                limits[energy] = limits[name][0], at_limit
-        remedy = (
-            "Displace a weaker ligand (the model itc_competition) to measure it."
-            if below
-            else "Raise both concentrations to measure it."
-        )
-        message = (
-            f"The data only bound {name}: it is {'below' if below else 'above'} "
-            f"{molar(limits[name][1])}, and binding as {'tight' if below else 'weak'} as the prior "
-            f"allows fits too. Report the bound. {remedy}"
-        )
-        found.append(Diagnosis("warn", "bound", message, limits=limits, explains=("c_value", *OF_IGNORANCE)))
-    return found
+_AFFINITIES = Bounds(
+    Role.AFFINITY,
+    {
+        Side.BELOW: "Displace a weaker ligand (the model itc_competition) to measure it.",
+        Side.ABOVE: "Raise both concentrations to measure it.",
+    },
+    explains=("c_value",),
+)
 
 
-def stoichiometry(fit: ExperimentFit) -> Finding | None:
+def bounds(fit: Fit) -> list[Finding]:
+    """A constant that is open on both sides is left to the sweep, which says what else rests on its prior."""
+    one_sided = [name for name in fit.roles.named(Role.AFFINITY) if len(open_sides(fit, name)) == 1]
+    found = [_AFFINITIES.of(fit, name) for name in one_sided]
+    return [each for each in found if each]
+
+
+def _usual_enthalpy(fit: Fit, best: least_squares.LeastSquares | None) -> tuple[tuple[str, str, str], ...]:
+    """A flat prior has most weight on absurd enthalpies, which a shallow curve with a small N allows."""
+    if best is None or best.c >= policy.LOW_C:
+        return ()
+    if abs(best.dH) >= 2 * policy.USUAL_ENTHALPY:
+        return ()
+    reason = "So shallow a curve fixes little but {stoichiometry} × ΔH, and ΔH is taken to be of a usual size"
+    prior = f"Normal(0, {policy.USUAL_ENTHALPY:g})"
+    fitted = [name for name in fit.roles.named(Role.ENTHALPY) if fit.roles[name].kind != "derived"]
+    return tuple((name, prior, with_names(reason, fit.roles)) for name in fitted[:1])
+
+
+def stoichiometry(fit: Fit) -> Finding | None:
     """A shallow curve can be forced to the stated N, so the N that least squares finds is looked at too."""
-    run, level = fit.experiment, "warn"
-    if "N" not in fit.posterior or not fit.sound:
-        return None
-    shares = np.array([policy.N_CONFLICTS, policy.N_SUSPECT])
-    fitted, (lo, low), (hi, high) = (
-        np.median(fit.posterior["N"]),
-        *np.quantile(fit.prior["N"], [shares, 1 - shares]),
-    )
-    can_be_freed, best = fit.options.get("sites", "free") != "free", _with_N_free(fit)
-    allowed = f"the site count and the concentrations' errors allow {lo:.2f} to {hi:.2f}"
-    if exact := np.isclose(lo, hi):
-        allowed, low, high = f"it is held at {lo:g}", lo / policy.N_FAR_FROM_HELD, hi * policy.N_FAR_FROM_HELD
-    if (within := exact or lo <= fitted <= hi) and (not best or low <= best.N <= high):
-        return None
-    if best and within:
-        fitted, level = best.N, "info"
-    # A flat prior has most of its weight on absurd enthalpies, which a shallow curve with a small N allows.
-    shallow = best and best.N * run.cell / best.Kd < policy.LOW_C and abs(best.dH) < 2 * policy.USUAL_ENTHALPY
-    reason = "So shallow a curve fixes little but N × ΔH, and ΔH is taken to be of a usual size"
-    usual = (
-        (("dH", f"Normal(0, {policy.USUAL_ENTHALPY:g})", reason),)
-        if shallow and "dH" in fit.posterior
-        else ()
-    )
-    inactive = (
-        f" If part of it is inactive, add --set active_fraction={'syringe' if run.reverse else 'cell'}."
-    )
+    run = fit.experiment
+    name = fit.roles.first(Role.STOICHIOMETRY)
+    fitted = np.median(fit.posterior[name])
+    least, most = np.quantile(fit.prior[name], [policy.N_CONFLICTS, 1 - policy.N_CONFLICTS])
+    if np.isclose(least, most):
+        allowed = f"it is held at {least:g}"
+        conflicts = False
+        low, high = least / policy.N_FAR_FROM_HELD, most * policy.N_FAR_FROM_HELD
+    else:
+        allowed = f"the site count and the concentrations' errors allow {least:.2f} to {most:.2f}"
+        conflicts = not least <= fitted <= most
+        low, high = np.quantile(fit.prior[name], [policy.N_SUSPECT, 1 - policy.N_SUSPECT])
+    best = _with_N_free(fit)
+    level: Literal["info", "warn"] = "warn"
+    if not conflicts:
+        if best is None or low <= best.N <= high:
+            return None
+        fitted = best.N
+        level = "info"
+    remedies = []
+    if fitted < low and run.active_fraction == "none":
+        place = "syringe" if run.reverse else "cell"
+        remedies.append(Remedy.of("If part of it is inactive", Setting("active_fraction", place)))
+    priors = _usual_enthalpy(fit, best)
+    explains = ["background", "prior_sensitivity", "residuals"]
+    if priors:
+        explains.append("c_value")
+    can_be_freed = fit.options.get("sites", "free") != "free"
+    concentrations = [fit.roles.named(Role.CONCENTRATION, of=place) for place in ("cell", "syringe")]
     return Diagnosis(
-        level,  # type: ignore[arg-type]
+        level,
         "bias",
-        f"N conflicts with the stated ratio of the concentrations: the heats put it near {fitted:.2f}, while "
-        f"{allowed}.",
-        advice="Check the number of sites, and measure the macromolecule's concentration again."
-        + inactive * bool(fitted < low and run.active_fraction == "none"),
+        f"{name} conflicts with the stated ratio of the concentrations: the heats put it near {fitted:.2f}, "
+        f"while {allowed}.",
+        advice="Check the number of sites, and measure the macromolecule's concentration again.",
+        remedies=tuple(remedies),
         refit={"sites": "free"} if can_be_freed else {},
-        refit_title="With N free",
+        refit_title=f"With {name} free",
         trial="evidence" if can_be_freed else "",
-        rests_on=("cell", "syringe"),
-        priors=usual,
-        explains=("background", "prior_sensitivity", "residuals", *["c_value"] * bool(usual)),
+        rests_on=tuple(each for names in concentrations for each in names),
+        priors=priors,
+        explains=tuple(explains),
     )
 
 
-def background(fit: ExperimentFit) -> Finding | None:
-    """The residuals are searched for the next term, in what the fit could not have taken up by itself."""
-    run, used = fit.experiment, fit.experiment.used
-    if not fit.sound or run.background == "curved":
-        return None
-    if run.background == "held" and run.held_baseline is not None:
-        cause = "The heats of dilution are held where the analyst set them by hand."
-        advice = "Run a blank to settle them."
-        return Diagnosis(
-            "warn", "background", cause, advice=advice, **_trial("constant", "With baselines free")
+def common_error(fit: Fit) -> Finding:
+    if fit.experiment.concentration_errors == "none" or not fit.roles.named(Role.CONCENTRATION):
+        message = (
+            "The concentrations are taken as exact. Their errors would pass straight into ΔH and {affinity}."
         )
-    noise, curves = np.median(fit.exposed["noise"], axis=0)[: run.rows][used], fit.predicted["heat"][:, used]
-    misses = (run.heat[used] - np.median(curves, axis=0)) / noise
-    weights = np.sqrt(5 / (4 + misses**2)) if run.noise == "robust" else np.ones(len(misses))
-    variances, patterns = np.linalg.eigh(np.cov((curves * weights / noise).T))
-    rest, sloping = patterns[:, variances < policy.ABSORBS], run.background == "sloping"
-    term, misses = run.shares[1][used] ** (1 + sloping) * weights / noise @ rest, misses * weights @ rest
-    explained = (term @ misses) ** 2 / (term @ term + 1e-300)
-    diluting = np.broadcast_to(_background(fit), used.shape)[used]
-    # Beside a blank the level is fitted, and only the change during the run is taken on trust.
-    trusted = np.ptp(diluting) if run.blank else np.abs(diluting).max()
-    size = trusted / np.abs(np.median(curves, axis=0) - diluting).max()
-    large = size > policy.LARGE_DILUTION and not sloping
-    needed = policy.SLOPES_IF_LARGE if large else policy.SLOPES
-    if explained * (len(term) - 1) <= needed**2 * (misses @ misses - explained) or len(term) < 4:
-        return None
-    shape, verb = ("curved", "curve") if sloping else ("sloping", "drift")
-    beyond = ", in a way that the blank does not" * bool(run.blank)
-    are = f"are large, {size:.0%} of the largest heat of binding, and " * bool(large and not run.blank)
-    cause = f"The heats of dilution {are}seem to {verb} during the run{beyond}."
-    advice = "" if run.blank else "A blank (--set blank=FILE) would show their true course."
-    return Diagnosis(
-        "info", "background", cause, advice=advice, **_trial(shape, f"With a {shape} background")
-    )
+    else:
+        message = (
+            "An error common to both concentrations cannot be seen in the heats. It passes straight into ΔH "
+            "and {affinity}, whose intervals allow only for the errors that were stated (cell_error, "
+            "syringe_error). Those count as independent between runs, unless cell_stock or syringe_stock "
+            "names a shared solution."
+        )
+    return Finding("info", "common_error", with_names(message, fit.roles))
 
 
-def _trial(shape: str, title: str) -> dict[str, Any]:
-    return {
-        "refit": {"background": shape},
-        "refit_title": title,
-        "trial": "consequence",
-        "explains": OF_MISFIT,
-    }
-
-
-def blank_match(fit: ExperimentFit) -> Finding | None:
-    if "mismatch" not in fit.posterior or not fit.sound or not np.ptp(mismatch := fit.posterior["mismatch"]):
-        return None
-    if abs(errors := np.median(mismatch) / mismatch.std()) < policy.MISMATCH:
-        return None
-    cause = (
-        f"The blank does not match: the titration needs a further {np.median(mismatch):.2g} µcal in each "
-        "shot, which was fitted."
-    )
-    moves = {name: abs(errors * np.corrcoef(each, mismatch)[0, 1]) for name, each in _reported(fit).items()}
-    usual = abs(np.median(mismatch)) < np.quantile(np.abs(fit.prior["mismatch"]), policy.USUAL_MISMATCH)
-    if usual or not moves or moves[name := max(moves, key=moves.__getitem__)] < 1:
-        return Diagnosis("info", "blank", f"{cause} The intervals allow for that.", explains=("mismatch",))
-    return Diagnosis(
-        "warn",
-        "blank",
-        f'{cause} Trusting the blank (--prior "mismatch=Fixed(0)") would move {name} by '
-        f"{moves[name] / 4:.1f} times its interval's width. Check that both used the same titrant and "
-        "buffer.",
-        explains=("prior_sensitivity", "mismatch"),
-    )
-
-
-def common_error(fit: ExperimentFit) -> Finding:
-    if fit.experiment.concentration_errors == "none":
-        message = "The concentrations are taken as exact. Their errors would pass straight into ΔH and Kd."
-        return Finding("info", "common_error", message)
-    return Finding(
-        "info",
-        "common_error",
-        "An error common to both concentrations cannot be seen in the heats. It passes straight into ΔH "
-        "and Kd, whose intervals allow only for the errors that were stated (cell_error, syringe_error). "
-        "Those count as independent between runs, unless cell_stock or syringe_stock names a shared "
-        "solution.",
-    )
-
-
-CHECKS = (no_binding, saturation, c_value, bounds, stoichiometry, background, blank_match, common_error)
+CHECKS: tuple[Check[Titration], ...] = (
+    no_binding,
+    *common.given(
+        is_sound, SATURATION, c_value, bounds, stoichiometry, backgrounds.shape, backgrounds.blank_match
+    ),
+    common_error,
+)

@@ -1,18 +1,20 @@
 """From a scheme's equilibria to the heats that are measured, in a titration and in its blank."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import jax.numpy as jnp
 from jax import Array, lax
 
+from mechfit.data.roles import Role
 from mechfit.instruments.itc.chemistry import Step
 from mechfit.instruments.itc.concentrations import Amount
 from mechfit.instruments.itc.perfusion import shot_heats
 from mechfit.instruments.itc.titration import Titration
 from mechfit.language.continuous import LogNormal, Normal, StudentT
+from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
 from mechfit.physics.scheme import Scheme
+from mechfit.remedies import Question, Remedy, Setting
 
 # Together these follow any steady decay within a titration, which replaces a fifth of the cell. Unlike one
 # decay of unknown length, they leave no funnel where a blank does not curve.
@@ -23,14 +25,14 @@ def titrate(m: Recorder, run: Titration, scheme: Scheme, steps: Sequence[Step], 
     """Fit the heats, given each of the scheme's steps and, by name, each component that is present."""
     constants, enthalpies = zip(*steps, strict=True)
 
-    def enthalpy(totals: dict[str, Array]) -> Any:
+    def enthalpy(totals: dict[str, Array]) -> Number:
         return scheme.total(scheme.solve(totals, constants), enthalpies)
 
     for name in ("cell", "competitor"):
         m.require(
-            getattr(run, name) is None or any(site.variable.name == name for site in m._trace.sites),
-            f"This model has no use for the {name} concentration. If there is none, add --set {name}=0uM; "
-            "otherwise choose another model.",
+            getattr(run, name) is None or m.has(Role.CONCENTRATION, of=name),
+            f"This model has no use for the {name} concentration. Choose another model.",
+            Remedy.of("If there is none", Setting(name, "0uM")),
         )
     kept, added = run.shares
     after = enthalpy({n: a.concentration * (added if a.in_syringe else kept) for n, a in amounts.items()})
@@ -51,7 +53,9 @@ def _background(m: Recorder, run: Titration) -> Array:
     moles = 1e-3 * (0 if run.syringe is None else run.syringe) * run.volume
     large = Normal(0, 10 + 10 * jnp.max(moles))
     m.require(
-        bool(run.blank) or run.blank_shape == "straight", "blank_shape needs a blank: --set blank=FILE."
+        bool(run.blank) or run.blank_shape == "straight",
+        "blank_shape needs a blank.",
+        Remedy.of("", Question("blank", "blank.itc")),
     )
     if run.held_baseline is not None:
         m.require(not run.blank, "A baseline that is held leaves no use for a blank. Drop one of them.")
@@ -59,16 +63,20 @@ def _background(m: Recorder, run: Titration) -> Array:
     if run.blank:
         # A blank lacks the macromolecule, so it never matches exactly, and now and then not at all.
         doubt = StudentT(2, 0, 0.1 + 0.01 * jnp.max(run.volume))
-        heat = m.nuisance("mismatch", doubt, unit="ucal", about="heat in each shot that the blank lacks")
-        heat = heat if run.blank_shape == "shots" else _blank_heats(m, run) + heat
+        about = "heat in each shot that the blank lacks"
+        heat = m.nuisance("mismatch", doubt, unit="ucal", about=about, role=Role.MISMATCH)
+        if run.blank_shape != "shots":
+            heat = _blank_heats(m, run) + heat
     else:
-        heat = m.nuisance("offset", large, unit="ucal", about="heat of dilution and mixing in each shot")
+        about = "heat of dilution and mixing in each shot"
+        heat = m.nuisance("offset", large, unit="ucal", about=about, role=Role.BASELINE, of="dilution")
     along = run.shares[1] / run.shares[1][-1] - 0.5
     if run.background in ("sloping", "curved"):
-        heat += along * m.nuisance("drift", large, unit="ucal", about="its change from start to end")
+        about = "its change from start to end"
+        heat += along * m.nuisance("drift", large, unit="ucal", about=about, role=Role.DRIFT)
     if run.background == "curved":
         about = "how far its ends lie above its middle"
-        heat += 4 * along**2 * m.nuisance("bend", large, unit="ucal", about=about)
+        heat += 4 * along**2 * m.nuisance("bend", large, unit="ucal", about=about, role=Role.DRIFT)
     return heat
 
 
@@ -79,31 +87,36 @@ def blank(m: Recorder, run: Titration) -> None:
 
 def _blank_heats(m: Recorder, run: Titration) -> Array:
     """The heat of dilution is in proportion to the shot, and changes as titrant gathers in the cell."""
-    suffix = run.blank if run.blank > 1 else ""
-    first = m.param(f"blank{suffix}", Normal(0, 20), unit="ucal/uL", about="heat of dilution at the start")
-    slope = m.param(
-        f"blank{suffix}_slope",
-        Normal(0, 100),
-        unit="ucal/uL",
-        about="its change for each cell volume of titrant",
-    )
-    for at, share in enumerate(_DECAYS * (run.blank_shape == "curved"), start=1):
-        about = f"a part that dies away as {share:.0%} of the cell is replaced"
-        size = m.param(f"blank{suffix}_decay{at}", Normal(0, 20), unit="ucal/uL", about=about)
-        first += size * jnp.exp(-run.shares[1] / share)
-    return run.volume * (first + slope * run.shares[1])
+    stem = "blank" if run.blank <= 1 else f"blank{run.blank}"
+
+    def term(name: str, scale: float, about: str) -> Array:
+        return m.param(name, Normal(0, scale), unit="ucal/uL", about=about, role=Role.BASELINE, of=stem)
+
+    added = run.shares[1]
+    first = term(stem, 20, "heat of dilution at the start")
+    slope = term(f"{stem}_slope", 100, "its change for each cell volume of titrant")
+    if run.blank_shape == "curved":
+        for number, share in enumerate(_DECAYS, start=1):
+            about = f"a part that dies away as {share:.0%} of the cell is replaced"
+            first += term(f"{stem}_decay{number}", 20, about) * jnp.exp(-added / share)
+    return run.volume * (first + slope * added)
 
 
 def _observe(m: Recorder, run: Titration, name: str, heat: Array, x: Array, x_label: str) -> None:
-    prior, about, others = LogNormal(0.3, 2.3), "noise in each shot's heat", list[Any]()
+    prior = LogNormal(0.3, 2.3)
+    about = "noise in each shot's heat"
+    others = []
     if run.heat_error is not None:
         # What integration cannot see, such as an uneven shot, is usually of the same order as what it can.
         typical = 1e-3 + jnp.sum(run.heat_error * run.used) / jnp.sum(run.used)
-        prior, about, others = LogNormal(typical, 1.2), f"{about}, beyond its own error", [run.heat_error]
-    scale = m.nuisance("sigma", prior, unit="ucal", label="σ", about=about)
+        prior = LogNormal(typical, 1.2)
+        about += ", beyond its own error"
+        others.append(run.heat_error)
+    scale = m.nuisance("sigma", prior, unit="ucal", label="σ", about=about, role=Role.NOISE)
     if run.noise == "proportional":
+        about = "as a share of the heat"
         others.append(
-            heat * m.nuisance("relative_noise", LogNormal(0.005, 1.5), about="as a share of the heat")
+            heat * m.nuisance("relative_noise", LogNormal(0.005, 1.5), about=about, role=Role.NOISE)
         )
     if others:
         scale = jnp.sqrt(scale**2 + sum(each**2 for each in others))

@@ -6,15 +6,19 @@ BINDS = 3.0  # ln of the Bayes factor: odds of 20 to 1
 ENTHALPY = 10.0  # the standard deviation of an enthalpy of binding, for that comparison
 # By how much heats of dilution wander within a run: in ucal for each uL of a shot, from mixing and the
 # baseline, and in kcal/mol of titrant. Blanks of salts and small ligands wander by up to about so much.
-WANDERS_BY_VOLUME, WANDERS_BY_AMOUNT = 0.03, 0.05
+WANDERS_BY_VOLUME = 0.03
+WANDERS_BY_AMOUNT = 0.05
 WANDERING = {1 / 3: 0.45, 1: 0.5, 3: 0.05}  # times that, each with its probability
 LEAST_ENTHALPIES = (3.0, 10.0)  # a non-binder's bound must assume one; the first that gives a bound is used
 
 # The shape of the curve
 
-UNSATURATED, FAR_FROM_SATURATED = 0.25, 0.5  # the last shot's heat of binding, over the largest
+UNSATURATED = 0.25  # the last shot's heat of binding, over the largest
+FAR_FROM_SATURATED = 0.5
 RESTS_ON_BACKGROUND = 1.5  # times narrower an interval would be, were the heat of dilution known
-LOW_C, ENOUGH_C, HIGH_C = 5, 10, 1000  # the usual window of Wiseman et al. (1989)
+LOW_C = 5  # this and the next two are the usual window of Wiseman et al. (1989)
+ENOUGH_C = 10
+HIGH_C = 1000
 UNDETERMINED = 5.0  # the ratio of the ends of Kd's interval, which is about 1 kcal/mol in dG
 
 USUAL_ENTHALPY = 15.0  # as a standard deviation; few complexes but nucleic-acid duplexes exceed twice that
@@ -27,7 +31,8 @@ N_FAR_FROM_HELD = 1.3  # times; with exact concentrations, about what N_SUSPECT 
 SLOPES = 3.0  # standard errors; a steady background shows so much in about one run of a hundred
 # A large heat of dilution can drift by enough to bias Kd while the fitted curve hides most of the drift, so
 # less must raise the suspicion. A steady one shows so much in one run of seven.
-LARGE_DILUTION, SLOPES_IF_LARGE = 0.1, 1.5  # of the largest heat of binding; standard errors
+LARGE_DILUTION = 0.1  # of the largest heat of binding
+SLOPES_IF_LARGE = 1.5  # standard errors
 ABSORBS = 0.1  # of the noise's variance; a pattern by which the fitted curve varies as much is free to move
 MISMATCH = 2.0  # standard errors, by which the titration must contradict its blank
 USUAL_MISMATCH = 0.8  # of its prior; a blank lacks the macromolecule, so a mismatch within that is no fault

@@ -1,13 +1,18 @@
 """A titration before any fit: its windows can be dragged, and its shots left out."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from mechfit.data.panels import Layer, Plot
 from mechfit.data.sketch import Edge, Pick, Sketch
 from mechfit.instruments.itc.formats.integration import Thermogram
+
+if TYPE_CHECKING:
+    from mechfit.instruments.itc.titration import Titration
 
 _MOST_SAMPLES = 4000
 
@@ -44,14 +49,15 @@ def thermogram(trace: Thermogram, settings: Mapping[str, str]) -> Sketch:
         for shot, (start, end, last) in enumerate(zip(starts, ends, following, strict=False), start=1)
     ]
     hint = "Drag an orange line to move the end of its window. Drag across the plot to zoom in."
-    return Sketch("The thermogram", hint * bool(edges), power(trace), edges=edges)
+    return Sketch("The thermogram", hint if edges else "", power(trace), edges=edges)
 
 
-def heats(run: Any) -> Sketch:
-    shots, stated = np.arange(1, run.rows + 1), ",".join(map(str, run.leave_out))
+def heats(run: Titration) -> Sketch:
+    shots = np.arange(1, len(run.volume) + 1)
+    stated = ",".join(map(str, run.leave_out))
     listed = np.isin(shots, run.leave_out)
     skipped = ~run.used & ~listed & (np.cumsum(run.used) == 0)
-    kinds: list[tuple[np.ndarray, Any, str]] = [
+    kinds: list[tuple[np.ndarray, Literal["data", "faint"], str]] = [
         (run.used, "data", ""),
         (listed, "faint", "left out"),
         (skipped, "faint", "skipped"),

@@ -1,19 +1,20 @@
 """One calorimetric titration."""
 
 import copy
-import dataclasses
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from jax import Array
 
-from mechfit.data.record import Bench, Reading, Record, column, condition, internal
-from mechfit.data.sketch import Sketch
+from mechfit.data.record import BindingRecord, Reading, column, condition, internal
 from mechfit.errors import InputError
-from mechfit.instruments.itc import formats, perfusion, planning, sketches
+from mechfit.instruments.itc import formats, perfusion
+from mechfit.instruments.itc.family import Calorimetry
 from mechfit.instruments.itc.formats.integration import MOST_SHOTS, Thermogram
+from mechfit.remedies import Drop, Question, Remedy, Setting
 
 _PAD_TO = 4  # shots: little wasted arithmetic, and a quarter as many shapes to compile
 Noise = Literal["robust", "gaussian", "proportional"]
@@ -21,7 +22,7 @@ Errors = Literal["stated", "inferred", "none"]
 Background = Literal["constant", "sloping", "curved", "held"]
 
 
-class Titration(Record):
+class Titration(BindingRecord, family=Calorimetry()):
     """One calorimetric run: each shot's `volume` and `heat`, with the run's conditions and options."""
 
     volume: Array = column("uL")
@@ -63,7 +64,6 @@ class Titration(Record):
     reader_settings: ClassVar = formats.SETTINGS
     design_settings: ClassVar = ("shots",)
     _folders: ClassVar = (".sedphat",)
-    _noise: ClassVar = ("sigma", "relative_noise")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -78,8 +78,9 @@ class Titration(Record):
         for name, value in self.numbers().items():
             if name in ("cell_error", "syringe_error", "competitor_error") and value <= 0:
                 raise InputError(
-                    f"{name} must be above zero. To treat a concentration as exact, fix it in uM, as in "
-                    '--prior "syringe=Fixed(1000)". For all of them, use --set concentration_errors=none.'
+                    f"{name} must be above zero. To treat one concentration as exact, give it a prior in uM "
+                    "such as Fixed(1000).",
+                    Remedy.of("For all of them", Drop(name), Setting("concentration_errors", "none")),
                 )
             if name in ("volume", "cell_volume") and np.any(value <= 0):
                 raise InputError(f"{name} is {np.min(value):g}, and must be above zero. Correct it.")
@@ -87,8 +88,8 @@ class Titration(Record):
                 raise InputError(f"{name} is {np.min(value):g}, and cannot be below zero. Correct it.")
             if name in ("temperature", "reference_temperature") and not 250 <= value <= 430:
                 raise InputError(
-                    f"The {name}, {value:g} K, is outside any calorimeter's range. Write it like "
-                    f"--set {name}=25degC."
+                    f"The {name}, {value:g} K, is outside any calorimeter's range.",
+                    Remedy.of("To give it with its unit", Question(name, "25degC")),
                 )
         for name in ("cell", "syringe", "competitor"):
             if getattr(self, name) == 0:
@@ -136,56 +137,21 @@ class Titration(Record):
 
     def padded(self) -> Self:
         """The choice of shots becomes data too, so that runs which differ in it share a compilation."""
-        return self._padded_to(len(self.volume))
+        return self.lengthened(len(self.volume))
 
-    def _padded_to(self, rows: int) -> Self:
-        rows = rows if rows <= 2 * len(self.volume) else len(self.volume)
-        padded, more = copy.copy(self), (0, rows + -rows % _PAD_TO - len(self.volume))
+    def lengthened(self, rows: int) -> Self:
+        """With idle shots added up to so many, unless that would more than double the work."""
+        shots = len(self.volume)
+        rows = rows if rows <= 2 * shots else shots
+        more = 0, math.ceil(rows / _PAD_TO) * _PAD_TO - shots
+        padded = copy.copy(self)
         columns = {name: value for name, value in self.numbers().items() if name in self.units("column")}
         vars(padded).update({name: np.pad(value, more) for name, value in columns.items()})
         vars(padded).update(_used=np.pad(self.used, more), skip_first="auto", leave_out=(), unmeasured=None)
         if self.background != "held" or self.held_baseline is None:
-            vars(padded).update(held_baseline=None, background=self.background.replace("held", "constant"))
+            background = "constant" if self.background == "held" else self.background
+            vars(padded).update(held_baseline=None, background=background)
         return padded
-
-    def _less(self, control: Self) -> Self | None:
-        if self.blank_shape != "shots":
-            return None
-        shots = len(self.volume)
-        if len(control.volume) < shots or not np.allclose(control.volume[:shots], self.volume, rtol=0.01):
-            raise InputError(
-                "The blank's shots differ from the titration's in number or volume, so they cannot be "
-                "subtracted one by one. Use --set blank_shape=curved."
-            )
-        errors = [run.heat_error[:shots] for run in (self, control) if run.heat_error is not None]
-        together: Any = np.linalg.norm(errors, axis=0) if errors else None
-        return dataclasses.replace(
-            self,
-            heat=self.heat - control.heat[:shots],
-            heat_error=together,
-            unmeasured=~(self.used & control.used[:shots]),
-        )
-
-    def _remedy(self, check: str, observable: str, points: Sequence[int]) -> dict[str, str]:
-        if check == "outlier":
-            return {"leave_out": ",".join(map(str, sorted({*self.leave_out, *points})))}
-        if check == "growing_noise" and self.noise != "proportional":
-            return {"noise": "proportional"}
-        curves = check == "residuals" and observable == "blank_heat" and self.blank_shape == "straight"
-        return {"blank_shape": "curved"} if curves else {}
-
-    def _sketches(self, settings: Mapping[str, str]) -> list[Sketch]:
-        trace = [sketches.thermogram(self.thermogram, settings)] if self.thermogram else []
-        return [sketches.heats(self), *trace]
-
-    def _unpaired(self) -> Self:
-        return dataclasses.replace(self, blank_shape="straight", held_baseline=None)
-
-    def _protocols(self, known: Mapping[str, np.ndarray]) -> list[dict[str, str]]:
-        return planning.protocols(self, {name: float(np.median(each)) for name, each in known.items()})
-
-    def _bench(self, settings: Mapping[str, object]) -> Bench | None:
-        return planning.bench(self, settings)
 
     @property
     def used(self) -> Any:

@@ -1,13 +1,19 @@
 """The sensorgrams with their fit."""
 
-from typing import Any
+from __future__ import annotations
 
-from mechfit.data.panels import ExperimentFit, Panel
+from typing import TYPE_CHECKING
+
+from mechfit.data.checks import ExperimentFit
+from mechfit.data.panels import Panel
 from mechfit.data.sketch import Edge, Sketch
 from mechfit.instruments.common import figures
 from mechfit.instruments.common.curves import members
 from mechfit.instruments.common.wording import molar
 from mechfit.instruments.sensorgrams import policy
+
+if TYPE_CHECKING:
+    from mechfit.instruments.sensorgrams.sensorgram import Sensorgram
 
 _CAPTION = (
     "The referenced curves, with the fit in black. The fit includes each curve's own drift, steps and "
@@ -15,31 +21,31 @@ _CAPTION = (
 )
 
 
-def _drawn(run: Any) -> tuple[list[figures.Series], dict[str, Any]]:
-    series = []
+def _curves(run: Sensorgram) -> list[figures.Curve]:
+    found = []
     for at, rows in enumerate(members(run.curve)):
-        time, response = run.time[rows], run.response[rows]
-        if run._raw:
-            time, response = run._raw.traces[at].time, run._raw.traces[at].response
-        shown, level = time >= -policy.BASELINE, run.analyte[rows[0]]
-        series.append(figures.Series(rows, molar(level, 3), level, (time[shown], response[shown])))
-    return series, {"x_label": "time (s)", "y_label": "response", "y_unit": run._unit}
+        time = run._raw.traces[at].time if run._raw else run.time[rows]
+        response = run._raw.traces[at].response if run._raw else run.response[rows]
+        shown = time >= -policy.BASELINE
+        level = run.analyte[rows[0]]
+        found.append(figures.Curve(rows, molar(level, 3), level, (time[shown], response[shown])))
+    return found
 
 
-def sensorgrams(fit: ExperimentFit) -> Panel:
-    series, axes = _drawn(run := fit.experiment)
-    plots = figures.fitted(fit, "response", run.time, series, used=run._used(), **axes)
+def _axes(run: Sensorgram) -> figures.Axes:
+    return figures.Axes("time (s)", "response", run._unit)
+
+
+def sensorgrams(fit: ExperimentFit[Sensorgram]) -> Panel:
+    run = fit.experiment
+    plots = figures.fitted(figures.observed(fit, "response", run.time, run.used), _curves(run), _axes(run))
     return Panel("The sensorgrams", _CAPTION, plots)
 
 
-def sketch(run: Any) -> Sketch:
-    series, axes = _drawn(run)
-    start, end = run._switches[0, -1], max(each.trace[0].max() for each in series if each.trace)
-    edge = Edge(
-        "dissociation",
-        end if run.dissociation is None else start + run.dissociation,
-        (start, end),
-        "{}s",
-        start,
-    )
-    return figures.sketched(run, run.time, run.response, series, [edge], **axes)
+def sketch(run: Sensorgram) -> Sketch:
+    curves = _curves(run)
+    start = run._switches[0, -1]
+    end = max(each.trace[0].max() for each in curves if each.trace)
+    place = end if run.dissociation is None else start + run.dissociation
+    edge = Edge("dissociation", place, (start, end), "{}s", start)
+    return figures.sketched(run.time, run.response, curves, run.leave_out, [edge], _axes(run))

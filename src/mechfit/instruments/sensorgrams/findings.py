@@ -1,18 +1,31 @@
 """What someone who has seen many sensorgrams would say of a fit."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from mechfit.data.panels import ExperimentFit
+from mechfit.data.checks import Check, ExperimentFit
+from mechfit.data.roles import Role
 from mechfit.data.units import written
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
+from mechfit.instruments.common.bounds import Bounds, Side, open_sides
 from mechfit.instruments.common.curves import members
-from mechfit.instruments.common.wording import molar
+from mechfit.instruments.common.wording import molar, with_names
 from mechfit.instruments.sensorgrams import policy
 from mechfit.instruments.sensorgrams.traces import Trace
+from mechfit.remedies import CompareEach, Remedy
+
+if TYPE_CHECKING:
+    from mechfit.instruments.sensorgrams.sensorgram import Sensorgram
+
+type Fit = ExperimentFit[Sensorgram]
+
+_MOST_LISTED = 24
 
 
 class Recorded(NamedTuple):
@@ -20,28 +33,34 @@ class Recorded(NamedTuple):
     blanks: int
 
 
-def _binds(fit: ExperimentFit) -> bool:
+def binds(fit: Fit) -> bool:
     """Without binding, the fitted height may be as small as the priors allow."""
-    least, median = np.quantile(fit.exposed["height"], [0.025, 0.5])
+    least, median = np.quantile(fit.exposure("height"), [0.025, 0.5])
     return bool(fit.sound and least > policy.BINDS * median)
 
 
-def _is_plain(fit: ExperimentFit) -> bool:
-    return fit.options.get("mechanism") == "one_to_one"
+def _is_one_to_one(fit: Fit) -> bool:
+    return bool(np.all(fit.exposure("one_to_one")))
 
 
-def _dissociation(fit: ExperimentFit) -> float:
+def _open_sides(fit: Fit) -> list[Side]:
+    """Of the affinity, if the model reports one."""
+    names = fit.roles.named(Role.AFFINITY)
+    return open_sides(fit, names[0]) if names else []
+
+
+def _dissociation(run: Sensorgram) -> float:
     """The seconds of it that are fitted."""
-    run = fit.experiment
-    return float(np.max((run.time - run._switches[run.curve.astype(int) - 1, -1])[run._used()]))
+    return float(np.max(run.washed[run.used]))
 
 
-def referencing(fit: ExperimentFit) -> Finding | None:
+def referencing(fit: Fit) -> Finding | None:
     run = fit.experiment
     if not run._raw:
         return None
     blanks = {0: "No blank was found, so none", 1: "One blank"}.get(run._raw.blanks, "The mean of the blanks")
-    levels = ", ".join(" then ".join(molar(c, 3) for c in each.analyte) for each in run._raw.traces[:24])
+    traces = run._raw.traces[:_MOST_LISTED]
+    levels = ", ".join(" then ".join(molar(level, 3) for level in each.analyte) for each in traces)
     message = (
         f"The curves are, in order, at {levels}. {blanks} was subtracted. The {int(run._count.sum()):,} "
         f"readings were averaged into {run.rows:,} points."
@@ -49,74 +68,81 @@ def referencing(fit: ExperimentFit) -> Finding | None:
     return Finding("info", "referencing", message)
 
 
-def no_binding(fit: ExperimentFit) -> Finding | None:
-    if not fit.sound or _binds(fit):
+NO_BINDING = common.NoSignal(
+    binds,
+    "no_binding",
+    "There is no sign of binding: drift and steps explain the curves as well.",
+    "Raise the concentrations or load more ligand. If the curves go down, check the reference.",
+)
+AFFINITIES = Bounds(
+    Role.AFFINITY,
+    {
+        Side.BELOW: "Too little dissociates to fix {off_rate}. Follow the dissociation for longer.",
+        Side.ABOVE: "Raise the concentrations.",
+    },
+    followers=(Role.OFF_RATE, Role.ON_RATE),
+)
+ON_RATES = Bounds(
+    Role.ON_RATE,
+    {
+        Side.ABOVE: "The curves are too steep to time, or transport limits them. {affinity} rests on their "
+        "plateaus."
+    },
+    followers=(Role.OFF_RATE, Role.TRANSPORT),
+)
+
+
+def little_dissociation(fit: Fit) -> Finding | None:
+    if not _is_one_to_one(fit) or _open_sides(fit):
         return None
-    advice = "Raise the concentrations or load more ligand. If the curves go down, check the reference."
-    message = "There is no sign of binding: drift and steps explain the curves as well."
-    return common.no_signal(
-        fit, "no_binding", message, advice, ("K", "k", "dG", "Rmax", "minor", "transport")
+    kd = np.median(fit.draws(Role.OFF_RATE, unit="1/s"))
+    seconds = max(_dissociation(fit.experiment), 0)
+    lost = -np.expm1(-kd * seconds)
+    if lost >= policy.LEAST_DECAY:
+        return None
+    if not seconds and np.median(fit.draws(Role.AFFINITY, unit="uM")) > fit.experiment.analyte.min():
+        return None  # no dissociation was recorded, and the plateaus give the affinity
+    message = (
+        f"Too little dissociates to trust {fit.roles.first(Role.OFF_RATE)}: {lost:.1%} in {seconds:.0f} s, "
+        "which a drift in proportion to the response would also give. Follow it for at least "
+        f"{written(2 * policy.LEAST_DECAY / kd, 's')}."
     )
+    return Diagnosis("warn", "dissociation", message, explains=common.SIGNS_OF_WEAK_DATA)
 
 
-def bounds(fit: ExperimentFit) -> list[Finding]:
-    if not _binds(fit):
-        return []
-    slow = "Too little dissociates to fix kd. Follow the dissociation for longer."
-    found = [
-        common.bound(fit, "Kd", "uM", {"<": slow, ">": "Raise the concentrations."}, followers=["kd", "ka"]),
-        common.bound(
-            fit,
-            "ka",
-            "1/M/s",
-            {">": "The curves are too steep to time, or transport limits them. Kd rests on their plateaus."},
-            followers=["kd", "transport"],
-        ),
-        common.bound(
-            fit, "Kd_minor", "uM", {"<": "Those sites hardly let go."}, followers=["kd_minor", "ka_minor"]
-        ),
-        common.bound(fit, "ka_minor", "1/M/s", {}, followers=["kd_minor"]),
-    ]
-    return [each for each in found if each]
-
-
-def little_dissociation(fit: ExperimentFit) -> Finding | None:
-    if not _binds(fit) or not _is_plain(fit) or common.reached(fit, "Kd"):
-        return None
-    kd, seconds = np.median(fit.posterior["kd"]), max(_dissociation(fit), 0)
-    rising = np.median(fit.posterior["Kd"]) > fit.experiment.analyte.min()  # where the plateaus give Kd
-    if (lost := -np.expm1(-kd * seconds)) >= policy.LEAST_DECAY or (rising and not seconds):
+def too_much_analyte(fit: Fit) -> Finding | None:
+    levels = fit.experiment._levels
+    least = levels[levels > 0].min()
+    if least <= policy.TOO_HIGH * np.median(fit.draws(Role.AFFINITY, unit="uM")):
         return None
     message = (
-        f"Too little dissociates to trust kd: {lost:.1%} in {seconds:.0f} s, which a drift in proportion to "
-        f"the response would also give. Follow it for at least {written(2 * policy.LEAST_DECAY / kd, 's')}."
+        f"Even the least analyte, {molar(least)}, is far above {fit.roles.first(Role.AFFINITY)}, which so "
+        "rests on the rates alone."
     )
-    return Diagnosis("warn", "dissociation", message, explains=common.OF_IGNORANCE)
+    return Finding("info", "saturation", message)
 
 
-def concentrations(fit: ExperimentFit) -> Finding | None:
+def _reach(fit: Fit) -> common.Reach | None:
     """Kinetics need no saturation, so long as the curves bend."""
-    if not _binds(fit) or common.reached(fit, "Kd") == ">":
+    if _open_sides(fit) == [Side.ABOVE] or too_much_analyte(fit):
         return None
-    run, Kd = fit.experiment, np.median(fit.posterior["Kd"])
-    if (least := run._levels[run._levels > 0].min()) > policy.TOO_HIGH * Kd:
-        message = (
-            f"Even the least analyte, {molar(least)}, is far above Kd, which so rests on the rates alone."
-        )
-        return Finding("info", "saturation", message)
-    if (filled := np.median(fit.exposed["filled"])) >= 0.5:
-        return None
-    far = run.analyte.max() < Kd
-    message = f"At most {filled:.0%} of the sites are filled, so ka and Rmax rest on a slight curvature. " + (
-        f"The analyte stays below Kd: go on to at least {molar(5 * Kd)}." if far else "Inject for longer."
-    )
-    return Diagnosis(
-        "warn" if far else "info", "saturation", message, explains=common.OF_IGNORANCE * bool(far)
+    Kd = np.median(fit.draws(Role.AFFINITY, unit="uM"))
+    filled = float(np.median(fit.exposure("filled")))
+    resting = with_names("{on_rate} and {amplitude}", fit.roles)
+    return common.Reach(
+        filled,
+        f"At most {filled:.0%} of the sites are filled, so {resting} rest on a slight curvature.",
+        matters=fit.experiment.analyte.max() < Kd,
+        consequence=f"The analyte stays below {fit.roles.first(Role.AFFINITY)}: go on to at least "
+        f"{molar(5 * Kd)}.",
+        comfort="Inject for longer.",
     )
 
 
-def transport(fit: ExperimentFit) -> Finding | None:
-    if not _binds(fit) or not _is_plain(fit) or np.median(fit.posterior["ka"]) < policy.TRANSPORT_MATTERS:
+def transport(fit: Fit) -> Finding | None:
+    if fit.options.get("mechanism") != "one_to_one":
+        return None
+    if np.median(fit.draws(Role.ON_RATE, unit="1/M/s")) < policy.TRANSPORT_MATTERS:
         return None
     return Diagnosis(
         "info",
@@ -127,67 +153,81 @@ def transport(fit: ExperimentFit) -> Finding | None:
         refit_title="With mass transport",
         trial="evidence",
         replaces=False,  # a mixed surface can look like it
-        explains=("window", *common.OF_MISFIT),
+        explains=("window", *common.SIGNS_OF_MISFIT),
     )
 
 
-def misfit(fit: ExperimentFit) -> Finding | None:
-    """A drift can stand in for a slow second phase, so a large one counts as misfit too."""
-    if not _binds(fit):
-        return None
-    height, limits = np.median(fit.exposed["height"]), {"wander": policy.MISFIT, "slope": policy.LARGE_DRIFT}
-    sizes = {name: common.excess(fit, name, limit, height) for name, limit in limits.items()}
-    verbs = {"wander": "stray from the fit", "slope": "drift"}
-    said = [f"{verbs[name]} by about {size:.0%}" for name, size in sizes.items() if size]
-    if not said:
-        return None
-    message = (
-        f"{'One-to-one binding' if _is_plain(fit) else 'This mechanism'} does not fit, or the baselines are "
-        f"unsteady: the curves {' and '.join(said)} of their height. The rates may then be only apparent "
-        "ones. To weigh other mechanisms, use mechfit compare with --each mechanism."
-    )
-    return common.misfit(message)
+def _height(fit: Fit) -> float:
+    return float(np.median(fit.exposure("height")))
 
 
-def _slows(fit: ExperimentFit, seconds: float) -> bool:
-    """Whether the dissociation begins faster than it goes on, by more than the curves' wander explains."""
-    run, seconds = fit.experiment, min(seconds, 1 / np.median(fit.posterior["kd"]))
-    since, times = run.time - run._switches[run.curve.astype(int) - 1, -1], seconds * np.array([0, 1 / 3, 1])
-    own = [rows for each in members(run.curve) if len(rows := each[(run._used() & (since > 0))[each]]) > 2]
-    if not own or not _is_plain(fit):
+# A drift can stand in for a slow second phase, so a large one counts as misfit too.
+_MISFIT = common.Misfit(
+    {Role.WANDER: policy.MISFIT, Role.DRIFT: policy.LARGE_DRIFT},
+    _height,
+    "This mechanism does not fit, or the baselines are unsteady: {faults}. The rates may then be only "
+    "apparent ones.",
+)
+
+
+def misfit(fit: Fit) -> Finding | None:
+    if "mechanism" not in fit.options:
+        return _MISFIT(fit)
+    weigh = Remedy.of("To weigh other mechanisms", CompareEach("mechanism"))
+    return replace(_MISFIT, remedies=(weigh,))(fit)
+
+
+def dissociation_slows(run: Sensorgram, seconds: float, kd: float, wander: float) -> bool:
+    """Whether it begins faster than it goes on, by more than the curves' wander explains."""
+    washed = run.washed
+    fitted = run.used & (washed > 0)
+    curves = [rows[fitted[rows]] for rows in members(run.curve)]
+    curves = [rows for rows in curves if len(rows) > 2]
+    if not curves:
         return False
-    times[0] = max(since[rows[1]] for rows in own)  # the first point may hold a spike
-    left = np.sum([np.interp(times, since[rows], run.response[rows]) for rows in own], axis=0)
+    end = min(seconds, 1 / kd)
+    start = max(washed[rows[1]] for rows in curves)  # the first point may hold a spike
+    times = np.array([start, end / 3, end])
+    left = np.sum([np.interp(times, washed[rows], run.response[rows]) for rows in curves], axis=0)
     if left.min() <= 0 or times[0] > times[1] / 2:
         return False
     early, late = -np.diff(np.log(left)) / np.diff(times)
-    variance = len(own) * np.sum(1 / np.diff(times)) / np.ptp(run.time)
-    error = np.median(fit.posterior["wander"]) * variance**0.5 / left[1]
+    variance = len(curves) * np.sum(1 / np.diff(times)) / np.ptp(run.time)
+    error = wander * variance**0.5 / left[1]
     return bool(early > policy.SLOWS * late and early - late > policy.SURELY * error)
 
 
-def window(fit: ExperimentFit) -> Finding | None:
-    if not _binds(fit) or (seconds := _dissociation(fit)) <= 0 or fit.experiment.noise != "correlated":
+def _subset(fit: Fit) -> common.Subset | None:
+    seconds = _dissociation(fit.experiment)
+    if seconds <= 0:
         return None
-    return Diagnosis(
-        "info",
-        "window",
-        "The result depends on how much of the dissociation is fitted.",
-        advice="The complex does not fall apart at one rate. State the window with the result.",
-        refit={"dissociation": f"{float(f'{seconds / 3:.2g}'):g}s"},
-        refit_title="With a third of the dissociation",
-        trial="consequence" if _slows(fit, seconds) else "subset",
+    slows = False
+    if _is_one_to_one(fit) and fit.roles.named(Role.OFF_RATE):
+        kd = float(np.median(fit.draws(Role.OFF_RATE, unit="1/s")))
+        slows = dissociation_slows(fit.experiment, seconds, kd, float(np.median(fit.draws(Role.WANDER))))
+    third = float(f"{seconds / 3:.2g}")
+    return common.Subset(
+        {"dissociation": f"{third:g}s"},
+        "With a third of the dissociation",
+        "how much of the dissociation is fitted",
+        "The complex does not fall apart at one rate. State the window with the result.",
+        suspect=slows,
     )
 
 
-CHECKS = (
+CHECKS: tuple[Check[Sensorgram], ...] = (
     referencing,
-    no_binding,
-    bounds,
-    little_dissociation,
-    concentrations,
-    transport,
-    misfit,
-    window,
+    NO_BINDING,
+    *common.given(
+        binds,
+        AFFINITIES,
+        ON_RATES,
+        little_dissociation,
+        too_much_analyte,
+        common.Saturation(_reach, enough=policy.BENDS),
+        transport,
+        misfit,
+        common.Window(_subset),
+    ),
     common.concentration_note,
 )

@@ -1,32 +1,33 @@
 """Every threshold for a sensorgram, with its reason."""
 
 # Averaging. Bins grow as the square of their number, so each holds a small part of any exponential.
-BINS, FEWEST_BINS = 16, 6  # in a phase, and in each of many
-BASELINE, BASELINE_BINS = 30.0, 2  # seconds before the first injection that are fitted
+BINS = 16  # in a phase
+FEWEST_BINS = 6  # in each of many
+BASELINE = 30.0  # seconds before the first injection that are fitted
+BASELINE_BINS = 2
 ZEROED_OVER = 5.0  # seconds before the first injection
-SETTLING, SETTLING_SHARE = (
-    2.0,
-    0.02,
-)  # seconds beside a switch, which hold its spikes; at most that share of it
+SETTLING = 2.0  # seconds beside a switch, which hold its spikes
+SETTLING_SHARE = 0.02  # of the shortest injection, which is the most that is left out for that
 MOST_INJECTIONS = 12
 
 # A loss early in the dissociation: its time over the whole, and its size over the wander. Of several that
 # were tried on four measured sets, these had the best evidence on the whole.
-EARLY, EARLY_LOSS = 0.05, 2.0
+EARLY = 0.05
+EARLY_LOSS = 2.0
 SETTLES = 2.0  # so a drift may bow by half of its size, as one that soon dies away does
 
 # Findings
 BINDS = 0.2  # of the fitted height, which its interval must stay above; unlike tips can put it near a half
 LEAST_DECAY = 0.05  # of the response. Less is as easily a drift, which is the field's "5% rule".
-TRANSPORT_MATTERS = (
-    2e4  # ka in 1/M/s. A slower one needs over 2,000 RU on a usual surface to be slowed by 5%.
-)
+BENDS = 0.5  # of the sites; a curve that fills fewer is nearly straight
+TRANSPORT_MATTERS = 2e4  # ka in 1/M/s. A slower one needs over 2,000 RU on a surface to be slowed by 5%.
 MISFIT = 0.02  # of a curve's height; good one-to-one data stray by less
 LARGE_DRIFT = 0.03  # likewise; a referenced curve drifts by a per cent or two
 TOO_HIGH = 100  # the least concentration over Kd, beyond which no curve shows the approach to equilibrium
 # A dissociation's early rate over its late one, and their difference in standard errors. Beyond both, a move
 # with the window is not put down to chance.
-SLOWS, SURELY = 1.5, 3.3
+SLOWS = 1.5
+SURELY = 3.3
 
 STRETCHES = (0.3, 10)  # the least and the most by which a planned run's times are multiplied
 WORTH_STRETCHING = 2  # a smaller factor hardly changes an interval

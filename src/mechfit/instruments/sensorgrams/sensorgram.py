@@ -10,21 +10,23 @@ import numpy as np
 
 from mechfit.data import table, units
 from mechfit.data.reading import Reading, Several
-from mechfit.data.record import Bench, column, condition, internal
-from mechfit.data.sketch import Sketch
+from mechfit.data.record import BindingRecord, column, condition, internal
+from mechfit.data.roles import Role
 from mechfit.errors import InputError, listed, unknown
 from mechfit.instruments.common import assay
+from mechfit.instruments.common.chemistry import IF_ALIKE, SAME_TEMPERATURE
 from mechfit.instruments.common.curves import Curves, Noise, members, told_apart
 from mechfit.instruments.common.policy import PIPETTING
-from mechfit.instruments.sensorgrams import figures, findings, formats, policy, traces
+from mechfit.instruments.sensorgrams import findings, formats, policy, traces
+from mechfit.instruments.sensorgrams.family import SensorgramFamily
 from mechfit.instruments.sensorgrams.traces import Trace
 from mechfit.language.continuous import LogNormal
 from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
-from mechfit.physics.relaxation import Binding, occupancy
+from mechfit.physics.relaxation import Binding, InducedFit, Langmuir, TwoSites, occupancy
 
 
-class Sensorgram(Curves, assay.Stocked):
+class Sensorgram(Curves, assay.Stocked, BindingRecord, family=SensorgramFamily()):
     """Curves of one analyte over one ligand, from surface plasmon resonance or bio-layer interferometry."""
 
     time: Number = column("s")
@@ -50,7 +52,6 @@ class Sensorgram(Curves, assay.Stocked):
     _files: ClassVar = ("surface",)
     _window: ClassVar = ("dissociation",)
     _series: ClassVar = "analyte"
-    _noise: ClassVar = ("noise", "wander", "slope", "jump", "Rmax", "Rmax_spread")
     _synonyms: ClassVar = {
         "time": "t|x",
         "response": "RU|signal|shift|binding|y",
@@ -58,7 +59,6 @@ class Sensorgram(Curves, assay.Stocked):
         "curve": "cycle|sensor|tip|channel",
         "surface": "reference|ref",
     }
-    _family: ClassVar = assay.Family(findings.CHECKS, [figures.sensorgrams], ("Kd", "ka", "kd", "dG"))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -66,8 +66,12 @@ class Sensorgram(Curves, assay.Stocked):
             if getattr(self, name) is not None and getattr(self, name) < 0:
                 raise InputError(f"{name} cannot be below zero. Correct it.")
         if self._count is not None:
-            since_the_last = self.time - self._switches[self.curve.astype(int) - 1, -1]
-            self._lay_out(self.response, self._between(since_the_last, None, self.dissociation))
+            self._lay_out(self.response, self._between(self.washed, None, self.dissociation))
+
+    @property
+    def washed(self) -> np.ndarray:
+        """For each row, the seconds since its curve's last injection ended."""
+        return self.time - self._switches[self.curve.astype(int) - 1, -1]
 
     @classmethod
     def read(cls, path: Path, settings: Mapping[str, str]) -> Reading:
@@ -149,70 +153,75 @@ class Sensorgram(Curves, assay.Stocked):
     def _up_to(cls, fields: Mapping[str, Any], top: float) -> dict[str, Any]:
         return {name: fields[name] * top / np.max(fields["analyte"]) for name in ("analyte", "_levels")}
 
-    def _protocols(self, known: Mapping[str, np.ndarray]) -> list[dict[str, str]]:
-        """Also so stretched that the dissociation lasts about one lifetime of the complex."""
-        series, seconds = super()._protocols(known), self.time.max() - self._switches.max()
-        if "kd" not in known or not (kd := assay.foreseen(known["kd"])) or seconds <= 0:
-            return series
-        (factor,) = assay.rounded([np.clip(1 / kd / seconds, *policy.STRETCHES)])
-        other = max(factor, 1 / factor) >= policy.WORTH_STRETCHING
-        return series + [each | {"stretch": f"{factor:g}"} for each in series] * other
-
-    def _bench(self, settings: Mapping[str, object]) -> Bench | None:
-        usual, flowing = super()._bench(settings), float(np.diff(self._switches[0])[::2].sum())
-        assert usual
-        washing = float(self.time.max() - self._switches[0, -1])
-        words = f"{usual.words} Inject for {flowing:.0f} s, and follow the dissociation for {washing:.0f} s."
-        row = usual.row | {"injection": (flowing, "s"), "dissociation": (washing, "s")}
-        return Bench(row, words, usual.cost * flowing)
-
-    def _sketches(self, settings: Mapping[str, str]) -> list[Sketch]:
-        return [figures.sketch(self)]
-
     def observe(self, m: Recorder, binding: Binding) -> None:
         """Fit the responses, given how the analyte binds: a `Langmuir`, `TwoSites` or `InducedFit`."""
-        time, spread, switches = (
-            self.by_curve(self.time),
-            self.by_curve(self._spread),
-            jnp.asarray(self._switches),
-        )
+        m.same("temperature", self.temperature, unit="K", within=SAME_TEMPERATURE, remedies=[IF_ALIKE])
+        _assign_roles(m, binding)
+        m.expose("one_to_one", isinstance(binding, Langmuir) and binding.transport is None)
+        time = self.by_curve(self.time)
+        spread = self.by_curve(self._spread)
+        switches = jnp.asarray(self._switches)
         factor = jnp.max(self.true(m, "analyte")) / jnp.max(self.analyte)
-        # Each row is a mean over some time, for which two points suffice (Gauss's rule).
         levels = 1e-6 * factor * self._levels
+        # Each row is a mean over some time, for which two points suffice (Gauss's rule).
         early, late = (occupancy(binding, switches, levels, time + side * spread) for side in (-1, 1))
         share = (early + late) / 2
-        Rmax = self._size(m, "Rmax", 2.0, "response with every site filled")
-        signal, along = Rmax * share, time / jnp.max(time)
+        Rmax = self._size(m, "Rmax", Role.AMPLITUDE, 2.0, "response with every site filled")
+        signal = Rmax * share
         m.expose("filled", share.max())
         m.expose("height", signal.max())
-        slope = self._size(m, "slope", 0.015, "usual drift of a curve over its length", 0.5)
-        jump = self._size(m, "jump", 0.01, "usual step at an injection, from the bulk or a new well", 1.5)
-        flowing = [(time > a[:, None]) & (time < b[:, None]) for a, b in switches.T.reshape(-1, 2, len(time))]
+        along = time / jnp.max(time)
+        slope = self._size(m, "slope", Role.DRIFT, 0.015, "usual drift of a curve over its length", 0.5)
+        about = "usual step at an injection, from the bulk or a new well"
+        jump = self._size(m, "jump", Role.VARIATION, 0.01, about, 1.5)
+        injections = switches.T.reshape(-1, 2, len(time))
+        flowing = [(time > start[:, None]) & (time < end[:, None]) for start, end in injections]
         basis = [jump, slope * along, *(jump * each for each in flowing)]
         # Were these in proportion to Rmax, a false Rmax could buy the curves more freedom.
         shape = self._scale * share / share.max()
         if self.capacity == "each" and len(time) > 1:
+            about = "between curves, roughly as a share"
             basis.append(
-                shape
-                * m.nuisance("Rmax_spread", LogNormal(0.04, 0.8), about="between curves, roughly as a share")
+                shape * m.nuisance("Rmax_spread", LogNormal(0.04, 0.8), about=about, role=Role.VARIATION)
             )
         if self.concentration_errors != "none" and len(time) > 1:
             # A little more analyte fills about that share of the sites that were left empty.
             reached = jnp.where(time > switches[:, -1:], share.max(axis=1, keepdims=True), share)
             basis.append(PIPETTING * shape * (1 - reached))
-        more: dict[str, Any] = {}
-        if self.noise == "correlated":
-            # A mechanism's faults show where a tall curve moves, and a blank gives every curve its own drift.
-            tall, wander = share.max(axis=1, keepdims=True) / share.max(), self._wander(m)
-            steps = self._steps(time) + tall * jnp.abs(jnp.diff(share, prepend=0)) / share.max()
-            more = {"wander": wander**2 * steps, "common": slope * along}
-            basis.append(policy.SETTLES * slope * along * (1 - along))
-            # The commonest fault is a little that leaves early. A false drift would otherwise make up for it.
-            washed = jnp.maximum(time - switches[:, -1:], 0)
-            basis.append(
-                policy.EARLY_LOSS * wander * tall * jnp.expm1(-washed / (policy.EARLY * washed.max() + 1e-9))
-            )
-        self._observe(m, "response", signal, basis, x=self.time, x_label="time (s)", **more)
+        if self.noise == "independent":
+            self._observe(m, "response", signal, basis, x=self.time, x_label="time (s)")
+            return
+        # A mechanism's faults show where a tall curve moves, and a blank gives every curve its own drift.
+        tall = share.max(axis=1, keepdims=True) / share.max()
+        wander = self._wander(m)
+        steps = self._steps(time) + tall * jnp.abs(jnp.diff(share, prepend=0)) / share.max()
+        basis.append(policy.SETTLES * slope * along * (1 - along))
+        # The commonest fault is a little that leaves early. A false drift would otherwise make up for it.
+        washed = jnp.maximum(time - switches[:, -1:], 0)
+        early_loss = jnp.expm1(-washed / (policy.EARLY * washed.max() + 1e-9))
+        basis.append(policy.EARLY_LOSS * wander * tall * early_loss)
+        self._observe(
+            m,
+            "response",
+            signal,
+            basis,
+            wander=wander**2 * steps,
+            common=slope * along,
+            x=self.time,
+            x_label="time (s)",
+        )
+
+
+def _assign_roles(m: Recorder, binding: Binding, of: str = "") -> None:
+    """Whatever a model hands over as a rate constant is one, by any name."""
+    if isinstance(binding, TwoSites):
+        _assign_roles(m, binding.first)
+        _assign_roles(m, binding.second, of="minor")
+    if isinstance(binding, Langmuir | InducedFit):
+        m.assign(binding.ka, Role.ON_RATE, of=of)
+        m.assign(binding.kd, Role.OFF_RATE, of=of)
+    if isinstance(binding, Langmuir):
+        m.assign(binding.transport, Role.TRANSPORT, of=of)
 
 
 def _named_by_headings(

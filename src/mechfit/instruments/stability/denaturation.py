@@ -12,12 +12,16 @@ from mechfit.data.reading import Reading
 from mechfit.data.record import column, condition
 from mechfit.errors import InputError
 from mechfit.instruments.common import assay, curves
-from mechfit.instruments.stability import figures, findings, formats, policy
+from mechfit.instruments.common.chemistry import IF_ALIKE, SAME_TEMPERATURE
+from mechfit.instruments.stability import formats, policy
+from mechfit.instruments.stability.family import DenaturationFamily
 from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
 
+Agent = Annotated[Literal["unstated", "urea", "guanidinium"], "the denaturant; experiments must agree in it"]
 
-class Denaturation(curves.Curves):
+
+class Denaturation(curves.Curves, family=DenaturationFamily()):
     """A signal at several concentrations of a denaturant."""
 
     denaturant: Number = column("M")
@@ -25,12 +29,10 @@ class Denaturation(curves.Curves):
     temperature: Number = condition("K", default=298.15)
     protein: Number = condition("uM", default=None, about="counted in monomers, for a dimer")
     baselines: Annotated[Literal["sloping", "flat"], "of the folded and the unfolded protein"] = "sloping"
+    agent: Agent = "unstated"
 
     _series: ClassVar = "denaturant"
     _synonyms: ClassVar = {"denaturant": rf"{formats.DENATURANT}|conc(entration)?\.?|D"}
-    _family: ClassVar = assay.Family(
-        findings.OF_DENATURATION, [figures.denaturation], ("dG", "m", "midpoint")
-    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -52,37 +54,46 @@ class Denaturation(curves.Curves):
             part, part.columns | {"curve": curve}, *[formats.RATIO] * ("ratio" in part.titles[0].lower())
         )
 
-    def _padded_to(self, rows: int) -> Self:
-        """Curves of unlike lengths then share one compilation."""
-        padded, more = self.padded(), rows - len(self.signal)
+    @property
+    def varied(self) -> Number:
+        """What unfolds the protein."""
+        return self.denaturant
+
+    def lengthened(self, rows: int) -> Self:
+        """With idle rows added, so that curves of unlike lengths share one compilation."""
+        padded = self.padded()
+        more = rows - len(self.signal)
         if len(self._rows) == 1 and 0 < more <= len(self.signal):
             columns = "denaturant", "signal", "curve", "_count"
             padded._set(**{name: np.pad(getattr(self, name), (0, more), "edge") for name in columns})
-            places, kept = np.arange(float(rows)), np.pad(self._kept, [(0, 0), (0, more)])
-            padded._set(_rows=places[None], _places=places, _kept=kept)
+            places = np.arange(float(rows))
+            padded._set(_rows=places[None], _places=places, _kept=np.pad(self._kept, [(0, 0), (0, more)]))
         return padded
-
-    def _protocols(self, known: Mapping[str, np.ndarray]) -> list[dict[str, str]]:
-        return [{"highest": f"{top}M"} for top in policy.HIGHEST_DENATURANT]
 
     def observe(self, m: Recorder, *shares: Array) -> None:
         """Fit the signals, given the share of each state but the folded one. The unfolded one is last."""
-        m.same("temperature", self.temperature, unit="K", within=0.5)
+        m.same("temperature", self.temperature, unit="K", within=SAME_TEMPERATURE, remedies=[IF_ALIKE])
+        state_agent(m, self.agent)
         others = [self.by_curve(each) for each in shares]
-        folded, x, size = (
-            1 - sum(others),
-            self.by_curve(self.denaturant) / jnp.max(self.denaturant),
-            3 * self._scale,
-        )
+        folded = 1 - sum(others)
+        unfolded = others[-1]
         m.expose("least", 1 - jnp.max(folded))
-        m.expose("most", others[-1].max())
-        m.expose("between", jnp.max(1 - folded - others[-1]))
+        m.expose("most", unfolded.max())
+        m.expose("between", jnp.max(1 - folded - unfolded))
+        size = 3 * self._scale
         basis = [3 * self._level, *(size * each for each in others)]
         usual = [0.0, *((at + 1) / len(others) / 3 for at in range(len(others)))]
         if self.baselines == "sloping":
-            basis += [size / 3 * x * folded, size / 3 * (x - 1) * others[-1]]
+            along = self.by_curve(self.denaturant) / jnp.max(self.denaturant)
+            basis += [size / 3 * along * folded, size / 3 * (along - 1) * unfolded]
             usual += [0.1, 0.1]
         self._observe(m, "signal", 0.0, basis, usual=usual, x=self.denaturant, x_label="denaturant (M)")
+
+
+def state_agent(m: Recorder, agent: Agent) -> None:
+    """Guanidinium's m-value is about twice urea's."""
+    if agent != "unstated":
+        m.same("the denaturant", agent)
 
 
 def refuse_impossible(denaturant: Any) -> None:

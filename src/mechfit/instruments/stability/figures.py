@@ -1,67 +1,75 @@
 """The unfolding curves with their fits."""
 
-from typing import Any
+from __future__ import annotations
 
-import numpy as np
+from typing import TYPE_CHECKING
 
-from mechfit.data.panels import ExperimentFit, Panel
+from mechfit.data.checks import ExperimentFit
+from mechfit.data.panels import Panel
 from mechfit.data.sketch import Sketch
 from mechfit.instruments.common import figures
 from mechfit.instruments.common.curves import members
 from mechfit.instruments.common.wording import molar
 
+if TYPE_CHECKING:
+    from mechfit.instruments.stability.denaturation import Denaturation
+    from mechfit.instruments.stability.melts import Melts
+
 _ICE = 273.15  # K
 _DENSE = 100  # readings, beyond which a curve is drawn as a line
+_MOST_CHANNELS = 4
 
 
-def _drawn(data: Any) -> tuple[list[figures.Series], dict[str, Any]]:
-    series = []
+def _curves(data: Melts) -> list[figures.Curve]:
+    found = []
     for at, rows in enumerate(members(data.curve)):
-        label, rank = f"curve {at + 1}", float(at)
         if data.denaturant is not None:
-            label = f"{(rank := data.denaturant[rows[0]]):.3g} M"
+            rank = data.denaturant[rows[0]]
+            label = f"{rank:.3g} M"
         elif data.ligand is not None:
-            label = molar(rank := data.ligand[rows[0]], 3)
-        T, signal = data._raw[at] if data._raw else ((), ())
-        trace = (np.subtract(T, _ICE), np.asarray(signal)) if len(T) > _DENSE else None
-        series.append(figures.Series(rows, label, rank, trace))
-    unit = data._unit * (data.normalise_at is None)
-    return series, {"x_label": "temperature (°C)", "y_label": "signal", "y_unit": unit}
+            rank = data.ligand[rows[0]]
+            label = molar(rank, 3)
+        else:
+            rank = at
+            label = f"curve {at + 1}"
+        trace = None
+        if data._raw:
+            T, signal = data._raw[at]
+            trace = (T - _ICE, signal) if len(T) > _DENSE else None
+        found.append(figures.Curve(rows, label, rank, trace))
+    return found
 
 
-def melts(fit: ExperimentFit) -> list[Panel]:
+def _axes(data: Melts) -> figures.Axes:
+    return figures.Axes("temperature (°C)", "signal", data._unit if data.normalise_at is None else "")
+
+
+def melts(fit: ExperimentFit[Melts]) -> list[Panel]:
     """One for each channel."""
-    data, channels = fit.experiment, dict[float, list[figures.Series]]()
-    series, axes = _drawn(data)
-    for each in series:
-        channels.setdefault(0 if data.channel is None else data.channel[each.rows[0]], []).append(each)
+    data = fit.experiment
+    channels: dict[float, list[figures.Curve]] = {}
+    for curve in _curves(data):
+        channel = 0 if data.channel is None else data.channel[curve.rows[0]]
+        channels.setdefault(channel, []).append(curve)
+    points = figures.observed(fit, "signal", data.temperature - _ICE, data.used)
     caption = (
         "Each curve with its fit, which includes its baselines, and the residuals below. A band is wider "
         "than the scatter where the curve may have drifted."
     )
-    return [
-        Panel(
-            "The melts",
-            caption,
-            figures.fitted(fit, "signal", data.temperature - _ICE, own, used=data._used(), **axes),
-        )
-        for own in list(channels.values())[:4]
-    ]
+    shown = list(channels.values())[:_MOST_CHANNELS]
+    return [Panel("The melts", caption, figures.fitted(points, curves, _axes(data))) for curves in shown]
 
 
-def sketch(data: Any) -> Sketch:
-    (series, axes), edges = _drawn(data), figures.window(data, data.temperature, "degC", _ICE)
-    return figures.sketched(data, data.temperature - _ICE, data.signal, series, edges, **axes)
+def sketch(data: Melts) -> Sketch:
+    edges = figures.window(data.since, data.until, data.temperature, "degC", _ICE)
+    celsius = data.temperature - _ICE
+    return figures.sketched(celsius, data.signal, _curves(data), data.leave_out, edges, _axes(data))
 
 
-def denaturation(fit: ExperimentFit) -> Panel:
+def denaturation(fit: ExperimentFit[Denaturation]) -> Panel:
     data = fit.experiment
-    series = [figures.Series(rows, f"curve {at + 1}", at) for at, rows in enumerate(members(data.curve))]
-    plots = figures.fitted(
-        fit, "signal", data.denaturant, series, used=data._used(), x_label="denaturant (M)", y_label="signal"
-    )
-    return Panel(
-        "The unfolding",
-        "The band holds the true curve with 95% probability, and the residuals are below.",
-        plots,
-    )
+    curves = [figures.Curve(rows, f"curve {at + 1}", at) for at, rows in enumerate(members(data.curve))]
+    points = figures.observed(fit, "signal", data.denaturant, data.used)
+    plots = figures.fitted(points, curves, figures.Axes("denaturant (M)", "signal"))
+    caption = "The band holds the true curve with 95% probability, and the residuals are below."
+    return Panel("The unfolding", caption, plots)

@@ -1,115 +1,136 @@
 """What someone who has unfolded many proteins would say of a fit."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from mechfit.data.panels import ExperimentFit
+from mechfit.data.checks import Check, ExperimentFit
+from mechfit.data.roles import Role
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
+from mechfit.instruments.common.bounds import Bounds, Side
+from mechfit.instruments.common.wording import with_names
 from mechfit.instruments.stability import policy
+from mechfit.remedies import Question, Remedy
+
+if TYPE_CHECKING:
+    from mechfit.instruments.stability.denaturation import Denaturation
+    from mechfit.instruments.stability.melts import Melts
+
+_ICE = 273.15  # K
 
 
-def _axis(fit: ExperimentFit) -> tuple[str, np.ndarray]:
-    """The midpoint's name, and where the curves were measured."""
-    data = fit.experiment
-    name, x = ("Tm", data.temperature) if np.ndim(data.temperature) else ("midpoint", data.denaturant)
-    return name, x[data._used()]
+def unfolds(fit: ExperimentFit[Melts | Denaturation]) -> bool:
+    """Most of the protein unfolds within the measured range, and at a place that the data fix."""
+    seen = np.median(fit.exposure("most") - fit.exposure("least"))
+    if not fit.sound or seen <= policy.UNSEEN:
+        return False
+    if not fit.roles.named(Role.MIDPOINT, of=""):
+        return True
+    interval = np.quantile(fit.draws(Role.MIDPOINT, of=""), [0.025, 0.975])
+    measured = fit.experiment.varied[fit.experiment.used]
+    return bool(np.ptp(interval) < policy.UNSEEN * np.ptp(measured))
 
 
-def _unfolds(fit: ExperimentFit) -> bool:
-    name, x = _axis(fit)
-    spread = np.ptp(np.quantile(fit.posterior[name], [0.025, 0.975])) if name in fit.posterior else 0
-    seen = np.median(fit.exposed["most"] - fit.exposed["least"])
-    return bool(fit.sound and spread < policy.UNSEEN * np.ptp(x) and seen > policy.UNSEEN)
+NO_TRANSITION = common.NoSignal(
+    unfolds,
+    "no_transition",
+    "The curves show no single transition that baselines alone would not explain.",
+    "Widen the range, or follow another signal.",
+)
 
 
-def no_transition(fit: ExperimentFit) -> Finding | None:
-    if not fit.sound or _unfolds(fit):
-        return None
-    message = "The curves show no single transition that baselines alone would not explain."
-    return common.no_signal(
-        fit, "no_transition", message, "Widen the range, or follow another signal.", ("T", "d", "m", "K")
-    )
-
-
-def baselines(fit: ExperimentFit) -> Finding | None:
-    if not _unfolds(fit):
-        return None
-    least, most = np.median(fit.exposed["least"]), np.median(fit.exposed["most"])
-    said = [f"{least:.0%} has already unfolded at the start"] * bool(least > policy.BASELINE)
-    said += [f"only {most:.0%} has unfolded at the end"] * bool(most < 1 - policy.BASELINE)
-    if not said:
+def baselines(fit: ExperimentFit[Melts | Denaturation]) -> Finding | None:
+    least = np.median(fit.exposure("least"))
+    most = np.median(fit.exposure("most"))
+    faults = []
+    if least > policy.BASELINE:
+        faults.append(f"{least:.0%} has already unfolded at the start")
+    if most < 1 - policy.BASELINE:
+        faults.append(f"only {most:.0%} has unfolded at the end")
+    if not faults:
         return None
     message = (
-        f"A baseline is not reached: {', and '.join(said)}. The result then rests on the shape that is "
+        f"A baseline is not reached: {', and '.join(faults)}. The result then rests on the shape that is "
         "assumed for it. Widen the range."
     )
-    return Diagnosis("warn", "baseline", message, explains=common.OF_IGNORANCE)
+    return Diagnosis("warn", "baseline", message, explains=common.SIGNS_OF_WEAK_DATA)
 
 
-def intermediate(fit: ExperimentFit) -> Finding | None:
-    if "midpoint1" not in fit.posterior or not _unfolds(fit):
+def intermediate(fit: ExperimentFit[Denaturation]) -> Finding | None:
+    """What is `of` one step, and not of the whole unfolding, needs an intermediate to show."""
+    of_any_step = fit.roles.named(Role.STABILITY, Role.M_VALUE, Role.MIDPOINT, Role.SHARE)
+    of_one_step = tuple(name for name in of_any_step if fit.roles[name].of)
+    if not of_one_step or np.quantile(fit.exposure("between"), 0.025) > policy.BASELINE:
         return None
-    if np.quantile(fit.exposed["between"], 0.025) > policy.BASELINE:
-        return None
-    message = "The curves do not need an intermediate, so only ΔG and m of the whole unfolding are measured."
-    steps = "dG1", "dG2", "m1", "m2", "midpoint1", "first_share"
     return Diagnosis(
         "warn",
         "intermediate",
-        message,
-        withheld=tuple(name for name in fit.posterior if name.startswith(steps)),
-        explains=("combinations", *common.OF_IGNORANCE),
+        "The curves do not need an intermediate, so only ΔG and m of the whole unfolding are measured.",
+        withheld=of_one_step,
+        explains=("combinations", *common.SIGNS_OF_WEAK_DATA),
     )
 
 
-def misfit(fit: ExperimentFit) -> Finding | None:
-    height = fit.experiment._height(fit.experiment.signal)
-    if not _unfolds(fit) or not (size := common.excess(fit, "wander", policy.MISFIT, height)):
+def _height(fit: ExperimentFit[Melts]) -> float:
+    return fit.experiment.height(fit.experiment.signal)
+
+
+MISFIT = common.Misfit(
+    {Role.WANDER: policy.MISFIT},
+    _height,
+    "One reversible step does not fit: {faults}. A second domain, an intermediate or aggregation would do "
+    "that. {midpoint} and ΔH are then only apparent. Look at the figure.",
+    (Remedy.of("To choose one transition", Question("since", "30degC"), Question("until", "65degC")),),
+)
+
+
+def _subset(fit: ExperimentFit[Melts]) -> common.Subset | None:
+    data = fit.experiment
+    T = data.temperature[data.used]
+    Tm = np.median(fit.draws(Role.MIDPOINT, of="", unit="K"))
+    ends = {}
+    if data.denaturant is None:  # whose transitions would lie lower
+        ends["since"] = T.min()
+    if data.ligand is None:  # and these higher
+        ends["until"] = T.max()
+    if not ends or not T.min() < Tm < T.max() or len(np.unique(T)) < policy.FEWEST_TO_TRIM:
         return None
-    return common.misfit(
-        f"One reversible step does not fit: the curves stray from it by about {size:.0%} of their height. A "
-        "second domain, an intermediate or aggregation would do that. Tm and ΔH are then only apparent. Look "
-        "at the figure, and choose one transition with --set since= and --set until=."
+    return common.Subset(
+        {name: f"{end + policy.TRIMMED * (Tm - end) - _ICE:.0f}degC" for name, end in ends.items()},
+        "With shorter baselines",
+        "the range of temperatures that is fitted",
+        "Something else happens there, such as aggregation. State the range with the result.",
     )
 
 
-def window(fit: ExperimentFit) -> Finding | None:
-    if not _unfolds(fit) or fit.experiment.noise != "correlated":
-        return None
-    T, Tm = _axis(fit)[1], np.median(fit.posterior["Tm"])
-    ends = {"since": T.min(), "until": T.max()}
-    if fit.experiment.denaturant is not None:  # whose transitions lie lower
-        del ends["since"]
-    if fit.experiment.ligand is not None:  # and these higher
-        del ends["until"]
-    if not ends or not T.min() < Tm < T.max() or len(np.unique(T)) < 24:
-        return None
-    return Diagnosis(
-        "info",
-        "window",
-        "The result depends on the range of temperatures that is fitted.",
-        advice="Something else happens there, such as aggregation. State the range with the result.",
-        refit={name: f"{end + policy.TRIMMED * (Tm - end) - 273.15:.0f}degC" for name, end in ends.items()},
-        refit_title="With shorter baselines",
-        trial="subset",
-    )
+LIGAND = Bounds(
+    Role.AFFINITY,
+    {
+        Side.BELOW: "Use less protein.",
+        Side.ABOVE: "The ligand does not stabilise the protein at these concentrations.",
+    },
+)
 
 
-def ligand(fit: ExperimentFit) -> Finding | None:
-    if not _unfolds(fit) or "Kd_at_Tm" not in fit.posterior:
-        return None
-    remedies = {"<": "Use less protein.", ">": "The ligand does not raise Tm at these concentrations."}
-    return common.bound(fit, "Kd_at_Tm", "uM", remedies)
-
-
-def assumed(fit: ExperimentFit) -> Finding:
+def assumed(fit: ExperimentFit[Melts]) -> Finding:
     message = (
-        "The model takes the unfolding to be reversible, which one heating cannot show. If it is not, Tm "
+        "The model takes the unfolding to be reversible, which one heating cannot show. If it is not, {Tm} "
         "depends on the rate of heating and ΔH has no meaning. The thermometer's own error is not in "
-        "Tm's interval."
+        "{Tm}'s interval."
     )
-    return Diagnosis("info", "assumed", message, explains=common.SIZES_OF_NOISE)
+    message = with_names(message, fit.roles, Tm=fit.roles.first(Role.MIDPOINT))
+    return Diagnosis("info", "assumed", message, explains=common.sizes_of_noise(fit))
 
 
-OF_MELTS = no_transition, baselines, misfit, window, ligand, assumed
-OF_DENATURATION = no_transition, baselines, intermediate
+OF_MELTS: tuple[Check[Melts], ...] = (
+    NO_TRANSITION,
+    *common.given(unfolds, baselines, MISFIT, common.Window(_subset), LIGAND),
+    assumed,
+)
+OF_DENATURATION: tuple[Check[Denaturation], ...] = (
+    NO_TRANSITION,
+    *common.given(unfolds, baselines, intermediate),
+)

@@ -1,28 +1,31 @@
 """The record of thermal melts, and their baselines."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
 from mechfit.data.reading import Reading, Several
-from mechfit.data.record import column, condition, internal
-from mechfit.data.sketch import Sketch
+from mechfit.data.record import BindingRecord, column, condition, internal
+from mechfit.data.roles import Role
 from mechfit.errors import InputError
 from mechfit.instruments.common import assay, curves
-from mechfit.instruments.stability import figures, findings, formats, policy
-from mechfit.instruments.stability.denaturation import refuse_impossible
+from mechfit.instruments.stability import formats, policy
+from mechfit.instruments.stability.denaturation import Agent, refuse_impossible, state_agent
+from mechfit.instruments.stability.family import MeltsFamily
 from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
+from mechfit.remedies import Question, Remedy, Setting
 
 Baselines = Annotated[
     Literal["curved", "sloping", "flat", "shared"], "shared are common to a channel's curves"
 ]
 
 
-class Melts(curves.Curves, assay.Stocked):
+class Melts(curves.Curves, assay.Stocked, BindingRecord, family=MeltsFamily()):
     """A signal against the temperature, perhaps at several concentrations of a denaturant or a ligand."""
 
     temperature: Number = column("K")
@@ -36,6 +39,7 @@ class Melts(curves.Curves, assay.Stocked):
     normalise_at: Number = condition("K", default=None, about="each curve is divided by its reading there")
     baselines: Baselines = "curved"
     noise: curves.Noise = "correlated"
+    agent: Agent = "unstated"
     _unit: str = internal("link", "")
 
     reader_settings: ClassVar = assay.HEADED | {
@@ -47,7 +51,6 @@ class Melts(curves.Curves, assay.Stocked):
     _window: ClassVar = ("since", "until")
     _headed: ClassVar = ("ligand", "denaturant")
     _series: ClassVar = "ligand"
-    _noise: ClassVar = ("noise", "wander", "curvature", "displacement")
     _synonyms: ClassVar = {
         "temperature": r"T|temp\.?",
         "denaturant": formats.DENATURANT,
@@ -56,9 +59,6 @@ class Melts(curves.Curves, assay.Stocked):
         "channel": "wavelength",
         "signal": "CD|ellipticity|fluorescence|RFU|absorbance",
     }
-    _family: ClassVar = assay.Family(
-        findings.OF_MELTS, [figures.melts], ("Tm", "dH_unfolding", "m_value", "Kd")
-    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -66,12 +66,13 @@ class Melts(curves.Curves, assay.Stocked):
         refuse_impossible(self.denaturant)
         if self.baselines == "shared" and (self.noise == "correlated" or self.normalise_at is None):
             raise InputError(
-                "baselines=shared needs --set noise=independent, and --set normalise_at=70degC or so."
+                "Shared baselines need independent noise, and curves that are scaled alike.",
+                Remedy.of("", Setting("noise", "independent"), Question("normalise_at", "70degC")),
             )
         if self._count is not None:
             by = curves.codes(0 * self.signal, self.channel) if self.baselines == "shared" else None
             self._lay_out(self.signal, self._between(self.temperature, self.since, self.until), by)
-            if self._used().sum() < 2 * assay.FEWEST_POINTS:
+            if self.used.sum() < 2 * assay.FEWEST_POINTS:
                 raise InputError("Too few temperatures are left to fit. Check the file, since and until.")
 
     @classmethod
@@ -110,12 +111,14 @@ class Melts(curves.Curves, assay.Stocked):
             name: getattr(given, name)
             for name in ("temperature", "signal", "denaturant", "ligand", "channel")
         }
-        T, columns["signal"] = given.temperature, given.signal.copy()
+        T = given.temperature
+        columns["signal"] = given.signal.copy()
         curve = curves.told_apart(T, given.curve, given.denaturant, given.ligand, given.channel)
         count = policy.FEWEST_BINS if curve.max() >= policy.MANY_CURVES else policy.BINS
         edges = np.linspace(T.min(), T.max(), count + 1)[1:-1]
         edges = np.sort([*edges, *(each for each in (given.since, given.until) if each is not None)])
-        bins, raw = np.zeros(len(T), int), []
+        bins = np.zeros(len(T), int)
+        raw = []
         for rows in curves.members(curve):
             rows = rows[np.argsort(T[rows], kind="stable")]
             if given.normalise_at is not None:
@@ -130,36 +133,44 @@ class Melts(curves.Curves, assay.Stocked):
             raise InputError("highest is the most ligand, and these melts have none. Try since and until.")
         return super()._up_to(fields, top)
 
-    def _sketches(self, settings: Mapping[str, str]) -> list[Sketch]:
-        return [figures.sketch(self)]
+    @property
+    def varied(self) -> Number:
+        """What unfolds the protein."""
+        return self.temperature
 
-    def observe(self, m: Recorder, unfolded: Any) -> None:
+    def observe(self, m: Recorder, unfolded: Callable[[Array], Array]) -> None:
         """Fit the signals. `unfolded(temperature)` is the unfolded share, with a row for each curve."""
-        T, spread = self.by_curve(self.temperature), self.by_curve(self._spread)
+        if self.denaturant is not None:
+            state_agent(m, self.agent)
+        T = self.by_curve(self.temperature)
+        spread = self.by_curve(self._spread)
         # Each row is a mean over some degrees, for which two points suffice (Gauss's rule).
-        share, t = (unfolded(T - spread) + unfolded(T + spread)) / 2, (T - T.mean()) / jnp.ptp(T)
-        within = self._kept > 0
-        m.expose("least", jnp.where(within, share, 1).min())
-        m.expose("most", jnp.where(within, share, 0).max())
-        size, t2 = 3 * self._scale, t**2 + (spread / jnp.ptp(T)) ** 2
+        share = (unfolded(T - spread) + unfolded(T + spread)) / 2
+        fitted = self._kept > 0
+        m.expose("least", jnp.where(fitted, share, 1).min())
+        m.expose("most", jnp.where(fitted, share, 0).max())
+        along = (T - T.mean()) / jnp.ptp(T)
+        squared = along**2 + (spread / jnp.ptp(T)) ** 2
+        size = 3 * self._scale
         basis = [3 * self._level, size * share]
+        usual = [1 / 3, -1 / 4]
         if self.baselines != "flat":
-            basis += [size * t * (1 - share), size * t * share]
+            basis += [size * along * (1 - share), size * along * share]
+            usual += [-1 / 20, -1 / 20]
         if self.baselines == "shared":
             D = 0.0 if self.denaturant is None else self.by_curve(self.denaturant) / jnp.max(self.denaturant)
-            basis += [size * D * (1 - share), size * D * share, size * t2 * share]
+            basis += [size * D * (1 - share), size * D * share, size * squared * share]
         elif self.baselines == "curved":
-            share_of_range = jnp.minimum(policy.BEND * self._level / self._scale, 1)
-            bend = self._size(m, "curvature", share_of_range, "how far a baseline bends", policy.BEND_DOUBT)
-            basis += [bend * t2 * (1 - share), bend * t2 * share]
+            typical = jnp.minimum(policy.BEND * self._level / self._scale, 1)
+            about = "how far a baseline bends"
+            bend = self._size(m, "curvature", Role.VARIATION, typical, about, policy.BEND_DOUBT)
+            basis += [bend * squared * (1 - share), bend * squared * share]
         wander = None
         if self.noise == "correlated":
             wander = self._wander(m) ** 2 * self._steps(T)
             if len(T) > 1:
-                apart = self._size(
-                    m, "displacement", 0.02, "by how much the curves' transitions lie apart", 1.2
-                )
+                about = "by how much the curves' transitions lie apart"
+                apart = self._size(m, "displacement", Role.VARIATION, 0.02, about, 1.2)
                 basis.append(4 * apart * share * (1 - share))
-        usual = [1 / 3, -1 / 4] + [-1 / 20, -1 / 20] * (self.baselines != "flat")
         shown = {"x": self.temperature - 273.15, "x_label": "temperature (°C)"}
         self._observe(m, "signal", 0.0, basis, wander=wander, usual=usual, **shown)

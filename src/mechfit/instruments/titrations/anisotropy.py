@@ -2,21 +2,24 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from mechfit.data.reading import Reading
-from mechfit.data.record import column, condition, internal
+from mechfit.data.record import BindingRecord, column, condition, internal
+from mechfit.data.roles import Role
 from mechfit.errors import InputError
 from mechfit.findings import Finding
 from mechfit.instruments.common import assay
-from mechfit.instruments.titrations import figures, findings, policy
+from mechfit.instruments.titrations import polarisation, policy
+from mechfit.instruments.titrations.family import DisplacementFamily, ProbeFamily
 from mechfit.language.continuous import LogNormal, Normal
 from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
+from mechfit.remedies import Question, Remedy, Setting
 
 _MEASURED = "parallel", "perpendicular", "intensity", "polarization", "anisotropy"
 _SYNONYMS = {
@@ -28,11 +31,15 @@ _SYNONYMS = {
 }
 
 
-class _Polarised(assay.Stocked):
+class Polarised(assay.Stocked):
+    if TYPE_CHECKING:
+        probe: Number = None
+
     anisotropy: Number = column()
     intensity: Number = column(default=None)
     temperature: Number = condition("K", default=298.15)
     G: Number = condition(default=1, about="the instrument's factor on the perpendicular intensity")
+    G_applied: Annotated[Literal["unknown", "yes", "no"], "whether a column of P or r has had G"] = "unknown"
     brightness: Number = condition(default=None, about="of the bound probe over the free, if it is known")
     intensity_below: Number = condition("uM", default=None, about="the titrant up to which it is fitted")
     intensities: Annotated[Literal["fitted", "ignored"], "fitted, they measure the brightness"] = "fitted"
@@ -46,6 +53,12 @@ class _Polarised(assay.Stocked):
             raise InputError(f"The {self._series} has one concentration only, and a titration needs several.")
         if self.G <= 0 or (self.brightness is not None and self.brightness <= 0):
             raise InputError("G and brightness must be above zero.")
+        if self.G != 1 and self.G_applied == "unknown":
+            raise InputError(
+                f"G is {self.G:g}, but the data are no raw intensities, and most readers apply G themselves.",
+                Remedy.of("If yours did", Setting("G_applied", "yes")),
+                Remedy.of("If it took G as 1", Setting("G_applied", "no")),
+            )
         if self.intensity is not None and self._scale is None:
             self._set(_scale=assay.magnitude(np.abs(self.intensity).max()))
 
@@ -54,60 +67,74 @@ class _Polarised(assay.Stocked):
         wanted = {cls._series: "uM"} | dict.fromkeys(_MEASURED, "")
         reading = Reading.of(cls._table(path, settings, wanted, optional=_MEASURED))
         given = {name: reading.fields.pop(name) for name in _MEASURED if name in reading.fields}
-        G, derived = cls.parse(settings).get("G", reading.fields.get("G", 1.0)), dict[str, Any]()
-        if {"parallel", "perpendicular"} <= given.keys():
-            along, across = given["parallel"], G * given["perpendicular"]
-            if np.any(along + 2 * across <= 0):
-                raise InputError(
-                    "A well's total intensity is zero or less. Write NA there, or check the blank."
-                )
-            derived = {"anisotropy": (along - across) / (along + 2 * across), "intensity": along + 2 * across}
-            said = f"The anisotropy was worked out from the two intensities, with G={G:g}."
-        if name := next((each for each in ("anisotropy", "polarization") if each in given), ""):
-            thousandths = np.abs(given[name]).max() > policy.MOST_ANISOTROPY
-            own = given[name] / (1000 if thousandths else 1)
-            derived["anisotropy"] = own if name == "anisotropy" else 2 * own / (3 - own)
-            said = f"The {name} was read as thousandths. " * bool(thousandths)
-            said += "Polarization does not average over species, so anisotropy was worked out from it." * (
-                name != "anisotropy"
-            )
-        if "anisotropy" not in derived:
+        G = cls.parse(settings).get("G", reading.fields.get("G"))
+        found = polarisation.worked_out(given, G)
+        if found is None:
             raise InputError(
-                f"It needs a column of anisotropy or polarization, or two called parallel and perpendicular. "
-                f"To name them, add --set columns={cls._series}_uM,anisotropy."
+                "It needs a column of anisotropy or polarization, or two called parallel and perpendicular.",
+                Remedy.of("To name them", Question("columns", f"{cls._series}_uM,anisotropy")),
             )
-        reading.fields |= {name: given[name] for name in given.keys() & {"intensity"}} | derived
-        reading.findings += [Finding("info", "input", said.strip())] * bool(said)
+        if found.from_intensities:
+            assay.refuse_idle(settings, ["G_applied"], "is for a table without the two intensities")
+        if found.from_intensities or "G" not in settings:  # a G in the file is the one that its reader used
+            reading.fields["G_applied"] = "yes"
+        reading.fields |= found.columns
+        if found.notes:
+            reading.findings.append(Finding("info", "input", " ".join(found.notes)))
         return reading
 
     def observe(self, m: Recorder, bound: Array) -> None:
-        """Fit the anisotropy and any intensity, given the share of the probe that is bound."""
+        """Fit the anisotropy and any intensity, given the share of the probe that is bound.
+
+        The anisotropy is the mean over the free probe, the bound probe and the titrant, each by its light.
+        """
         titrant = getattr(self, self._series)
-        shown: dict[str, Any] = {
-            "x": jnp.log10(titrant.clip(jnp.max(titrant) * 1e-6)),
-            "x_label": f"log10 of {self._series} (µM)",
-        }
-        Q: Any = 1.0 if self.brightness is None else self.brightness
-        if self.intensity is not None and self.intensities == "fitted":
+        with_intensity = self.intensity is not None and self.intensities == "fitted"
+        brightness = 1.0 if self.brightness is None else self.brightness
+        glow: Number = 0.0  # the titrant's own light, in units of the free probe's
+        if with_intensity:
             if self.brightness is None:
-                Q = m.nuisance("Q", LogNormal(1, 0.7), about="brightness of the bound probe over the free")
-            free = m.nuisance("intensity_free", LogNormal(self._scale, 1.5), about="that of the free probe")
-            glow = m.nuisance("glow", Normal(0, 0.3), about="light from the most titrant, over that")
-            noise = m.nuisance("intensity_noise", LogNormal(0.02 * self._scale, 2), about="in each well")
-            light = free * (1 + (Q - 1) * bound + glow * titrant / jnp.max(titrant))
-            use = True if self.intensity_below is None else titrant < self.intensity_below
-            m.observe("intensity", Normal(light, noise), self.intensity, use=use, point="well", **shown)
-        r_free = m.nuisance("r_free", Normal(0.1, 0.2), about="anisotropy of the free probe")
-        r_bound = m.nuisance("r_bound", Normal(0.2, 0.2), about="anisotropy of the bound probe")
-        r = r_free + (r_bound - r_free) * Q * bound / (1 + (Q - 1) * bound)
+                about = "brightness of the bound probe over the free"
+                brightness = m.nuisance("Q", LogNormal(1, 0.7), about=about, role=Role.BRIGHTNESS)
+            about = "that of the free probe"
+            free = m.nuisance("intensity_free", LogNormal(self._scale, 1.5), about=about, role=Role.GAIN)
+            about = "light from the most titrant, over that"
+            glow = m.nuisance("glow", Normal(0, 0.3), about=about, role=Role.BASELINE)
+            glow *= titrant / jnp.max(titrant)
+            usual = LogNormal(0.02 * self._scale, 2)
+            intensity_noise = m.nuisance("intensity_noise", usual, about="in each well", role=Role.NOISE)
+
+        def anisotropy_of(name: str, usual: float, what: str) -> Array:
+            return m.nuisance(name, Normal(usual, 0.2), about=f"anisotropy of {what}", role=Role.BASELINE)
+
+        r_free = anisotropy_of("r_free", 0.1, "the free probe")
+        r_bound = anisotropy_of("r_bound", 0.2, "the bound probe")
+        light = 1 - bound + brightness * bound
+        r = ((1 - bound) * r_free + brightness * bound * r_bound) / light
         m.expose("filled", bound.max())
         m.expose("displaced", 1 - bound.min() / bound.max())
         m.expose("change", r[jnp.argmax(titrant)] - r[jnp.argmin(titrant)])
-        noise = m.nuisance("noise", LogNormal(0.003, 1.5), about="noise in each anisotropy")
-        m.observe("anisotropy", Normal(r, noise), self.anisotropy, point="well", **shown)
+        if with_intensity:
+            emitted = jnp.maximum(glow, 0)  # a titrant that only absorbs dims both polarisations alike
+            r_glow = anisotropy_of("r_glow", 0.2, "the titrant's own light")
+            r = (light * r + emitted * r_glow) / (light + emitted)
+        light += glow
+        if self.G_applied == "no":
+            r, light = polarisation.uncorrected(r, light, self.G)
+
+        def observe(name: str, noise: Normal, use: Number = True) -> None:
+            x = jnp.log10(titrant.clip(jnp.max(titrant) * 1e-6))
+            x_label = f"log10 of {self._series} (µM)"
+            m.observe(name, noise, getattr(self, name), use=use, point="well", x=x, x_label=x_label)
+
+        if with_intensity:
+            use = True if self.intensity_below is None else titrant < self.intensity_below
+            observe("intensity", Normal(free * light, intensity_noise), use)
+        noise = m.nuisance("noise", LogNormal(0.003, 1.5), about="noise in each anisotropy", role=Role.NOISE)
+        observe("anisotropy", Normal(r, noise))
 
 
-class ProbeTitration(_Polarised):
+class ProbeTitration(Polarised, BindingRecord, family=ProbeFamily()):
     """A fluorescent probe with more and more of its ligand."""
 
     ligand: Number = column("uM")
@@ -115,13 +142,9 @@ class ProbeTitration(_Polarised):
 
     _series: ClassVar = "ligand"
     _synonyms: ClassVar = _SYNONYMS | {"ligand": r"conc(entration)?\.?|protein|receptor|titrant"}
-    _family: ClassVar = assay.Family(findings.OF_A_PROBE, [figures.anisotropy], ("Kd", "dG"))
-
-    def _consumed(self) -> float:
-        return 0.0 if self.probe is None else float(self.probe)
 
 
-class Displacement(_Polarised):
+class Displacement(Polarised, family=DisplacementFamily()):
     """A probe and its receptor, with more and more of a competitor."""
 
     competitor: Number = column("uM")
@@ -131,9 +154,7 @@ class Displacement(_Polarised):
     probe_Kd_error: Number = condition("%", default=15, about="its standard error")
 
     _series: ClassVar = "competitor"
-    _half: ClassVar = "IC50"
     _synonyms: ClassVar = _SYNONYMS | {"competitor": r"conc(entration)?\.?|inhibitor|compound|titrant|ligand"}
-    _family: ClassVar = assay.Family(findings.OF_A_DISPLACEMENT, [figures.anisotropy], ("Ki", "IC50", "Kd"))
 
     def __post_init__(self) -> None:
         super().__post_init__()

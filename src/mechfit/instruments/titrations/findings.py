@@ -1,128 +1,205 @@
 """What an experienced titrator would say of a fit."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from mechfit.data.panels import ExperimentFit
+from mechfit.data.checks import Check, ExperimentFit
+from mechfit.data.roles import Role
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
-from mechfit.instruments.common.wording import molar
+from mechfit.instruments.common.bounds import Bounds, Side, open_sides
+from mechfit.instruments.common.wording import molar, with_names
 from mechfit.instruments.titrations import policy
+from mechfit.remedies import CompareEach, Question, Remedy
+
+if TYPE_CHECKING:
+    from mechfit.instruments.titrations.anisotropy import Displacement, Polarised, ProbeTitration
+    from mechfit.instruments.titrations.spectra import Spectra
+
+# What a quantity may be `of`, and the names of a displacement's two reactions.
+PROBE = "probe"
+COMPETITOR = "competitor"
 
 _MORE = "Raise the concentrations."
 
 
-def _changes(fit: ExperimentFit) -> bool:
-    return fit.sound and common.is_clear(fit.exposed["change"])
+def changes(fit: ExperimentFit[Polarised]) -> bool:
+    return fit.sound and common.is_clear(fit.exposure("change"))
 
 
-def no_change(fit: ExperimentFit) -> Finding | None:
-    if not fit.sound or _changes(fit):
-        return None
-    series = fit.experiment._series
-    names = ("Kd", "dG") if series == "ligand" else ("Ki", "IC50", "dG_competitor")
-    advice = f"Raise the {series}'s concentration, or move the dye so that binding slows its tumbling."
-    return common.no_signal(
-        fit, "no_binding", f"The anisotropy does not change with the {series}.", advice, names
+def _no_change(titrant: str, of: str | None = None) -> common.NoSignal[Polarised]:
+    return common.NoSignal(
+        changes,
+        "no_binding",
+        f"The anisotropy does not change with the {titrant}.",
+        f"Raise the {titrant}'s concentration, or move the dye so that binding slows its tumbling.",
+        of,
     )
 
 
-def direct(fit: ExperimentFit) -> Finding | None:
-    if not _changes(fit):
-        return None
-    less = "The probe binds all the ligand that it meets. Use less probe."
-    return common.bound(fit, "Kd", "uM", {"<": less, ">": _MORE}) or common.saturation(
-        fit.exposed["filled"], "Kd", fit.posterior["Kd"], "ligand"
-    )
+def _reach(fit: ExperimentFit[object], titrant: str) -> common.Reach:
+    Kd = fit.draws(Role.AFFINITY, unit="uM")
+    return common.reach_of_series(fit.exposure("filled"), fit.roles.first(Role.AFFINITY), Kd, titrant)
 
 
-def _regime(fit: ExperimentFit, what: str, concentration: float, constant: str) -> Finding | None:
-    Kd = np.median(fit.posterior[constant])
-    if concentration < policy.TITRATION_REGIME * Kd or common.reached(fit, constant):
+def _regime(fit: ExperimentFit[object], what: str, concentration: float) -> Finding | None:
+    name = fit.roles.first(Role.AFFINITY)
+    Kd = np.median(fit.draws(Role.AFFINITY, unit="uM"))
+    if concentration < policy.TITRATION_REGIME * Kd or open_sides(fit, name):
         return None
     message = (
         f"This is the titration regime: the {what}, at {molar(concentration)}, is {concentration / Kd:.0f} "
-        f"times {constant}. The curve mostly counts the sites, and {constant} rests on the few points at its "
+        f"times {name}. The curve mostly counts the sites, and {name} rests on the few points at its "
         f"corner. Repeat it with {molar(Kd)} or less."
     )
-    return Diagnosis("warn", "regime", message, explains=common.OF_IGNORANCE)
+    return Diagnosis("warn", "regime", message, explains=common.SIGNS_OF_WEAK_DATA)
 
 
-def depletion(fit: ExperimentFit) -> Finding | None:
-    if not _changes(fit):
+def _probe(fit: ExperimentFit[Polarised]) -> float | None:
+    """Its concentration, as it was fitted or stated."""
+    if fit.roles.named(Role.CONCENTRATION, of=PROBE):
+        return float(np.median(fit.draws(Role.CONCENTRATION, of=PROBE, unit="uM")))
+    return None if fit.experiment.probe is None else float(fit.experiment.probe)
+
+
+def assumed(fit: ExperimentFit[Polarised]) -> Finding | None:
+    if "change" not in fit.exposed:  # the model observes the plate in a way of its own
         return None
-    if fit.experiment.probe is not None or "probe_fitted" in fit.posterior:
-        probe = np.median(fit.posterior.get("probe_fitted", fit.experiment.probe))
-        return _regime(fit, "probe", float(probe), "Kd")
+    taken = []
+    if _probe(fit) is None:
+        taken.append(with_names("to be far more dilute than {affinity} (probe)", fit.roles))
+    if fit.experiment.brightness is None and not fit.roles.named(Role.BRIGHTNESS):
+        taken.append(
+            "to be as bright when bound (brightness). Any change biases the constant by about that factor"
+        )
+    return Finding("info", "assumed", f"The probe is taken {', and '.join(taken)}.") if taken else None
+
+
+# Of a probe with its ligand
+
+_DIRECT = Bounds(
+    Role.AFFINITY,
+    {Side.BELOW: "The probe binds all the ligand that it meets. Use less probe.", Side.ABOVE: _MORE},
+)
+
+
+def _reach_of_the_ligand(fit: ExperimentFit[ProbeTitration]) -> common.Reach:
+    return _reach(fit, "ligand")
+
+
+def depletion(fit: ExperimentFit[ProbeTitration]) -> Finding | None:
+    probe = _probe(fit)
+    if probe is not None:
+        return _regime(fit, "probe", probe)
     return Diagnosis(
         "info",
         "depletion",
         "The curve is too steep for a trace of probe, as if the probe used up much of the ligand.",
-        advice="Give its concentration with --set probe=.",
+        remedies=(Remedy.of("To give its concentration", Question("probe", "5nM")),),
         refit={"depletion": "fitted"} if "depletion" in fit.options else {},
         refit_title="With the probe's concentration fitted",
         trial="evidence",
         replaces=False,
-        explains=common.OF_MISFIT,
+        explains=common.SIGNS_OF_MISFIT,
     )
 
 
-def assumed(fit: ExperimentFit) -> Finding | None:
-    said = []
-    if fit.experiment.probe is None and "probe_fitted" not in fit.posterior:
-        said.append("to be far more dilute than Kd (probe)")
-    if fit.experiment.brightness is None and "Q" not in fit.posterior:
-        said.append(
-            "to be as bright when bound (brightness). Any change biases the constant by about that factor"
-        )
-    return Finding("info", "assumed", f"The probe is taken {', and '.join(said)}.") if said else None
+OF_A_PROBE: tuple[Check[ProbeTitration], ...] = (
+    _no_change("ligand"),
+    *common.given(changes, _DIRECT, common.Saturation(_reach_of_the_ligand), depletion),
+    assumed,
+    common.concentration_note,
+)
+
+# Of a displacement
+
+_DISPLACING = Bounds(
+    Role.AFFINITY,
+    {
+        Side.BELOW: "The competitor binds all the receptor that it meets. Use less receptor, and a tighter "
+        "probe.",
+        Side.ABOVE: _MORE,
+    },
+    followers=(Role.MIDPOINT,),
+)
 
 
-def displacement(fit: ExperimentFit) -> Finding | None:
-    if not _changes(fit):
+def competitor_bound(fit: ExperimentFit[Displacement]) -> Finding | None:
+    return _DISPLACING.of(fit, fit.roles.first(Role.AFFINITY, of=COMPETITOR))
+
+
+def _reach_of_the_competitor(fit: ExperimentFit[Displacement]) -> common.Reach:
+    constant = fit.roles.first(Role.AFFINITY, of=COMPETITOR)
+    half = fit.draws(Role.MIDPOINT, unit="uM")
+    return common.reach_of_series(fit.exposure("displaced"), constant, half, "competitor")
+
+
+def probe_known(fit: ExperimentFit[Displacement]) -> Finding | None:
+    Ki = fit.roles.first(Role.AFFINITY, of=COMPETITOR)
+    unknown = [name for name in fit.roles.named(Role.AFFINITY) if name != Ki and open_sides(fit, name)]
+    if not unknown or fit.experiment.probe_Kd is not None:
         return None
-    tighter = "The competitor binds all the receptor that it meets. Use less receptor, and a tighter probe."
-    return common.bound(fit, "Ki", "uM", {"<": tighter, ">": _MORE}, followers=["IC50"]) or common.saturation(
-        fit.exposed["displaced"], "Ki", fit.posterior["IC50"], "competitor"
+    return common.not_measured(
+        fit,
+        "probe",
+        f"A displacement shows only the ratio of {Ki} to the probe's {unknown[0]}, which is not known.",
+        "Fit a direct titration in the same study.",
+        remedies=(Remedy.of("If you know that constant", Question("probe_Kd", "2.5uM")),),
+        withheld=fit.roles.named(Role.AFFINITY, Role.FREE_ENERGY),
     )
 
 
-def probe_known(fit: ExperimentFit) -> Finding | None:
-    if not _changes(fit) or "Kd" not in fit.posterior or not common.reached(fit, "Kd"):
-        return None
-    advice = "Give it with --set probe_Kd=, or fit a direct titration in the same study."
-    message = "A displacement shows only the ratio of Ki to the probe's Kd, and that Kd is not known."
-    return common.no_signal(fit, "probe", message, advice, ("K", "dG"))
+OF_A_DISPLACEMENT: tuple[Check[Displacement], ...] = (
+    _no_change("competitor", of=COMPETITOR),
+    *common.given(changes, probe_known, competitor_bound, common.Saturation(_reach_of_the_competitor)),
+    assumed,
+    common.concentration_note,
+)
+
+# Of a host with its guest
+
+_HOST = Bounds(
+    Role.AFFINITY,
+    {Side.BELOW: "The host binds all the guest that it meets. Dilute both.", Side.ABOVE: "Add more guest."},
+)
 
 
-def of_a_host(fit: ExperimentFit) -> list[Finding]:
-    if not fit.sound:
-        return []
-    constants = [name for name in fit.posterior if name.startswith("Kd")]
-    remedies = {"<": "The host binds all the guest that it meets. Dilute both.", ">": "Add more guest."}
-    found: list[Finding | None] = [common.bound(fit, name, "uM", remedies) for name in constants]
-    if constants == ["Kd"] and not any(found):
-        found.append(common.saturation(fit.exposed["filled"], "Kd", fit.posterior["Kd"], "guest"))
-        found.append(_regime(fit, "host", fit.experiment.host.max(), "Kd"))
-    return [each for each in found if each]
+def has_one_step(fit: ExperimentFit[Spectra]) -> bool:
+    """Whose constant is measured."""
+    constants = fit.roles.named(Role.AFFINITY)
+    return fit.sound and len(constants) == 1 and not open_sides(fit, constants[0])
 
 
-def second_guest(fit: ExperimentFit) -> Finding | None:
+def _reach_of_the_guest(fit: ExperimentFit[Spectra]) -> common.Reach:
+    return _reach(fit, "guest")
+
+
+def host_regime(fit: ExperimentFit[Spectra]) -> Finding | None:
+    return _regime(fit, "host", fit.experiment.host.max())
+
+
+def second_guest(fit: ExperimentFit[Spectra]) -> Finding | None:
     """A second, weaker step bends a curve by too little to see, and yet biases the first constant."""
-    if not fit.sound or fit.options.get("scheme") != "1:1" or common.reached(fit, "Kd"):
+    if fit.options.get("scheme") != "1:1":
         return None
     return Diagnosis(
         "info",
         "stoichiometry",
         "One complex does not explain the signals.",
-        advice="To weigh other schemes, use mechfit compare with --each scheme.",
+        remedies=(Remedy.of("To weigh other schemes", CompareEach("scheme")),),
         refit={"scheme": "1:2"},
         refit_title="With a second guest",
         trial="evidence",
         replaces=False,
-        explains=common.OF_MISFIT,
+        explains=common.SIGNS_OF_MISFIT,
     )
 
 
-OF_A_PROBE = no_change, direct, depletion, assumed, common.concentration_note
-OF_A_DISPLACEMENT = no_change, probe_known, displacement, assumed, common.concentration_note
-OF_A_HOST = of_a_host, second_guest, common.concentration_note
+OF_A_HOST: tuple[Check[Spectra], ...] = (
+    _HOST,
+    *common.given(has_one_step, common.Saturation(_reach_of_the_guest), host_regime, second_guest),
+    common.concentration_note,
+)

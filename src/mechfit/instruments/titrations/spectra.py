@@ -10,12 +10,14 @@ import numpy as np
 from jax import Array
 
 from mechfit.data.reading import Reading
-from mechfit.data.record import column, condition
+from mechfit.data.record import BindingRecord, column, condition
+from mechfit.data.roles import Role
 from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
 from mechfit.instruments.common import assay
 from mechfit.instruments.common.curves import Curves, Noise, codes, members
-from mechfit.instruments.titrations import figures, findings, musketeer, policy
+from mechfit.instruments.titrations import musketeer, policy
+from mechfit.instruments.titrations.family import HostFamily
 from mechfit.language.continuous import LogNormal
 from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
@@ -35,7 +37,7 @@ class Measured(NamedTuple):
     names: Sequence[str]
 
 
-class Spectra(Curves, assay.Stocked):
+class Spectra(Curves, assay.Stocked, BindingRecord, family=HostFamily()):
     """A host with more and more of a guest. Each curve is one signal, or one principal component of them."""
 
     host: Number = column("uM")
@@ -49,9 +51,7 @@ class Spectra(Curves, assay.Stocked):
     noise: Noise = "correlated"
 
     _series: ClassVar = "guest"
-    _noise: ClassVar = ("noise", "noise2", "noise3")
     _synonyms: ClassVar = {"host": "H0?", "guest": "G0?", "curve": "peak|proton|nucleus|wavelength"}
-    _family: ClassVar = assay.Family(findings.OF_A_HOST, [figures.signals, figures.spectra], ("Kd", "dG"))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -114,9 +114,6 @@ class Spectra(Curves, assay.Stocked):
             | {"_count": np.ones(signals.size), "_raw": measured, "leave_out": ()}
         )
 
-    def _consumed(self) -> float:
-        return float(np.max(self.host))
-
     def observe(self, m: Recorder, scheme: Scheme, constants: Sequence[Array]) -> None:
         """Fit the signals, given the dissociation constant of each step among H and G."""
         if set(scheme.components) != {"H", "G"}:
@@ -130,16 +127,17 @@ class Spectra(Curves, assay.Stocked):
         # Steps that moved a signal alike could not be told apart.
         usual = [1 / 3, *((-0.5) ** at / 5 for at in range(len(formed)))]
         if self.technique == "absorbance" and self.guest_absorbs:
-            shapes, sizes, usual = [*shapes, guest / guest.max()], [*sizes, 3 * self._scale], [*usual, 0.1]
+            shapes.append(guest / guest.max())
+            sizes.append(3 * self._scale)
+            usual.append(0.1)
         m.expose("filled", formed[-1].max())
         m.expose("shapes", jnp.stack(shapes))
         own = [self._scale] if self.noise == "independent" else jnp.ravel(jnp.asarray(self._scale))
-        sd = [
-            m.nuisance(
-                f"noise{at + 1 if at else ''}", LogNormal(0.02 * scale, 2), about=f"in component {at + 1}"
-            )
-            for at, scale in enumerate(own)
-        ]
+        sd = []
+        for number, scale in enumerate(own, start=1):
+            name = "noise" if number == 1 else f"noise{number}"
+            about = f"in component {number}"
+            sd.append(m.nuisance(name, LogNormal(0.02 * scale, 2), about=about, role=Role.NOISE))
         basis = [size * shape for size, shape in zip(sizes, shapes, strict=True)]
         shown = {"x": self.guest / self.host, "x_label": "guest over host"}
         self._observe(m, "signal", 0.0, basis, sd=jnp.stack(sd)[:, None], usual=usual, **shown)

@@ -1,0 +1,85 @@
+"""The contract between mechfit and a family of instruments, whether built in or from another package."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+import numpy as np
+
+from mechfit.data.checks import Check, Drawing
+from mechfit.data.roles import Meaning, Role, Roles
+from mechfit.data.sketch import Sketch
+
+if TYPE_CHECKING:
+    from mechfit.data.record import Record
+
+
+class Bench(NamedTuple):
+    """A protocol as it is carried out: a row for a table, a sentence, and the material that it uses up."""
+
+    row: dict[str, tuple[float, str]]
+    words: str
+    cost: float
+
+
+class Family[R: Record]:
+    """What every model of one kind of record gets. Subclass it, and override only what you need.
+
+    A record names its family as in `class Sweep(mf.Record, family=Sweeps())`.
+    """
+
+    checks: Sequence[Check[R]] = ()
+    """They run after each fit, once for each experiment, before the model's own."""
+
+    panels: Sequence[Drawing[R]] = ()
+    """The figures and tables of the report."""
+
+    headline: Sequence[Role | Meaning] = ()
+    """The roles of the quantities that a paper gives, in its order."""
+
+    repeated: Sequence[Role] = (Role.NOISE,)
+    """The roles of the nuisances that the next experiment will have again, which a design carries over."""
+
+    usual_names: ClassVar[Mapping[str, Role | Meaning]] = {"sigma": Role.NOISE}
+    """The role that a quantity of each name gets, if its model declares none for it."""
+
+    reactions: ClassVar[Mapping[str, str]] = {}
+    """If an experiment has several binding reactions: each one's name, and how its quantities' names end."""
+
+    usual_reaction = ""
+    """The one of those that this family measures, if its experiment names none."""
+
+    def measures_binding(self, record: R) -> bool:
+        """Whether this `BindingRecord` holds anything that binds, and so has a reaction to name."""
+        return True
+
+    def beside(self, record: R, others: Sequence["Record"]) -> R:
+        """The record as it is to be fitted together with `others`. Raise `InputError` if it cannot be."""
+        return record
+
+    def padded(self, record: R, rows: int) -> R:
+        """With rows added that change nothing, so that it shares a compilation with one of so many rows."""
+        return record.padded()
+
+    def less(self, record: R, control: R) -> R | None:
+        """With the control's measurements taken off, or None if the control is to be fitted beside it."""
+        return None
+
+    def unpaired(self, record: R) -> R:
+        """The record as it would be fitted without its control."""
+        return record
+
+    def remedy(self, record: R, check: str, observation: str, points: Sequence[int]) -> dict[str, str]:
+        """The settings that act on what the check `outlier`, `residuals` or `growing_noise` found."""
+        return {}
+
+    def sketches(self, record: R, settings: Mapping[str, str]) -> list[Sketch]:
+        """The app's plots of the data, if one of the table's last column against its first would not do."""
+        return []
+
+    def protocols(self, record: R, known: Mapping[str, np.ndarray], roles: Roles) -> list[dict[str, str]]:
+        """Settings that a design should try, given draws of what is `known` of each quantity."""
+        return []
+
+    def bench(self, record: R, settings: Mapping[str, object]) -> Bench | None:
+        """What it takes to carry this experiment out."""
+        return None
