@@ -1,7 +1,10 @@
 """Fits that would take many minutes to little purpose. They are refused unless a budget is stated."""
 
+import math
+
 from mechfit.errors import InputError
 from mechfit.language.problem import Problem
+from mechfit.remedies import Argument, Remedy
 
 MOST_POINTS = 200_000  # a fit evaluates each some 60,000 times, which at this many takes minutes
 
@@ -13,6 +16,7 @@ def check(problem: Problem) -> None:
     if points > MOST_POINTS:
         raise InputError(
             f"There are {points:,} points to fit, and the limit is {MOST_POINTS:,}. Average each "
-            f"{-(-10 * points // MOST_POINTS)} neighbouring rows, which loses next to nothing on a smooth "
-            "curve. To fit them as they are, which takes many minutes, add --budget 1e8."
+            f"{math.ceil(10 * points / MOST_POINTS)} neighbouring rows, which loses next to nothing on a "
+            "smooth curve.",
+            Remedy.of("To fit them as they are, which takes many minutes", Argument("budget", "1e8")),
         )

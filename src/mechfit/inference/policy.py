@@ -23,7 +23,8 @@ COST_OF_A_GRADIENT = 4  # evaluations, as is typical of JAX's
 # Searching
 
 FIRST_STARTS = 16  # for each run, from the prior. Hops then find false modes' exits ten times as often.
-HOPS_FOR_AN_UNKNOWN, MOST_FIRST_HOPS = 4, 40  # so that each is switched on again a few times
+HOPS_FOR_AN_UNKNOWN = 4  # so that each is switched on again a few times
+MOST_FIRST_HOPS = 40  # in one batch
 HINTS = 6  # starts for a run of a costly refit, from the first fit's draws. As many hops follow.
 HOPS_FROM_THE_BEST = 0.4  # and this share of the rest from each next mode
 SCREENED = 32  # points looked at for each start among ripples, which costs about as much as its climb
@@ -32,43 +33,51 @@ SAME_MODE = 4.0  # the squared distance, in standard deviations, within which tw
 SAME_HEIGHT = 2.0  # ends on one ridge differ by this much when their climbs stop
 NEGLIGIBLE = 16.0  # nats of mass below the largest mode; generous, because Laplace's estimate is rough
 IMPORTANT = 0.002  # of the mass; a smaller mode cannot move a 2.5% tail
-MOST_MODES, LEFT_OUT = 96, 0.02  # that get a component; the verdict says if the rest hold this much
+MOST_MODES = 96  # that get a component
+LEFT_OUT = 0.02  # of the mass; the verdict says so if the other modes hold this much
 OUTSKIRTS = 10  # nats below the best height, and one more for each unknown
 UNSEEN = 0.03  # of starts that lead somewhere new. Of equally wide basins, that share is then missed.
 UNSATURATED = 0.1  # if as many still do when the allowance ends, the verdict says so
 DOMINANT = 0.25  # unless this share of all starts reached the best height, as on a smooth landscape
 HOPELESS = -1e9  # a height with too few digits left to sample by, from misses of some 10,000 deviations
 # A run's allowance of evaluations is this work over the cost of one, which is counted in measurements.
-SEARCH_WORK, USUAL_BUDGET = 5e8, 2.5e7  # some ten seconds; it grows with a budget beyond the usual
+SEARCH_WORK = 5e8  # some ten seconds
+USUAL_BUDGET = 2.5e7  # for a run; with a larger one the allowance grows in proportion
 COST_OF_AN_UNKNOWN = 500 / 6  # the optimiser's overhead, for up to six, so small problems get more starts
 COST_OF_A_SOLVE = 5000  # a typical stiff one
 LAGGING = 4  # times the allowance, for a run that others have beaten: the fit fails unless it catches up
 ROUTINE_SHARE = 0.008  # of the allowance is always spent, which finds the narrow one of unlike_modes
-RIDGE_SHARE, MOST_STARTS_ON_A_RIDGE = 0.05, 256  # to find what other runs found; a ridge's tops never end
+RIDGE_SHARE = 0.05  # of the allowance, to find a mode that other runs have found
+MOST_STARTS_ON_A_RIDGE = 256  # for that; the tops along a ridge never end
 TOKEN_SAMPLE = 10_000  # evaluations for a run when the search has failed, to show how the runs differ
 
 # Mixtures
 
-TRAIL, SPOTS = 1024, 256  # points kept from a batch of climbs, and the high ones among them that are examined
+TRAIL = 1024  # points kept from a batch of climbs
+SPOTS = 256  # the high ones among them that are examined
 SELDOM = 20  # times too rarely drawn; the weight of a draw there would spoil a tail's effective size
 WORTH_COVERING = 1e-4  # of the mass about one spot; the 1% tail of MGH09 is made of such
 SEED_WIDTH = 0.6  # the most that a new component has; a ridge is seldom straight for longer
-# Of each kind in a round, and in all; a draw's cost grows with them.
-NEW_COMPONENTS, MOST_NEW_COMPONENTS = 2, 30
+NEW_COMPONENTS = 2  # of each kind in a round
+MOST_NEW_COMPONENTS = 30  # in all; a draw's cost grows with them
 FEW_UNKNOWNS = 12  # with more, that many falls as the cube, and independent parts are sampled apart
 PROGRESS = 1.1  # a mixture that cannot grow stops when a round improves its efficiency by less
 HEAVINESS = 2  # a draw seeds a component by this power of its weight, which is its part in the variance
-ROUND, ROUNDS = 512, 14  # draws for each two unknowns; tris_blank needs all the rounds to cross its funnel
+ROUND = 512  # draws for each two unknowns
+ROUNDS = 14  # a mixture needs about so many to cross a funnel
 FITTED_FOR_AN_UNKNOWN = 400  # points; more make the fit slower and no better
 FEW_COMPONENTS = 8  # with fewer, a second step of the fit costs less than another round
 TOO_FEW = 8  # effective draws; if half the rounds bring no more, the posterior is too thin for a mixture
-GOOD, GOOD_AGAIN = 0.5, 0.65  # efficiencies at which learning stops, the first time and after a poor sample
+GOOD = 0.5  # the efficiency at which learning stops
+GOOD_AGAIN = 0.65  # the same, once a sample has shown the mixture to be poor
 COSTLY = 2000  # plain measurements; a round of learning then costs more than the draws that are kept
 GOOD_IF_COSTLY = 0.15
-# The copy is that many deviations further out, and has this share of the blend.
-TEMPERING, TEMPERED = 2.5, 0.45
-PROBING, PROBES = 4, 0.05  # the same for the defensive copies
-EVENING, LEVELLED = 0.25, 0.1  # shares are raised to this power, for this part of the draws
+TEMPERING = 2.5  # deviations by which the tempered copy of the posterior lies further out
+TEMPERED = 0.45  # its share of the blend that is learned
+PROBING = 4  # the same distance, for the defensive copies of components
+PROBES = 0.05  # their share of the draws
+EVENING = 0.25  # the power to which shares are raised, so that small components are tried more often
+LEVELLED = 0.1  # the part of the draws that is shared out in that way
 KEPT_OF_A_MODE = 0.5  # of Laplace's share, while learning; without it shells_10 loses a shell
 LEAST_SHARE = 1e-5  # so that a component which had no draws is tried again
 OWNED = 0.03  # of a component's mean weight; lighter points change nothing, and cost time
@@ -87,27 +96,37 @@ LEAST_EFFICIENCY = 0.03  # for the tails; below it, learning more or the next st
 CROWDED = 20  # components; a blank needs 30 and still has holes, where a titration needs under 15
 ATTEMPTS = 3  # at learning, in each stage
 PROMISING_PARETO_K = 0.65  # a little under the limit, so that a larger sample will not pass it
-MARGIN, ENOUGH = 1.35, 1.25  # times the ESS asked for, to aim at and to accept; resampling adds noise
+MARGIN = 1.35  # times the ESS asked for, to aim at; resampling adds noise
+ENOUGH = 1.25  # times that ESS, to accept
 
 # Transport maps
 
-MAP_WIDTH, PATCH_WIDTH = 0.35, 0.25  # along the manifold, of a new map and of one that patches a hole
-GOOD_MAPS, COVERING_MAPS = 0.25, 0.02  # efficiencies at which learning stops; chains finish a costly model's
+MAP_WIDTH = 0.35  # along the manifold, of a new map
+PATCH_WIDTH = 0.25  # of one that patches a hole
+GOOD_MAPS = 0.25  # the efficiency at which learning stops
+COVERING_MAPS = 0.02  # the same for a costly model, whose chains then do the rest
 REMEMBERED = 6  # rounds of draws to which the maps are fitted
 FLATTENING = 0.75  # the power of the weights by which they are fitted, so that no few dominate
 
 # Markov chains
 
 WALKERS = 128  # in each run; with fewer, the time goes into the calls and not the evaluations
-METROPOLIS_ACCEPTANCE, HMC_ACCEPTANCE = 0.25, 0.8  # Roberts, Gelman and Gilks (1997); and as in Stan
+METROPOLIS_ACCEPTANCE = 0.25  # Roberts, Gelman and Gilks (1997)
+HMC_ACCEPTANCE = 0.8  # as in Stan
 DIVERGENT = 1000.0  # an error in energy, as in Stan
 METROPOLIS_STEPS = 3  # in one local move
-TRAJECTORY, LEAPFROGS = 1.6, 12  # a quarter turn in a normal posterior, and the most steps for it, at first
-SLUGGISH, MOST_LENGTHENED = 0.6, 16  # above this autocorrelation both are doubled, up to so many times
-WARM_UP_STEPS, STEPS_BETWEEN_FITS, TUNING_STEPS = 50, 10, 10  # the last come before each stage
+TRAJECTORY = 1.6  # a quarter turn in a normal posterior
+LEAPFROGS = 12  # the most steps for it, at first
+SLUGGISH = 0.6  # above this autocorrelation both are doubled
+MOST_LENGTHENED = 16  # times their first values
+WARM_UP_STEPS = 50  # in which the walkers spread out
+STEPS_BETWEEN_FITS = 10  # of the mixture that follows them
+TUNING_STEPS = 10  # before each stage
 STEERING_COMPONENTS = 8  # each step evaluates them all
-CANDIDATES, LOCAL_STEPS = 8, 4  # for each walker in each step of local-global chains; they then cost alike
-ADAPTING_STEPS, FIRST_PATH = 24, 32  # their warm-up, and the steps before their draws are first judged
+CANDIDATES = 8  # for each walker in each step of local-global chains
+LOCAL_STEPS = 4  # which then cost about as much as the candidates
+ADAPTING_STEPS = 24  # their warm-up
+FIRST_PATH = 32  # steps before their draws are first judged
 STRANDED_AFTER = 6  # steps without a jump
 
 # Coordinates for other libraries' samplers
@@ -133,6 +152,7 @@ LEAST_PATH = 3.0
 MOST_FROZEN = 0.01  # of the walkers; wherever so few stand, they cannot carry off a 2.5% tail
 LEAST_VALUES = 100  # that the draws must take; rounding then moves a quantile by under 1% of the interval
 MANY_UNKNOWNS = 24  # get a lower ESS by default: the least of so many lies well below that of most
-EVIDENCE_ERRORS, SAME_EVIDENCE = 6, 0.02  # the runs' range may be this many errors, or this many nats
+EVIDENCE_ERRORS = 6  # the runs' range may be this many of their errors
+SAME_EVIDENCE = 0.02  # nats; or it may be this, which changes no comparison
 END_ERROR = 0.025  # of an interval's width, for the standard error of its end; a match allows four times that
 MOST_EXTRA_DRAWS = 8  # times the usual ESS, to get there

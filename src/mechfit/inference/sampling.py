@@ -12,6 +12,7 @@ from mechfit.inference import diagnose, factors, policy
 from mechfit.inference.backends import DEFAULT, find_backend
 from mechfit.inference.backends.draws import Draws, Plan
 from mechfit.inference.engine.evidence import Evidence, by_bridge
+from mechfit.keys import Key
 from mechfit.language import angles
 from mechfit.language.identity import identity
 from mechfit.language.naming import scalars
@@ -66,26 +67,25 @@ def sample(
     """
     backend = suited(problem, backend)
     engine, variant = find_backend(backend)
+    executor = executor or Executor()
     wanted = seed, chains, ess or _usual_ess(problem, backend), budget or engine.budget, variant
-    if backend == DEFAULT and (parts := factors.of(problem)):
-        return _by_parts(
-            problem, parts, Plan(*wanted, executor or Executor()), beside.parts if beside else {}
-        )
+    parts = factors.of(problem) if backend == DEFAULT else []
+    if parts:
+        return _by_parts(problem, parts, Plan(*wanted, executor), beside.parts if beside else {})
     hints = _hints(problem, beside, chains, seed) if beside and problem.expensive else None
     started = None if hints is None else hints.tobytes()
-    executor = (executor or Executor()).keyed(lambda: (identity(problem), backend, wanted, started))
+    executor = executor.keyed(lambda: (identity(problem), backend, wanted, started))
     announce(f"Sampling with {backend}")
-    return executor.call(
-        functools.partial(_until_sound, problem, backend, Plan(*wanted, executor, hints)),
-        here=not engine.whole,
-    )
+    task = functools.partial(_until_sound, problem, backend, Plan(*wanted, executor, hints))
+    return executor.call(task, here=not engine.whole)
 
 
 def _hints(problem: Problem, beside: Sampled, runs: int, seed: tuple[int, ...]) -> np.ndarray:
     """Each run gets draws of another of the earlier runs. An unknown that those lack comes from its prior."""
     rng = np.random.default_rng([*seed, 1])
     fresh = problem.draw_prior(rng, runs * policy.HINTS)
-    values, own = problem.values(fresh), np.repeat(range(runs), policy.HINTS)
+    values = problem.values(fresh)
+    own = np.repeat(range(runs), policy.HINTS)
     places = rng.integers(beside.draws.z.shape[1], size=len(own))
     for name, draws in beside.values.items():
         if name in values and values[name].shape[1:] == draws.shape[2:]:
@@ -96,11 +96,13 @@ def _hints(problem: Problem, beside: Sampled, runs: int, seed: tuple[int, ...]) 
 
 def _by_parts(problem: Problem, parts: list[Problem], plan: Plan, known: dict[str, Sampled]) -> Sampled:
     """A difference between two parts is worth fewer draws than either, so each gets some more."""
-    ess, keys = int(policy.MARGIN * plan.ess), [repr((identity(p), *p.experiments)) for p in parts]
+    ess = int(policy.MARGIN * plan.ess)
+    keys = [repr((identity(p), *p.experiments)) for p in parts]
     each: list[Sampled] = []
     for at, (key, part) in enumerate(zip(keys, parts, strict=True)):
         budget = (plan.budget - sum(own.draws.evaluations for own in each)) / min(len(parts) - at, 2)
-        seed, tasks = (*plan.seed, at), plan.executor
+        seed = (*plan.seed, at)
+        tasks = plan.executor
         each.append(
             known.get(key)
             or sample(
@@ -108,7 +110,8 @@ def _by_parts(problem: Problem, parts: list[Problem], plan: Plan, known: dict[st
             )
         )
     with numerics():
-        least, rng = min(own.ess for own in each), np.random.default_rng(plan.seed)
+        least = min(own.ess for own in each)
+        rng = np.random.default_rng(plan.seed)
         draws = factors.joined(problem, parts, [own.draws for own in each], least, rng)
         whole = judged(problem, DEFAULT, dataclasses.replace(plan, executor=Executor()), draws)
     said = [
@@ -116,7 +119,8 @@ def _by_parts(problem: Problem, parts: list[Problem], plan: Plan, known: dict[st
         for part, own in zip(parts, each, strict=True)
         for finding in own.findings
     ]
-    said += whole.findings * all(own.sound for own in each)
+    if all(own.sound for own in each):
+        said += whole.findings
     return dataclasses.replace(
         whole, findings=said, failed=sum(own.failed for own in each), parts=dict(zip(keys, each, strict=True))
     )
@@ -158,20 +162,21 @@ def _settled(problem: Problem, sampled: Sampled) -> bool:
     cheap = sampled.draws.weights_ess is not None and problem.dim < policy.MANY_UNKNOWNS
     if not (usual and cheap) or sampled.ess >= policy.MOST_EXTRA_DRAWS * sampled.plan.ess:
         return True
-    for name, mixed in sampled.mixing.items():
-        if problem.variables[name.partition("[")[0]].kind == "param":
-            levels = np.add.outer(
-                [0.025, 0.975], np.array([-1, 0, 1]) * (0.025 * 0.975 / mixed.ess_tail) ** 0.5
-            )
-            below, ends, above = np.quantile(sampled.scalars[name], levels).T
-            if np.max(above - below) / 2 > policy.END_ERROR * np.ptp(ends):
-                return False
+    for key, mixed in sampled.mixing.items():
+        if problem.variables[Key(key).name].kind != "param":
+            continue
+        level_error = (0.025 * 0.975 / mixed.ess_tail) ** 0.5
+        levels = np.add.outer([0.025, 0.975], np.array([-1, 0, 1]) * level_error)
+        below, ends, above = np.quantile(sampled.scalars[key], levels).T
+        if np.max(above - below) / 2 > policy.END_ERROR * np.ptp(ends):
+            return False
     return True
 
 
 def _with_mass_error(problem: Problem, sampled: Sampled) -> Sampled:
     """A constrained prior is normalised by counting, and the evidence shares that count's error."""
-    if (found := sampled.draws.evidence) is None or not problem.log_mass_error:
+    found = sampled.draws.evidence
+    if found is None or not problem.log_mass_error:
         return sampled
     found = dataclasses.replace(found, error=float(np.hypot(found.error, problem.log_mass_error)))
     return dataclasses.replace(sampled, draws=dataclasses.replace(sampled.draws, evidence=found))

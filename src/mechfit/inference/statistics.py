@@ -1,7 +1,5 @@
 """Statistics of draws and of their weights, as ArviZ computes them, but without its slow import."""
 
-from typing import Any
-
 import numpy as np
 from scipy import fft
 
@@ -19,7 +17,8 @@ def split_r_hat(draws: np.ndarray) -> float:
     if draws.shape[1] < _LEAST_DRAWS:
         return np.nan
     halves = _halves(draws)
-    between, within = halves.mean(axis=1).var(ddof=1), halves.var(axis=1, ddof=1).mean()
+    between = halves.mean(axis=1).var(ddof=1)
+    within = halves.var(axis=1, ddof=1).mean()
     return float(np.sqrt(between / within + 1 - 1 / halves.shape[1]))
 
 
@@ -30,12 +29,13 @@ def ess(draws: np.ndarray) -> float:
     halves = _halves(draws)
     if np.ptp(halves) < np.finfo(float).resolution:
         return halves.size
-    length, means = halves.shape[1], halves.mean(axis=1, keepdims=True)
-    spectra = fft.rfft(halves - means, padded := fft.next_fast_len(2 * length, real=True))
+    length = halves.shape[1]
+    means = halves.mean(axis=1, keepdims=True)
+    padded = fft.next_fast_len(2 * length, real=True)
+    spectra = fft.rfft(halves - means, padded)
     covariance = fft.irfft(np.mean(spectra.real**2 + spectra.imag**2, axis=0), padded)[:length] / length
-    correlation = 1 - (covariance[0] * length / (length - 1) - covariance) / (
-        covariance[0] + means.var(ddof=1)
-    )
+    within = covariance[0] * length / (length - 1)
+    correlation = 1 - (within - covariance) / (covariance[0] + means.var(ddof=1))
     correlation[0] = 1
     pairs = correlation[: 2 * max((length - 1) // 2, 1)].reshape(-1, 2).sum(axis=1)
     end = np.argmax(np.append(pairs[:-1] <= 0, True))
@@ -54,10 +54,12 @@ def pareto_smoothed(log_weights: np.ndarray) -> tuple[np.ndarray, float]:
 
     This is PSIS (Vehtari et al., 2024). Where the tail is too short or is tied, k is infinite or NaN.
     """
-    smoothed, count = log_weights - log_weights.max(), len(log_weights)
+    smoothed = log_weights - log_weights.max()
+    count = len(log_weights)
     size = int(min(3 * count**0.5, count / 5))
     heaviest = np.argsort(smoothed)[-size - 1 :]
-    weights, shape = np.exp(smoothed[heaviest]), np.inf
+    weights = np.exp(smoothed[heaviest])
+    shape = np.inf
     if size >= _LEAST_TAIL and smoothed[heaviest[1]] < 0:
         shape, scale = _generalised_pareto(weights[1:] - weights[0])
     if np.isfinite(shape):
@@ -67,9 +69,10 @@ def pareto_smoothed(log_weights: np.ndarray) -> tuple[np.ndarray, float]:
     return smoothed - top - np.log(np.exp(smoothed - top).sum()), float(shape)
 
 
-def _generalised_pareto(excess: np.ndarray) -> tuple[Any, Any]:
+def _generalised_pareto(excess: np.ndarray) -> tuple[float, float]:
     """The shape and the scale of sorted values (Zhang and Stephens, 2009), with PSIS's weak prior."""
-    count, quartile = len(excess), excess[int(len(excess) / 4 - 0.5)]
+    count = len(excess)
+    quartile = excess[int(len(excess) / 4 - 0.5)]
     if quartile <= excess[0]:
         return np.nan, np.nan
     points = 30 + int(count**0.5)

@@ -50,7 +50,7 @@ BACKENDS = {
     "npe": Backend("npe", 4e6, extra="sbi", simulates=True),
 }
 # Variants with an adapter of their own. These evaluate one point at a time, each in a call through Python.
-_APART = dict.fromkeys(["pymc:slice", "pymc:demetropolis"], Backend("pymc_steppers", 3e7))
+_WITH_OWN_ADAPTER = dict.fromkeys(["pymc:slice", "pymc:demetropolis"], Backend("pymc_steppers", 3e7))
 
 
 def find_backend(text: str) -> tuple[Backend, str]:
@@ -63,4 +63,4 @@ def find_backend(text: str) -> tuple[Backend, str]:
         raise unknown(f"variant of {name}", variant, filter(None, backend.variants))
     if backend.extra:
         require_extra(backend.extra, f"The back end {name}")
-    return _APART.get(text, backend), variant or backend.variants[0]
+    return _WITH_OWN_ADAPTER.get(text, backend), variant or backend.variants[0]

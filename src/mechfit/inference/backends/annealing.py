@@ -28,14 +28,17 @@ def anneal(target: Target, count: int, move: str, *, repeats: int, keep: float =
     points = points.take(possible) if possible.any() else possible_draws(target, count)
     standard = Mixture(np.ones(1), np.zeros((1, target.dim)), np.eye(target.dim)[None])
     kernels = Kernels(target, Tuning.first(standard))
-    power, stages = 0.0, 0
+    power = 0.0
+    stages = 0
     while power < 1 and not target.spent:
         rise = _rise(points.log_likelihood, 1 - power, keep)
         log_evidence += iw.log_mean(rise * points.log_likelihood)
         points = points.take(iw.resample(target.rng, iw.normalised(rise * points.log_likelihood), count))
-        power, stages = 1.0 if rise == 1 - power else power + rise, stages + 1
+        power = 1.0 if rise == 1 - power else power + rise
+        stages = stages + 1
         some = target.rng.permutation(points.z)[: max(2000, 20 * target.dim)]
-        kernels.power, kernels.mixture = power, fit_mixture(target.rng, some, 4)
+        kernels.power = power
+        kernels.mixture = fit_mixture(target.rng, some, 4)
         points = _decorrelated(kernels, points, move, repeats, 0.1 if power == 1 else 0.4)
     return Annealed(points, log_evidence, power, stages)
 

@@ -10,6 +10,7 @@ import numpy as np
 from blackjax.base import SamplingAlgorithm
 from jax import Array, random
 
+from mechfit.inference import policy
 from mechfit.inference.backends import walkers
 from mechfit.inference.backends.draws import Draws, Plan, evaluations
 from mechfit.inference.engine.mixture import Mixture
@@ -26,12 +27,16 @@ type Kernel = Callable[[Callable[[Array], Array], Array], SamplingAlgorithm]
 
 class _Run:
     def __init__(self, target: Target, modes: Modes, count: int) -> None:
-        self.target, self.z = target, overdispersed(target, modes, count)
-        self.root, self.scale = modes.mixture.roots[0], 2.0 / target.dim**0.5
+        self.target = target
+        self.z = overdispersed(target, modes, count)
+        self.root = modes.mixture.roots[0]
+        self.scale = 2.0 / target.dim**0.5
 
     def walk(self, kernel: Kernel, rows: int, thin: int) -> np.ndarray:
         """One row a call, so that it can be cancelled."""
-        count, u, kept = len(self.z), np.zeros_like(self.z), []
+        count = len(self.z)
+        u = np.zeros_like(self.z)
+        kept = []
         shared = [np.repeat([each], count, axis=0) for each in (self.root, self.scale, thin)]
         seeds = self.target.rng.integers(2**63, size=count)
         for row in range(rows):
@@ -39,8 +44,10 @@ class _Run:
             u, *found = self.target.density.map(_row(kernel), walker, count)
             kept.append(found)
         path, accepted = (np.stack(each, axis=1) for each in zip(*kept, strict=True))
-        self.z, self.root = path[:, -1], Mixture.around(np.concatenate(path)).roots[0]
-        self.scale *= np.clip((accepted.mean() / 0.25) ** 0.7, 0.2, 1.5) if accepted.mean() < 0.9 else 1
+        self.z = path[:, -1]
+        self.root = Mixture.around(np.concatenate(path)).roots[0]
+        if accepted.mean() < 0.9:  # a slice is always accepted, and has no scale to tune
+            self.scale *= np.clip((accepted.mean() / policy.METROPOLIS_ACCEPTANCE) ** 0.7, 0.2, 1.5)
         return np.swapaxes(path, 0, 1)
 
 
@@ -48,14 +55,16 @@ def walk(
     problem: Problem, plan: Plan, kernel: Kernel, cost: int, method: str, citation: str
 ) -> Iterator[Draws]:
     """`cost` is the evaluations in one step of one walker."""
-    targets, count = plan.targets(problem), walkers.walkers(plan)
+    targets = plan.targets(problem)
+    count = walkers.walkers(plan)
     runs = [_Run(target, modes, count) for target, modes in zip(targets, search(targets), strict=True)]
-    for at, (rows, thin) in enumerate(walkers.stages(targets, cost * count)):
+    for stage, (rows, thin) in enumerate(walkers.stages(targets, cost * count)):
         paths = in_threads(functools.partial(_Run.walk, kernel=kernel, rows=rows, thin=thin), runs)
         for target in targets:
             target.evaluations += cost * count * rows * thin
-        fault = "" if at else "the warm-up did not finish"
-        z, cited = walkers.end_to_end(paths), (citation, "blackjax")
+        fault = "the warm-up did not finish" if stage == 0 else ""
+        z = walkers.end_to_end(paths)
+        cited = (citation, "blackjax")
         yield Draws(z, evaluations(targets), method, cited, fault=fault, walkers=count)
 
 

@@ -60,7 +60,8 @@ class Prior:
 
 def observations(problem: Problem, values: Mapping[str, ArrayLike]) -> dict[str, Observation]:
     """The fitted measurements, each as one flat list. Experiments of different shapes get a list each."""
-    flat, traces = {}, problem.prior.traces_at(values)
+    flat = {}
+    traces = problem.prior.traces_at(values)
     for group, (trace, prototype) in enumerate(zip(traces, problem.prototype.traces, strict=True), start=1):
         for each, stated in zip(trace.observations, prototype.observations, strict=True):
             used = np.flatnonzero(stated.use)

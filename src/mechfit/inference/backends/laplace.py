@@ -15,5 +15,5 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
         "Laplace's approximation at each mode, given Student-t tails and corrected by importance weights."
     )
     proposals = [modes.mixture for modes in search(targets)]
-    for draws, *_ in importance_draws(targets, proposals, plan, 0.5, method, ("laplace",)):
-        yield dataclasses.replace(draws, approximate=True)
+    for latest in importance_draws(targets, proposals, plan, 0.5, method, ("laplace",)):
+        yield dataclasses.replace(latest.draws, approximate=True)

@@ -23,8 +23,10 @@ from mechfit.language.program import Inputs, Program
 
 _LIVE = 1024  # at first; a mode is lost if its basin is ever a far smaller share than one of them
 _GROWTH = 3  # of the live points, if the draws are not yet good enough
-_REPLACED, _REPLACED_IF_COSTLY = 512, 32  # at most, in one call, which cannot be cancelled
-_SLICES, _LEAST_SLICES = 3, 5  # for each unknown; BlackJAX asks for two, to forget the point that was copied
+_REPLACED = 512  # at most, in one call, which cannot be cancelled
+_REPLACED_IF_COSTLY = 32
+_SLICES = 3  # for each unknown; BlackJAX asks for two, to forget the point that was copied
+_LEAST_SLICES = 5
 _EXPANSIONS = 4  # of a slice; a batch waits for its slowest, and the first width is already the live points'
 _LEFT = 1e-3  # of the evidence, that the live points could still add when a run stops
 _MOST_TRIES = 2**18  # prior draws, among which the data must be possible at some
@@ -41,13 +43,15 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     """Runs are repeated with more live points, not merged: every small run tends to lose the same mode."""
     targets = plan.targets(problem)
     for stage in itertools.count():
-        before, live = evaluations(targets), _LIVE * _GROWTH**stage
+        before = evaluations(targets)
+        live = _LIVE * _GROWTH**stage
         runs = advance(functools.partial(_run, live=live), targets)
         finished = all(run.finished for run in runs)
         if stage and not finished:
             return
-        worth = sum(iw.effective_size(run.log_weights) for run in runs)
-        count, chains = int(max(2 * min(worth, 2 * plan.ess) / len(runs), 100)), []
+        effective_size = sum(iw.effective_size(run.log_weights) for run in runs)
+        count = int(max(2 * min(effective_size, 2 * plan.ess) / len(runs), 100))
+        chains = []
         for target, run in zip(targets, runs, strict=True):
             order = target.rng.permutation(len(run.z))  # or the draws would climb from first to last
             chains.append(run.z[order[iw.resample(target.rng, iw.normalised(run.log_weights[order]), count)]])
@@ -57,7 +61,7 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
             f"{len(runs)} independent runs of BlackJAX's nested slice sampler started from the prior, each "
             f"with {live:,} live points.",
             ("nested", "nested_slice", "blackjax"),
-            weights_ess=worth,
+            weights_ess=effective_size,
             own_evidence=Evidence.of([run.evidence for run in runs], "nested sampling"),
             fault="" if finished else "the nested sampling did not reach the posterior",
         )
@@ -66,10 +70,12 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
 
 
 def _run(target: Target, live: int) -> _Run:
-    problem, dead = target.density, list[Particles]()
+    problem = target.density
+    dead: list[Particles] = []
     particles, possible = _from_prior(target, live)
     replaced = min(live // 8, _REPLACED_IF_COSTLY if problem.expensive else _REPLACED)
-    so_far, log_volume = -np.inf, 0.0
+    so_far = -np.inf
+    log_volume = 0.0
     while True:
         levels = np.sort(particles.loglikelihood)
         # On a plateau at the top there is nowhere higher to go.
@@ -91,9 +97,11 @@ def _run(target: Target, live: int) -> _Run:
 
 def _from_prior(target: Target, count: int) -> tuple[Particles, float]:
     """Draws at which the data are possible, and the share of the prior that has such."""
-    found, tries = list[tuple[np.ndarray, ...]](), 0
+    found: list[tuple[np.ndarray, ...]] = []
+    tries = 0
     while sum(len(each[0]) for each in found) < count and tries < max(_MOST_TRIES, count):
-        points = target.from_prior(more := max(count, tries))
+        more = max(count, tries)
+        points = target.from_prior(more)
         kept = np.isfinite(points.log_likelihood + points.log_prior)
         found.append((points.z[kept], points.log_prior[kept], points.log_likelihood[kept]))
         tries += more

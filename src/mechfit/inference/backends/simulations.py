@@ -31,7 +31,8 @@ def spread(data: np.ndarray) -> np.ndarray:
     data = data[np.isfinite(data).all(axis=1)]
     if not len(data):
         return np.ones(data.shape[1])
-    robust, plain = np.ptp(np.quantile(data, [0.25, 0.75], axis=0), axis=0) / 1.35, data.std(axis=0)
+    robust = np.ptp(np.quantile(data, [0.25, 0.75], axis=0), axis=0) / 1.35
+    plain = data.std(axis=0)
     return np.where(robust > 0, robust, np.where(plain > 0, np.maximum(plain, np.ptp(data, axis=0) / 4), 1))
 
 
@@ -39,16 +40,22 @@ def nearest(
     target: Target, draw: Callable[[int], np.ndarray], count: int, kept: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of `count` draws, the `kept` whose simulations are nearest, in order, and how those miss."""
-    data, scale = measured(target.density), None
-    z, misses = np.empty((0, target.dim)), np.empty((0, len(data)))
-    for done in range(0, count, most := int(np.clip(4e6 / len(data), 512, 65536))):
+    data = measured(target.density)
+    scale = None
+    z = np.empty((0, target.dim))
+    misses = np.empty((0, len(data)))
+    most = int(np.clip(4e6 / len(data), 512, 65536))  # simulations at once
+    for done in range(0, count, most):
         new = draw(min(most, count - done))
         found = simulated(target.density, new, target.rng) - data
-        scale = spread(found[:4096]) if scale is None else scale
-        z, misses = np.concatenate([z, new]), np.concatenate([misses, found / scale])
+        if scale is None:
+            scale = spread(found[:4096])
+        z = np.concatenate([z, new])
+        misses = np.concatenate([misses, found / scale])
         distances = np.sum(misses**2, axis=1)
         order = np.argsort(distances, kind="stable")[: min(kept, np.isfinite(distances).sum())]
-        z, misses = z[order], misses[order]
+        z = z[order]
+        misses = misses[order]
     target.evaluations += count
     if len(z) < 20:
         raise InputError(

@@ -36,4 +36,5 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
         )
         if evaluations(targets) + 3 * (evaluations(targets) - before) > plan.budget:
             return
-        count, repeats = int(1.5 * count), 2 * repeats
+        count = int(1.5 * count)
+        repeats = 2 * repeats

@@ -10,6 +10,7 @@ import numpy as np
 import optax
 from jax import Array, random
 
+from mechfit.inference import policy
 from mechfit.inference.backends.draws import Draws, Plan
 from mechfit.inference.backends.importance import importance_draws
 from mechfit.inference.engine.mixture import Mixture
@@ -20,7 +21,8 @@ from mechfit.language.problem import Problem
 from mechfit.language.program import Inputs, Program
 from mechfit.runtime.parallel import in_threads
 
-_STEPS, _DRAWS_IN_A_STEP = 1000, 8
+_STEPS = 1000
+_DRAWS_IN_A_STEP = 8
 
 
 def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
@@ -30,13 +32,13 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
         "weights."
     )
     proposals = in_threads(_fitted, targets, search(targets))
-    for draws, *_ in importance_draws(targets, proposals, plan, 0.5, method, ("vi", "blackjax")):
-        yield dataclasses.replace(draws, approximate=True)
+    for latest in importance_draws(targets, proposals, plan, 0.5, method, ("vi", "blackjax")):
+        yield dataclasses.replace(latest.draws, approximate=True)
 
 
 def _fitted(target: Target, modes: Modes) -> Mixture:
     start = modes.mixture.take(np.array([0]))
-    target.evaluations += 4 * _STEPS * _DRAWS_IN_A_STEP
+    target.evaluations += policy.COST_OF_A_GRADIENT * _STEPS * _DRAWS_IN_A_STEP
     draws = target.density.map(
         _variational_draws, (start.means, start.roots, target.rng.integers(2**63, size=1)), 1
     )[0]

@@ -4,6 +4,7 @@ As in incremental mixture importance sampling (Raftery and Bao, 2010), new compo
 takes its first shape from the curvature there, so it fits a funnel or a ridge at once.
 """
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -39,7 +40,8 @@ class Weighted(NamedTuple):
 
 
 def weighed(target: Target, mixture: Mixture, z: np.ndarray) -> Weighted:
-    log_weights, log_density = np.full((2, len(z)), -np.inf)
+    log_weights = np.full(len(z), -np.inf)
+    log_density = np.full(len(z), -np.inf)
     inside = np.isfinite(z).all(axis=1)
     if inside.any():
         log_density[inside] = target.log_density(z[inside])
@@ -62,12 +64,14 @@ class Adapted:
     @classmethod
     def first(cls, target: Target, modes: Modes) -> "Adapted":
         z = np.vstack([modes.ends.z[:1], target.rng.permutation(modes.trail)[: policy.TRAIL]])
-        high = np.flatnonzero((heights := target.log_density(z)) >= modes.lowest)[: policy.SPOTS]
-        spots = _shaped(target, modes.mixture, z[high])
-        important = modes.mixture.take(np.arange(max(min(modes.important, len(modes.mixture)), 1)))
-        return cls(modes.mixture.twistable(target.density.boxed), important, spots, heights[high])
+        heights = target.log_density(z)
+        high = np.flatnonzero(heights >= modes.lowest)[: policy.SPOTS]
+        laplace = modes.mixture
+        spots = _shaped(target, laplace, z[high])
+        important = laplace.take(np.arange(np.clip(modes.important, 1, len(laplace))))
+        return cls(laplace.twistable(target.density.boxed), important, spots, heights[high])
 
-    def bare(self, mixture: Mixture, log_evidence: float) -> np.ndarray:
+    def uncovered(self, mixture: Mixture, log_evidence: float) -> np.ndarray:
         """The log of the mass about each spot, if it matters and the mixture seldom draws there."""
         log_densities = self.heights - log_evidence
         log_masses = log_densities + self.spots.log_volumes + mixture.dim / 2 * np.log(2 * np.pi)
@@ -87,41 +91,58 @@ def adapt(target: Target, adapted: Adapted, effort: float = 1.0, *, shaped: bool
     It is content with `effort` times the usual efficiency. Unless they are `shaped`, new components take no
     curvature from the density.
     """
-    mixture, drawn, again = adapted.mixture, adapted.seen, adapted.seen is not None
-    pool: list[tuple[np.ndarray, np.ndarray]] = []
+    mixture = adapted.mixture
+    drawn = adapted.seen
+    again = adapted.seen is not None
     count = policy.ROUND * max(4, target.dim // 2, len(mixture) // 4)
     # A component's cost, and the draws that determine it, grow with the unknowns.
     most = len(mixture) + int(policy.MOST_NEW_COMPONENTS * min(1, policy.FEW_UNKNOWNS / target.dim) ** 3)
-    good = policy.GOOD_IF_COSTLY if target.density.cost > policy.COSTLY else policy.GOOD
-    good, reached = effort * (policy.GOOD_AGAIN if again else good), 0.0
-    for at in range(policy.ROUNDS):
-        if at or drawn is None:
-            more = 2 if at > 2 and len(mixture) > 1 else 1
+    good = effort * _good_efficiency(target, again=again)
+    efficiency = 0.0
+    pool: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=3)  # the last rounds' points and weights
+    for done in range(policy.ROUNDS):
+        if done > 0 or drawn is None:
+            more = 2 if done > 2 and len(mixture) > 1 else 1
             drawn = weighted_draws(target, proposal(mixture), target.affordable(more * count))
         if drawn.efficiency == 0 or target.spent:
             break
         log_weights = _for_every_mode(adapted.modes, drawn.z, with_outskirts(drawn))
-        pool = [*pool[-2:], thinned(target, drawn.z, log_weights, policy.FITTED_FOR_AN_UNKNOWN * target.dim)]
+        pool.append(thinned(target, drawn.z, log_weights, policy.FITTED_FOR_AN_UNKNOWN * target.dim))
         z, weights = map(np.concatenate, zip(*pool, strict=True))
         few = len(mixture) < policy.FEW_COMPONENTS
         mixture = mixture.fitted(z, weights, steps=2 if few else 1)
-        bare = adapted.bare(mixture, iw.log_mean(drawn.log_weights))
-        before, reached = reached, iw.effective_size(log_weights) / len(drawn.z)
-        enough, full = reached >= good, len(mixture) >= most
-        stalled = full and few and at > 2 and policy.LEAST_EFFICIENCY < reached < policy.PROGRESS * before
-        hopeless = 2 * at >= policy.ROUNDS and iw.effective_size(iw.clipped(log_weights, 3)) < policy.TOO_FEW
-        if hopeless or stalled or (at and enough and (full or not np.isfinite(bare).any())):
+
+        uncovered = adapted.uncovered(mixture, iw.log_mean(drawn.log_weights))
+        before = efficiency
+        efficiency = iw.effective_size(log_weights) / len(drawn.z)
+        full = len(mixture) >= most
+        finished = done > 0 and efficiency >= good and (full or not np.isfinite(uncovered).any())
+        stalled = (
+            full and few and done > 2 and policy.LEAST_EFFICIENCY < efficiency < policy.PROGRESS * before
+        )
+        hopeless = (
+            2 * done >= policy.ROUNDS and iw.effective_size(iw.clipped(log_weights, 3)) < policy.TOO_FEW
+        )
+        if finished or stalled or hopeless:
             break
-        if full or not (at or again) or at >= policy.ROUNDS - 2:  # the last rounds only fit
+
+        only_fitting = (done == 0 and not again) or done >= policy.ROUNDS - 2
+        if full or only_fitting:
             continue
-        mixture = _with(mixture, adapted.spots.take(_likely(target, bare)))
-        if not enough and (at > 1 or again):
+        mixture = _with(mixture, adapted.spots.take(_likely(target, uncovered)))
+        if efficiency < good and (done > 1 or again):
             heavy = drawn.z[_likely(target, policy.HEAVINESS * log_weights)]
-            if shaped and at % 2:  # curvature suits a funnel, and a neighbour's broad shape suits a shell
+            if shaped and done % 2:  # curvature suits a funnel, and a neighbour's broad shape suits a shell
                 mixture = _with(mixture, _shaped(target, mixture, heavy))
             else:
                 mixture = mixture.grown(target.rng, heavy)
     return replace(adapted, mixture=mixture, seen=drawn)
+
+
+def _good_efficiency(target: Target, *, again: bool) -> float:
+    if again:
+        return policy.GOOD_AGAIN
+    return policy.GOOD_IF_COSTLY if target.density.cost > policy.COSTLY else policy.GOOD
 
 
 def _likely(target: Target, log_weights: np.ndarray) -> np.ndarray:
@@ -162,7 +183,8 @@ def _for_every_mode(modes: Mixture, z: np.ndarray, log_weights: np.ndarray) -> n
     good."""
     if len(modes) == 1:
         return log_weights
-    labels, weights = modes.responsibilities(np.nan_to_num(z)).argmax(axis=0), np.exp(log_weights)
+    labels = modes.responsibilities(np.nan_to_num(z)).argmax(axis=0)
+    weights = np.exp(log_weights)
     found = np.bincount(labels, weights, len(modes)) + 1e-300
     return log_weights + np.log(np.maximum(policy.KEPT_OF_A_MODE * modes.shares / found, 1))[labels]
 

@@ -1,6 +1,7 @@
 """Adaptive importance sampling with a mixture of transport maps, which begins at a search's optima."""
 
 import dataclasses
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -37,15 +38,19 @@ def propose(
     rng = features.target.rng
     components = rng.choice(len(mixture), count, p=mixture.shares)
     x, s = mixture.solve(features, components, student_draws(rng, count, mixture.dim))
-    at = np.flatnonzero(np.isfinite(s[:, 0]))
-    log_densities = features.log_density(x[at])
-    rough_terms = mixture.rough_terms(x[at], s[at])
+    found = np.flatnonzero(np.isfinite(s[:, 0]))
+    log_densities = features.log_density(x[found])
+    rough_terms = mixture.rough_terms(x[found], s[found])
     rough = log_densities - iw.log_sum(rough_terms)
-    chance = survival(np.where(np.isfinite(rough), rough, -np.inf)) if len(at) else rough
-    kept = rng.random(len(at)) < chance
-    at, log_densities, points = at[kept], log_densities[kept], features.linearised(x[at[kept]], s[at[kept]])
+    chance = survival(np.where(np.isfinite(rough), rough, -np.inf)) if len(found) else rough
+    kept = rng.random(len(found)) < chance
+
+    at = found[kept]
+    log_densities = log_densities[kept]
+    points = features.linearised(x[at], s[at])
     terms = mixture.log_terms(rough_terms[:, kept], points.jacobians)
     log_weights = log_densities - iw.log_sum(terms) - np.log(chance[kept])
+    # Beyond a fold, a draw's own component gives it no density.
     own = np.isfinite(terms[components[at], np.arange(len(at))] + log_weights)
     return Drawn(
         at[own], components[at[own]], points.take(own), log_densities[own], terms[:, own], log_weights[own]
@@ -69,13 +74,10 @@ class Adaptation(NamedTuple):
         features = Features.about(target, np.concatenate([tops, z]))
         x = features.position(np.concatenate([tops, z]))
         known = features.linearised(x, features.at(x))
-        anchors = _explored(features, known.take(slice(len(tops))), x, 1.0)
+        anchors = _explored(features, known.take(slice(len(tops))), x, redrawn=1.0)
         if weights.sum() < policy.TOO_FEW * target.dim:
-            return cls(
-                features.projection,
-                TransportMixture.around(anchors.take(_apart(anchors.x, target.dim)), policy.MAP_WIDTH),
-                anchors,
-            )
+            seeds = anchors.take(_apart(anchors.x, target.dim))
+            return cls(features.projection, TransportMixture.around(seeds, policy.MAP_WIDTH), anchors)
         drawn = known.take(slice(len(tops), None))
         seeds = drawn.take(iw.resample(target.rng, weights**0.5, target.dim**2 // 2 + 1))
         mixture = TransportMixture.around(seeds, policy.MAP_WIDTH).fitted(drawn, weights, steps=4)
@@ -83,10 +85,10 @@ class Adaptation(NamedTuple):
 
     def proposal(self, *, learning: bool) -> TransportMixture:
         """The mixture to draw from: wider, with its small components tried more often than they deserve."""
-        shares = iw.normalised(np.log(self.mixture.shares) * (0.5 if learning else 0.7))
-        return dataclasses.replace(
-            self.mixture, shares=shares, scales=(1.15 if learning else 1.05) ** 2 * self.mixture.scales
-        )
+        evening = 0.5 if learning else 0.7
+        widening = 1.15 if learning else 1.05
+        shares = iw.normalised(np.log(self.mixture.shares) * evening)
+        return dataclasses.replace(self.mixture, shares=shares, scales=widening**2 * self.mixture.scales)
 
     def pooled(self) -> tuple[Linearised, np.ndarray]:
         points, log_weights = zip(*self.pool, strict=True)
@@ -97,8 +99,11 @@ class AdaptiveTransport:
     """Carries an Adaptation on, by learning from its own weighted draws."""
 
     def __init__(self, target: Target, adaptation: Adaptation) -> None:
-        self.target, self.features = target, Features(target, adaptation.projection)
-        _, self.mixture, self.anchors, self.pool = adaptation
+        self.target = target
+        self.features = Features(target, adaptation.projection)
+        self.mixture = adaptation.mixture
+        self.anchors = adaptation.anchors
+        self.pool = adaptation.pool
 
     @property
     def adaptation(self) -> Adaptation:
@@ -121,9 +126,8 @@ class AdaptiveTransport:
         return float(np.median(efficiencies[-3:]))
 
     def weighted(self, count: int) -> Weighted:
-        passes = np.array_split(range(count), -(-count // _PASS))
-        parts = [self._weighted(len(each), learning=False, exact=True) for each in passes]
-        return Weighted(*map(np.concatenate, zip(*parts, strict=True)))
+        passes = np.array_split(range(count), math.ceil(count / _PASS))
+        return Weighted.joined([self._weighted(len(each), learning=False, exact=True) for each in passes])
 
     def patch(self, rounds: int) -> None:
         """Find holes by exact weights, and put small components there."""
@@ -137,53 +141,54 @@ class AdaptiveTransport:
             return np.clip(flat / flat.mean(), 0.2 if exact else 0.05, 1)
 
         mixture = self.adaptation.proposal(learning=learning)
-        at, components, points, log_densities, terms, log_weights = propose(
-            self.features, mixture, count, survival
-        )
-        found = Weighted(np.zeros((count, mixture.dim)), *np.full((2, count), -np.inf))
-        if len(at):
-            if exact:
-                log_weights += np.log(mixture.shortfall(self.features, points, terms, components))
-            found.z[at], found.log_weights[at] = self.features.free(points.x), log_weights
-            found.log_density[at] = log_densities + boxes.log_stretch(points.x, self.features.boxed)
-            self.pool = (*self.pool[1 - policy.REMEMBERED :], (points, log_weights))
+        drawn = propose(self.features, mixture, count, survival)
+        found = Weighted.impossible(count, mixture.dim)
+        if not len(drawn.at):
+            return found
+        points = drawn.points
+        log_weights = drawn.log_weights
+        if exact:
+            log_weights += np.log(mixture.shortfall(self.features, points, drawn.terms, drawn.components))
+        found.z[drawn.at] = self.features.free(points.x)
+        found.log_weights[drawn.at] = log_weights
+        found.log_density[drawn.at] = drawn.log_densities + boxes.log_stretch(points.x, self.features.boxed)
+        self.pool = (*self.pool[1 - policy.REMEMBERED :], (points, log_weights))
         return found
 
     def _refit(self, *, grow: bool) -> None:
+        points, _ = self.adaptation.pooled()
+        weights = np.concatenate([_flattened(log_weights) for _, log_weights in self.pool])
+        mixture = self._largest(self.target.dim**2 // 2)
+        self._fit(self._grown(mixture) if grow else mixture, points, weights)
+
+    def _grown(self, mixture: TransportMixture) -> TransportMixture:
         """New components go to the heaviest draws, and to anchors that no component covers."""
-        points, (newest, log_weights) = self.adaptation.pooled()[0], self.pool[-1]
-        weights = np.concatenate([_flattened(each) for _, each in self.pool])
-        mixture, added = self._largest(self.target.dim**2 // 2), self.target.dim // 4 + 1
-        if grow:
-            covered = (
-                iw.log_sum(mixture.rough_terms(*self.anchors[:2]))
-                + TransportMixture.around(self.anchors, policy.MAP_WIDTH).log_volumes
-            )
-            bare = np.flatnonzero(covered < -9 - mixture.dim)[::-1]
-            bare = bare[_apart(self.anchors.x[bare], added)] if len(bare) else bare
-            seeds = Linearised.joined(
-                [newest.take(np.argsort(-log_weights)[: (added + 1) // 2]), self.anchors.take(bare)]
-            )
-            self.anchors = self.anchors.take(
-                np.union1d(0, np.setdiff1d(range(len(covered)), bare)).astype(int)
-            )
-            mixture = mixture.joined(
-                TransportMixture.around(seeds, policy.MAP_WIDTH),
-                0.3 * len(seeds.x) / (len(seeds.x) + len(mixture)),
-            )
-        self._fit(mixture, points, weights)
+        count = self.target.dim // 4 + 1
+        coverage = iw.log_sum(mixture.rough_terms(self.anchors.x, self.anchors.features))
+        coverage += TransportMixture.around(self.anchors, policy.MAP_WIDTH).log_volumes
+        uncovered = np.flatnonzero(coverage < -9 - mixture.dim)[::-1]
+        if len(uncovered):
+            uncovered = uncovered[_apart(self.anchors.x[uncovered], count)]
+        newest, log_weights = self.pool[-1]
+        heaviest = newest.take(np.argsort(-log_weights)[: (count + 1) // 2])
+        seeds = Linearised.joined([heaviest, self.anchors.take(uncovered)])
+        # An anchor is used once, but for the first, which is the best fit.
+        unused = np.setdiff1d(range(len(coverage)), uncovered)
+        self.anchors = self.anchors.take(np.union1d(0, unused).astype(int))
+        share = 0.3 * len(seeds.x) / (len(seeds.x) + len(mixture))
+        return mixture.joined(TransportMixture.around(seeds, policy.MAP_WIDTH), share)
 
     def _patch(self) -> None:
         """Heavy draws now count for more than their weight, because it is they that make the error."""
-        (points, log_weights), (newest, heaviness) = self.adaptation.pooled(), self.pool[-1]
+        points, log_weights = self.adaptation.pooled()
         stressed = 1.2 * log_weights
-        weights = iw.normalised(np.minimum(stressed, np.sort(stressed)[-1 - int(len(stressed) ** 0.5) // 2]))
-        widths = np.minimum(
-            policy.PATCH_WIDTH, 1.1 * np.sqrt(weights @ (points.x - weights @ points.x) ** 2) + 1e-6
-        )
-        patches = TransportMixture.around(
-            newest.take(np.argsort(-heaviness)[: self.target.dim // 3 + 1]), widths
-        )
+        ceiling = np.sort(stressed)[-1 - int(len(stressed) ** 0.5) // 2]
+        weights = iw.normalised(np.minimum(stressed, ceiling))
+        spread = np.sqrt(weights @ (points.x - weights @ points.x) ** 2)
+        newest, heaviness = self.pool[-1]
+        heaviest = newest.take(np.argsort(-heaviness)[: self.target.dim // 3 + 1])
+        patches = TransportMixture.around(heaviest, np.minimum(policy.PATCH_WIDTH, 1.1 * spread + 1e-6))
+        # Light points are thinned, and those that stay weigh more.
         chance = np.minimum(5000 * weights, 1)
         kept = self.target.rng.random(len(chance)) < chance
         weights = weights[kept] / chance[kept]
@@ -203,7 +208,8 @@ class AdaptiveTransport:
 def _explored(features: Features, anchors: Linearised, known: np.ndarray, redrawn: float) -> Linearised:
     """With more anchors: known points with a share of their coordinates redrawn, projected back onto the
     manifold. Optima all lie on its highest parts, and these do not."""
-    rng, count = features.target.rng, 2 * features.target.dim**2
+    rng = features.target.rng
+    count = 2 * features.target.dim**2
     fresh = features.position(features.target.density.draw_prior(rng, count))
     x = rng.choice(known, count)
     # The level of the noise does not move the prediction.
@@ -219,7 +225,8 @@ def _flattened(log_weights: np.ndarray) -> np.ndarray:
 
 def _apart(x: np.ndarray, count: int) -> np.ndarray:
     """The first point, and then each time the one furthest from those chosen."""
-    chosen, nearest = [0], np.linalg.norm(x - x[0], axis=1)
+    chosen = [0]
+    nearest = np.linalg.norm(x - x[0], axis=1)
     while len(chosen) < count and nearest.max() > 0.1:
         chosen.append(int(nearest.argmax()))
         nearest = np.minimum(nearest, np.linalg.norm(x - x[chosen[-1]], axis=1))

@@ -6,6 +6,7 @@ derivatives, and stays right beside a curved ridge. Without one it is the Hessia
 
 import functools
 from collections.abc import Callable
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -22,8 +23,6 @@ from mechfit.language.marginal import Marginal
 from mechfit.language.program import Inputs, Program
 from mechfit.language.trace import Observation
 
-# The longest difference, and its largest share of a standard deviation. Gradients have fewer good digits.
-_FIRST, _SECOND = (3e-7, 1e-3), (1e-3, 0.05)
 _NUMBERS_IN_A_PASS = 200_000  # keeps the work in the processor's cache
 
 
@@ -33,20 +32,33 @@ def has_noise_model(density: Density) -> bool:
 
 
 def expansion(target: Target, z: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """At each point. `last` are curvatures from nearby."""
-    fisher, identity = has_noise_model(target.density), np.eye(target.dim)
-    longest, share = _FIRST if fisher else _SECOND
-    steps = np.maximum(
-        np.minimum(longest, share * np.einsum("nii->ni", last) ** -0.5), 8 * np.spacing(abs(z))
-    )
-    steps = (z + steps) - z
-    if not fisher:
-        nearby = z[:, None] + steps[:, None] * np.eye(target.dim + 1, target.dim, -1)
-        gradients = target.gradient(np.concatenate(nearby)).reshape(nearby.shape)
-        curvatures = definite(_finite((gradients[:, :1] - gradients[:, 1:]) / steps[..., None]))
-        return gradients[:, 0], curvatures + policy.LEAST_CURVATURE * identity
+    """The gradient and the curvature at each point. `last` are curvatures from nearby."""
+    if has_noise_model(target.density):
+        return _by_fisher(target, z, _steps(z, last, longest=3e-7, share=1e-3))
+    # Gradients have fewer good digits than predictions.
+    return _by_hessian(target, z, _steps(z, last, longest=1e-3, share=0.05))
+
+
+def _steps(z: np.ndarray, curvatures: np.ndarray, longest: float, share: float) -> np.ndarray:
+    """For differences: this share of a standard deviation, and of a length that floats hold exactly."""
+    steps = np.minimum(longest, share * np.einsum("nii->ni", curvatures) ** -0.5)
+    steps = np.maximum(steps, 8 * np.spacing(abs(z)))
+    return (z + steps) - z
+
+
+def _by_hessian(target: Target, z: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    nearby = z[:, None] + steps[:, None] * np.eye(target.dim + 1, target.dim, -1)
+    gradients = target.gradient(np.concatenate(nearby)).reshape(nearby.shape)
+    curvatures = definite(_finite((gradients[:, :1] - gradients[:, 1:]) / steps[..., None]))
+    return gradients[:, 0], curvatures + policy.LEAST_CURVATURE * np.eye(target.dim)
+
+
+def _by_fisher(target: Target, z: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    identity = np.eye(target.dim)
     groups, gram = _sparsity(target.density) if target.differentiates else (identity, _gram)
-    size, rises, squares = max(1, _NUMBERS_IN_A_PASS // target.density.measurements // len(groups)), [], []
+    size = max(1, _NUMBERS_IN_A_PASS // target.density.measurements // len(groups))
+    rises = []
+    squares = []
     for at in range(0, len(z), size):
         heights, changes = _changes(target, z[at : at + size], steps[at : at + size, None] * groups)
         rises.append(heights[:, 1:] - heights[:, :1])
@@ -63,13 +75,18 @@ def _changes(target: Target, z: np.ndarray, steps: np.ndarray) -> tuple[np.ndarr
     """The heights before and after some steps from each point, and each step's effect on the measurements'
     distributions, in units whose squares add up to Fisher's information."""
     nearby = z[:, None] + np.pad(steps, ((0, 0), (1, 0), (0, 0)))
-    heights, found = readings(target, np.concatenate(nearby))
-    heights, found = heights.reshape(len(z), -1), found.reshape(*nearby.shape[:2], 3, -1)
-    _, log_widths, weights = found[:, 0].swapaxes(0, 1)
+    found = readings(target, np.concatenate(nearby))
+    heights = found.log_densities.reshape(len(z), -1)
+    centres, log_widths, weights = (
+        each.reshape(*heights.shape, -1) for each in (found.centres, found.log_widths, found.weights)
+    )
     # Noise that is far too narrow for the misses is more sharply curved than one would expect.
-    deviance = -2 * (heights[:, :1] + log_widths.sum(axis=1, keepdims=True)) / target.density.measurements
-    weights = np.stack([weights, np.sqrt(2 * np.maximum(deviance, 1)) + 0 * weights], axis=1)
-    return heights, ((found[:, 1:, :2] - found[:, :1, :2]) * weights[:, None]).reshape(*steps.shape[:2], -1)
+    deviance = (
+        -2 * (heights[:, :1] + log_widths[:, 0].sum(axis=1, keepdims=True)) / target.density.measurements
+    )
+    shifts = (centres[:, 1:] - centres[:, :1]) * weights[:, :1]
+    widenings = (log_widths[:, 1:] - log_widths[:, :1]) * np.sqrt(2 * np.maximum(deviance, 1))[:, None]
+    return heights, np.concatenate([shifts, widenings], axis=2)
 
 
 def _gram(changes: np.ndarray) -> np.ndarray:
@@ -82,13 +99,16 @@ def _sparsity(density: Density) -> tuple[np.ndarray, Callable[[np.ndarray], np.n
     experiment's own do (Curtis, Powell and Reid, 1974). Also what takes their changes to the curvatures."""
     from scipy import sparse
 
-    probe, identity = Target(density, np.random.default_rng(0)), np.eye(density.dim)
+    probe = Target(density, np.random.default_rng(0))
+    identity = np.eye(density.dim)
     points = density.draw_prior(probe.rng, 2) / 4
     moves = np.any([_changes(probe, each[None], 0.01 * identity[None])[1][0] != 0 for each in points], axis=0)
-    groups, taken = np.zeros_like(identity), np.zeros_like(moves)
+    groups = np.zeros_like(identity)
+    taken = np.zeros_like(moves)
     for unknown, own in enumerate(moves):
         group = np.argmin(taken[:, own].any(axis=1))
-        groups[group, unknown], taken[group] = 1, taken[group] | own
+        groups[group, unknown] = 1
+        taken[group] = taken[group] | own
     groups = groups[groups.any(axis=1)]
     if 3 * len(groups) > density.dim:  # then the products cost more than the differences that they spare
         return identity, _gram
@@ -109,23 +129,27 @@ def _sparsity(density: Density) -> tuple[np.ndarray, Callable[[np.ndarray], np.n
 
 def _finite(values: np.ndarray) -> np.ndarray:
     """Zero for each point that has overflowed anywhere."""
-    return np.where(
-        np.all(np.abs(values) < 1e200, axis=tuple(range(1, values.ndim)), keepdims=True), values, 0
-    )
+    finite = np.all(np.abs(values) < 1e200, axis=tuple(range(1, values.ndim)), keepdims=True)
+    return np.where(finite, values, 0)
 
 
-def readings(target: Target, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The log-density; and for each measurement its prediction, its noise's log-width, and its weight.
+class Predicted(NamedTuple):
+    """What the model says at some points. All but the first are by point and measurement."""
 
-    The width is one over the density at the centre, which any family of noise can say. The weight is one over
-    the standard deviation, or less where robust noise discounts a large miss.
-    """
+    log_densities: np.ndarray
+    centres: np.ndarray
+    log_widths: np.ndarray  # the width is one over the density at the centre, which any noise can say
+    weights: np.ndarray  # one over the standard deviation, or less where robust noise discounts a large miss
+
+
+def readings(target: Target, z: np.ndarray) -> Predicted:
     target.evaluations += len(z)
-    return target.density.map(_readings, z)
+    log_densities, rows = target.density.map(_readings, z)
+    return Predicted(log_densities, *rows.swapaxes(0, 1))
 
 
 def predictions(target: Target, z: np.ndarray) -> np.ndarray:
-    """The first of those rows alone, and from a loosened solver."""
+    """The centres alone, and from a loosened solver."""
     target.evaluations += len(z)
     return target.density.rough.map(_predictions, z)
 
@@ -147,7 +171,8 @@ def _read(program: Program, inputs: Inputs, z: Array) -> tuple[Array, Array]:
         peak = noise.log_density(centre)
         weight = np.sqrt(2 * np.pi) * jnp.exp(peak)
         if noise.robust:
-            deviance, squares = 2 * jnp.abs(peak - each.log_likelihood), (weight * (each.value - centre)) ** 2
+            deviance = 2 * jnp.abs(peak - each.log_likelihood)
+            squares = (weight * (each.value - centre)) ** 2
             weight *= jnp.sqrt(jnp.minimum((1 + deviance) / (1 + squares), 1))
         return jnp.where(each.use & jnp.isfinite(peak), jnp.stack([centre, -peak, weight]), 0)
 

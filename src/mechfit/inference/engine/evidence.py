@@ -54,11 +54,14 @@ def by_bridge(target: Target, z: np.ndarray) -> Estimate:
 def _proposal(target: Target, z: np.ndarray) -> Mixture:
     """Among many unknowns most correlations may be chance, which shows in draws that are held out."""
     some = target.rng.permutation(z)[:8000]
-    if (components := min(16, supported(len(some) / 4, target.dim))) == 1 and len(z) > 8:
+    components = min(16, supported(len(some) / 4, target.dim))
+    if components == 1 and len(z) > 8:
         fitted, held_out = np.array_split(z, [3 * len(z) // 4])
-        shrinkage = max(
-            (0, 0.1, 0.3, 0.6, 0.9), key=lambda s: Mixture.around(fitted, s).log_density(held_out).sum()
-        )
+
+        def score(shrinkage: float) -> float:
+            return Mixture.around(fitted, shrinkage).log_density(held_out).sum()
+
+        shrinkage = max((0, 0.1, 0.3, 0.6, 0.9), key=score)
         if shrinkage:
             return Mixture.around(z, shrinkage)
     return fit_mixture(target.rng, some, components).twistable(target.density.boxed).fitted(some, steps=3)

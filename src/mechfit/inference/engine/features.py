@@ -39,19 +39,22 @@ class Projection(NamedTuple):
 
 class Features:
     def __init__(self, target: Target, projection: Projection) -> None:
-        self.target, self.boxed, self.projection = target, target.density.boxed, projection
+        self.target = target
+        self.boxed = target.density.boxed
+        self.projection = projection
 
     @classmethod
     def about(cls, target: Target, z: np.ndarray) -> "Features":
         """The directions in which the prediction changes most about the points `z`, best first."""
-        origin, weights = predictions(target, z[:1])[0], readings(target, z[:1])[1][0, 2]
+        origin = predictions(target, z[:1])[0]
+        weights = readings(target, z[:1]).weights[0]
         whole = cls(target, Projection(origin, np.empty(0)))
         x = whole.position(z[:32])
         jacobians = weights * (whole._nearby(x) - whole._predicted(x)[:, None]) / _STEP
         stacked = np.nan_to_num(np.concatenate(jacobians)).T / len(x) ** 0.5
         directions, sizes, _ = np.linalg.svd(stacked, full_matrices=False)
-        basis = weights[:, None] * directions[:, : int(np.clip(np.sum(sizes > 1), 1, target.dim))]
-        return cls(target, Projection(origin, basis))
+        measured = int(np.clip(np.sum(sizes > 1), 1, target.dim))
+        return cls(target, Projection(origin, weights[:, None] * directions[:, :measured]))
 
     def position(self, z: np.ndarray) -> np.ndarray:
         return self.inside(boxes.position(z, self.boxed))
@@ -82,20 +85,22 @@ class Features:
         """Those of these points that can be brought to predict what the best point does."""
 
         def height(z: np.ndarray, _: np.ndarray) -> np.ndarray:
-            return np.nan_to_num(
-                -np.sum(self.at(self.position(z)) ** 2, axis=1) / 2, nan=-np.inf, neginf=-np.inf
-            )
+            squares = np.sum(self.at(self.position(z)) ** 2, axis=1)
+            return np.nan_to_num(-squares / 2, nan=-np.inf, neginf=-np.inf)
 
         def expansion(z: np.ndarray, *_: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            x, s, jacobians = self.linearised(x := self.position(z), self.at(x))
-            slopes = np.nan_to_num(jacobians) * np.where(self.boxed, 1 - x**2 / 4, 1)[:, None]
-            return -np.einsum("nfd,nf->nd", slopes, s), slopes.mT @ slopes + np.eye(
-                x.shape[1]
-            ) / policy.SEED_WIDTH**2
+            points = self._linearised_at(z)
+            slopes = np.nan_to_num(points.jacobians) * np.where(self.boxed, 1 - points.x**2 / 4, 1)[:, None]
+            gradients = -np.einsum("nfd,nf->nd", slopes, points.features)
+            return gradients, slopes.mT @ slopes + np.eye(self.target.dim) / policy.SEED_WIDTH**2
 
         near = (4 + self.projection.basis.shape[1]) / 2
         ends = climb(height, expansion, self.free(x), near / 4, np.zeros(1))
-        return self.linearised(x := self.position(ends.z[ends.heights > -near]), self.at(x))
+        return self._linearised_at(ends.z[ends.heights > -near])
+
+    def _linearised_at(self, z: np.ndarray) -> Linearised:
+        x = self.position(z)
+        return self.linearised(x, self.at(x))
 
     def _predicted(self, x: np.ndarray) -> np.ndarray:
         if not len(x):

@@ -34,7 +34,8 @@ class Kernels:
     """The moves for one target. While `adapting` they change their tuning, and are not exact."""
 
     def __init__(self, target: Target, tuning: Tuning) -> None:
-        self.target, self.rng = target, target.rng
+        self.target = target
+        self.rng = target.rng
         self.mixture, self.scale, self.step_size, self.lengthened = tuning
         self.power: float | np.ndarray = 1.0
         self.adapting = True
@@ -65,7 +66,8 @@ class Kernels:
         steps = self.scale * self._jitter(points) * self.rng.standard_normal(points.z.shape)
         new = self.target.at(points.z + self.mixture.stretch(components, steps))
         accepted = self._accept(self._gain(points, new) + self._belonging(components, points, new))
-        self.scale *= np.exp(self.adapting * (accepted.mean() - policy.METROPOLIS_ACCEPTANCE))
+        if self.adapting:
+            self.scale *= np.exp(accepted.mean() - policy.METROPOLIS_ACCEPTANCE)
         return points.updated(accepted, new)
 
     def hmc(self, points: Points) -> Points:
@@ -73,7 +75,8 @@ class Kernels:
         components = self.mixture.assign(self.rng, points.z)
         step_size = self.step_size * self._jitter(points)
         steps = int(np.ceil(self.effort * self.rng.uniform(0.5, 1.5)))
-        z, first = points.z, self.rng.standard_normal(points.z.shape)
+        z = points.z
+        first = self.rng.standard_normal(points.z.shape)
         momentum = first.copy()
         for at in range(steps + 1):
             force = self.mixture.stretch(components, self.target.gradient(z, self.power), transposed=True)
@@ -87,7 +90,8 @@ class Kernels:
             np.isfinite(error) & (error < -policy.DIVERGENT) & (step_size[:, 0] < self.step_size / 2)
         )
         chance = np.mean(np.exp(np.minimum(np.nan_to_num(error, nan=-np.inf), 0)))
-        self.step_size *= np.exp(self.adapting * (chance - policy.HMC_ACCEPTANCE))
+        if self.adapting:
+            self.step_size *= np.exp(chance - policy.HMC_ACCEPTANCE)
         self.step_size = float(np.clip(self.step_size, 1e-4, 1.5))
         return points.updated(self._accept(error + self._belonging(components, points, new)), new)
 

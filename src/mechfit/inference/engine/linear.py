@@ -47,7 +47,8 @@ class _Regressions(NamedTuple):
             centre = self.means[:, at] - np.sum(self.roots[:, at] * (x - self.means), axis=1) / diagonal
             # Counted away from the centre's side of the box, so that a far tail keeps its digits.
             scale = np.copysign(_WIDENED / diagonal, centre)
-            below, above = 0.0, 1.0
+            below = 0.0
+            above = 1.0
             if self.boxed[at]:
                 below, above = special.stdtr(_FREEDOM, np.sort((boxes.BOUNDS[:, None] - centre) / scale, 0))
             t = special.stdtrit(_FREEDOM, below + levels[:, at] * (above - below))
@@ -77,7 +78,7 @@ class Split:
         def is_straight(along: list[int]) -> bool:
             step = steps * np.isin(range(target.dim), along)
             start, middle, end = (
-                readings(target, boxes.free(points + times * step, boxed))[1][:, 0] for times in range(3)
+                readings(target, boxes.free(points + times * step, boxed)).centres for times in range(3)
             )
             bend = np.linalg.norm(np.nan_to_num(end - 2 * middle + start))
             return bool(bend < _STRAIGHT * np.linalg.norm(np.nan_to_num(end - start)))
@@ -89,7 +90,7 @@ class Split:
         if not 0 < len(linear) < target.dim:
             return None
         linear.sort(key=lambda unknown: bool(boxed[unknown]))
-        best = readings(target, modes.ends.z[:1])[1][0, 0]
+        best = readings(target, modes.ends.z[:1]).centres[0]
         return cls(np.array(linear), np.setdiff1d(range(target.dim), linear), best)
 
     def completed(self, target: Target, others: np.ndarray) -> Weighted:
@@ -117,10 +118,10 @@ class Split:
         count = len(self.linear)
         boxed = target.density.boxed[self.linear]
         corners = _STEP * np.eye(count + 1, count, -1)
-        origin, *stepped = (readings(target, self._joined(target, others, each[None]))[1] for each in corners)
-        weights = np.sqrt(2 * np.pi) * np.exp(-origin[:, 1])
-        columns = [(each[:, 0] - origin[:, 0]) / _STEP for each in stepped]
-        rows = weights[..., None] * np.stack([*columns, self.best - origin[:, 0]], axis=-1)
+        origin, *stepped = (readings(target, self._joined(target, others, each[None])) for each in corners)
+        weights = np.sqrt(2 * np.pi) * np.exp(-origin.log_widths)
+        columns = [(each.centres - origin.centres) / _STEP for each in stepped]
+        rows = weights[..., None] * np.stack([*columns, self.best - origin.centres], axis=-1)
         # The prior is one more row for each unknown. One between bounds only has to be wider than they are.
         prior = np.eye(count, count + 1) * np.where(boxed, 0.3, 1)[:, None]
         rows = np.concatenate([np.nan_to_num(rows, posinf=0, neginf=0), np.tile(prior, (len(rows), 1, 1))], 1)

@@ -5,6 +5,7 @@ import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,24 +33,36 @@ def student_terms(distances: np.ndarray, dim: int) -> np.ndarray:
     return constant - (df + dim) / 2 * np.log(1 + distances / df)
 
 
+class Moments(NamedTuple):
+    """One component after the M-step."""
+
+    mean: np.ndarray
+    scale: np.ndarray
+    own: np.ndarray  # the points that it owns any part of
+    weights: np.ndarray  # of those
+    size: float  # their effective number
+
+
 def maximised(
     points: np.ndarray, owned: np.ndarray, means: np.ndarray, scales: np.ndarray, dim: int
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]]:
+) -> Iterator[Moments]:
     """The M-step of expectation-maximisation, given the weight that each component `owned` of each point.
 
-    The weights sum to the points' effective number. For each component it gives the new mean and scale
-    matrix, its own points, their weights and their effective number. The old shape counts as a few points, so
-    one that few points visit stays as it was. These are plain moments, because a Student-t's own fit would
-    discount the very outliers that it must reach.
+    The weights sum to the points' effective number. The old shape counts as a few points, so a component that
+    few points visit stays as it was. These are plain moments, because a Student-t's own fit would discount
+    the very outliers that it must reach.
     """
-    for weights, mean, scale in zip(owned, means, scales, strict=True):
-        own = np.flatnonzero(weights > policy.OWNED * weights.mean())
-        pull = weights[own] / weights[own].sum()
-        count = min(1 / np.sum(pull**2), policy.OVERSTATED * weights.sum()) if len(own) else 0.0
-        trust, centre = count / (count + 2 + dim), pull @ points[own]
-        pull, centred, moved = pull * (1 - 1.5 / student_df(dim)), points[own] - centre, centre - mean
-        spread = (centred.T * pull) @ centred + (1 - trust) * np.outer(moved, moved)
-        yield mean + trust * moved, scale + trust * (spread - scale), own, pull, count
+    for parts, mean, scale in zip(owned, means, scales, strict=True):
+        own = np.flatnonzero(parts > policy.OWNED * parts.mean())
+        weights = parts[own] / parts[own].sum()
+        count = min(1 / np.sum(weights**2), policy.OVERSTATED * parts.sum()) if len(own) else 0.0
+        trust = count / (count + 2 + dim)
+        centre = weights @ points[own]
+        centred = points[own] - centre
+        moved = centre - mean
+        weights = weights * (1 - 1.5 / student_df(dim))  # a Student-t is wider than its scale
+        spread = (centred.T * weights) @ centred + (1 - trust) * np.outer(moved, moved)
+        yield Moments(mean + trust * moved, scale + trust * (spread - scale), own, weights, count)
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,14 +159,14 @@ class Mixture:
         return _multiplied(self._inverses, components, z - self.means[components])
 
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        counts = enumerate(rng.multinomial(count, self.shares))
-        x = rng.permutation(
-            np.hstack([self.placed(k, student_draws(rng, n, self.dim).T) for k, n in counts]).T
-        )
+        counts = rng.multinomial(count, self.shares)
+        columns = [self.placed(k, student_draws(rng, own, self.dim).T) for k, own in enumerate(counts)]
+        x = rng.permutation(np.hstack(columns).T)
         return x if self.unbent is None else boxes.free(x, self.unbent)
 
     def take(self, index: np.ndarray) -> "Mixture":
-        shares, shears = self.shares[index], tuple(self.shears[k] for k in index)
+        shares = self.shares[index]
+        shears = tuple(self.shears[k] for k in index)
         return Mixture(shares / shares.sum(), self.means[index], self.roots[index], shears, self.unbent)
 
     def marginal(self, kept: np.ndarray) -> "Mixture":
@@ -164,7 +177,8 @@ class Mixture:
     def joined(self, other: "Mixture", share: float) -> "Mixture":
         """With `share` of the mass given to `other`."""
         shares = np.concatenate([(1 - share) * self.shares, share * other.shares])
-        means, roots = np.concatenate([self.means, other.means]), np.concatenate([self.roots, other.roots])
+        means = np.concatenate([self.means, other.means])
+        roots = np.concatenate([self.roots, other.roots])
         return Mixture(shares, means, roots, self.shears + other.shears, self.unbent)
 
     def grown(self, rng: np.random.Generator, seeds: np.ndarray) -> "Mixture":
@@ -178,17 +192,22 @@ class Mixture:
         self, z: np.ndarray, weights: np.ndarray | float = policy.WORTH_OF_A_STEP, steps: int = 5
     ) -> "Mixture":
         """After some steps of expectation-maximisation. The weights sum to the points' effective number."""
-        mixture, x = self, self._position(z)
+        x = self._position(z)
+        mixture = self
         for _ in range(steps):
-            owned, scales = iw.normalised(mixture._terms(x)) * weights, mixture.roots @ mixture.roots.mT
-            means, roots, shears = mixture.means.copy(), mixture.roots.copy(), list(mixture.shears)
-            for k, (mean, scale, own, pull, count) in enumerate(
-                maximised(x, owned, mixture.means, scales, self.dim)
-            ):
-                if count >= 2:
-                    means[k], roots[k] = mean, _principal(scale)
-                    if self.unbent is not None:
-                        shears[k] = twisted.fitted(np.linalg.inv(roots[k]) @ (x[own] - mean).T, pull, count)
+            owned = iw.normalised(mixture._terms(x)) * weights
+            scales = mixture.roots @ mixture.roots.mT
+            means = mixture.means.copy()
+            roots = mixture.roots.copy()
+            shears = list(mixture.shears)
+            for k, moments in enumerate(maximised(x, owned, mixture.means, scales, self.dim)):
+                if moments.size < 2:
+                    continue
+                means[k] = moments.mean
+                roots[k] = _principal(moments.scale)
+                if self.unbent is not None:
+                    along_axes = np.linalg.inv(roots[k]) @ (x[moments.own] - moments.mean).T
+                    shears[k] = twisted.fitted(along_axes, moments.weights, moments.size)
             mixture = Mixture(fitted_shares(owned), means, roots, tuple(shears), self.unbent)
         return mixture
 
@@ -202,11 +221,10 @@ class Mixture:
         return replace(self, shares=iw.normalised(policy.EVENING * np.log(self.shares)))
 
     def widened(self, factor: float) -> "Mixture":
-        """A twisted component keeps to its ridge."""
-        roots = self.roots * np.array([factor if each is None else 1 for each in self.shears])[:, None, None]
-        return replace(
-            self, roots=roots, shears=tuple(each if each is None else each / factor for each in self.shears)
-        )
+        """A twisted component is widened in its straight coordinates, and so keeps to its ridge."""
+        stretches = np.array([factor if shear is None else 1 for shear in self.shears])
+        shears = tuple(None if shear is None else shear / factor for shear in self.shears)
+        return replace(self, roots=self.roots * stretches[:, None, None], shears=shears)
 
 
 def fitted_shares(owned: np.ndarray) -> np.ndarray:
@@ -222,8 +240,10 @@ def _principal(scale: np.ndarray) -> np.ndarray:
 
 def fit_mixture(rng: np.random.Generator, z: np.ndarray, components: int) -> Mixture:
     """A mixture of at most `components` for equally weighted points, doubled as the fit goes on."""
-    mixture, components = Mixture.around(z).fitted(z, 1.0, steps=1), min(components, supported(*z.shape))
-    while (more := min(len(mixture), components - len(mixture))) > 0:
+    components = min(components, supported(*z.shape))
+    mixture = Mixture.around(z).fitted(z, 1.0, steps=1)
+    while len(mixture) < components:
+        more = min(len(mixture), components - len(mixture))
         mixture = mixture.grown(rng, z[rng.choice(len(z), more, replace=False)]).fitted(z, 1.0)
     return mixture
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from mechfit.inference import policy
 
+_TRIES = np.array([0, *policy.DAMPINGS])  # times the last damping; the first gives the full Newton step
+
 
 class Climbs(NamedTuple):
     z: np.ndarray
@@ -26,39 +28,60 @@ def climb(
 ) -> Climbs:
     """Maximise until a full Newton step promises less than `within`.
 
-    The damping is in proportion to the gradient, and several are tried at once. The
-    starts fall into equal groups, one for each height in `rivals`. A climb is given up if it crawls far below
-    that, or below the best of its group.
+    The damping is in proportion to the gradient, and several are tried at once. The starts fall into equal
+    groups, one for each height in `rivals`. A climb is given up if it crawls far below that, or below the
+    best of its group.
     """
-    (count, dim), z, tries = starts.shape, starts.copy(), np.array([0, *policy.DAMPINGS])
-    heights, identity = height(z, np.arange(count)), np.eye(dim)
-    curvatures, converged = np.tile(identity, (count, 1, 1)), np.zeros(count, bool)
-    damping, earlier, at = np.ones(count), heights.copy(), np.flatnonzero(np.isfinite(heights))
+    count, dim = starts.shape
+    z = starts.copy()
+    heights = height(z, np.arange(count))
+    curvatures = np.tile(np.eye(dim), (count, 1, 1))
+    converged = np.zeros(count, bool)
+    damping = np.ones(count)
+    reviewed = heights.copy()  # the heights at the last review
+    active = np.flatnonzero(np.isfinite(heights))
     for done in range(1, policy.MOST_STEPS):
-        if not len(at):
+        if not len(active):
             break
-        gradient, curvatures[at] = expansion(z[at], at, curvatures[at])
-        added = np.outer(damping[at] * np.abs(gradient).max(axis=1), tries)
-        steps = solved(curvatures[at, None] + added[..., None, None] * identity, gradient[:, None])
-        converged[at] = np.abs(np.sum(steps[:, 0] * gradient, axis=1)) < 2 * within
-        reach = np.maximum(policy.LONGEST_STEP, np.abs(z[at, None]) / 4)
-        trials = z[at, None] + steps / np.maximum(np.abs(steps / reach).max(axis=2, keepdims=True), 1)
-        found = height(np.concatenate(trials), np.repeat(at, len(tries))).reshape(len(at), -1)
+        gradient, curvatures[active] = expansion(z[active], active, curvatures[active])
+        steps = _damped_steps(gradient, curvatures[active], damping[active])
+        converged[active] = np.abs(np.sum(steps[:, 0] * gradient, axis=1)) < 2 * within
+        trials = _shortened(z[active], steps)
+        found = height(np.concatenate(trials), np.repeat(active, len(_TRIES))).reshape(len(active), -1)
         # At the very top the height is lost in rounding, while the gradient still points the way.
-        last = converged[at] & (found[:, 0] > heights[at] - within)
-        best, moves = found.argmax(axis=1) * ~last, last | (found.max(axis=1) > heights[at])
-        z[at[moves]], heights[at[moves]] = trials[moves, best[moves]], found[moves, best[moves]]
-        damping[at] *= np.where(moves, np.maximum(tries[best], tries[1]), tries[-1] ** 2)
+        last = converged[active] & (found[:, 0] > heights[active] - within)
+        best = np.where(last, 0, found.argmax(axis=1))
+        moves = last | (found.max(axis=1) > heights[active])
+        z[active[moves]] = trials[moves, best[moves]]
+        heights[active[moves]] = found[moves, best[moves]]
+        damping[active] *= np.where(moves, np.maximum(_TRIES[best], _TRIES[1]), _TRIES[-1] ** 2)
         going = ~converged & (damping < policy.MOST_DAMPING)
         if done % policy.REVIEWED_AFTER == 0:
-            gains, earlier = heights - earlier, heights.copy()
-            converged[at] |= gains[at] < within
+            gains = heights - reviewed
+            reviewed = heights.copy()
+            converged[active] |= gains[active] < within
             if rivals is not None:
-                leaders = np.maximum(rivals, heights.reshape(len(rivals), -1).max(axis=1))
-                behind = np.repeat(leaders, count // len(rivals)) - heights - policy.NEGLIGIBLE
-                going &= policy.PATIENCE * gains > behind
-        at = at[going[at] & ~converged[at]]
+                going &= _may_catch_up(heights, gains, rivals)
+        active = active[going[active] & ~converged[active]]
     return Climbs(z, heights, curvatures, converged)
+
+
+def _damped_steps(gradient: np.ndarray, curvatures: np.ndarray, damping: np.ndarray) -> np.ndarray:
+    """By point and try."""
+    added = np.outer(damping * np.abs(gradient).max(axis=1), _TRIES)
+    return solved(curvatures[:, None] + added[..., None, None] * np.eye(gradient.shape[1]), gradient[:, None])
+
+
+def _shortened(z: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Where the steps lead, once they are cut to the longest that is allowed."""
+    reach = np.maximum(policy.LONGEST_STEP, np.abs(z[:, None]) / 4)
+    return z[:, None] + steps / np.maximum(np.abs(steps / reach).max(axis=2, keepdims=True), 1)
+
+
+def _may_catch_up(heights: np.ndarray, gains: np.ndarray, rivals: np.ndarray) -> np.ndarray:
+    leaders = np.maximum(rivals, heights.reshape(len(rivals), -1).max(axis=1))
+    behind = np.repeat(leaders, len(heights) // len(rivals)) - heights - policy.NEGLIGIBLE
+    return policy.PATIENCE * gains > behind
 
 
 def solved(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:

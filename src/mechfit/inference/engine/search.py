@@ -1,5 +1,6 @@
 """Find a posterior's modes by multistart optimisation, until few starts would lead anywhere new."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -30,8 +31,12 @@ class Modes:
     def of(cls, *parts: "Modes") -> "Modes":
         ends = _joined(parts)
         kept, labels = _distinct(ends)
-        hits, probes = (np.bincount(labels, each) for each in np.hstack([(p.hits, p.probes) for p in parts]))
-        return cls(Climbs(*(each[kept] for each in ends)), hits, probes, np.vstack([p.trail for p in parts]))
+        return cls(
+            Climbs(*(each[kept] for each in ends)),
+            np.bincount(labels, np.concatenate([part.hits for part in parts])),
+            np.bincount(labels, np.concatenate([part.probes for part in parts])),
+            np.vstack([part.trail for part in parts]),
+        )
 
     @property
     def best(self) -> float:
@@ -88,13 +93,16 @@ def _joined(parts: Sequence[Modes]) -> Climbs:
 
 def _distinct(ends: Climbs) -> tuple[list[int], np.ndarray]:
     """The distinct ends, and which each joins: the highest whose Laplace approximation holds it."""
-    kept, labels, waiting = list[int](), np.zeros(len(ends.z), int), np.argsort(-ends.heights)
+    kept: list[int] = []
+    labels = np.zeros(len(ends.z), int)
+    waiting = np.argsort(-ends.heights)
     while len(waiting):
-        apart = ends.z[waiting] - ends.z[waiting[0]]
-        own = ~(np.sum(apart @ ends.curvatures[waiting[0]] * apart, axis=1) > policy.SAME_MODE)
-        labels[waiting[own]] = len(kept)
-        kept.append(waiting[0])
-        waiting = waiting[~own]
+        highest = waiting[0]
+        apart = ends.z[waiting] - ends.z[highest]
+        elsewhere = np.sum(apart @ ends.curvatures[highest] * apart, axis=1) > policy.SAME_MODE
+        labels[waiting[~elsewhere]] = len(kept)
+        kept.append(highest)
+        waiting = waiting[elsewhere]
     return kept, labels
 
 
@@ -103,35 +111,48 @@ def search(targets: Sequence[Target], hints: np.ndarray | None = None) -> list[M
 
     `hints` are each run's first starts, if a like problem has been solved.
     """
-    count = _together(targets[0], first := policy.FIRST_STARTS if hints is None else policy.HINTS)
-    starts = [
-        np.resize(possible_draws(target, count).z if hints is None else hints[at], (count, target.dim))
-        for at, target in enumerate(targets)
-    ]
+    density = targets[0].density
+    first = policy.FIRST_STARTS if hints is None else policy.HINTS
+    count = _batch_size(targets[0], first)
+    given = [possible_draws(target, count).z for target in targets] if hints is None else hints
+    starts = [np.resize(each, (count, density.dim)) for each in given]
     found = [Modes.of(each) for each in _climbed(targets, starts, [-np.inf] * len(targets), count)]
     refuse_if_hopeless(targets[0], max(each.best for each in found))
-    hops = min(policy.HOPS_FOR_AN_UNKNOWN * targets[0].dim, policy.MOST_FIRST_HOPS)
-    hops *= hints is None and targets[0].density.cost <= policy.COSTLY
-    while going := _unfinished(targets, found, first):
-        runs = [(targets[at], found[at]) for at in going]
-        more = _together(targets[0], max(found[going[0]].starts, hops))
+    least_hops = 0
+    if hints is None and density.cost <= policy.COSTLY:
+        least_hops = min(policy.HOPS_FOR_AN_UNKNOWN * density.dim, policy.MOST_FIRST_HOPS)
+    while True:
+        going = _unfinished(targets, found, first)
+        if not going:
+            return found
+        more = _batch_size(targets[0], max(found[going[0]].starts, least_hops))
         probes = more * 3 // 4 if Modes.of(*found).unseen > policy.UNSEEN else 0
-        starts = [np.vstack([_screened(*run, probes), _hops(*run, more - probes)]) for run in runs]
-        climbed = _climbed([t for t, _ in runs], starts, [modes.best for _, modes in runs], probes)
+        starts = [
+            np.vstack(
+                [_screened(targets[at], found[at], probes), _hops(targets[at], found[at], more - probes)]
+            )
+            for at in going
+        ]
+        climbed = _climbed([targets[at] for at in going], starts, [found[at].best for at in going], probes)
         for at, new in zip(going, climbed, strict=True):
-            found[at] = Modes.of(replace(found[at], probes=found[at].probes * (not probes)), new)
-    return found
+            earlier = found[at]
+            if probes:  # the unseen share is judged by the newest probes alone
+                earlier = replace(earlier, probes=np.zeros_like(earlier.probes))
+            found[at] = Modes.of(earlier, new)
 
 
 def _unfinished(targets: Sequence[Target], found: list[Modes], first: int) -> list[int]:
     """The runs that should search on. All do until they have made more than the `first` starts."""
-    density, budget, pooled = targets[0].density, targets[0].budget, Modes.of(*found)
-    overhead = (
-        policy.COST_OF_A_SOLVE if density.black_box else policy.COST_OF_AN_UNKNOWN * min(density.dim, 6)
-    )
+    density = targets[0].density
+    budget = targets[0].budget
+    overhead = policy.COST_OF_AN_UNKNOWN * min(density.dim, 6)
+    if density.black_box:
+        overhead = policy.COST_OF_A_SOLVE
     usual = policy.SEARCH_WORK / max(density.cost, density.dim**2, overhead)
-    labels = np.split(_distinct(_joined(found))[1], np.cumsum([len(each.hits) for each in found]))
+    pooled = Modes.of(*found)
     important = np.flatnonzero(pooled.masses > policy.IMPORTANT)
+    _, labels = _distinct(_joined(found))
+    reached_by_run = np.split(labels, np.cumsum([len(each.hits) for each in found[:-1]], dtype=int))
 
     def share(modes: Modes, reached: np.ndarray) -> float:
         """Of the usual allowance."""
@@ -141,7 +162,7 @@ def _unfinished(targets: Sequence[Target], found: list[Modes], first: int) -> li
         lacks_a_mode = modes.starts < policy.MOST_STARTS_ON_A_RIDGE and not np.isin(important, reached).all()
         return policy.RIDGE_SHARE if lacks_a_mode else policy.ROUTINE_SHARE
 
-    due = [min(usual * share(*each), budget / 4) for each in zip(found, labels, strict=False)]
+    due = [min(usual * each, budget / 4) for each in map(share, found, reached_by_run)]
     return [at for at, target in enumerate(targets) if target.evaluations < due[at]]
 
 
@@ -150,7 +171,8 @@ def _hops(target: Target, modes: Modes, count: int) -> np.ndarray:
 
     A false mode often has part of the model right and the rest switched off, and this switches it on again.
     """
-    rng, fresh = target.rng, target.density.draw_prior(target.rng, count)
+    rng = target.rng
+    fresh = target.density.draw_prior(target.rng, count)
     parents = modes.ends.z[np.minimum(rng.geometric(policy.HOPS_FROM_THE_BEST, count), len(modes.hits)) - 1]
     redrawn = rng.permuted(np.arange(target.dim) <= target.dim * rng.random((count, 1)) ** 1.5, axis=1)
     return np.where(redrawn, fresh, parents)
@@ -158,13 +180,14 @@ def _hops(target: Target, modes: Modes, count: int) -> np.ndarray:
 
 def _screened(target: Target, modes: Modes, count: int) -> np.ndarray:
     """The best of many points that take each coordinate from near some end. They find modes among ripples."""
-    rng, z = target.rng, modes.ends.z
+    rng = target.rng
+    z = modes.ends.z
     tried = rng.permuted(z[rng.integers(len(z), size=policy.SCREENED * count)], axis=0)
     tried += policy.JITTER * z.std(axis=0) * rng.standard_normal(tried.shape)
     return tried[np.argsort(-target.log_density(tried))[:count]] if count else tried
 
 
-def _together(target: Target, wanted: int) -> int:
+def _batch_size(target: Target, wanted: int) -> int:
     """The climbs in one run's batch, which are fewer where each needs much memory or time."""
     most = 5e4 / target.dim / (target.dim + target.density.size / 10)
     return int(max(4, min(wanted, most, 64 if target.density.black_box else 256)))
@@ -187,25 +210,32 @@ def _climbed(
 
 def _climb(target: Target, starts: np.ndarray, bests: np.ndarray, probes: int = 0) -> list[Modes]:
     """For each of equal groups of starts, whose earlier best heights are given."""
-    passed, count = [(starts[:0], np.empty(0, int))], len(starts) // len(bests)
+    count = len(starts) // len(bests)
+    passed = [starts[:0]]
+    groups = [np.empty(0, int)]  # to which each point that was passed belongs
 
     def expanded(z: np.ndarray, at: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        passed.append((z, at // count))
+        passed.append(z)
+        groups.append(at // count)
         return expansion(target, z, last)
 
     climbs = climb(lambda z, _: target.log_density(z), expanded, starts, policy.CONVERGED, bests)
-    z, groups = (np.concatenate(each) for each in zip(*passed, strict=True))
-    step = -(-len(z) // (policy.TRAIL * len(bests)))
-    return [
-        Modes(Climbs(*own), np.ones(count), np.arange(count) < probes, z[groups == at][:: step or 1])
-        for at, own in enumerate(zip(*(np.split(each, len(bests)) for each in climbs), strict=True))
-    ]
+    trail = np.concatenate(passed)
+    owners = np.concatenate(groups)
+    thinning = max(1, math.ceil(len(trail) / (policy.TRAIL * len(bests))))
+    found = []
+    for group in range(len(bests)):
+        ends = Climbs(*(each[group * count : (group + 1) * count] for each in climbs))
+        found.append(
+            Modes(ends, np.ones(count), np.arange(count) < probes, trail[owners == group][::thinning])
+        )
+    return found
 
 
 def refuse_if_hopeless(target: Target, best: float) -> None:
     """`best` is the highest log-density yet. Precise data put false modes as low, so the search goes on."""
     if best < policy.HOPELESS:
-        starts = possible_draws(target, _together(target, 256)).z
+        starts = possible_draws(target, _batch_size(target, 256)).z
         best = _climb(target, starts, np.array([best]))[0].ends.heights.max()
     if best < policy.HOPELESS and not target.spent:
         raise InputError(
@@ -230,7 +260,8 @@ def possible_draws(target: Target, count: int) -> Points:
 
 def overdispersed(target: Target, modes: Modes | Mixture, count: int) -> np.ndarray:
     """Starts for chains: twice as spread as the modes, but drawn back from any cliff or plateau."""
-    mixture, rng = modes.mixture if isinstance(modes, Modes) else modes, target.rng
+    mixture = modes.mixture if isinstance(modes, Modes) else modes
+    rng = target.rng
     components = rng.choice(len(mixture), count, p=mixture.shares)
     tops = mixture.means[components]
     steps = 2 * mixture.stretch(components, rng.standard_normal(tops.shape))

@@ -11,7 +11,8 @@ from mechfit.inference import policy
 from mechfit.language.density import Density
 from mechfit.runtime.executor import Executor
 
-_STEP, _BLACK_BOX_STEP = 3e-9, 3e-7  # a solver's result has fewer good digits
+_STEP = 3e-9  # of a difference
+_BLACK_BOX_STEP = 3e-7  # a solver's result has fewer good digits
 
 
 class Points(NamedTuple):
@@ -71,7 +72,8 @@ class Target:
 
     def at(self, z: np.ndarray) -> Points:
         terms, failed = self.density.counted_terms(z)
-        self.evaluations, self.failed = self.evaluations + len(z), self.failed + failed
+        self.evaluations = self.evaluations + len(z)
+        self.failed = self.failed + failed
         return Points(z, *terms)
 
     def log_density(self, z: np.ndarray) -> np.ndarray:
@@ -83,7 +85,7 @@ class Target:
     def gradient(self, z: np.ndarray, power: float = 1.0) -> np.ndarray:
         """Zero where it is not finite, which leaves the search and the moves valid."""
         if self.differentiates:
-            self.evaluations += 4 * len(z)  # what a gradient typically costs
+            self.evaluations += policy.COST_OF_A_GRADIENT * len(z)
             gradient = self.density.gradient(z, power)
         else:
             step = _BLACK_BOX_STEP if self.density.black_box else _STEP
@@ -95,7 +97,8 @@ class Target:
 
 def advance[T](step: Callable[..., T], targets: Sequence[Target], *arguments: Iterable[object]) -> list[T]:
     """`step(target, *arguments)` for each run, as a task. It must leave its arguments as they are."""
-    task, results = functools.partial(_advanced, step), []
+    task = functools.partial(_advanced, step)
+    results = []
     outcomes = targets[0].executor.map(task, targets, *arguments, threads=True)
     for target, (result, usage) in zip(targets, outcomes, strict=True):
         target.rng, target.evaluations, target.failed = usage

@@ -18,16 +18,23 @@ from mechfit.inference.engine.features import Features, Linearised
 from mechfit.inference.engine.mixture import fitted_shares, maximised, student_terms
 from mechfit.inference.engine.optimise import solved
 
-# In the component's standard deviations. The second is for searches that a solver's own noise holds up.
-_CLOSE, _CLOSE_ENOUGH = 0.04, 0.15
+_CLOSE = 0.04  # in the component's standard deviations
+_CLOSE_ENOUGH = 0.15  # for searches that a solver's own noise holds up
 _ROUNDS = 28
 
 
 def _bases(matrices: np.ndarray) -> np.ndarray:
     """Orthonormal columns that span each matrix's. QR keeps small rows' digits only if they come last."""
     order = np.argsort(-np.abs(matrices).max(axis=2, keepdims=True), axis=1)
-    bases = np.linalg.qr(np.take_along_axis(matrices, order, axis=1))[0]
+    bases = np.linalg.qr(np.take_along_axis(matrices, order, axis=1)).Q
     return np.take_along_axis(bases, np.argsort(order, axis=1), axis=1)
+
+
+def _broyden(jacobians: np.ndarray, steps: np.ndarray, changes: np.ndarray) -> np.ndarray:
+    """The least change to the jacobians by which they would have foretold these changes."""
+    surprise = changes - np.einsum("nij,nj->ni", jacobians, steps)
+    direction = steps / (np.sum(steps**2, axis=1, keepdims=True) + 1e-300)
+    return jacobians + surprise[:, :, None] * direction[:, None]
 
 
 class _Frames(NamedTuple):
@@ -48,11 +55,13 @@ class TransportMixture:
 
     @classmethod
     def around(cls, points: Linearised, width: float | np.ndarray) -> "TransportMixture":
-        identity = np.broadcast_to(np.eye(points.x.shape[1]), (len(points.x), *[points.x.shape[1]] * 2))
+        count, dim = points.x.shape
+        identity = np.broadcast_to(np.eye(dim), (count, dim, dim))
         # Squared jacobians would swamp the width where a model is steep, so the root comes from QR.
         root = _bases(np.concatenate([identity / width, points.jacobians], axis=1))
-        root[:, : identity.shape[1]] = (identity * width) @ root[:, : identity.shape[1]]
-        return cls(np.full(len(root), 1 / len(root)), np.hstack(points[:2]), root @ root.mT, points.jacobians)
+        root[:, :dim] = (identity * width) @ root[:, :dim]
+        means = np.hstack([points.x, points.features])
+        return cls(np.full(count, 1 / count), means, root @ root.mT, points.jacobians)
 
     def __len__(self) -> int:
         return len(self.shares)
@@ -66,9 +75,12 @@ class TransportMixture:
         return self._frames.log_volume
 
     def joined(self, other: "TransportMixture", share: float) -> "TransportMixture":
-        shares = np.concatenate([(1 - share) * self.shares, share * other.shares])
-        pairs = ((self.means, other.means), (self.scales, other.scales), (self.jacobians, other.jacobians))
-        return TransportMixture(shares, *map(np.concatenate, pairs))
+        return TransportMixture(
+            np.concatenate([(1 - share) * self.shares, share * other.shares]),
+            np.concatenate([self.means, other.means]),
+            np.concatenate([self.scales, other.scales]),
+            np.concatenate([self.jacobians, other.jacobians]),
+        )
 
     def take(self, index: np.ndarray) -> "TransportMixture":
         return TransportMixture(
@@ -81,32 +93,33 @@ class TransportMixture:
     @functools.cached_property
     def _frames(self) -> _Frames:
         dim = self.dim
-        tangents = np.concatenate(
-            [np.broadcast_to(np.eye(dim), (len(self), dim, dim)), self.jacobians], axis=1
-        )
+        identity = np.broadcast_to(np.eye(dim), (len(self), dim, dim))
+        tangents = np.concatenate([identity, self.jacobians], axis=1)
         across = _bases(tangents).mT
-        whiten = np.linalg.solve(
-            np.linalg.cholesky(across @ self.scales @ across.mT + 1e-14 * np.eye(dim)), across
-        )
+        roots = np.linalg.cholesky(across @ self.scales @ across.mT + 1e-14 * np.eye(dim))
+        whiten = np.linalg.solve(roots, across)
         guess = self.scales[:, :dim] @ whiten.mT
-        whiten[:, 0] *= (sign := np.sign(np.linalg.det(whiten @ tangents))[:, None])
+        # Each map keeps its orientation, so that a negative determinant shows a fold.
+        sign = np.sign(np.linalg.det(whiten @ tangents))[:, None]
+        whiten[:, 0] *= sign
         guess[:, :, 0] *= sign
-        left = np.einsum("kii->k", self.scales[:, :dim, :dim]) - np.sum(guess**2, axis=(1, 2))
-        return _Frames(
-            whiten, guess, 0.25 + 3 * np.sqrt(np.maximum(left, 0)), -np.linalg.slogdet(whiten @ tangents)[1]
-        )
+        unexplained = np.einsum("kii->k", self.scales[:, :dim, :dim]) - np.sum(guess**2, axis=(1, 2))
+        reach = 0.25 + 3 * np.sqrt(np.maximum(unexplained, 0))
+        return _Frames(whiten, guess, reach, -np.linalg.slogdet(whiten @ tangents).logabsdet)
 
     def _standard(self, x: np.ndarray, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """By component and point: the squared distance, and that from the guess as a share of the reach."""
-        both, frames, found = np.hstack([x, features]), self._frames, []
+        both = np.hstack([x, features])
+        frames = self._frames
+        distances = np.empty((len(self), len(x)))
+        strays = np.empty((len(self), len(x)))
         for k, mean in enumerate(self.means):
             centred = both - mean
             white = centred @ frames.whiten[k].T
             off = centred[:, : self.dim] - white @ frames.guess[k].T
-            found.append(
-                [np.einsum("ni,ni->n", white, white), np.einsum("ni,ni->n", off, off) / frames.reach[k] ** 2]
-            )
-        return tuple(np.swapaxes(found, 0, 1))
+            distances[k] = np.einsum("ni,ni->n", white, white)
+            strays[k] = np.einsum("ni,ni->n", off, off) / frames.reach[k] ** 2
+        return distances, strays
 
     def rough_terms(self, x: np.ndarray, features: np.ndarray) -> np.ndarray:
         """The log-density with which each component would draw each position, were the jacobians its own."""
@@ -142,30 +155,40 @@ class TransportMixture:
         self, features: Features, components: np.ndarray, white: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The positions with these standard coordinates, by Broyden's method, and their features or NaN."""
-        frames, dim = self._frames, self.dim
+        frames = self._frames
+        dim = self.dim
         guess = self.means[components, :dim] + np.einsum("nij,nj->ni", frames.guess[components], white)
-        x, found = features.inside(guess), np.full((len(components), self.jacobians.shape[1]), np.nan)
+        x = features.inside(guess)
+        found = np.full((len(components), self.jacobians.shape[1]), np.nan)
+        # These four are of the searches that are still going.
         at = np.flatnonzero(np.sum((x - guess) ** 2, axis=1) < frames.reach[components] ** 2)
-        s, jacobians, stuck = features.at(x[at]), self.jacobians[components[at]], np.zeros(len(at))
+        s = features.at(x[at])
+        jacobians = self.jacobians[components[at]]
+        setbacks = np.zeros(len(at))
         for done in range(_ROUNDS):
             miss = white[at] - self.white(components[at], x[at], s)
             size = np.linalg.norm(miss, axis=1)
             # A solution just beyond a bound is none, or all such draws would pile up on the bound.
             close = (size < (_CLOSE if done < 10 else _CLOSE_ENOUGH)) & ~features.on_a_bound(x[at])
             found[at[close]] = s[close]
-            going = ~close & (stuck < 4) & np.isfinite(size + jacobians.sum(axis=(1, 2)))
+            going = ~close & (setbacks < 4) & np.isfinite(size + jacobians.sum(axis=(1, 2)))
             if not going.any():
                 break
-            at, s, jacobians, stuck, miss = (each[going] for each in (at, s, jacobians, stuck, miss))
-            whiten, reach = frames.whiten[components[at]], frames.reach[components[at]]
+            at, s, jacobians, setbacks, miss = (each[going] for each in (at, s, jacobians, setbacks, miss))
+
+            whiten = frames.whiten[components[at]]
+            reach = frames.reach[components[at]]
             step = solved(whiten[:, :, :dim] + whiten[:, :, dim:] @ jacobians, miss)
             step *= np.minimum(1, 0.5 * reach / np.linalg.norm(step, axis=1))[:, None]
-            new = features.inside(wanted := x[at] + step)
-            stuck += np.any(new != wanted, axis=1) | (np.linalg.norm(new - guess[at], axis=1) > 1.3 * reach)
-            step, x[at], after = new - x[at], new, features.at(new)
-            surprise = after - s - np.einsum("nij,nj->ni", jacobians, step)
-            direction = step / (np.sum(step**2, axis=1, keepdims=True) + 1e-300)
-            jacobians = jacobians + surprise[:, :, None] * direction[:, None]
+            wanted = x[at] + step
+            new = features.inside(wanted)
+            setbacks += np.any(new != wanted, axis=1) | (
+                np.linalg.norm(new - guess[at], axis=1) > 1.3 * reach
+            )
+
+            after = features.at(new)
+            jacobians = _broyden(jacobians, new - x[at], after - s)
+            x[at] = new
             s = after
         return x, found
 
@@ -179,11 +202,13 @@ class TransportMixture:
         """
 
         def found(components: np.ndarray, at: np.ndarray) -> np.ndarray:
-            result, others = components == own[at], np.flatnonzero(components != own[at])
+            result = components == own[at]
+            others = np.flatnonzero(components != own[at])
             result[others] = self.finds(features, components[others], points.take(at[others]))
             return result
 
-        shares, every = iw.normalised(terms), np.arange(len(own))
+        shares = iw.normalised(terms)
+        every = np.arange(len(own))
         failed = ~found(iw.picked(features.target.rng, shares), every)
         components, at = np.nonzero(failed & (shares >= np.minimum(shares[own, every], 0.003)) & (shares > 0))
         succeeding = np.bincount(at, shares[components, at] * found(components, at), len(own))
@@ -191,22 +216,24 @@ class TransportMixture:
 
     def fitted(self, points: Linearised, weights: np.ndarray, steps: int) -> "TransportMixture":
         """After some steps of expectation-maximisation. The weights sum to the points' effective number."""
-        mixture, both = self, np.hstack(points[:2])
+        both = np.hstack([points.x, points.features])
+        mixture = self
         for _ in range(steps):
-            distances, off = mixture._standard(*points[:2])
-            log_scales = (
-                np.log(mixture.shares) - mixture._frames.log_volume - 2 * np.log(mixture._frames.reach)
-            )
+            distances, strays = mixture._standard(points.x, points.features)
+            frames = mixture._frames
+            log_scales = np.log(mixture.shares) - frames.log_volume - 2 * np.log(frames.reach)
             owned = (
-                iw.normalised(log_scales[:, None] + student_terms(distances + 12 * off, self.dim)) * weights
+                iw.normalised(log_scales[:, None] + student_terms(distances + 12 * strays, self.dim))
+                * weights
             )
-            means, scales, jacobians = mixture.means.copy(), mixture.scales.copy(), mixture.jacobians.copy()
-            for k, (mean, scale, own, pull, count) in enumerate(
-                maximised(both, owned, self.means, self.scales, self.dim)
-            ):
-                if count >= 2:
-                    means[k], scales[k] = mean, scale
-                    fresh = np.average(points.jacobians[own], 0, pull)
-                    jacobians[k] += (fresh - jacobians[k]) * count / (count + 2 + self.dim)
+            means = mixture.means.copy()
+            scales = mixture.scales.copy()
+            jacobians = mixture.jacobians.copy()
+            for k, moments in enumerate(maximised(both, owned, self.means, self.scales, self.dim)):
+                if moments.size >= 2:
+                    means[k] = moments.mean
+                    scales[k] = moments.scale
+                    fresh = np.average(points.jacobians[moments.own], 0, moments.weights)
+                    jacobians[k] += (fresh - jacobians[k]) * moments.size / (moments.size + 2 + self.dim)
             mixture = TransportMixture(fitted_shares(owned), means, scales, jacobians)
         return mixture

@@ -28,7 +28,8 @@ def _layout(dim: int) -> tuple[np.ndarray, np.ndarray]:
 def _design(u: np.ndarray) -> np.ndarray:
     axes = _layout(len(u))[0]
     design = np.empty((axes[-1] + 1, u.shape[1]))
-    design[0], design[axes] = 1, u
+    design[0] = 1
+    design[axes] = u
     near = np.clip(u[:_BENDING_AXES], -REACH, REACH)
     for axis in range(bending_axes(len(u))):
         np.multiply(near[axis], near[: axis + 1], out=design[axes[axis] + 1 : axes[axis + 1]])
@@ -69,7 +70,8 @@ def bent(shear: np.ndarray | None, white: np.ndarray) -> np.ndarray:
         return white
     axes, _ = _layout(len(white))
     bending = bending_axes(len(white))
-    design, near = np.ones((axes[bending], white.shape[1])), np.empty((bending, white.shape[1]))
+    design = np.ones((axes[bending], white.shape[1]))
+    near = np.empty((bending, white.shape[1]))
     for axis, row in enumerate(axes[:bending]):
         design[row] = (white[axis] - shear[axis, :row] @ design[:row]) / shear[axis, row]
         near[axis] = np.clip(design[row], -REACH, REACH)

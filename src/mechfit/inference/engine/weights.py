@@ -63,7 +63,8 @@ def picked(rng: np.random.Generator, chances: np.ndarray) -> np.ndarray:
 
 def smoothed(log_weights: np.ndarray) -> np.ndarray:
     """With the heaviest replaced by what their Pareto tail leads one to expect (Vehtari et al., 2024)."""
-    result, finite = log_weights.copy(), np.isfinite(log_weights)
+    result = log_weights.copy()
+    finite = np.isfinite(log_weights)
     if 0 < pareto_k(log_weights) < np.inf:
         result[finite] = pareto_smoothed(log_weights[finite])[0]
     return result
