@@ -18,7 +18,9 @@ def after_a_change(raw, repeats):
         orders = [{"do": "fit"}] + [
             {
                 "do": "change",
-                "changes": [{"do": "set", "run": raw.stem, "name": "leave_out", "value": f"{shot}"}],
+                "changes": [
+                    {"do": "set", "run": f"data/{raw.name}", "name": "leave_out", "value": f"{shot}"}
+                ],
             }
             for shot in range(12, 14 + repeats)
         ]

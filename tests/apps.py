@@ -1,5 +1,7 @@
 """The real app in a process of its own, and the page's gestures."""
 
+import contextlib
+import dataclasses
 import http.client
 import json
 import re
@@ -8,7 +10,17 @@ import subprocess
 import sys
 import time
 import tomllib
+from html.parser import HTMLParser
 from urllib.parse import urlencode
+
+import msgspec
+
+from mechfit.app import adding, pages, workers
+from mechfit.app.answers import Recognised
+from mechfit.app.changes import Change
+from mechfit.app.project import Project
+from mechfit.app.questions import Answer
+from mechfit.app.workbench import Workbench
 
 PATIENCE = 300  # seconds; a first fit compiles, on a machine that may be busy
 
@@ -65,6 +77,97 @@ class App:
     @property
     def study(self):
         return tomllib.loads((self.folder / "study.toml").read_text("utf-8"))
+
+
+class Desk:
+    """The app's page and its project in this process, with no server and no worker."""
+
+    def __init__(self, folder, models, jobs=("reading:file", "reading:cells")):
+        """Only those `jobs` are done, and at once. Any other seems to be still on its way."""
+        self.folder, self.jobs, self.answers = folder, jobs, {}
+        self.bench = Workbench(Project(folder), [], print)
+        self.bench.models = models
+        self.bench.questions.ask = self._answer
+
+    def _answer(self, topic, job, turn=0):
+        if job.function not in self.jobs:
+            return Answer()
+        if repr(job) not in self.answers:
+            with contextlib.chdir(self.folder):
+                self.answers[repr(job)] = Answer(*workers._done(job), current=True)
+        return self.answers[repr(job)]
+
+    def add(self, model, *paths):
+        """Files that lie in the project's folder already."""
+        new = [Recognised(path, [model], model) for path in paths]
+        self.bench._record(adding.with_files(self.bench.project.study, new, self.bench.models))
+
+    def page(self, **place):
+        return Element.parsed(pages.view(self.bench, place, "token"))
+
+    def use(self, control, value=None, everywhere=False):
+        """As app.js does. A list's value is one of its options."""
+        own = value if isinstance(value, Element) and "data-change" in value.attributes else control
+        changes = msgspec.json.decode(own["data-change"], type=list[Change])
+        if own is control and value is not None:
+            changes[0].value = value if isinstance(value, str) else value.attributes.get("value", value.text)
+            changes[0].everywhere |= everywhere
+        self.bench.change(changes)
+
+
+@dataclasses.dataclass(eq=False)
+class Element:
+    tag: str
+    attributes: dict
+    content: list
+
+    @staticmethod
+    def parsed(markup):
+        parser = _Parser()
+        parser.feed(markup)
+        return parser.open[0]
+
+    def __getitem__(self, attribute):
+        return self.attributes[attribute]
+
+    def all(self, tag=None):
+        for each in self.content:
+            if isinstance(each, Element):
+                if tag in (None, each.tag):
+                    yield each
+                yield from each.all(tag)
+
+    def find(self, id):
+        return next((each for each in self.all() if each.attributes.get("id") == id), None)
+
+    @property
+    def text(self):
+        return " ".join(
+            "".join(each if isinstance(each, str) else each.text for each in self.content).split()
+        )
+
+    @property
+    def chosen(self):
+        options = list(self.all("option"))
+        return next((each for each in options if "selected" in each.attributes), options[0])
+
+
+class _Parser(HTMLParser):
+    def __init__(self):
+        super().__init__()
+        self.open = [Element("page", {}, [])]
+
+    def handle_starttag(self, tag, attributes):
+        element = Element(tag, dict(attributes), [])
+        self.open[-1].content.append(element)
+        if tag not in ("input", "img", "br"):
+            self.open.append(element)
+
+    def handle_endtag(self, tag):
+        assert self.open.pop().tag == tag
+
+    def handle_data(self, text):
+        self.open[-1].content.append(text)
 
 
 def place_of(page, plot, x, y=None):

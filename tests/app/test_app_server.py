@@ -1,17 +1,14 @@
 """What the server refuses, and what it keeps."""
 
 import io
-import json
 import socket
 import zipfile
 
-import msgspec
 import psutil
 import pytest
 from apps import App
 
 import mechfit as mf
-from mechfit.app.project import Project
 from mechfit.cli import main
 
 TABLE = b"time (s),distance (m)\n1,9\n2,18\n3,28\n4,36\n"
@@ -77,8 +74,10 @@ def test_nothing_is_written_or_read_outside_the_project(app):
         assert app.request("GET", path)[0] in (400, 404)
     run = app.order("example", name="itc")["run"]
     (outside := app.folder.parent / "blank.csv").write_bytes(TABLE)
-    for do, name in [("set", "blank"), ("set", f"blank[{run}]"), ("toggle", "blank")]:
-        refused = app.order("change", changes=[{"do": do, "run": run, "name": name, "value": str(outside)}])
+    for do, part in [("set", ""), ("set", "first"), ("toggle", "")]:
+        refused = app.order(
+            "change", changes=[{"do": do, "run": run, "name": "blank", "part": part, "value": str(outside)}]
+        )
         assert "one of the project's files" in refused["error"]
     outside.unlink()
 
@@ -88,7 +87,7 @@ def test_an_uploaded_file_is_never_run(app):
     for name in ("data/model.py", str(app.folder / "data/model.py")):
         assert (
             "no model"
-            in app.order("change", changes=[{"do": "model", "run": "model", "value": name}])["error"]
+            in app.order("change", changes=[{"do": "model", "run": "data/model.py", "value": name}])["error"]
         )
         assert "no model" in app.order("example", name=name)["error"]
     assert not (app.folder / "ran").exists()
@@ -124,13 +123,25 @@ def test_a_file_is_taken_once_and_another_of_its_name_beside_it(app):
 def test_a_tab_that_is_behind_changes_nothing_and_an_edited_study_is_kept(app):
     run, behind = app.order("example", name="itc")["run"], app.view()["revision"]
     (app.folder / "study.toml").write_text("# mine")
-    app.order("change", changes=[{"do": "set", "run": run, "name": "cell", "value": "20 uM"}])
+    made = app.order("change", changes=[{"do": "set", "run": run, "name": "cell", "value": "20 uM"}])
+    assert "study, edited 1.toml" in made["notices"][0]
     refused = app.order(
         "change", revision=behind, changes=[{"do": "set", "run": run, "name": "cell", "value": "9 uM"}]
     )
     assert "another tab" in refused["error"]
-    assert app.study["experiments"][run]["cell"] == "20 uM"
+    assert app.study["experiments"]["simulated itc"]["cell"] == "20 uM"
     assert (app.folder / "study, edited 1.toml").read_text() == "# mine"
+
+
+def test_what_is_saved_is_the_study_on_the_page_with_only_its_own_files(app):
+    app.drop({"unticked.csv": TABLE})
+    run = app.order("example", name="itc")["run"]
+    written = (app.folder / "study.toml").read_bytes()
+    (app.folder / "study.toml").write_text("# mine")
+    archive = zipfile.ZipFile(io.BytesIO(app.request("GET", "/save/study.zip")[1]))
+    assert archive.namelist() == ["study.toml", run]
+    assert archive.read("study.toml") == app.request("GET", "/save/study.toml")[1] == written
+    (app.folder / "study.toml").write_bytes(written)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +153,7 @@ def test_a_tab_that_is_behind_changes_nothing_and_an_edited_study_is_kept(app):
 )
 def test_an_example_of_each_instrument_is_read_and_has_its_priors_drawn(app, name):
     run = app.order("example", name=name)["run"]
-    assert list(app.study["experiments"]) == [run]
+    assert [each["data"] for each in app.study["experiments"].values()] == [run]
     data = app.until(r'id="of-[^"]*" aria-busy="false"', run=run)
     assert "data-plot" in data
     assert 'id="refusal"' not in data
@@ -162,43 +173,3 @@ def test_a_folder_that_cannot_be_the_project_is_refused(app, tmp_path, capsys):
         ]:
             assert main(["app", "--no-browser", *map(str, words)]) == 2
             assert cause in capsys.readouterr().err
-
-
-@pytest.mark.parametrize(
-    ("state", "cause"),
-    [
-        ({"format": 2, "history": 7}, "later mechfit"),
-        ({"format": 1, "at": 5}, "damaged"),
-        (
-            {"format": 1, "history": [{"runs": [{"name": "a", "path": "data/../../a.csv"}]}]},
-            "outside its folder",
-        ),
-    ],
-)
-def test_a_project_that_cannot_be_opened_is_left_as_it_is(state, cause, tmp_path):
-    (tmp_path / "project.json").write_text(json.dumps(state))
-    with pytest.raises(mf.InputError, match=cause):
-        Project(tmp_path)
-    assert json.loads((tmp_path / "project.json").read_text()) == state
-
-
-def test_a_project_of_format_1_opens_whole(tmp_path):
-    run = {
-        "name": "a",
-        "path": "data/a.itc",
-        "model": "itc",
-        "suits": ["itc"],
-        "refusal": "",
-        "ticked": False,
-    }
-    run |= {"group": "wild", "settings": {"leave_out": "2"}, "simulated": True}
-    study = {
-        "runs": [run],
-        "options": {"itc": {"sites": "free"}},
-        "priors": {"dH": "Uniform(-9, 0)"},
-        "by": "sheet",
-    }
-    study |= {"reference": "wild", "shared": ["dH"], "pool": ["dG"], "energy": "kJ", "budget": "1e9"}
-    state = {"format": 1, "revision": 7, "history": [{}, study], "at": 1, "written": ""}
-    (tmp_path / "project.json").write_text(json.dumps(state))
-    assert msgspec.to_builtins(Project(tmp_path).study) == study

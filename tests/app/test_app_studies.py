@@ -1,77 +1,39 @@
-"""From the page's changes to a study file, and from a message to its changes."""
+"""From the page's changes to a study file, and from a remedy to its changes."""
 
-import html
-import re
 import tomllib
 
-import msgspec
+import calorimeter
 import pytest
 from cases import shared
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mechfit as mf
-from mechfit.app.changes import Change, apply
-from mechfit.app.jobs import declaring, reading, recognising, surveying
-from mechfit.app.remedies import Remedies
-from mechfit.app.study import Run, Study, as_toml, tables
-from mechfit.runtime import shell
+from mechfit import views
+from mechfit.app import drops, rivals, study_file
+from mechfit.app.changes import Change, changed
+from mechfit.app.jobs import recognising
+from mechfit.app.offers import Offers
+from mechfit.app.plan import work_out
+from mechfit.app.study import Run, Study
+from mechfit.data.table.sheets import LARGEST_FILE
+from mechfit.remedies import Argument, CompareEach, Drop, DropArgument, Prior, Question, Remedy, Setting
 
-MODELS = declaring.models([])
+MODELS = views.of_models()
+A, B = "data/a.DH", "data/b.DH"
 
 
 def study_of(*names):
     return Study([Run(name, f"data/{name}.DH", "itc") for name in names])
 
 
-def buttons(text):
-    return [
-        msgspec.json.decode(html.unescape(each), type=list[Change])
-        for each in re.findall('data-change="(.*?)"', text)
-    ]
+def written(study):
+    return tomllib.loads(study_file.text(work_out(study, MODELS)))
 
 
-def test_groups_a_blank_and_a_reference_reach_the_fit():
-    study = study_of("hepes-01", "hepes-02", "tris-01", "hepes-blank")
-    for run in study.runs:
-        run.path = f"ca_edta/{run.name}.DH"
-    for change in [
-        Change("set", "hepes-01", "blank", "ca_edta/hepes-blank.DH"),
-        Change("set", "hepes-02", "blank", "ca_edta/hepes-blank.DH"),
-        Change("toggle", "hepes-blank", "leave_out", "7"),
-        Change("toggle", "tris-01", "leave_out", "2"),
-        *(Change("group", name, value="HEPES") for name in ("hepes-01", "hepes-02")),
-        Change("study", name="reference", value="tris-01"),
-        Change("option", "itc", "sites", "free"),
-    ]:
-        apply(study, change, MODELS)
-    setup = surveying.set_up(tomllib.loads(as_toml(tables(study, MODELS))), shared("itc/files"))
-    assert {
-        name: (each.group, each.control, each.record.leave_out) for name, each in setup.experiments.items()
-    } == {
-        "hepes-01": ("HEPES", False, ()),
-        "hepes-02": ("HEPES", False, ()),
-        "tris-01": ("tris-01", False, (2,)),
-        "hepes-blank": ("", True, (7,)),
-    }
-    assert (setup.reference, dict(setup.experiments["tris-01"].applied.options)) == (
-        "tris-01",
-        {"sites": "free"},
-    )
-
-
-def test_a_shot_of_one_run_in_a_project_is_left_out_of_that_run_alone():
-    path = "g3bp1/NTF2YY_PH75_CAP_WT.sedphat"
-    read = reading.read("YY", str(shared("itc/files") / path), "itc", {}, "")
-    change = msgspec.convert(msgspec.json.decode(read.charts[2].json)["data"][0]["meta"]["change"], Change)
-    study, change.value = Study([Run("YY", path, "itc")]), "9"
-    before = surveying.set_up(tables(study, MODELS), shared("itc/files")).experiments
-    apply(study, change, MODELS)
-    after = surveying.set_up(tables(study, MODELS), shared("itc/files")).experiments
-    assert [{*after[name].record.leave_out} ^ {*each.record.leave_out} for name, each in before.items()] == [
-        set(),
-        {9},
-    ]
+def actions(study, *steps, survey=None):
+    (offer,) = Offers(work_out(study, MODELS), survey)([Remedy.of("To mend it", *steps)])
+    return offer.actions
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -79,9 +41,8 @@ def test_a_shot_of_one_run_in_a_project_is_left_out_of_that_run_alone():
 def test_a_second_click_takes_a_shot_back(clicks, stated):
     study, expected = study_of("a"), set(stated)
     for shot in clicks:
-        apply(
-            study, Change("toggle", "a", "leave_out", str(shot), ",".join(map(str, sorted(stated)))), MODELS
-        )
+        click = Change("toggle", A, "leave_out", str(shot), stated=",".join(map(str, sorted(stated))))
+        study = changed(study, [click], MODELS)
         expected ^= {shot}
         assert study.runs[0].settings["leave_out"] == ",".join(map(str, sorted(expected)))
 
@@ -90,37 +51,108 @@ def test_a_second_click_takes_a_shot_back(clicks, stated):
 @given(st.text(st.characters(codec="utf-8", exclude_characters="[]\n"), min_size=1, max_size=12))
 def test_any_name_survives_a_finding_and_the_study_file(name):
     study = study_of(name, f"{name} 2")
-    message = f"To do that, add {shell.joined(['--set', f'leave_out[{name}]=2,3'])}."
-    ((change,),) = buttons(Remedies(study, MODELS, tried=[])(message))
-    apply(study, change, MODELS)
-    written = tomllib.loads(as_toml(tables(study, MODELS)))["experiments"]
-    assert [written[each].get("leave_out") for each in (name, f"{name} 2")] == ["2,3", None]
+    (button,) = actions(study, Setting("leave_out", "2,3", name))
+    tables = written(changed(study, button.changes, MODELS))["experiments"]
+    assert [tables[each].get("leave_out") for each in (name, f"{name} 2")] == ["2,3", None]
 
 
 @pytest.mark.parametrize(
-    ("message", "tried", "changes"),
+    ("steps", "changes"),
     [
-        ("Fitting with --set sites=free moves Kd.", [], [Change("option", "itc", "sites", "free")]),
-        ("Add --set decimal=comma if so.", None, [Change("set", name, "decimal", "comma") for name in "ab"]),
-        ("Fit with --set cell=40uM.", ["cell=40uM"], [Change("set", name, "cell", "40uM") for name in "ab"]),
+        ([Setting("sites", "free")], [Change("option", name="sites", value="free", model="itc")]),
+        ([Setting("sites", "free", "b")], [Change("set", B, "sites", "free")]),
+        ([Setting("cell", "40uM")], [Change("set", path, "cell", "40uM") for path in (A, B)]),
+        ([Drop("cell", "a")], [Change("set", A, "cell")]),
+        ([Prior("mismatch", "Fixed(0)")], [Change("prior", name="mismatch", value="Fixed(0)")]),
+        ([Argument("pool", "dG")], [Change("pool", name="dG", value="yes")]),
+        ([Argument("by", "sample")], [Change("by", value="sample")]),
+        ([DropArgument("by")], [Change("group", A), Change("group", B)]),
         (
-            'Fixing it (--prior "mismatch=Fixed(0)") would move it.',
-            [],
-            [Change("prior", name="mismatch", value="Fixed(0)")],
+            [Setting("leave_out", "2", "a"), Argument("budget", "1e9")],
+            [Change("set", A, "leave_out", "2"), Change("budget", value="1e9")],
         ),
-        ("Or use --pool dG.", [], [Change("pool", name="dG", value="yes")]),
-        ("Add one, as in --set molar_mass=50kDa.", [], None),
-        ("Write it like --set temperature=25degC.", None, None),
-        ("Add --set cell=<number>uM --set syringe=<number>uM (or any other unit).", None, None),
-        ("A blank (--set blank=FILE) would help.", [], None),
-        ('Fix it, as in --prior "syringe=Fixed(1000)".', None, None),
     ],
 )
-def test_a_remedy_is_a_button_and_an_example_is_only_a_link(message, tried, changes):
-    shown = Remedies(study_of("a", "b"), MODELS, tried=tried)(message)
-    assert buttons(shown) == [changes] * bool(changes)
-    assert ("<a href" in shown) == (changes is None)
-    assert "--" not in shown
+def test_a_remedy_that_needs_nothing_from_the_user_is_one_button(steps, changes):
+    assert [each.changes for each in actions(study_of("a", "b"), *steps)] == [changes]
+
+
+@pytest.mark.parametrize(
+    ("step", "address"),
+    [
+        (Question("temperature", "25degC", target="b"), "#tab=data&run=data%2Fb.DH&field=set-temperature"),
+        (Question("blank"), "#tab=data&run=data%2Fa.DH&field=set-blank"),
+        (Setting("blank", "/elsewhere/blank.DH"), "#tab=data&run=data%2Fa.DH&field=set-blank"),
+        (Question("sites"), "#tab=model&field=option-itc-sites"),
+        (Prior("dH"), "#tab=model&field=prior-dH"),
+        (Argument("reference"), "#tab=arrange&field=reference"),
+        (CompareEach("sites"), "#tab=compare"),
+        (Argument("backend", "emcee"), ""),
+    ],
+)
+def test_a_remedy_that_needs_the_user_s_value_leads_to_its_field(step, address):
+    (action,) = actions(study_of("a", "b"), step)
+    assert (action.changes, action.address) == ((), address)
+
+
+def test_each_choice_is_a_button_that_also_takes_the_other_steps():
+    found = actions(study_of("a"), Question("sheet", choices=("Monday", "Tuesday")), Drop("columns"))
+    assert [each.changes for each in found] == [
+        [Change("set", A, "columns"), Change("set", A, "sheet", day)] for day in ("Monday", "Tuesday")
+    ]
+
+
+def test_grouping_by_file_gives_each_file_a_group():
+    study = study_of("a", "b")
+    (button,) = actions(study, Argument("by", "file"))
+    tables = written(changed(study, button.changes, MODELS))
+    assert (tables["by"], [each["group"] for each in tables["experiments"].values()]) == ("group", ["a", "b"])
+
+
+def test_a_remedy_reaches_the_very_run_or_blank_that_the_fit_called_so(tmp_path):
+    calorimeter.sedphat_folder(tmp_path / "data/series.sedphat", 0, {"a": 40, "second": 60})
+    calorimeter.dh_file(tmp_path / A, 2)
+    calorimeter.dh_file(tmp_path / B, 3, cell=0)
+    study = study_of("a", "b")
+    study.runs.append(Run("series", "data/series.sedphat", "itc"))
+    study = changed(study, [Change("set", A, "blank", B)], MODELS)
+    survey = views.of_study(study_file.text(work_out(study, MODELS)), tmp_path)
+    reached = {
+        name: [(each.run, each.part) for each in button.changes]
+        for name in survey.experiments
+        for button in actions(study, Setting("leave_out", "5", name), survey=survey)
+    }
+    assert reached == {
+        "a": [(A, "")],
+        "series a": [("data/series.sedphat", "a")],
+        "second": [("data/series.sedphat", "second")],
+        "b": [(B, "")],
+    }
+
+
+def test_settings_for_a_run_that_is_no_longer_read_are_refused_with_a_button_that_takes_them_back(tmp_path):
+    folder = calorimeter.sedphat_folder(tmp_path / "series.sedphat", 0, {"first": 40, "second": 60})
+    run = Run("series", str(folder), "itc", settings={"run": "second"}, parts={"first": {"cell": "9 uM"}})
+    error = views.of_file(folder, "itc", settings=run.settings, parts=run.parts).error
+    plan = work_out(Study([run]), MODELS)
+    (offer,) = Offers(plan, None, plan.entries[run.path])(error.remedies)
+    assert changed(Study([run]), offer.actions[0].changes, MODELS).runs[0].parts == {}
+
+
+def test_a_rival_model_is_given_to_the_ticked_files_and_their_blank_stays():
+    study = changed(
+        study_of("a", "b", "c"), [Change("set", A, "blank", B), Change("tick", "data/c.DH")], MODELS
+    )
+    found = rivals.plans(study, [Change("model", A, value="itc_two_site", everywhere=True)], MODELS)
+    assert {name: [each.model for each in plan.entries.values()] for name, plan in found.items()} == {
+        "itc": ["itc", "itc", "itc"],
+        "itc_two_site": ["itc_two_site", "itc_two_site", "itc"],
+    }
+    assert [each.path for each in found["itc_two_site"].controls] == [B]
+
+
+def test_the_app_takes_the_largest_file_that_can_be_read():
+    assert drops.LARGEST_FILE == LARGEST_FILE
 
 
 @pytest.mark.parametrize(
@@ -137,7 +169,8 @@ def test_a_remedy_is_a_button_and_an_example_is_only_a_link(message, tried, chan
     ],
 )
 def test_real_files_get_their_model_and_a_doubtful_one_gets_none(path, expected):
-    assert [each.model for each in recognising.files(str(shared(path)), [], [])] == expected
+    found = recognising.files(str(shared(path)), {name: name for name in MODELS}, [])
+    assert [each.model for each in found] == expected
 
 
 def test_an_excluded_cell_is_as_if_the_file_had_starred_it(tmp_path):

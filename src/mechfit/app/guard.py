@@ -21,7 +21,8 @@ class Guard:
     """The Host is checked because another site can point its own name at this machine."""
 
     def __init__(self, app: ASGIApp, token: str, port: int) -> None:
-        self.app, self.token = app, token.encode()
+        self.app = app
+        self.token = token.encode()
         self.hosts = {f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -31,9 +32,14 @@ class Guard:
             await send(message)
 
         if scope["type"] == "lifespan":
-            return await self.app(scope, receive, send)
-        request = HTTPConnection(scope)
-        own = f"http://{(host := request.headers.get('host'))}"
-        allowed = host in self.hosts and request.headers.get("origin", own) == own
-        allowed &= secrets.compare_digest(request.query_params.get("token", "").encode(), self.token)
-        return await (self.app if allowed else PlainTextResponse(_REFUSAL, 403))(scope, receive, with_headers)
+            await self.app(scope, receive, send)
+        elif self._allows(HTTPConnection(scope)):
+            await self.app(scope, receive, with_headers)
+        else:
+            await PlainTextResponse(_REFUSAL, 403)(scope, receive, with_headers)
+
+    def _allows(self, request: HTTPConnection) -> bool:
+        host = request.headers.get("host")
+        own = f"http://{host}"
+        has_token = secrets.compare_digest(request.query_params.get("token", "").encode(), self.token)
+        return has_token and host in self.hosts and request.headers.get("origin", own) == own

@@ -4,35 +4,43 @@ import asyncio
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
-from mechfit.app.workers import Worker
-from mechfit.errors import InputError
+from mechfit import InputError
+from mechfit.app.workers import Job, Worker
 
 
-class Answer(NamedTuple):
-    value: Any = None
-    error: str = ""
+class Answer[T](NamedTuple):
+    value: T | None = None
+    error: InputError | None = None
     current: bool = False  # if not, it is that to an earlier question, and a new one is on its way
+
+
+class _Waiting(NamedTuple):
+    turn: int
+    job: Job
 
 
 class Questions:
     def __init__(self, worker: Worker, answered: Callable[[], None]) -> None:
-        self._worker, self._answered = worker, answered
-        self._answers: dict[Hashable, tuple[tuple, Answer]] = {}
-        self._waiting: dict[Hashable, tuple[int, tuple]] = {}
+        self._worker = worker
+        self._answered = answered
+        self._answers: dict[Hashable, tuple[Job, Answer]] = {}
+        self._waiting: dict[Hashable, _Waiting] = {}
         self._asked = asyncio.Event()
 
-    def ask(self, topic: Hashable, job: str, *arguments: object, wait: int = 0) -> Answer:
-        """Those with the least `wait` are answered first."""
-        question, answer = self._answers.get(topic, ((), Answer()))
-        if question == (job, *arguments):
+    def ask(self, topic: Hashable, job: Job, *, turn: int = 0) -> Answer[Any]:
+        """Those with the lowest `turn` are answered first."""
+        asked, answer = self._answers.get(topic, (None, Answer()))
+        if asked == job:
             self._waiting.pop(topic, None)
             return answer
-        self._waiting[topic] = min(wait, self._waiting.get(topic, (wait,))[0]), (job, *arguments)
+        if topic in self._waiting:
+            turn = min(turn, self._waiting[topic].turn)
+        self._waiting[topic] = _Waiting(turn, job)
         self._asked.set()
         return answer._replace(current=False)
 
-    def know(self, topic: Hashable, job: str, *arguments: object, value: object) -> None:
-        self._answers[topic] = (job, *arguments), Answer(value, current=True)
+    def know(self, topic: Hashable, job: Job, value: object) -> None:
+        self._answers[topic] = job, Answer(value, current=True)
 
     def forget_waiting(self) -> None:
         """The page asks again for what it still needs."""
@@ -43,13 +51,13 @@ class Questions:
             if not self._waiting:
                 self._asked.clear()
                 continue
-            topic = min(self._waiting, key=lambda each: self._waiting[each][0])
-            question = self._waiting[topic][1]
+            topic = min(self._waiting, key=lambda each: self._waiting[each].turn)
+            job = self._waiting[topic].job
             try:
-                answer = Answer(await self._worker.call(*question), current=True)
+                answer = Answer(await self._worker.call(job), current=True)
             except InputError as error:
-                answer = Answer(error=str(error), current=True)
-            self._answers[topic] = question, answer
-            if self._waiting.get(topic, (0, ()))[1] == question:
+                answer = Answer(error=error, current=True)
+            self._answers[topic] = job, answer
+            if topic in self._waiting and self._waiting[topic].job == job:
                 del self._waiting[topic]
             self._answered()

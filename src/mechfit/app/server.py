@@ -6,6 +6,7 @@ import importlib.util
 import io
 import secrets
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -17,14 +18,14 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from mechfit.app import pages
+from mechfit import InputError
+from mechfit.app import pages, study_file
 from mechfit.app.changes import Change, Text
-from mechfit.app.drops import LARGEST_FILE, MOST_FILES, Drop
+from mechfit.app.drops import LARGEST_FILE, MOST_FILES, Upload
 from mechfit.app.guard import Guard
-from mechfit.app.project import COMPARED, RESULTS, STUDY
-from mechfit.app.workbench import Workbench
-from mechfit.errors import InputError
-from mechfit.runtime import output
+from mechfit.app.project import COMPARED, RESULTS, STUDY, files_in
+from mechfit.app.workbench import Workbench, unwritable
+from mechfit.app.workers import Job
 
 _LARGEST_REQUEST = 1_000_000  # bytes, but for a file
 _LONGEST_WAIT = 20  # seconds for which a page's request for news stays open
@@ -33,6 +34,16 @@ _POLICY = (
     "default-src 'none'; script-src 'self' 'nonce-{}'; style-src 'unsafe-inline'; img-src data: blob:; "
     "connect-src 'self'; base-uri 'none'; form-action 'none'"
 )
+_ATTACHED = {"content-disposition": "attachment"}
+_FIGURES = {f"figures-{format}.zip": format for format in ("svg", "pdf", "png")}
+_STORED = {
+    "report.html": Path(RESULTS, "report.html"),
+    "results_table.csv": Path(RESULTS, "results_table.csv"),
+    "results_table.xlsx": Path(RESULTS, "results_table.xlsx"),
+    "results_table.tex": Path(RESULTS, "results_table.tex"),
+    "posterior.nc": Path(RESULTS, "posterior.nc"),
+    "comparison.html": Path(COMPARED, "report.html"),
+}
 
 
 class Order(msgspec.Struct, forbid_unknown_fields=True):
@@ -44,59 +55,66 @@ class Order(msgspec.Struct, forbid_unknown_fields=True):
 
 class _Routes:
     def __init__(self, bench: Workbench, token: str) -> None:
-        self.bench, self.token, self.drops = bench, token, dict[str, Drop]()
+        self.bench = bench
+        self.token = token
+        self.uploads: dict[str, Upload] = {}
 
     async def page(self, _: Request) -> Response:
-        nonce, limits = secrets.token_urlsafe(), {"file": LARGEST_FILE, "count": MOST_FILES}
-        imports = {f"/static/{name}": f"/static/{name}?token={self.token}" for name in _SCRIPTS}
+        nonce = secrets.token_urlsafe()
         text = pages.frame(
             title=self.bench.project.folder.name,
             token=self.token,
             nonce=nonce,
-            imports=imports,
-            limits=limits,
+            imports={f"/static/{name}": f"/static/{name}?token={self.token}" for name in _SCRIPTS},
+            limits={"file": LARGEST_FILE, "count": MOST_FILES},
         )
         return HTMLResponse(text, headers={"content-security-policy": _POLICY.format(nonce)})
 
     async def script(self, request: Request) -> Response:
-        if (name := request.path_params["name"]) == "plotly.js" and (
-            spec := importlib.util.find_spec("plotly")
-        ):
-            path = Path(str(spec.origin)).parent / "package_data/plotly.min.js"
-        elif not (path := _SCRIPTS.get(name)):  # type: ignore[assignment]
+        name = request.path_params["name"]
+        path = _plotly() if name == "plotly.js" else _SCRIPTS.get(name)
+        if path is None:
             raise HTTPException(404)
         return FileResponse(path, media_type="text/javascript")
 
     async def view(self, request: Request) -> Response:
-        bench, since = self.bench, request.query_params.get("since", "")
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(bench.news_since(int(since) if since.isdecimal() else -1), _LONGEST_WAIT)
+        bench = self.bench
+        since = request.query_params.get("since", "")
+        if since.isdecimal():
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(bench.news_since(int(since)), _LONGEST_WAIT)
         html = pages.view(bench, request.query_params, self.token)
         return JSONResponse({"tick": bench.tick, "revision": bench.project.revision, "html": html})
 
-    def _drop(self, name: str) -> Drop:
-        return self.drops.setdefault(name, Drop(self.bench.project.folder, name))
+    def _upload(self, name: str) -> Upload:
+        return self.uploads.setdefault(name, Upload(self.bench.project.folder, name))
 
     async def file(self, request: Request) -> Response:
-        await self._drop(request.query_params.get("drop", "")).receive(
-            request.query_params.get("path", ""), request.stream()
-        )
+        upload = self._upload(request.query_params.get("drop", ""))
+        await upload.receive(request.query_params.get("path", ""), request.stream())
         return JSONResponse({})
 
     async def order(self, request: Request) -> Response:
-        bench, body, run, notices = self.bench, b"", "", list[str]()
-        async for chunk in request.stream():
-            if len(body := body + chunk) > _LARGEST_REQUEST:
-                raise HTTPException(413)
-        order = msgspec.json.decode(body, type=Order)
-        if order.do in ("change", "undo", "redo", "compare") and order.revision != bench.project.revision:
+        order = msgspec.json.decode(await _body(request), type=Order)
+        project = self.bench.project
+        if order.do in ("change", "undo", "redo", "compare") and order.revision != project.revision:
             message = "The project was just changed in another tab, so this change was not made. Try again."
             return JSONResponse({"error": message}, 409)
+        run, notices = await self._carry_out(order)
+        notices += project.set_aside
+        project.set_aside.clear()
+        return JSONResponse({"revision": project.revision, "run": run, "notices": notices})
+
+    async def _carry_out(self, order: Order) -> tuple[str, list[str]]:
+        """Returns the path of any file to go to, and what to tell the user."""
+        bench = self.bench
         match order.do:
             case "change":
                 bench.change(order.changes)
-            case "undo" | "redo":
-                bench.step(-1 if order.do == "undo" else 1)
+            case "undo":
+                bench.step(-1)
+            case "redo":
+                bench.step(1)
             case "fit":
                 bench.fit()
             case "cancel":
@@ -104,57 +122,78 @@ class _Routes:
             case "compare":
                 bench.compare(order.changes)
             case "example":
-                run = await bench.add_example(order.name)
+                return await bench.add_example(order.name), []
             case "add":
-                paths, refused = await asyncio.to_thread(self._drop(order.name).finish)
-                del self.drops[order.name]
-                run, notices = await bench.add(paths)
-                notices += refused
-        return JSONResponse({"revision": bench.project.revision, "run": run, "notices": notices})
+                paths, refusals = await asyncio.to_thread(self._upload(order.name).finish)
+                del self.uploads[order.name]
+                run, remarks = await bench.add(paths)
+                return run, remarks + refusals
+        return "", []
 
     async def save(self, request: Request) -> Response:
-        bench, name = self.bench, request.path_params["name"]
-        folder, attached = bench.project.folder, {"content-disposition": "attachment"}
-        if name == "study.zip" and (folder / STUDY).is_file():
-            return Response(
-                await asyncio.to_thread(self._study_with_data), headers=attached, media_type="application/zip"
-            )
-        source = COMPARED if name == "comparison.html" else RESULTS
-        if name != STUDY and bench.project.fitted(source) != bench.digest:
-            raise InputError("The results no longer match the settings. Fit again.")
-        if name in ("figures-svg.zip", "figures-pdf.zip", "figures-png.zip"):
-            content = await bench.reader.call("fitting:figures", name[8:11])
-            return Response(content, headers=attached, media_type="application/zip")
-        paths = {each: folder / RESULTS / each for each in output.OF_A_FIT}
-        paths |= {STUDY: folder / STUDY, "comparison.html": folder / COMPARED / "report.html"}
-        if name not in paths or not paths[name].is_file() or paths[name].resolve() != paths[name]:
+        bench = self.bench
+        name = request.path_params["name"]
+        folder = bench.project.folder
+        plan = bench.plan
+        if name == STUDY:
+            return Response(study_file.text(plan), headers=_ATTACHED, media_type="application/toml")
+        if name == "study.zip":
+            return _archive(await asyncio.to_thread(_packed, folder, study_file.text(plan), plan.files))
+        if name in _FIGURES:
+            self._check_fresh(RESULTS)
+            return _archive(await bench.reader.call(Job("fitting:figures", (_FIGURES[name],))))
+        if name not in _STORED:
+            raise HTTPException(404)
+        self._check_fresh(_STORED[name].parent.name)
+        path = folder / _STORED[name]
+        if not path.is_file() or path.resolve() != path:
             raise HTTPException(404)
         # A report carries its own policy.
-        return FileResponse(paths[name], headers={} if name.endswith(".html") else attached)
+        return FileResponse(path, headers={} if path.suffix == ".html" else _ATTACHED)
 
-    def _study_with_data(self) -> bytes:
-        folder = self.bench.project.folder
-        with zipfile.ZipFile(
-            file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, strict_timestamps=False
-        ) as archive:
-            paths = [folder / STUDY, *(folder / run.path for run in self.bench.study.runs)]
-            for each in (file for path in paths for file in (path, *sorted(path.rglob("*")))):
-                if each.is_file() and each.resolve() == each:
-                    archive.write(each, each.relative_to(folder))
-        return file.getvalue()
+    def _check_fresh(self, results: str) -> None:
+        if self.bench.project.fitted(results) != self.bench.digest(self.bench.plan):
+            raise InputError("The results no longer match the settings. Fit again.")
+
+
+def _plotly() -> Path | None:
+    """The script that comes with the Python package, which is not imported."""
+    package = importlib.util.find_spec("plotly")
+    return Path(str(package.origin)).parent / "package_data/plotly.min.js" if package else None
+
+
+async def _body(request: Request) -> bytes:
+    body = b""
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > _LARGEST_REQUEST:
+            raise HTTPException(413)
+    return body
+
+
+def _archive(content: bytes) -> Response:
+    return Response(content, headers=_ATTACHED, media_type="application/zip")
+
+
+def _packed(folder: Path, study: str, paths: Sequence[str]) -> bytes:
+    """The study file, with the files that it names. A link to elsewhere is not followed."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        archive.writestr(STUDY, study)
+        for path in paths:
+            for file in files_in(folder / path):
+                if file.resolve() == file:
+                    archive.write(file, file.relative_to(folder))
+    return content.getvalue()
 
 
 async def _refused(_: Request, error: Exception) -> Response:
-    said = (
-        f"The project's folder cannot be written: {error.strerror}."
-        if isinstance(error, OSError)
-        else str(error)
-    )
-    return JSONResponse({"error": said}, 400)
+    return JSONResponse({"error": str(unwritable(error) if isinstance(error, OSError) else error)}, 400)
 
 
 def application(bench: Workbench, token: str, port: int) -> Starlette:
     routes = _Routes(bench, token)
+    refusals = InputError, msgspec.DecodeError, OSError, ClientDisconnect
     return Starlette(
         routes=[
             Route("/", routes.page),
@@ -165,7 +204,5 @@ def application(bench: Workbench, token: str, port: int) -> Starlette:
             Route("/save/{name}", routes.save),
         ],
         middleware=[Middleware(Guard, token, port)],
-        exception_handlers=dict.fromkeys(
-            (InputError, msgspec.DecodeError, OSError, ClientDisconnect), _refused
-        ),
+        exception_handlers=dict.fromkeys(refusals, _refused),
     )

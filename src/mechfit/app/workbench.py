@@ -1,26 +1,26 @@
 """An open project: its changes, its fit, and whether the results still belong to it."""
 
 import asyncio
-import copy
-import re
-import statistics
-from collections.abc import Sequence
+import functools
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from mechfit.app import changes, drops
-from mechfit.app import study as studies
-from mechfit.app.answers import Declared, Recognised, Shown
+from mechfit import Finding, InputError, Progress
+from mechfit.app import adding, changes, drops, rivals, study_file
+from mechfit.app.answers import Recognised
 from mechfit.app.changes import Change
-from mechfit.app.project import COMPARED, RESULTS, Project
+from mechfit.app.plan import Plan, work_out
+from mechfit.app.project import COMPARED, RESULTS, STUDY, Project
 from mechfit.app.questions import Answer, Questions
-from mechfit.app.study import Run, Study
-from mechfit.app.workers import Worker
-from mechfit.errors import InputError, listed
-from mechfit.runtime.progress import Progress
+from mechfit.app.study import Study
+from mechfit.app.workers import Job, Worker
+from mechfit.views import ModelForm, ResultView
 
-_MOST_RUNS = 500
 _BETWEEN_NEWS = 0.25  # seconds; progress is announced far more often than a page can be drawn
+_MOST_NAMED = 4  # files in one remark
+
+type Hearer = Callable[[Progress | ResultView], None]
 
 
 @dataclass
@@ -31,37 +31,45 @@ class Work:
     digest: str
     progress: Progress
     task: asyncio.Task | None = None
-    early: Shown | None = None
-    error: str = ""
+    early: ResultView | None = None
+    error: InputError | None = None
 
 
 class Workbench:
-    def __init__(self, project: Project, own_models: Sequence[str]) -> None:
-        self.project, self._own = project, list(own_models)
-        self.reader, self._fitter = Worker(project.folder), Worker(project.folder)
+    def __init__(self, project: Project, own_models: Sequence[str], prepare: Callable[[], None]) -> None:
+        """`prepare` is for each worker's process."""
+        self.project = project
+        self.reader = Worker(project.folder, prepare)
         self.questions = Questions(self.reader, self.announce)
-        self.models: dict[str, Declared] = {}
+        self.models: dict[str, ModelForm] = {}
         self.work: Work | None = None
         self.following = False  # from Fit to Cancel, every change is fitted
-        self.tick, self._news, self._soon = 0, asyncio.Event(), False
+        self.tick = 0  # rises whenever the page would look different
+        self._own_models = list(own_models)
+        self._fitter = Worker(project.folder, prepare)
+        self._news = asyncio.Event()
+        self._news_is_due = False
         self._tasks: list[asyncio.Task] = []
 
     async def start(self) -> None:
         drops.discard_unfinished(self.project.folder)
-        self.models = await self.reader.call("declaring:models", self._own)
-        starting = self.questions.answer_forever(), self._fitter.call("fitting:warm_up")
-        self._tasks = [*map(asyncio.create_task, starting)]
+        self.models = await self.reader.call(Job("reading:models", (self._own_models,)))
+        self._tasks = [
+            asyncio.create_task(self.questions.answer_forever()),
+            asyncio.create_task(self._fitter.call(Job("fitting:warm_up"))),
+        ]
 
     def close(self) -> None:
-        for task in [*self._tasks, self.work and self.work.task]:
-            if task:
-                task.cancel()
+        for task in self._tasks:
+            task.cancel()
+        self._stop()
         self.reader.stop()
         self._fitter.stop()
 
     def announce(self) -> None:
         """Have every page drawn again."""
-        self.tick, self._soon = self.tick + 1, False
+        self.tick += 1
+        self._news_is_due = False
         self._news.set()
         self._news = asyncio.Event()
 
@@ -70,120 +78,104 @@ class Workbench:
             await self._news.wait()
 
     @property
-    def study(self) -> Study:
-        return self.project.study
+    def plan(self) -> Plan:
+        return work_out(self.project.study, self.models)
 
-    def text(self, study: Study) -> str:
-        """Its study file, or nothing if it has none."""
-        try:
-            return studies.as_toml(studies.tables(study, self.models))
-        except InputError:
-            return ""
-
-    @property
-    def digest(self) -> str:
-        runs = self.study.fitted(self.models)
-        own = [m.reference.rpartition(":")[0] for r in runs if (m := self.models.get(r.model)) and m.own]
-        paths = [*(each.path for each in runs), *self.study.serving(self.models), *filter(None, own)]
-        return self.project.digest(self.text(self.study), paths)
+    def digest(self, plan: Plan) -> str:
+        own_models = [self.models[name].file for name in plan.options if self.models[name].file]
+        return self.project.digest(_text_if_any(plan), [*plan.files, *own_models])
 
     def change(self, asked: Sequence[Change]) -> None:
         """They are one step to undo, and are made all or not at all."""
-        study = copy.deepcopy(self.study)
-        for each in asked:
-            changes.apply(study, each, self.models)
-        self._record(study)
+        self._record(changes.changed(self.project.study, asked, self.models))
 
     def _record(self, study: Study) -> None:
-        if study != self.study:
-            self.project.record(study, self.text(study))
-            self._changed()
+        if study != self.project.study:
+            self.project.record(study, _text_if_any(work_out(study, self.models)))
+            self._follow_change()
 
     def step(self, steps: int) -> None:
-        if study := self.project.beside(steps):
-            self.project.step(steps, self.text(study))
-            self._changed()
+        study = self.project.beside(steps)
+        if study:
+            self.project.step(steps, _text_if_any(work_out(study, self.models)))
+            self._follow_change()
 
-    def _changed(self) -> None:
+    def _follow_change(self) -> None:
         self.questions.forget_waiting()
-        if self.work and self.work.digest != self.digest:
+        plan = self.plan
+        digest = self.digest(plan)
+        if self.work and self.work.digest != digest:
             self._stop()
-        if (
-            self.following
-            and not self.work
-            and self.text(self.study)
-            and self.project.fitted(RESULTS) != self.digest
-        ):
+        if self.following and not self.work and not plan.obstacle and self.project.fitted(RESULTS) != digest:
             self.fit()
         self.announce()
 
     async def add(self, paths: Sequence[str]) -> tuple[str, list[str]]:
-        """Files that have come into the project's folder. Returns the first one's name, and any remarks."""
-        preferred = [
-            *(e.model for e in reversed(self.study.fitted(self.models))),
-            *(n for n, m in self.models.items() if m.own),
-        ]
-        found, said = list[Recognised](), list[str]()
+        """Files that have come into the project. Returns the path of one to show, and any remarks."""
+        found = await self._recognise(paths)
+        known = self.plan.entries
+        again = [PurePosixPath(each.path).name for each in found if each.path in known]
+        remarks = [f"The project has {_some(again)} already."] if again else []
+        new = [each for each in found if each.path not in known]
+        self._record(adding.with_files(self.project.study, new, self.models))
+        added = [each for path, each in self.plan.entries.items() if path not in known]
+        first = [each for each in added if each.used] or added
+        return first[0].path if first else "", remarks
+
+    async def _recognise(self, paths: Sequence[str]) -> list[Recognised]:
+        references = {name: each.reference for name, each in self.models.items()}
+        preferred = [each.model for each in reversed(self.plan.experiments)]
+        preferred += [name for name, each in self.models.items() if each.file]
+        found = []
         for path in paths:  # one at a time, so that a file which ends the worker harms no other
             try:
-                found += await self.reader.call("recognising:files", path, self._own, preferred)
+                found += await self.reader.call(Job("recognising:files", (path, references, preferred)))
             except InputError as error:
-                found.append(Recognised(path, (), "", str(error)))
-        study, known = copy.deepcopy(self.study), {each.path for each in self.study.runs}
-        if again := [PurePosixPath(each.path).name for each in found if each.path in known]:
-            said.append(f"The project has {listed(again, 4)} already.")
-        new = [each for each in found if each.path not in known]
-        for run in (run for run in study.runs if run.simulated and any(each.model for each in new)):
-            run.ticked = False
-        # Instruments are joined only on request: a stray table must not slip into a fit.
-        usual = statistics.mode([e.model for e in study.fitted(self.models) or new if e.model] or [""])
-        for each in new:
-            name, ticked = _name(study, each.path), bool(each.model) and each.model == usual
-            study.runs.append(Run(name, each.path, each.model, [*each.models], each.refusal, ticked))
-        if len(study.runs) > _MOST_RUNS:
-            raise InputError(f"A project holds up to {_MOST_RUNS} files. For more, use mechfit batch.")
-        added = sorted(study.runs[len(self.study.runs) :], key=lambda each: not each.ticked)
-        self._record(study)
-        return added[0].name if added else "", said
+                found.append(Recognised(path, (), "", error.message))
+        return found
 
     async def add_example(self, model: str) -> str:
+        """Returns its path."""
         if model not in self.models:
             raise InputError(f"There is no model {model}.")
-        path, settings = await self.reader.call("declaring:example", self.models[model].reference)
-        study = copy.deepcopy(self.study)
-        for run in study.runs:  # made-up data are never fitted together with measured ones
-            run.ticked = run.path == path
-        if not any(run.ticked for run in study.runs):
-            like = [name for name, each in self.models.items() if each.record == self.models[model].record]
-            study.runs.append(Run(_name(study, path), path, model, like, settings=settings, simulated=True))
-        self._record(study)
-        return next(run.name for run in study.runs if run.ticked)
+        table, settings = await self.reader.call(Job("reading:example", (self.models[model].reference,)))
+        path = drops.keep(self.project.folder, f"simulated {model}.csv", table.encode())
+        self._record(adding.with_example(self.project.study, path, model, settings, self.models))
+        return path
 
-    def result(self, folder: str) -> Answer:
+    def result(self, folder: str) -> Answer[ResultView]:
         """What is stored in that folder, whether or not it is stale."""
-        if not (digest := self.project.fitted(folder)):
-            return Answer(current=True)
-        return self.questions.ask(folder, "fitting:opened", folder, digest)
+        digest = self.project.fitted(folder)
+        return self.questions.ask(folder, _opening(folder, digest)) if digest else Answer(current=True)
 
     def fit(self) -> None:
-        studies.tables(self.study, self.models)
+        plan = self.plan
+        text = study_file.text(plan)
+        self.project.write_studies({STUDY: text})
         self.following = True
-        self._start(RESULTS, "fitting:fit")
+        digest = self.digest(plan)
+        self._start(RESULTS, digest, functools.partial(self._fitter.call, Job("fitting:fit", (text, digest))))
 
-    def compare(self, rivals: Sequence[Change]) -> None:
-        """The present study is always one of them."""
-        if not rivals or any(each.do not in ("model", "option") for each in rivals):
-            raise InputError("Tick at least one model to set against the present one.")
-        first = next(iter(self.study.fitted(self.models)), Run("", "")).model
-        stated = ", ".join(f"{name}={value}" for name, value in self.study.options.get(first, {}).items())
-        found = {f"{first} {stated}".strip(): studies.tables(self.study, self.models, "../")}
-        for each in rivals:
-            changes.apply(study := copy.deepcopy(self.study), each, self.models)
-            name = each.value if each.do == "model" else f"{each.run} {each.name}={each.value}"
-            found[name] = studies.tables(study, self.models, "../")
-        self._start(
-            COMPARED, "fitting:compare", {re.sub(r"[^\w =,+-]", "_", n)[:80]: t for n, t in found.items()}
-        )
+    def compare(self, asked: Sequence[Change]) -> None:
+        plans = rivals.plans(self.project.study, asked, self.models)
+        digest = self.digest(self.plan)
+        self._start(COMPARED, digest, functools.partial(self._compare, plans, digest))
+
+    async def _compare(self, plans: Mapping[str, Plan], digest: str, hear: Hearer) -> ResultView:
+        texts = {}
+        notes = []
+        for name, plan in plans.items():
+            unknowns = await self._fitter.call(
+                Job("fitting:unknowns", (name, study_file.text(rivals.bare(plan))))
+            )
+            confined = rivals.confined(plan, unknowns)
+            texts[name] = study_file.text(confined, up="../")
+            for key in plan.priors:
+                if key not in confined.priors:
+                    notes.append(Finding("info", "input", f"{name} has no {key}, so its prior is not used."))
+        self.project.write_studies({f"{COMPARED}/{name}.toml": text for name, text in texts.items()})
+        shown = await self._fitter.call(Job("fitting:compare", (texts, digest)), hear)
+        return shown._replace(findings=[*shown.findings, *notes])
 
     def cancel(self) -> None:
         self.following = False
@@ -195,37 +187,47 @@ class Workbench:
             self.work.task.cancel()
         self.work = None
 
-    def _start(self, folder: str, job: str, *arguments: object) -> None:
+    def _start(self, folder: str, digest: str, job: Callable[[Hearer], Awaitable[ResultView]]) -> None:
         self._stop()
-        self.work = work = Work(folder, self.digest, Progress("Starting"))
-        work.task = asyncio.create_task(self._do(work, job, *arguments))
+        self.work = Work(folder, digest, Progress("Starting"))
+        self.work.task = asyncio.create_task(self._do(self.work, job))
         self.announce()
 
-    async def _do(self, work: Work, job: str, *arguments: object) -> None:
-        def hear(news: Progress | Shown) -> None:
-            if isinstance(news, Shown):
-                work.early = news
-                self.announce()
-            else:
-                work.progress = news
-                if not self._soon:
-                    self._soon = True
-                    asyncio.get_running_loop().call_later(_BETWEEN_NEWS, self.announce)
-
+    async def _do(self, work: Work, job: Callable[[Hearer], Awaitable[ResultView]]) -> None:
         try:
-            shown = await self._fitter.call(job, work.digest, *arguments, hear=hear)
-        except InputError as error:
-            work.error, work.task, work.early = str(error), None, None
+            shown = await job(functools.partial(self._hear, work))
+        except (InputError, OSError) as error:
+            work.error = error if isinstance(error, InputError) else unwritable(error)
+            work.task = None
+            work.early = None
         else:
-            self.questions.know(work.folder, "fitting:opened", work.folder, work.digest, value=shown)
+            self.questions.know(work.folder, _opening(work.folder, work.digest), shown)
             self.work = None
         self.announce()
 
+    def _hear(self, work: Work, news: Progress | ResultView) -> None:
+        if isinstance(news, ResultView):
+            work.early = news
+            self.announce()
+            return
+        work.progress = news
+        if not self._news_is_due:
+            self._news_is_due = True
+            asyncio.get_running_loop().call_later(_BETWEEN_NEWS, self.announce)
 
-def _name(study: Study, path: str) -> str:
-    """Brackets would be taken for part of a setting's name."""
-    name = stem = PurePosixPath(path).stem.translate(str.maketrans("[]", "()")).strip() or "file"
-    taken, number = {each.name for each in study.runs}, 1
-    while name in taken:
-        name = f"{stem} ({(number := number + 1)})"
-    return name
+
+def unwritable(error: OSError) -> InputError:
+    return InputError(f"The project's folder cannot be written: {error.strerror}.")
+
+
+def _text_if_any(plan: Plan) -> str:
+    return "" if plan.obstacle else study_file.text(plan)
+
+
+def _opening(folder: str, digest: str) -> Job:
+    return Job("fitting:opened", (folder,), digest)
+
+
+def _some(names: Sequence[str]) -> str:
+    named = ", ".join(names[:_MOST_NAMED])
+    return f"{named} and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else named

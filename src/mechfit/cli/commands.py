@@ -157,7 +157,8 @@ def _spare_inputs(arguments: Namespace, written: Sequence[Path]) -> None:
 def _app(arguments: Namespace, _: dict[str, Any]) -> int:
     from mechfit.app.launch import serve
 
-    serve(arguments.folder, arguments.models, arguments.port, browser=not arguments.no_browser)
+    browser = not arguments.no_browser
+    serve(arguments.folder, arguments.models, arguments.port, browser=browser, prepare=process.claim)
     return 0
 
 

@@ -12,11 +12,15 @@ from mechfit.keys import Key
 class Address(str):
     """One source of data, written `NAME/`, or one part of it, written `NAME/PART`."""
 
-    __slots__ = ()
+    source: str
+    part: str
 
     @classmethod
     def of(cls, source: str, part: str = "") -> "Address":
-        return cls(f"{source}/{part}")
+        address = cls(f"{source}/{part}")
+        address.source = source
+        address.part = part
+        return address
 
 
 def plain_names(names: Iterable[str]) -> list[str]:

@@ -1,81 +1,104 @@
-"""A sketch as Plotly draws it, with the change that each point and each edge stands for."""
+"""A chart as Plotly draws it, with the change that each point and each edge stands for."""
 
 import html
 import math
-from typing import Any
 
 import msgspec
 import numpy as np
 
-from mechfit.app.answers import Chart
-from mechfit.app.changes import Change
-from mechfit.data.panels import Layer
-from mechfit.data.sketch import Edge, Pick, Sketch
-from mechfit.data.units import labelled
-from mechfit.reporting.panel_figures import colour_of
-from mechfit.reporting.shapes import GREY, INK, ORANGE
+from mechfit import Layer
+from mechfit.app.answers import DrawnChart
+from mechfit.app.changes import Change, Verb
+from mechfit.views import Chart
 
-_MOST_DRAWN, _MOST_IN_A_KEY = 5000, 12
+type Json = dict[str, object]
+
+_MOST_DRAWN = 5000  # points of one layer
+_MOST_IN_A_KEY = 12
 _MOST_DASHED = 2  # edges; many are drawn more lightly
+_MOST_LARGE_MARKERS = 150
+_TEXT_COLOUR = "#1d2733"
+_AXIS_COLOUR = "#8a939e"
+_EDGE_COLOUR = "#c8500f"
 
 
-def chart(sketch: Sketch, run: str, part: str, title: str, *, piece: bool = False) -> Chart:
-    def change(handle: Pick | Edge) -> Change:
-        name = f"{handle.setting}[{part}]" if part else handle.setting
-        return Change(
-            "set" if handle.stated is None else "toggle",
-            run,
-            name,
-            stated=handle.stated or "",
-            everywhere=piece,
-        )
-
-    plot, picks = sketch.plot, {each.layer: each for each in sketch.picks if not piece}
-    traces = []
-    for at, layer in enumerate(plot.layers):
-        if layer.kind in ("points", "line") and np.size(layer.x):
-            traces.append(trace := _trace(layer, plot.log_x))
-            if pick := picks.get(at):
-                trace["meta"] = {"change": change(pick), "items": pick.items}
-                trace["hovertext"] = [*map(_text, pick.items)] if len(pick.items) > 1 else ""
-    spans = [
-        each for layer in plot.layers if layer.kind == "spans" for each in np.transpose([layer.lo, layer.hi])
-    ]
-    few = len(sketch.edges) <= _MOST_DASHED
-    edge = {"color": ORANGE, "width": 2.5 if few else 1.5, "dash": "dash" if few else "solid"}
-    axis = {"showgrid": False, "zeroline": False, "linecolor": GREY, "ticks": "outside", "automargin": True}
-    y_label = labelled(plot.y_label, plot.y_unit)
-    layout = {
-        "xaxis": axis | {"title": {"text": _text(plot.x_label)}, "type": "log" if plot.log_x else "linear"},
-        "yaxis": axis | {"title": {"text": _text(y_label)}, "exponentformat": "power"},
-        "shapes": [
-            {"type": "line", "x0": e.x, "x1": e.x, "y0": 0, "y1": 1, "yref": "paper", "line": edge}
-            for e in sketch.edges
-        ],
-        "yaxis2": {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True},
-        "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
-        "margin": {"l": 55, "r": 10, "t": 25, "b": 40},
-        "showlegend": 0 < sum(each["showlegend"] for each in traces) <= _MOST_IN_A_KEY,
-        "legend": {"itemclick": False, "itemdoubleclick": False, "bordercolor": GREY, "borderwidth": 0.5},
-        "hovermode": "closest",
-        "uirevision": run,
-    }
+def drawn(chart: Chart, run: str) -> DrawnChart:
+    """`run` is the path of its file."""
+    traces = _traces(chart, run)
     edges = [
         {
-            "change": change(e),
-            "within": e.within,
-            "template": e.template,
-            "origin": e.origin,
-            "scale": e.scale,
+            "change": _change(chart, run, each.setting, each.stated),
+            "within": each.within,
+            "template": each.template,
+            "origin": each.origin,
+            "scale": each.scale,
         }
-        for e in sketch.edges
+        for each in chart.edges
     ]
-    content = {"data": traces + [_shading(spans)] * bool(spans), "layout": layout, "edges": edges}
-    return Chart(
-        title + sketch.title,
-        sketch.hint,
-        msgspec.json.encode(content, enc_hook=lambda each: each.tolist()).decode(),
-    )
+    in_key = sum(bool(each["showlegend"]) for each in traces)
+    layout = _layout(chart) | {"showlegend": 0 < in_key <= _MOST_IN_A_KEY, "uirevision": run}
+    content = {"data": traces, "layout": layout, "edges": edges}
+    encoded = msgspec.json.encode(content, enc_hook=lambda array: array.tolist())
+    return DrawnChart(chart.title, chart.hint, encoded.decode())
+
+
+def _change(chart: Chart, run: str, setting: str, stated: str | None) -> Change:
+    """The page fills in its value."""
+    verb: Verb = "set" if stated is None else "toggle"
+    return Change(verb, run, setting, part=chart.part, stated=stated or "", everywhere=chart.is_piece)
+
+
+def _traces(chart: Chart, run: str) -> list[Json]:
+    picks = {each.layer: each for each in chart.picks}
+    traces = []
+    spans: list[np.ndarray] = []
+    for index, layer in enumerate(chart.plot.layers):
+        if layer.kind == "spans":
+            spans.extend(np.transpose([layer.lo, layer.hi]))
+        if layer.kind not in ("points", "line") or not np.size(layer.x):
+            continue
+        trace = _trace(layer, chart.colours[index], chart.plot.log_x)
+        if index in picks:
+            pick = picks[index]
+            trace["meta"] = {"change": _change(chart, run, pick.setting, pick.stated), "items": pick.items}
+            trace["hovertext"] = [_text(each) for each in pick.items] if len(pick.items) > 1 else ""
+        traces.append(trace)
+    if spans:
+        traces.append(_shading(spans))
+    return traces
+
+
+def _layout(chart: Chart) -> Json:
+    plot = chart.plot
+    if len(chart.edges) <= _MOST_DASHED:
+        edge = {"color": _EDGE_COLOUR, "width": 2.5, "dash": "dash"}
+    else:
+        edge = {"color": _EDGE_COLOUR, "width": 1.5, "dash": "solid"}
+    axis = {
+        "showgrid": False,
+        "zeroline": False,
+        "linecolor": _AXIS_COLOUR,
+        "ticks": "outside",
+        "automargin": True,
+    }
+    return {
+        "xaxis": axis | {"title": {"text": _text(plot.x_label)}, "type": "log" if plot.log_x else "linear"},
+        "yaxis": axis | {"title": {"text": _text(chart.y_label)}, "exponentformat": "power"},
+        "shapes": [
+            {"type": "line", "x0": each.x, "x1": each.x, "y0": 0, "y1": 1, "yref": "paper", "line": edge}
+            for each in chart.edges
+        ],
+        "yaxis2": {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True},
+        "font": {"family": "system-ui, sans-serif", "size": 12, "color": _TEXT_COLOUR},
+        "margin": {"l": 55, "r": 10, "t": 25, "b": 40},
+        "legend": {
+            "itemclick": False,
+            "itemdoubleclick": False,
+            "bordercolor": _AXIS_COLOUR,
+            "borderwidth": 0.5,
+        },
+        "hovermode": "closest",
+    }
 
 
 def _text(words: str) -> str:
@@ -83,11 +106,11 @@ def _text(words: str) -> str:
     return html.escape(words, quote=False)
 
 
-def _trace(layer: Layer, log_x: bool) -> dict[str, Any]:
-    x, y = (
-        np.asarray(each, float)[:: math.ceil(np.size(layer.x) / _MOST_DRAWN)] for each in (layer.x, layer.y)
-    )
-    colour, faint = colour_of(layer), layer.tone == "faint"
+def _trace(layer: Layer, colour: str, log_x: bool) -> Json:
+    step = math.ceil(np.size(layer.x) / _MOST_DRAWN)
+    x = np.asarray(layer.x, float)[::step]
+    y = np.asarray(layer.y, float)[::step]
+    faint = layer.tone == "faint"
     return {
         "x": _short(10**x if log_x else x),
         "y": _short(y),
@@ -96,7 +119,7 @@ def _trace(layer: Layer, log_x: bool) -> dict[str, Any]:
         "mode": "markers" if layer.kind == "points" else "lines",
         "marker": {
             "color": colour,
-            "size": 9 if len(x) < 150 else 5,
+            "size": 9 if len(x) < _MOST_LARGE_MARKERS else 5,
             "symbol": "circle-open" if faint else "circle",
         },
         "line": {"color": colour, "width": 1.3, "dash": "dot" if faint else "solid"},
@@ -104,7 +127,7 @@ def _trace(layer: Layer, log_x: bool) -> dict[str, Any]:
     }
 
 
-def _shading(spans: list[np.ndarray]) -> dict[str, Any]:
+def _shading(spans: list[np.ndarray]) -> Json:
     """As a trace, because every shape can be dragged."""
     return {
         "x": [each for lo, hi in spans for each in (lo, lo, hi, hi, None)],

@@ -1,112 +1,85 @@
 """Fit a project's study file, weigh its rivals, and give what was stored."""
 
-import copy
 import io
+import secrets
 import shutil
-import tempfile
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import mechfit
-from mechfit.analyses import assembly
-from mechfit.api.results import stored
-from mechfit.app.answers import Said, Shown
-from mechfit.app.jobs import showing
-from mechfit.app.jobs.surveying import set_up
-from mechfit.app.project import COMPARED, FITTED, RESULTS, STUDY
-from mechfit.app.study import as_toml, stem
-from mechfit.app.workers import tell
-from mechfit.errors import InputError
-from mechfit.runtime import output
-from mechfit.runtime.progress import Progress, check_cancelled
+from mechfit import views
+from mechfit.app.project import COMPARED, RESULTS, STUDY, mark_fitted
+from mechfit.app.workers import line
 
 
 def warm_up() -> None:
-    """Importing this module is most of it."""
-    mechfit.models()
+    """Importing is most of it."""
+    _ = views.run, mechfit.models()
 
 
-def _keep(result: mechfit.Result | mechfit.Comparison, folder: Path, digest: str) -> None:
-    """Results without a digest belong to no study, and are not shown."""
-    check_cancelled()
-    (folder / FITTED).unlink(missing_ok=True)
-    result.save(folder)
-    output.write(folder, [FITTED], {FITTED: digest.encode()})
-    shutil.rmtree(folder / output.CHECKPOINTS, ignore_errors=True)
+def fit(text: str, digest: str) -> views.ResultView:
+    """`text` is the study that the page shows."""
+    tell, cancel = line.get()
+    _check_unchanged(Path(STUDY), text)
+    result = views.run(STUDY, RESULTS, progress=tell, cancel=cancel, preview=tell)
+    mark_fitted(Path(RESULTS), digest)
+    return views.of_result(result)
 
 
-def fit(digest: str) -> Shown:
-    token = assembly.preview.set(lambda early: tell.get()(showing.fit(early)))
+def _check_unchanged(file: Path, text: str) -> None:
+    """The job may have had to wait for its worker."""
+    if not file.is_file() or file.read_bytes() != text.encode():
+        raise mechfit.InputError(f"{file} has just been changed outside the app. Try again.")
+
+
+def unknowns(name: str, text: str) -> list[str]:
+    """Of one of a comparison's rivals."""
     try:
-        result = mechfit.run(STUDY, progress=tell.get(), checkpoints=Path(RESULTS, output.CHECKPOINTS))
-    finally:
-        assembly.preview.reset(token)
-    tell.get()(Progress("Writing the report", 1))
-    _keep(result, Path(RESULTS), digest)
-    return showing.fit(stored(result))
+        return list(views.of_study(text).unknowns)
+    except mechfit.InputError as error:
+        raise mechfit.InputError(f"{name}: {error.message}") from None
 
 
-def compare(digest: str, rivals: Mapping[str, dict[str, Any]]) -> Shown:
-    """Each gets a study file, without any prior for an unknown that its model lacks."""
-    folder, results, dropped = Path(COMPARED), {}, []
-    folder.mkdir(exist_ok=True)
-    for name, content in rivals.items():
-        try:
-            known = set_up(
-                copy.deepcopy(content) | {"priors": {}, "pool": [], "shared": []}, folder
-            ).problem.variables
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from None
-        dropped += [
-            f"{name} has no {key}, so its prior is not used."
-            for key in content.get("priors", ())
-            if stem(key) not in known
-        ]
-        content["priors"] = {
-            key: each for key, each in content.get("priors", {}).items() if stem(key) in known
-        }
-        content |= {
-            key: [each for each in content[key] if each in known]
-            for key in ("pool", "shared")
-            if key in content
-        }
-    output.write(
-        folder,
-        [f"{name}.toml" for name in rivals],
-        {f"{n}.toml": as_toml(c).encode() for n, c in rivals.items()},
-    )
-    for at, name in enumerate(rivals):
-
-        def listener(event: Progress, at: int = at, name: str = name) -> None:
-            tell.get()(Progress(f"{name}: {event.doing}", at / len(rivals)))
-
-        results[name] = mechfit.run(
-            folder / f"{name}.toml", progress=listener, checkpoints=folder / output.CHECKPOINTS
-        )
-        results[name].save(folder / name)
-        if results[name].verdict == "fail":
-            raise InputError(
-                f"The fit of {name} failed, so nothing was compared. {results[name].findings[0].message}"
-            )
-    _keep(compared := mechfit.compare(results), folder, digest)
-    shown = showing.comparison(compared)
-    return shown._replace(findings=[*shown.findings, *(Said("info", each) for each in dropped)])
+def compare(texts: Mapping[str, str], digest: str) -> views.ResultView:
+    """Each rival has its study file already."""
+    results: dict[str, mechfit.Result] = {}
+    for name, text in texts.items():
+        results[name] = _fit_rival(name, text, done=len(results) / len(texts))
+    comparison = mechfit.compare(results)
+    comparison.save(COMPARED)
+    mark_fitted(Path(COMPARED), digest)
+    return views.of_result(comparison)
 
 
-def opened(folder: str, digest: str) -> Shown:
-    found = mechfit.load(folder)
-    return showing.comparison(found) if folder == COMPARED else showing.fit(stored(found))
+def _fit_rival(name: str, text: str, done: float) -> mechfit.Result:
+    tell, cancel = line.get()
+
+    def progress(event: mechfit.Progress) -> None:
+        tell(mechfit.Progress(f"{name}: {event.doing}", done))
+
+    study = Path(COMPARED, f"{name}.toml")
+    _check_unchanged(study, text)
+    result = views.run(study, Path(COMPARED, name), progress=progress, cancel=cancel)
+    if result.verdict == "fail":
+        cause = result.findings[0].message
+        raise mechfit.InputError(f"The fit of {name} failed, so nothing was compared. {cause}")
+    return result
 
 
-def figures(format: Any) -> bytes:
+def opened(folder: str) -> views.ResultView:
+    return views.of_result(mechfit.load(folder))
+
+
+def figures(format: Literal["svg", "pdf", "png"]) -> bytes:
     """The report's, as an archive."""
-    file = io.BytesIO()
-    with (
-        tempfile.TemporaryDirectory(dir=".", prefix=".figures-") as folder,
-        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
-    ):
-        for each in mechfit.load(RESULTS).figures(folder, format=format):
-            archive.write(each, each.name)
-    return file.getvalue()
+    folder = Path(f".figures-{secrets.token_hex(8)}")
+    content = io.BytesIO()
+    try:
+        with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+            for path in mechfit.load(RESULTS).figures(folder, format=format):
+                archive.write(path, path.name)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+    return content.getvalue()

@@ -2,16 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mechfit.app.answers import Recognised
-from mechfit.app.jobs.declaring import loaded, record_of
 from mechfit.data import table
 from mechfit.data.reading import Several
 from mechfit.data.record import Record
 from mechfit.errors import InputError
 from mechfit.inputs import registry
+from mechfit.inputs.catalogue import find_model
 from mechfit.language.model import Model
 from mechfit.runtime.shell import by_number
 
@@ -21,9 +21,13 @@ _NO_COLUMNS = "No model found the columns that it needs. Choose a model to see w
 _ASKS, _MAY_BE_SAMPLES, _OBJECTS, _NOT_ITS_KIND = (1,), (2,), (3,), (4,)
 
 
-def files(path: str, own: Sequence[str], preferred: Sequence[str]) -> list[Recognised]:
+def files(path: str, references: Mapping[str, str], preferred: Sequence[str]) -> list[Recognised]:
     """A folder is one run if an instrument writes it so, and otherwise each thing in it is one."""
-    return _within(Path(path), {name: model for name, (_, model) in loaded(own).items()}, preferred)
+    return _within(Path(path), {name: find_model(each) for name, each in references.items()}, preferred)
+
+
+def record_of(model: Model) -> str:
+    return f"{model.record.__name__} {model.record.units()}"
 
 
 def _within(path: Path, models: dict[str, Model], preferred: Sequence[str]) -> list[Recognised]:

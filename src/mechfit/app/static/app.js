@@ -9,12 +9,17 @@ const view = /** @type {HTMLElement} */ (document.getElementById("view"));
 const RETRY = 3000; // ms
 let watching = new AbortController();
 
-/** Follows the place that the address names, until that changes. */
-async function watch() {
+/**
+ * Follows the place that the address names, until that changes.
+ * @param {boolean} isNew If not, the page is only drawn afresh, and stays where it is.
+ */
+async function watch(isNew) {
   watching.abort();
-  const { signal } = (watching = new AbortController());
+  watching = new AbortController();
+  const { signal } = watching;
   const place = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  let [since, field] = ["", place.field];
+  let since = "";
+  let field = isNew ? place.field : "";
   while (!signal.aborted) {
     try {
       const reply = await call("/view", { ...place, since }, { signal });
@@ -22,7 +27,7 @@ async function watch() {
       drawn.innerHTML = reply.html;
       morph(view, drawn.content);
       drawPlots();
-      if (!since && !field) scrollTo(0, 0);
+      if (isNew && !since && !field) scrollTo(0, 0);
       if (field && reveal(field)) field = "";
       since = `${reply.tick}`;
     } catch (error) {
@@ -50,17 +55,26 @@ view.addEventListener("input", ({ target }) => /** @type {Element} */ (target).s
 view.addEventListener("change", async ({ target }) => {
   const control = /** @type {HTMLInputElement} */ (target);
   if (!control.hasAttribute("data-change")) return;
+  const sent = control.value;
+  await order("change", { changes: [changeBy(control)] });
+  if (control.value === sent) control.removeAttribute("data-typing");
+  watch(false); // so that a change which was refused, or made in another form, does not stay on the page
+});
+
+/** @param {HTMLInputElement} control */
+function changeBy(control) {
+  const chosen = control.querySelector("option:checked[data-change]");
+  if (chosen) return changesOf(chosen, "data-change")[0];
   const [change] = changesOf(control, "data-change");
   const value = control.type === "checkbox" ? (control.checked ? "yes" : "") : control.value;
   const everywhere = change.everywhere || Boolean(control.closest("#conditions")?.querySelector("#everywhere:checked"));
-  await order("change", { changes: [{ ...change, value, everywhere }] });
-  if (control.type === "checkbox" || control.value === value) control.removeAttribute("data-typing");
-});
+  return { ...change, value, everywhere };
+}
 
 addEventListener("click", ({ target }) => {
   const button = /** @type {Element} */ (target).closest("button");
   const link = /** @type {Element} */ (target).closest("a");
-  if (link?.hash && link.hash === location.hash) watch();
+  if (link?.hash && link.hash === location.hash) watch(true);
   if (!button) return;
   const { order: verb, name, open, dismiss } = button.dataset;
   const rivals = [...view.querySelectorAll("[data-rival]:checked")].flatMap((each) => changesOf(each, "data-rival"));
@@ -83,6 +97,6 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
-addEventListener("hashchange", watch);
+addEventListener("hashchange", () => watch(true));
 acceptDrops();
-watch();
+watch(true);

@@ -1,0 +1,13 @@
+from .files import of_file as of_file
+from .forms import example as example
+from .forms import of_models as of_models
+from .records import Chart as Chart
+from .records import FileView as FileView
+from .records import FormField as FormField
+from .records import ModelForm as ModelForm
+from .records import ResultView as ResultView
+from .records import StudyView as StudyView
+from .results import of_result as of_result
+from .results import run as run
+from .studies import of_study as of_study
+from .style import stylesheet as stylesheet

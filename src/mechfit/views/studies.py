@@ -1,0 +1,112 @@
+"""A whole study before it is fitted: its experiments, its unknowns, and the data that the priors foresee."""
+
+import tomllib
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from mechfit.analyses.estimates import priors_in_words
+from mechfit.data.units import pretty
+from mechfit.inputs import study
+from mechfit.inputs.addresses import Address
+from mechfit.inputs.experiments import Experiment
+from mechfit.inputs.setup import as_stated
+from mechfit.language.predict import predict
+from mechfit.language.problem import Problem
+from mechfit.reporting import prior_figures
+from mechfit.reporting.text import prior as in_brief
+from mechfit.runtime.jax_setup import caching
+from mechfit.runtime.parallel import numerics
+from mechfit.views.records import ExperimentView, Image, Origin, StudyView, UnknownView
+
+_DRAWS = 20_000
+_SIMULATIONS = 64
+_MOST_EXPERIMENTS_DRAWN = 4
+
+
+def of_study(text: str, folder: str | Path = ".", *, pictures: bool = False) -> StudyView:
+    """What a study file with this `text` would fit, if it lay in `folder`. `pictures` draws the priors."""
+    stated = study.stated(tomllib.loads(text), Path(folder))
+    grouping = {name: stated[name] for name in ("pool", "by", "reference", "shared") if name in stated}
+    setup = as_stated(
+        stated["model"], stated["data"], settings=stated["settings"], priors=stated.get("priors"), **grouping
+    )
+    shapes, predictions = _pictures(setup.problem) if pictures else ({}, [])
+    return StudyView(_experiments(setup.experiments), _unknowns(setup.problem, shapes), predictions)
+
+
+def _experiments(experiments: Mapping[str, Experiment]) -> dict[str, ExperimentView]:
+    # For each experiment and each of its files, the most particular of its addresses, which comes last.
+    parts = {
+        name: {alias.source: alias.part for alias in each.aliases if isinstance(alias, Address)}
+        for name, each in experiments.items()
+    }
+    counts = Counter(table for own in parts.values() for table in own)
+    return {
+        name: ExperimentView(
+            [Origin(table, part if counts[table] > 1 else "") for table, part in parts[name].items()],
+            each.group,
+        )
+        for name, each in experiments.items()
+    }
+
+
+def _unknowns(problem: Problem, shapes: Mapping[str, Image]) -> dict[str, UnknownView]:
+    found = {}
+    for name, variable in problem.variables.items():
+        priors = priors_in_words(problem, variable)
+        if any(priors):
+            found[name] = UnknownView(
+                label=variable.label,
+                unit=pretty(variable.unit),
+                about=variable.about,
+                prior=" or ".join(dict.fromkeys(map(in_brief, priors))),
+                is_parameter=variable.kind == "param" and not variable.common and not variable.group,
+                shape=shapes.get(name),
+            )
+    return found
+
+
+def _pictures(problem: Problem) -> tuple[dict[str, Image], list[Image]]:
+    rng = np.random.default_rng(0)
+    with caching(), numerics():
+        draws = problem.draw_prior(rng, _DRAWS)
+        return _shapes(problem, draws), _predictions(problem, draws[:_SIMULATIONS], rng)
+
+
+def _shapes(problem: Problem, draws: np.ndarray) -> dict[str, Image]:
+    values = problem.values(draws)
+    shapes = {}
+    for name, variable in problem.variables.items():
+        first = values[name].reshape(len(draws), -1)[:, 0]
+        if np.ptp(first) > 0 and np.isfinite(first).all():
+            figure = prior_figures.shape(first, variable.label, variable.unit)
+            shapes[name] = Image(figure.source, figure.alt)
+    return shapes
+
+
+def _predictions(problem: Problem, draws: np.ndarray, rng: np.random.Generator) -> list[Image]:
+    foreseen = predict(problem, draws, rng, prior=True).observables
+    images = []
+    for index, experiment in enumerate(list(problem.experiments)[:_MOST_EXPERIMENTS_DRAWN]):
+        for each in foreseen.values():
+            if each.replica is None or each.value is None or each.number is None:
+                continue
+            own = np.asarray(each.used) & (each.experiment == index)
+            if not own.any():
+                continue
+            x = each.number if each.x is None else each.x
+            observable = each.observable
+            figure = prior_figures.simulations(
+                x[own],
+                each.value[own],
+                each.replica[:, own],
+                observable.x_label or observable.point,
+                observable.name,
+                observable.unit,
+                experiment,
+            )
+            images.append(Image(figure.source, figure.alt, experiment))
+    return images
