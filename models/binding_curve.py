@@ -10,7 +10,11 @@ from mechfit import Role
 Shape = Annotated[Literal["one_site", "hill", "sequential"], "how the sites fill"]
 
 
-class Curve(mf.BindingRecord):
+class Curves(mf.Family):
+    gross_errors = True
+
+
+class Curve(mf.BindingRecord, family=Curves()):
     ligand: Array = mf.column("uM")
     signal: Array = mf.column()
     temperature: Array = mf.condition("K", default=298.15)

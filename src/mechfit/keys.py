@@ -1,7 +1,7 @@
 """The name of one number among the results, such as dG[mutant]."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class Key(str):
@@ -36,3 +36,9 @@ class Key(str):
 def keys(name: str, labels: Iterable[Iterable[object]]) -> list[Key]:
     """The key of each element, in C order."""
     return [Key.of(name, *place) for place in itertools.product(*labels)]
+
+
+def by_headline[K: str](keys: Iterable[K], headline: Sequence[str]) -> list[K]:
+    """Those of the variables in `headline` come first, in its order."""
+    places = {name: at for at, name in enumerate(headline)}
+    return sorted(keys, key=lambda key: places.get(Key(key).name, len(places)))

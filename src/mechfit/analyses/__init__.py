@@ -11,6 +11,7 @@ ANALYSES = [
     "draws",
     "inputs",
     "modes",
+    "outliers",
     "refits",
     "model_checks",
     "headline",

@@ -15,6 +15,7 @@ from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
 from mechfit.inference.policy import LEAST_ESS
 from mechfit.inputs.setup import problem_of
+from mechfit.keys import Key
 from mechfit.language.marginal import Marginal
 from mechfit.language.particular import split_key
 from mechfit.language.problem import Problem
@@ -36,38 +37,46 @@ def sources(fit: Fit) -> dict[str, list[str]]:
 
 
 def analyse(fit: Fit, rng: np.random.Generator) -> Section:
-    parts, structure = sources(fit), fit.problem.structure
+    parts = sources(fit)
+    structure = fit.problem.structure
     if len(parts) < 2 or not fit.checkable or fit.problem.program.pooled or fit.setup.earlier:
         return Section()
-    shared = {
-        key: having
-        for key in consequences.watched(fit)
-        if len(having := [each for each, names in parts.items() if {*names} & {*structure.sharing(key)}]) > 1
-        and fit.problem.variables[key.partition("[")[0]].kind == "param"
-    }
-    if len(wanted := dict.fromkeys(itertools.chain(*shared.values()))) > _MOST_SOURCES:
+    shared = {}
+    for key in consequences.watched(fit):
+        having = [source for source, runs in parts.items() if set(runs) & set(structure.sharing(key))]
+        if len(having) > 1 and fit.problem.variables[key.name].kind == "param":
+            shared[key] = having
+    wanted = dict.fromkeys(itertools.chain(*shared.values()))
+    if len(wanted) > _MOST_SOURCES:
         return Section.unavailable("Fitting each experiment alone", f"there are more than {_MOST_SOURCES}")
     draws: dict[str, Mapping[str, np.ndarray]] = {}
     for at, source in enumerate(wanted):
         announce(f"Fitting {source} alone", at / len(wanted))
-        if (problem := _problem(fit, parts[source])) and (own := fit.refit(problem, LEAST_ESS, rng)).sound:
+        problem = _problem(fit, parts[source])
+        own = fit.refit(problem, LEAST_ESS, rng) if problem else None
+        if own and own.sound:
             draws[source] = own.scalars
-    found, shown, disputed = list[Finding](), dict[str, dict[str, Share]](), set[str]()
-    if failed := [each for each in wanted if each not in draws]:
+    found: list[Finding] = []
+    shown: dict[str, dict[str, Share]] = {}
+    disputed: set[str] = set()
+    failed = [each for each in wanted if each not in draws]
+    if failed:
         message = f"{listed(failed)} could not be fitted alone, so a conflict with the rest would go unseen."
         found.append(Finding("warn", "conflict", message))
     for key in shared:
-        if len(own_draws := _each_alone(fit, key, parts, draws)) > 1:
+        own_draws = _each_alone(fit, key, parts, draws)
+        if len(own_draws) > 1:
             levels = {each: _levels(fit, key, values) for each, values in own_draws.items()}
             weights = {each: np.ptp(ends) ** -2.0 for each, ends in levels.items()}
             for name in (name for name in _following(fit, key) if name not in shown):
-                unit = fit.problem.variables[name.partition("[")[0]].unit
+                unit = fit.problem.variables[Key(name).name].unit
                 shown[name] = {
                     each: Share(_interval(values, unit), weights[each] / sum(weights.values()))
                     for each, values in _each_alone(fit, name, parts, draws, like=key).items()
                 }
             found.append(_conflict(fit, key, levels, shown, len(shared)))
-            disputed |= {key} if found[-1].level == "warn" else set()
+            if found[-1].level == "warn":
+                disputed.add(key)
     if not shown:
         return Section(findings=found)
     worst = [each for each in found if each.level == "warn"][:2] or found[:1]
@@ -85,11 +94,14 @@ def _compromises(
     draws: Mapping[str, Mapping[str, np.ndarray]],
 ) -> dict[str, Remarks]:
     """What follows from a disputed parameter, and whatever else the dispute has pulled out of place."""
-    structure, found = fit.problem.structure, {}
+    structure = fit.problem.structure
+    found = {}
     for key in consequences.watched(fit):
-        name, runs = key.partition("[")[0], {*structure.sharing(key)}
-        near = {each.partition("[")[0] for each in disputed if runs & {*structure.sharing(each)}}
-        if near and (own := _each_alone(fit, key, parts, draws)):
+        name = Key(key).name
+        runs = {*structure.sharing(key)}
+        near = {Key(each).name for each in disputed if runs & {*structure.sharing(each)}}
+        own = _each_alone(fit, key, parts, draws) if near else {}
+        if own:
             levels = {each: np.quantile(values, LEVELS) for each, values in own.items()}
             joint = np.median(fit.sampled.scalars[key])
             pulled = not any(low <= joint <= high for low, _, high in levels.values())
@@ -105,7 +117,7 @@ def _tables(fit: Fit, remarks: Mapping[str, Remarks]) -> Facts:
     contrasts = {
         key: structs.replace(each, withheld=True)
         for key, each in (fit.section("contrasts").facts.contrasts or {}).items()
-        if remarks.keys() & {key, f"{key.partition('[')[0]}[{each.reference}]"}
+        if remarks.keys() & {key, Key.of(Key(key).name, each.reference)}
     }
     said = {**fit.section("model_checks").remarks, **remarks}
     return Facts(headline=headline.table(fit, said), contrasts=contrasts or UNSET)
@@ -113,7 +125,8 @@ def _tables(fit: Fit, remarks: Mapping[str, Remarks]) -> Facts:
 
 def _problem(fit: Fit, names: list[str]) -> Problem | None:
     """With their controls, and the priors that concern them."""
-    every, owners = fit.setup.experiments, fit.problem.structure.owners
+    every = fit.setup.experiments
+    owners = fit.problem.structure.owners
     controls = [control for name in names for control in every[name].applied.model.controls.values()]
     own = {
         n: each
@@ -127,18 +140,19 @@ def _problem(fit: Fit, names: list[str]) -> Problem | None:
     }
     common = [name for name in fit.problem.arrangement.shared if own.keys() & {*owners(name)}]
     try:
-        return problem_of(own, priors, (), common)
+        return problem_of(own, priors, (), common).without(fit.setup.set_aside)
     except InputError:
         return None
 
 
 def _following(fit: Fit, key: str) -> list[str]:
     """The parameter, after any quantity of the paper's table that it alone decides, as dG does Kd."""
-    name, depends = key.partition("[")[0], fit.problem.structure.depends_on
+    name = Key(key).name
+    depends = fit.problem.structure.depends_on
     chief = [
         each for each in fit.problem.structure.leading[:1] if depends.get(each) == {name} and each != name
     ]
-    return [*(each + key.removeprefix(name) for each in chief), key]
+    return [*(Key.of(each, Key(key).label) for each in chief), key]
 
 
 def _each_alone(
@@ -149,12 +163,15 @@ def _each_alone(
     like: str = "",
 ) -> dict[str, np.ndarray]:
     """Its draws from each source that has it for its group. Among fewer runs it may bear another label."""
-    name, every, found = key.partition("[")[0], fit.setup.experiments, {}
+    name = Key(key).name
+    every = fit.setup.experiments
+    found = {}
     groups = {every[run].group for run in fit.problem.structure.sharing(like or key)}
     for source, scalars in draws.items():
         runs = [run for run in parts[source] if every[run].group in groups]
-        labels = [key, *(f"{name}[{label}]" for run in runs for label in (every[run].group, run)), name]
-        if runs and (label := next((each for each in labels if each in scalars), "")):
+        labels = [key, *(Key.of(name, label) for run in runs for label in (every[run].group, run)), name]
+        label = next((each for each in labels if each in scalars), "")
+        if runs and label:
             found[source] = scalars[label]
     return found
 
@@ -173,9 +190,11 @@ def _conflict(
         score = (high[1] - low[1]) / np.hypot(low[2] - low[1], high[1] - high[0]) * ndtri(LEVELS[-1])
         return 2 * ndtr(-score) * len(pairs) * tests < policy.DISCORDANT
 
-    pairs, name = list(itertools.combinations(levels, 2)), _following(fit, key)[0]
-    label = fit.problem.variables[name.partition("[")[0]].label + name[len(name.partition("[")[0]) :]
-    if not (clashes := [{*pair} for pair in pairs if apart(pair)]):
+    pairs = list(itertools.combinations(levels, 2))
+    name = _following(fit, key)[0]
+    label = Key.of(fit.problem.variables[Key(name).name].label, Key(name).label)
+    clashes = [{*pair} for pair in pairs if apart(pair)]
+    if not clashes:
         shares = listed(f"{each} {share.weight:.0%}" for each, share in shown[name].items())
         message = f"Fitted alone, they agree on {label}. Their weights in it are {shares}."
         return Finding("info", "conflict", message)

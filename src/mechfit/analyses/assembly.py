@@ -13,7 +13,7 @@ import xarray as xr
 from msgspec import structs
 
 from mechfit import __version__
-from mechfit.analyses import ANALYSES, compiling, estimates, headline
+from mechfit.analyses import ANALYSES, compiling, estimates
 from mechfit.analyses.fit import Fit, Section, analysis, seeded
 from mechfit.inference import limits
 from mechfit.inference.backends import DEFAULT
@@ -48,14 +48,15 @@ def fitted(setup: Setup, request: record.Request, executor: Executor) -> xr.Data
         getattr(analysis(name), "refuse", lambda *_: None)(problem, request)
 
     fit = _sampled(setup, request, executor)
-    with numerics():
-        if show := preview.get():
-            early = {name: fit.section(name) for name in _EARLY}
-            summary, panels = _summary(fit, early, setup), early["model_checks"].panels
-            show(record.StoredFit(summary, storage.tree(summary, {}, panels)))
-        successor = fit.section("refits").successor
-    if successor:
-        fit = dataclasses.replace(_sampled(successor.setup, request, executor), successor=successor)
+    _show_early(fit)
+    while True:
+        with numerics():
+            # A wild reading would mislead the model's own checks, so it is dealt with first.
+            successor = fit.section("outliers").successor or fit.section("refits").successor
+        if successor is None:
+            break
+        replaced = (*fit.replaced, successor)
+        fit = dataclasses.replace(_sampled(successor.setup, request, executor), replaced=replaced)
     with numerics():
         sections = {name: fit.section(name) for name in ANALYSES}
         summary = _summary(fit, sections, setup)
@@ -66,6 +67,16 @@ def fitted(setup: Setup, request: record.Request, executor: Executor) -> xr.Data
         [panel for each in sections.values() for panel in each.panels],
         model_source="\n".join(sources),
     )
+
+
+def _show_early(fit: Fit) -> None:
+    show = preview.get()
+    if show is None:
+        return
+    with numerics():
+        early = {name: fit.section(name) for name in _EARLY}
+        summary = _summary(fit, early, fit.setup)
+        show(record.StoredFit(summary, storage.tree(summary, {}, early["model_checks"].panels)))
 
 
 def _sampled(setup: Setup, request: record.Request, executor: Executor) -> Fit:
@@ -87,13 +98,14 @@ def _sampled(setup: Setup, request: record.Request, executor: Executor) -> Fit:
 
 def _summary(fit: Fit, sections: dict[str, Section], stated: Setup) -> record.Summary:
     """The request is kept as it was `stated`, so that its command makes any successor again."""
-    setup, model = fit.setup, fit.problem.model
+    setup = fit.setup
+    model = fit.problem.model
     summary = record.Summary(
         *judged(finding for each in sections.values() for finding in each.findings),
         estimates.parameters(setup, fit.sampled, fit.modes),
         updating.shared(fit.problem, setup.experiments),
         Table.gathered(row for each in sections.values() for row in each.tables),
-        record.Model(model.name, reference(model), model.about, [*headline.beginnings(fit)]),
+        record.Model(model.name, reference(model), model.about, fit.problem.structure.headline),
         {name: _experiment(each) for name, each in setup.experiments.items()},
         setup.simulated,
         structs.replace(

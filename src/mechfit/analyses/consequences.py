@@ -10,15 +10,20 @@ from mechfit.analyses import policy
 from mechfit.analyses.fit import Fit
 from mechfit.analyses.reweighting import LEVELS
 from mechfit.data import units
-from mechfit.data.layout import by_headline
+from mechfit.errors import listed
 from mechfit.findings import Finding
 from mechfit.inference.sampling import Sampled
+from mechfit.keys import Key, by_headline
 from mechfit.language.predict import Predicted
-from mechfit.remedies import Remedy
-from mechfit.runtime import shell
+from mechfit.remedies import Remedy, Setting
 
 _WIDTH = 2 * ndtri(0.975)  # of an interval, in standard deviations
 _TIE = 0.5  # of the largest effect; among such, the quantity that a paper gives first is named
+
+
+class Change(NamedTuple):
+    shift: float  # of a quantity's median, over its interval's width
+    widened: float  # how many times wider the interval gets
 
 
 class Effect(NamedTuple):
@@ -31,7 +36,7 @@ class Effect(NamedTuple):
     after: float
     moved: float  # over its interval's width
     widened: float
-    linear: bool = False  # an estimate, which says little of where a long move would end
+    linear: bool = False  # it is an estimate from the first fit's slopes, which no second fit has tested
 
     @property
     def size(self) -> float:
@@ -41,96 +46,117 @@ class Effect(NamedTuple):
 
     @property
     def matters(self) -> bool:
-        return not self.size < 1
+        return not self.size < 1  # so that one which cannot be worked out does
 
     @property
     def words(self) -> str:
         if self.moved < policy.MOVED:
             return f"makes the interval of {self.label} {self.widened:.2g} times as wide"
-        if self.linear and self.moved > 1:
-            return f"moves {self.label} by more than the width of its interval"
         return f"moves {self.label} from {self.written(self.before, self.after)}"
 
     def written(self, *values: float) -> str:
         """To as many digits as show how far apart they are."""
         factor, unit = units.readable(min(map(abs, values)), self.unit)
         exact = factor * np.array(values)
-        rounded = (np.array([float(f"{each:.{n}g}") for each in exact]) for n in range(3, 13))
-        shown = next((each for each in rounded if np.ptp(each - exact) < np.ptp(exact) / 4), exact[:1])
-        return (
-            f"{' to '.join(f'{each:.12g}' for each in shown).replace('-', '−')} {units.pretty(unit)}".strip()
-        )
+        shown = exact[:1]
+        for digits in range(3, 13):
+            rounded = np.array([float(f"{each:.{digits}g}") for each in exact])
+            if np.ptp(rounded - exact) < np.ptp(exact) / 4:
+                shown = rounded
+                break
+        numbers = " to ".join(f"{each:.12g}" for each in shown).replace("-", "−")
+        return f"{numbers} {units.pretty(unit)}".strip()
 
 
-def watched(fit: Fit, without: Iterable[str] = ()) -> list[str]:
+def watched(fit: Fit, without: Iterable[str] = ()) -> list[Key]:
     """The numbers that the fit is for, but for those of the experiments `without` and those disowned."""
-    problem, structure, remarks = fit.problem, fit.problem.structure, fit.section("model_checks").remarks
-    apart, found = {*without, *(name for name, each in fit.setup.experiments.items() if each.control)}, []
+    problem = fit.problem
+    structure = problem.structure
+    remarks = fit.section("model_checks").remarks
+    apart = {*without, *(name for name, each in fit.setup.experiments.items() if each.control)}
     purposeful = [
         name
         for name, each in problem.variables.items()
         if not (each.common and each.group)
         and all(problem.variables[n].kind != "nuisance" for n in (name, *structure.depends_on[name]))
     ]
-    for key in fit.sampled.mixing:
-        name = key.partition("[")[0]
-        if name in (purposeful or problem.variables) and not (
-            key in remarks and (remarks[key].withheld or remarks[key].limit)
-        ):
-            found += [key] * apart.isdisjoint(structure.sharing(key))
-    return by_headline(found, problem.structure.headline)
+    found = []
+    for key in map(Key, fit.sampled.mixing):
+        is_disowned = key in remarks and (remarks[key].withheld or remarks[key].limit)
+        is_wanted = key.name in (purposeful or problem.variables)
+        if is_wanted and not is_disowned and apart.isdisjoint(structure.sharing(key)):
+            found.append(key)
+    return by_headline(found, structure.headline)
 
 
-def _scale(draws: np.ndarray) -> tuple[np.ufunc, np.ufunc]:
-    return (np.log, np.exp) if draws.min() > 0 else (np.positive, np.positive)
+def _is_logarithmic(fit: Fit, key: Key) -> bool:
+    return bool(fit.sampled.scalars[key].min() > 0)
 
 
-def largest(fit: Fit, changes: Mapping[str, tuple[float, float]]) -> Effect | None:
-    """`changes` are each quantity's shift, in widths of its interval, and how many times wider that gets."""
-    effects = []
-    for key, (shift, widened) in changes.items():
-        variable, (there, back) = (
-            fit.problem.variables[key.partition("[")[0]],
-            _scale(fit.sampled.scalars[key]),
-        )
-        lo, median, hi = there(np.quantile(fit.sampled.scalars[key], LEVELS))
-        factor, unit = units.in_energy(variable.unit, fit.request.energy)
-        medians = factor * back(median + np.array([0, shift * (hi - lo)]))
-        effects.append(
-            Effect(
-                variable.label + key[len(variable.name) :],
-                unit,
-                factor,
-                medians[0],
-                medians[1],
-                abs(shift),
-                widened,
-            )
-        )
+def _levels(fit: Fit, key: Key, draws: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """The interval's ends and the median, as logarithms if the fit's quantity is positive."""
+    if weights is None:
+        levels = np.quantile(draws, LEVELS)
+    else:
+        levels = np.quantile(draws, LEVELS, weights=weights, method="inverted_cdf")
+    return np.log(levels) if _is_logarithmic(fit, key) else levels
+
+
+def _change(before: np.ndarray, after: np.ndarray) -> Change:
+    return Change((after[1] - before[1]) / np.ptp(before), np.ptp(after) / np.ptp(before))
+
+
+def _effect(fit: Fit, key: Key, change: Change) -> Effect:
+    variable = fit.problem.variables[key.name]
+    low, median, high = _levels(fit, key, fit.sampled.scalars[key])
+    medians = np.array([median, median + change.shift * (high - low)])
+    factor, unit = units.in_energy(variable.unit, fit.request.energy)
+    before, after = factor * (np.exp(medians) if _is_logarithmic(fit, key) else medians)
+    label = Key.of(variable.label, key.label)
+    return Effect(label, unit, factor, before, after, abs(change.shift), change.widened)
+
+
+def largest(fit: Fit, changes: Mapping[Key, Change]) -> Effect | None:
+    effects = [_effect(fit, key, change) for key, change in changes.items()]
     most = max((each.size for each in effects), default=0)
     return next((each for each in effects if not each.size < max(_TIE * most, min(most, 1))), None)
 
 
-def _changes(fit: Fit, other: Sampled) -> dict[str, tuple[float, float]]:
+def _changes(fit: Fit, other: Sampled) -> dict[Key, Change]:
+    return {
+        key: _change(_levels(fit, key, fit.sampled.scalars[key]), _levels(fit, key, other.scalars[key]))
+        for key in watched(fit)
+        if key in other.mixing
+    }
+
+
+def of_refit(fit: Fit, other: Sampled) -> Effect | None:
+    """None if that fit is not sound."""
+    return largest(fit, _changes(fit, other)) if other.sound else None
+
+
+def of_subset(fit: Fit, subset: Sampled) -> Effect | None:
+    """With a part of the data, chance moves a quantity by the variance that it gains (Hausman, 1978)."""
+    if not subset.sound:
+        return None
     changes = {}
-    for key in (key for key in watched(fit) if key in other.mixing):
-        both = fit.sampled.scalars[key], other.scalars[key]
-        before, after = _scale(both[0])[0]([np.quantile(each, LEVELS) for each in both])
-        changes[key] = (after[1] - before[1]) / np.ptp(before), np.ptp(after) / np.ptp(before)
-    return changes
+    for key, (shift, widened) in _changes(fit, subset).items():
+        by_chance = policy.BY_A_SUBSET * max(widened**2 - 1, 0) ** 0.5
+        changes[key] = Change(shift if abs(shift) * _WIDTH > by_chance else 0.0, 1.0)
+    return largest(fit, changes)
 
 
-def of_refit(fit: Fit, other: Sampled, *, subset: bool = False) -> Effect | None:
-    """With a `subset` of the data, chance moves a quantity by the variance that it gains (Hausman, 1978)."""
-    changes = _changes(fit, other)
-    for key, (shift, widened) in changes.items() if subset else ():
-        beyond = abs(shift) * _WIDTH > policy.BY_A_SUBSET * max(widened**2 - 1, 0) ** 0.5
-        changes[key] = shift * beyond, 1.0
+def of_weights(fit: Fit, weights: np.ndarray) -> Effect | None:
+    """`weights` are for the draws at which predictions are made."""
+    changes = {}
+    for key in watched(fit):
+        draws = fit.sampled.scalars[key][:, fit.kept].ravel()
+        changes[key] = _change(_levels(fit, key, draws), _levels(fit, key, draws, weights))
     return largest(fit, changes)
 
 
 def says_little(fit: Fit, subset: Sampled) -> bool:
-    return any(widened > policy.WEAK_SUBSET for _, widened in _changes(fit, subset).values())
+    return any(each.widened > policy.WEAK_SUBSET for each in _changes(fit, subset).values())
 
 
 def noise_scale(predicted: Predicted) -> np.ndarray:
@@ -146,39 +172,37 @@ class Influence:
     A quantity's variance is the sum of its squared `weights`, and a rest that comes from the priors.
     """
 
-    def __init__(self, fit: Fit, predicted: Predicted, names: list[str]) -> None:
+    def __init__(self, fit: Fit, predicted: Predicted, keys: list[Key]) -> None:
         assert predicted.centre is not None and predicted.value is not None
-        self.fit, self.names, self.predicted = fit, names, predicted
-        draws = np.array([fit.sampled.scalars[name][:, fit.kept].ravel() for name in names])
-        self.scores = ndtri((draws.argsort().argsort() + 0.5) / draws.shape[-1]).reshape(len(names), -1)
+        self.fit = fit
+        self.keys = keys
+        draws = np.array([fit.sampled.scalars[key][:, fit.kept].ravel() for key in keys])
+        scores = ndtri((draws.argsort().argsort() + 0.5) / draws.shape[-1]).reshape(len(keys), -1)
         scale = noise_scale(predicted)
         self.residuals = (predicted.value - np.median(predicted.centre, axis=0)) / scale
-        self.leverage = np.minimum(predicted.centre.var(axis=0) / scale**2, 0.9)
-        self.weights = self._covariance(predicted.centre) / scale
+        self.leverage = np.minimum(predicted.centre.var(axis=0) / scale**2, policy.MOST_LEVERAGE)
+        deviations = np.nan_to_num(predicted.centre - predicted.centre.mean(axis=0))
+        self.weights = scores @ deviations / len(deviations) / scale
 
-    def _covariance(self, values: np.ndarray) -> np.ndarray:
-        return self.scores @ np.nan_to_num(values - values.mean(axis=0)) / len(values)
-
-    def of(self, variances: np.ndarray, dropped: np.ndarray | None = None) -> Effect | None:
-        """If each point's noise had that many times its variance, and some points were left out."""
+    def of(self, variances: np.ndarray) -> Effect | None:
+        """If each point's noise had that many times its variance."""
         shares = self.weights**2 / np.maximum(np.sum(self.weights**2, axis=1, keepdims=True), 1)
-        widened, shifts = np.sqrt(np.maximum(1 + shares @ (variances - 1), 1e-4)), np.zeros(len(shares))
-        if dropped is not None:  # the infinitesimal jackknife, with least squares' correction for leverage
-            terms = self.predicted.log_likelihood[:, dropped] / (1 - self.leverage[dropped])
-            pulls = -self._covariance(terms).sum(axis=1)
-            linear = -self.weights[:, dropped] @ (self.residuals / (1 - self.leverage))[dropped]
-            shifts = (pulls if self.predicted.robust else linear) / _WIDTH
-        effect = largest(self.fit, dict(zip(self.names, zip(shifts, widened, strict=True), strict=True)))
-        return effect and effect._replace(linear=True)
+        widened = np.sqrt(np.maximum(1 + shares @ (variances - 1), 1e-4))
+        return of_widening(self.fit, dict(zip(self.keys, widened, strict=True)))
+
+
+def of_widening(fit: Fit, widened: Mapping[Key, float]) -> Effect | None:
+    """From a linear estimate of how many times wider each interval should be."""
+    effect = largest(fit, {key: Change(0.0, each) for key, each in widened.items()})
+    return effect._replace(linear=True) if effect else None
 
 
 def influence(fit: Fit, predicted: Predicted) -> Influence | None:
     """None unless each point is one number with its own noise."""
-    names = watched(fit)
-    known = names and predicted.centre is not None and predicted.below is not None
-    return (
-        Influence(fit, predicted, names) if known and len(predicted.use) == len(predicted.measured) else None
-    )
+    keys = watched(fit)
+    if not keys or predicted.centre is None or predicted.below is None:
+        return None
+    return Influence(fit, predicted, keys) if len(predicted.use) == len(predicted.measured) else None
 
 
 def judged(
@@ -189,16 +213,26 @@ def judged(
     advice: str = "",
     remedies: tuple[Remedy, ...] = (),
 ) -> Finding:
-    """`action` is what has the effect. A suspicion whose effect is not known stays a warning."""
-    if effect and not effect.matters:
-        return Finding("info", check, f"{cause} {action} would change no result by enough to matter.")
-    return Finding(
-        "warn",
-        check,
-        " ".join(filter(None, [cause, effect and f"{action} {effect.words}.", advice])),
-        remedies=remedies,
+    """`action` is what has the effect. A suspicion whose effect is not known stays a warning.
+
+    Only an effect that was computed in full is called harmless. An estimate is given as what it is.
+    """
+    if effect is None:
+        return Finding("warn", check, f"{cause} {advice}".strip(), remedies=remedies)
+    outcome = f"{action} {effect.words}{', by a linear estimate' if effect.linear else ''}."
+    if effect.matters:
+        return Finding("warn", check, f"{cause} {outcome} {advice}".strip(), remedies=remedies)
+    if effect.linear:
+        return Finding("info", check, f"{cause} {outcome}", remedies=remedies)
+    return Finding("info", check, f"{cause} {action} changes no result by enough to matter.")
+
+
+def stated(settings: Mapping[str, object]) -> str:
+    """For a sentence that says under which settings a fit was made."""
+    return listed(f"{name}={value}" for name, value in settings.items())
+
+
+def remedy(purpose: str, settings: Mapping[str, str]) -> Remedy:
+    return Remedy.of(
+        purpose, *(Setting(Key(key).name, value, Key(key).label) for key, value in settings.items())
     )
-
-
-def flags(settings: Mapping[str, object]) -> str:
-    return shell.joined(word for name, value in settings.items() for word in ("--set", f"{name}={value}"))

@@ -17,6 +17,7 @@ from mechfit.findings import Diagnosis, Finding
 from mechfit.inference.backends import DEFAULT
 from mechfit.inference.sampling import Sampled, aligned, sample
 from mechfit.inputs.setup import Setup
+from mechfit.keys import Key
 from mechfit.language import angles
 from mechfit.language.naming import columns
 from mechfit.language.predict import Forecast, Predicted, predict
@@ -26,7 +27,11 @@ from mechfit.results.fit import Facts, Request, Sentence
 from mechfit.runtime.executor import Executor
 from mechfit.runtime.progress import listening
 
-_PRIOR_DRAWS, _PREDICTED_DRAWS, _PRIOR_PREDICTIVE_DRAWS = 4096, 2048, 512
+type Points = dict[str, np.ndarray]  # for some observables, which of their points are meant
+
+_PRIOR_DRAWS = 4096
+_PREDICTED_DRAWS = 2048
+_PRIOR_PREDICTIVE_DRAWS = 512
 _PREDICTED_NUMBERS = 5_000_000  # large data sets get fewer draws
 _REFIT_BUDGET = 1e7
 _FEWEST_RUNS = 2  # that can check each other; each run of a costly refit has to search and learn afresh
@@ -55,11 +60,15 @@ class Section:
 
 @dataclass(frozen=True)
 class Successor:
-    """A fit that the evidence prefers to the one that was asked for, and that takes its place."""
+    """A fit that takes the place of the one that was asked for.
+
+    Either the evidence prefers it, or it `sets_aside` readings that no noise explains.
+    """
 
     setup: Setup
     explained: Sequence[tuple[str, str]]
     section: "Callable[[Fit], Section]"  # which says so, and shows the first fit
+    sets_aside: bool = False
 
 
 def analysis(name: str) -> ModuleType:
@@ -79,20 +88,31 @@ class Fit:
     executor: Executor
     sampled: Sampled
     others: Sequence[Sampled] = ()  # by further back ends
-    successor: Successor | None = None  # if this fit is one
+    replaced: Sequence[Successor] = ()  # the steps by which this fit took the place of the one asked for
     _sections: dict[str, Section] = field(default_factory=dict, init=False)
 
     def section(self, name: str) -> Section:
         if name not in self._sections:
-            self._sections[name] = analysis(name).analyse(self, self._rng(name))
+            self._sections[name] = analysis(name).analyse(self, self.rng(name))
         return self._sections[name]
 
     def explained(self, check: str) -> set[str]:
         """The experiments in which a finding has already named the cause of what this check would see."""
-        said = (pair for name in ("model_checks", "refits") for pair in self.section(name).explained)
+        said = (
+            pair for name in ("outliers", "model_checks", "refits") for pair in self.section(name).explained
+        )
         return {experiment for own, experiment in said if own == check}
 
-    def _rng(self, name: str) -> np.random.Generator:
+    def set_aside(self, observable: str) -> np.ndarray:
+        """Which of its points were left out as gross errors."""
+        predicted = self.forecast.observables[observable]
+        found = np.zeros(len(np.asarray(predicted.value)), bool)
+        for index, experiment in enumerate(self.setup.experiments):
+            numbers = self.setup.set_aside.get((experiment, observable), ())
+            found |= (predicted.experiment == index) & np.isin(np.asarray(predicted.number), numbers)
+        return found
+
+    def rng(self, name: str) -> np.random.Generator:
         return np.random.default_rng(seeded(self.request.seed, name))
 
     def refit(self, problem: Problem, ess: int, rng: np.random.Generator) -> Sampled:
@@ -122,7 +142,7 @@ class Fit:
 
     @functools.cached_property
     def prior_z(self) -> np.ndarray:
-        return self.problem.draw_prior(self._rng("prior"), _PRIOR_DRAWS)
+        return self.problem.draw_prior(self.rng("prior"), _PRIOR_DRAWS)
 
     @functools.cached_property
     def prior(self) -> dict[str, np.ndarray]:
@@ -131,13 +151,16 @@ class Fit:
     @functools.cached_property
     def modes(self) -> np.ndarray:
         """By chain and draw, the mode that each draw lies in. The largest is 0."""
-        problem, sampled, z = self.problem, self.sampled, self.sampled.draws.z
+        problem = self.problem
+        sampled = self.sampled
+        z = sampled.draws.z
         if not sampled.sound:
             return np.zeros(z.shape[:2], int)
-        places, logits = z.copy(), []
-        for name, at in columns(problem).items():
-            if name.partition("[")[0] in sampled.centres:  # whose own coordinate is cut at the prior's ends
-                places[..., at] = sampled.scalars[name]
+        places = z.copy()
+        logits = []
+        for key, at in columns(problem).items():
+            if Key(key).name in sampled.centres:  # an angle, whose own coordinate is cut at the prior's ends
+                places[..., at] = sampled.scalars[key]
                 logits.append(at)
 
         def log_density(draws: np.ndarray) -> np.ndarray:
@@ -158,18 +181,14 @@ class Fit:
 
     @functools.cached_property
     def forecast(self) -> Forecast:
-        return predict(
-            self.problem, np.concatenate(self.sampled.draws.z[:, self.kept]), self._rng("forecast")
-        )
+        return predict(self.problem, np.concatenate(self.sampled.draws.z[:, self.kept]), self.rng("forecast"))
 
     @functools.cached_property
     def prior_predictive(self) -> dict[str, Predicted]:
         """Where the model gives NaN, other draws of the prior are used."""
-        z, rng, count = (
-            self.prior_z,
-            self._rng("prior predictive"),
-            min(self._affordable, _PRIOR_PREDICTIVE_DRAWS),
-        )
+        z = self.prior_z
+        rng = self.rng("prior predictive")
+        count = min(self._affordable, _PRIOR_PREDICTIVE_DRAWS)
         found = predict(self.problem, z[:count], rng, prior=True).observables
         if not any(np.isnan(each.log_likelihood).any() for each in found.values()):
             return found

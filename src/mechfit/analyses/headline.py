@@ -6,7 +6,8 @@ import numpy as np
 
 from mechfit.analyses import estimates, policy
 from mechfit.analyses.fit import Fit, Section
-from mechfit.data.layout import by_headline
+from mechfit.analyses.reweighting import LEVELS
+from mechfit.keys import Key
 from mechfit.results.common import Remarks, moments, overlaid
 from mechfit.results.fit import Facts, Headline, Reported
 
@@ -18,63 +19,83 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
 
 
 def table(fit: Fit, remarks: Mapping[str, Remarks]) -> list[Headline]:
-    """Where the runs of a group differ in more than a nuisance, each has its own row."""
-    names, groups = _chief(fit), dict[str, list[str]]()
+    """Where the runs of a group differ in more than their preparation, each has its own row."""
+    names = _chief(fit)
+    if not names:
+        return []
+    groups: dict[str, list[str]] = {}
     for run, each in fit.setup.experiments.items():
         if not each.control:
             groups.setdefault(each.group, []).append(run)
+
+    def row(title: str, group: str, runs: list[str]) -> Headline:
+        keys = {name: _keys(fit, name, runs) for name in names}
+        cells = {name: _reported(fit, name, own, remarks) for name, own in keys.items() if own}
+        return Headline(title, group, runs, cells)
+
     rows = []
     for group, runs in groups.items():
-        for own in [runs] if all(_agree(fit, name, runs) for name in names) else [[run] for run in runs]:
-            title = own[0] if own != runs else group or (runs[0] if len(runs) == 1 else "all runs")
-            cells = {
-                name: _reported(fit, name, keys, remarks) for name in names if (keys := _keys(fit, name, own))
-            }
-            rows.append(Headline(title, group, own, cells))
-    return rows if names else []
-
-
-def beginnings(fit: Fit) -> tuple[str, ...]:
-    """Of the names of the chief quantities."""
-    return tuple(fit.problem.structure.headline)
+        if any(_divides(fit, name, runs) for name in names):
+            rows += [row(run, group, [run]) for run in runs]
+        else:
+            rows.append(row(group or (runs[0] if len(runs) == 1 else "all runs"), group, runs))
+    return rows
 
 
 def _chief(fit: Fit) -> list[str]:
-    """Those that the models name or, if the first names none, all but the nuisances."""
-    starts = beginnings(fit)
-    names = [
+    """Those that the models' families name or, if the first names none, all but the nuisances."""
+    problem = fit.problem
+    names = problem.structure.headline or [
         name
-        for name, each in fit.problem.variables.items()
-        if each.kind != "nuisance"
-        and not each.shape
-        and (name.startswith(starts) if starts else not each.group)
+        for name, each in problem.variables.items()
+        if (each.kind != "nuisance" or name in problem.program.pooled) and not each.group
     ]
-    return by_headline(names, starts)[:_MOST_COLUMNS]
+    variables = [problem.variables[name] for name in names]
+    return [
+        each.name
+        for each in variables
+        if not each.shape and (each.kind != "nuisance" or each.name in problem.program.pooled)
+    ][:_MOST_COLUMNS]
 
 
-def _keys(fit: Fit, name: str, runs: list[str]) -> list[str]:
-    axis, owners = fit.problem.structure.axis(name), fit.problem.structure.owners(name)
-    return list(
-        {f"{name}[{axis.labels[axis.rows[run]]}]" if axis else name: 0 for run in runs if run in owners}
-    )
+def _keys(fit: Fit, name: str, runs: list[str]) -> list[Key]:
+    structure = fit.problem.structure
+    return list(dict.fromkeys(structure.key(name, run) for run in runs if run in structure.owners(name)))
 
 
-def _agree(fit: Fit, name: str, runs: list[str]) -> bool:
-    problem, keys = fit.problem, _keys(fit, name, runs)
-    if len(keys) < 2 or any(
-        problem.variables[n].kind == "nuisance" for n in problem.structure.depends_on[name]
-    ):
-        return name not in problem.program.pooled or len(keys) < 2
-    levels = np.array([moments(fit.sampled.scalars[key], "")[1:4] for key in keys])
-    return bool(np.all(np.ptp(levels, axis=0) <= policy.SLIGHT * np.ptp(levels[0])))
+def _divides(fit: Fit, name: str, runs: list[str]) -> bool:
+    """Whether the runs have different values of it by their nature, and not only by their nuisances."""
+    problem = fit.problem
+    keys = _keys(fit, name, runs)
+    if len(keys) < 2:
+        return False
+    sources = {name, *problem.structure.depends_on[name]}
+    if sources & set(problem.program.pooled):
+        return True
+    return all(problem.variables[each].kind != "nuisance" for each in sources) and _differ(fit, keys)
 
 
-def _reported(fit: Fit, name: str, keys: list[str], remarks: Mapping[str, Remarks]) -> Reported:
-    """The mean over the runs that measure it."""
+def _differ(fit: Fit, keys: list[Key]) -> bool:
+    levels = np.array([np.quantile(fit.sampled.scalars[key], LEVELS) for key in keys])
+    return bool(np.any(np.ptp(levels, axis=0) > policy.SLIGHT * np.ptp(levels[0])))
+
+
+def _reported(fit: Fit, name: str, keys: list[Key], remarks: Mapping[str, Remarks]) -> Reported:
+    """Runs that have values of their own are never averaged: the mean's interval might hold none of them."""
     variable = fit.problem.variables[name]
     measured = [key for key in keys if key not in remarks]
-    draws = np.mean([fit.sampled.scalars[key] for key in measured or keys], axis=0)
+    draws = fit.sampled.scalars[(measured or keys)[0]]
     found = Reported(
         *moments(draws, variable.unit)[:4], variable.label, modes=estimates.by_mode(draws, fit.modes)
     )
-    return overlaid(found, Remarks() if measured else remarks[keys[0]])
+    if not measured:
+        return overlaid(found, remarks[keys[0]])
+    if _differ(fit, measured):
+        lows, medians, highs = np.transpose(
+            [np.quantile(fit.sampled.scalars[key], LEVELS) for key in measured]
+        )
+        found.low = lows.min()
+        found.median = np.median(medians)
+        found.high = highs.max()
+        found.over_runs = True
+    return found

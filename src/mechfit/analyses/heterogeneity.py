@@ -13,8 +13,10 @@ from mechfit.analyses import alone, consequences, policy
 from mechfit.analyses.fit import Fit, Section
 from mechfit.errors import listed
 from mechfit.findings import Finding
+from mechfit.keys import Key
 from mechfit.language.naming import columns, scalars
 from mechfit.language.predict import predict
+from mechfit.remedies import Argument, Remedy
 
 _MOST_ENTRIES = 2e7  # of the Jacobian
 _STEP = 1e-2  # of a posterior standard deviation
@@ -22,7 +24,8 @@ _STEP = 1e-2  # of a posterior standard deviation
 
 def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     watched = consequences.watched(fit, fit.explained("heterogeneity"))
-    found, apart = discordant(fit, watched, rng), fit.section("alone")
+    found = discordant(fit, watched, rng)
+    apart = fit.section("alone")
     # Fits of each instrument alone judge better, but do not look among one instrument's experiments.
     within = [{*names} for names in alone.sources(fit).values()]
     return Section(
@@ -32,16 +35,18 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     )
 
 
-def discordant(fit: Fit, watched: list[str], rng: np.random.Generator) -> dict[tuple[str, ...], Finding]:
+def discordant(fit: Fit, watched: list[Key], rng: np.random.Generator) -> dict[tuple[str, ...], Finding]:
     """By the experiments that share a parameter."""
-    problem, places = fit.problem, columns(fit.problem)
+    problem = fit.problem
+    places = columns(fit.problem)
     observed = fit.forecast.observables.values() if fit.checkable else ()
     known = observed and all(
         each.centre is not None and len(each.use) == len(each.measured) for each in observed
     )
     if not known or len(problem.experiments) < 2 or problem.dim * problem.measurements > _MOST_ENTRIES:
         return {}
-    shared = {key: by for key in watched if key in places and len(by := problem.structure.sharing(key)) > 1}
+    sharing = {key: problem.structure.sharing(key) for key in watched if key in places}
+    shared = {key: runs for key, runs in sharing.items() if len(runs) > 1}
     if not shared:
         return {}
     z = np.concatenate(fit.sampled.draws.z[:, fit.kept])
@@ -53,12 +58,14 @@ def discordant(fit: Fit, watched: list[str], rng: np.random.Generator) -> dict[t
     misses = np.concatenate([misses, root @ (fit.prior_z.mean(axis=0) - best)])
     worst: dict[tuple[str, ...], tuple[float, Finding]] = {}
     for key, names in shared.items():
-        at, members = places[key], [list(problem.experiments).index(name) for name in names]
+        at = places[key]
+        members = [list(problem.experiments).index(name) for name in names]
         apart = np.pad(slopes[:, [at]] * np.equal.outer(runs, members), [(0, problem.dim), (0, 0)])
         own = apart @ (np.eye(len(names)) - 1 / len(names))
         own -= free @ (free.T @ own)
         steps = np.linalg.lstsq(own, misses, rcond=1e-6)[0]
-        Q, freedom = np.sum((own @ steps) ** 2), len(names) - 1
+        Q = np.sum((own @ steps) ** 2)
+        freedom = len(names) - 1
         if chdtrc(freedom, Q) * len(shared) < policy.DISCORDANT and worst.get(tuple(names), (0,))[0] < Q:
             widened = np.sqrt(1 + (Q - freedom) / np.sum(own**2) / len(names) / z[:, at].var())
             alone = scalars(problem, problem.values(best + np.outer(steps, np.arange(len(best)) == at)))[key]
@@ -68,9 +75,11 @@ def discordant(fit: Fit, watched: list[str], rng: np.random.Generator) -> dict[t
 
 def _linearised(fit: Fit, z: np.ndarray, steps: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """The standardised Jacobian and residuals, and each row's experiment."""
-    near, parts = predict(fit.problem, np.vstack([z, z + np.diag(steps)]), rng, paired=True).observables, []
+    near = predict(fit.problem, np.vstack([z, z + np.diag(steps)]), rng, paired=True).observables
+    parts = []
     for name, each in fit.forecast.observables.items():
-        centres, scale = np.asarray(near[name].centre), consequences.noise_scale(each)
+        centres = np.asarray(near[name].centre)
+        scale = consequences.noise_scale(each)
         misses = (each.value - centres[0]) / scale
         weights = np.sqrt(5 / (4 + misses**2)) if each.robust else np.ones(len(misses))
         slopes = (centres[1:] - centres[0]).T / steps * (weights / scale)[:, None]
@@ -78,14 +87,16 @@ def _linearised(fit: Fit, z: np.ndarray, steps: np.ndarray, rng: np.random.Gener
     return (np.nan_to_num(np.concatenate(each)) for each in zip(*parts, strict=True))
 
 
-def _finding(fit: Fit, key: str, alone: dict[str, float], widened: float) -> Finding:
-    effect = consequences.largest(fit, {key: (0, widened)})
+def _finding(fit: Fit, key: Key, alone: dict[str, float], widened: float) -> Finding:
+    effect = consequences.of_widening(fit, {key: widened})
     assert effect
-    factor, ends = effect.factor, [end(alone, key=alone.__getitem__) for end in (min, max)]
+    lowest = min(alone, key=alone.__getitem__)
+    highest = max(alone, key=alone.__getitem__)
+    span = effect.written(effect.factor * alone[lowest], effect.factor * alone[highest])
+    which = f" ({lowest} and {highest})" if len(alone) > 2 else ""
     cause = (
         f"{listed(alone, 4)} scatter more than their intervals allow: by themselves they would put "
-        f"{effect.label} at about {effect.written(*(factor * alone[name] for name in ends))}"
-        f"{f' ({ends[0]} and {ends[1]})' * (len(alone) > 2)}."
+        f"{effect.label} at about {span}{which}."
     )
-    advice = f"To do that, add --pool {key.partition('[')[0]}."
-    return consequences.judged("heterogeneity", cause, effect, "Allowing for that", advice)
+    remedy = Remedy.of("To do that", Argument("pool", key.name))
+    return consequences.judged("heterogeneity", cause, effect, "Allowing for that", remedies=(remedy,))

@@ -13,6 +13,7 @@ from mechfit.data.panels import Panel, Table
 from mechfit.data.roles import MissingRole
 from mechfit.errors import listed
 from mechfit.findings import Diagnosis, Finding
+from mechfit.keys import Key
 from mechfit.language.problem import Problem
 from mechfit.results.common import Limit, Remarks
 from mechfit.runtime.authorship import explained
@@ -21,10 +22,15 @@ _MOST_ALIKE = 2
 
 
 def analyse(fit: Fit, rng: np.random.Generator) -> Section:
-    problem, sampled, prior, forecast = fit.problem, fit.sampled, fit.prior, fit.forecast
+    problem = fit.problem
+    sampled = fit.sampled
+    prior = fit.prior
+    forecast = fit.forecast
     posterior = {name: np.concatenate(draws) for name, draws in sampled.values.items()}
     outliers = {
-        name: residuals.outliers(each) for name, each in forecast.observables.items() if each.used is not None
+        name: residuals.outliers(each) | fit.set_aside(name)
+        for name, each in forecast.observables.items()
+        if each.used is not None
     }
     raised: list[tuple[str, Finding]] = []
     drawn = []
@@ -48,11 +54,11 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     raised = [(name, _weighed(problem, each, raised)) for name, each in raised]
     causes = [(name, each) for name, each in raised if isinstance(each, Diagnosis) and not each.trial]
     explained = [(check, name) for name, each in causes for check in each.explains]
-    explained += fit.successor.explained if fit.successor else ()
+    explained += [pair for each in fit.replaced for pair in each.explained]
     kinds: dict[tuple, list[tuple[str, Finding]]] = {}
     for name, each in raised:
         if (each.check, name) not in explained:
-            bounded = (key.partition("[")[0] for key in each.limits)
+            bounded = (Key(key).name for key in each.limits)
             kinds.setdefault((each.level, each.check, *bounded, *each.refit.items()), []).append((name, each))
     findings = [merged for each in kinds.values() for merged in _merged(problem, each)]
     trials = [each for each in findings if isinstance(each, Diagnosis) and each.trial]
@@ -72,8 +78,7 @@ def _keyed(problem: Problem, experiment: str, finding: Finding) -> Finding:
     """With its quantities named as they are in the whole fit."""
 
     def key(name: str) -> str:
-        axis = problem.structure.axis(name)
-        return f"{name}[{axis.labels[axis.rows[experiment]]}]" if axis else name
+        return problem.structure.key(name, experiment)
 
     finding = replace(finding, limits={key(name): limit for name, limit in finding.limits.items()})
     if not isinstance(finding, Diagnosis):
@@ -93,11 +98,12 @@ def _weighed(problem: Problem, finding: Finding, raised: list[tuple[str, Finding
 
 
 def _share(problem: Problem, values: Mapping[str, np.ndarray], experiment: str) -> dict[str, np.ndarray]:
-    return {
-        name: draws[:, axis.rows[experiment]] if (axis := problem.structure.axis(name)) else draws
-        for name, draws in values.items()
-        if experiment in problem.structure.owners(name)
-    }
+    found = {}
+    for name, draws in values.items():
+        axis = problem.structure.axis(name)
+        if experiment in problem.structure.owners(name):
+            found[name] = draws[:, axis.rows[experiment]] if axis else draws
+    return found
 
 
 def _called(function: Callable[[ExperimentFit], Any], fit: ExperimentFit) -> list[Any]:

@@ -12,6 +12,17 @@ DECISIVE = 3.0  # ln of a Bayes factor: odds of 20 to 1 (Kass and Raftery, 1995)
 
 FALSE_OUTLIER = 0.05  # the chance of naming any outlier in clean data is below this
 MANY_OUTLIERS = 0.15  # of an experiment's points; so many are a signal that the model lacks
+FEW_OUTLIERS = 3  # so many can be bad luck in an experiment of any length
+FEWEST_FOR_AN_OUTLIER = 7  # points; with fewer, the others say too little of where one should lie
+SUSPECT = 5.0  # times the other points' scatter; a point that misses by more is worth a fit without it
+MOST_LEVERAGE = 0.9  # a point with more decides the curve by itself, so that its residual shows nothing
+SPIKE = 4.0  # likewise, for its jump from its neighbours; at most 1 clean experiment in 20 has either
+GROSS = (
+    6.0  # standard deviations from a fit to the other points; the heavy tails of real noise seldom get so far
+)
+FALSE_GROSS_ERROR = 0.002  # the chance of setting any reading of a clean experiment aside is below this
+MOST_ROUNDS = 3  # of setting readings aside, as one wild reading can hide the next
+MOST_PARETO_K = 0.45  # above a half, weights have no variance and reweighted intervals come out too narrow
 TREND = 3.3  # standard errors, which chance passes once in 2,000 times
 FEWEST_FOR_A_TREND = 12  # points
 SURPRISING = 0.002  # a predictive p-value, on either side

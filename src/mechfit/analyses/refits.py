@@ -5,71 +5,65 @@ from collections.abc import Mapping
 
 import jax
 import numpy as np
-import xarray as xr
 
-from mechfit.analyses import (
-    compiling,
-    consequences,
-    draws,
-    estimates,
-    heterogeneity,
-    policy,
-    predictive,
-    residuals,
-)
+from mechfit.analyses import consequences, heterogeneity, policy, residuals, second_fits
 from mechfit.analyses.fit import Fit, Section, Successor
+from mechfit.analyses.second_fits import Shown
 from mechfit.data.options import typed
 from mechfit.data.record import Record
 from mechfit.findings import Diagnosis, Finding
-from mechfit.inference.policy import LEAST_ESS, ROUGH_ESS
 from mechfit.inputs.setup import by_experiment, parsed, with_settings
-from mechfit.language.particular import split_key
-from mechfit.results.common import overlaid
-from mechfit.results.fit import Facts, Refit
+from mechfit.keys import Key
+from mechfit.results.fit import Facts
 from mechfit.runtime.progress import announce
 
-type Shown = tuple[Refit, dict[str, xr.Dataset]]
+type Explained = list[tuple[str, str]]  # each check, with an experiment in which it has nothing to add
 
 
 def analyse(fit: Fit, rng: np.random.Generator) -> Section:
-    checked, first = fit.section("model_checks"), fit.successor.section(fit) if fit.successor else Section()
-    found, explained = [*first.findings], list[tuple[str, str]]()
-    shown: list[Shown] = [(each, dict(first.groups)) for each in first.facts.refits]
-    for finding in (*checked.trials, *checked.findings) if fit.checkable else ():
-        if not finding.refit or finding.refit_title in (each.title for each, _ in shown):
+    earlier = [each.section(fit) for each in fit.replaced]
+    found = [finding for each in earlier for finding in each.findings]
+    shown: list[Shown] = [(refit, dict(each.groups)) for each in earlier for refit in each.facts.refits]
+    explained: Explained = []
+    checked = fit.section("model_checks")
+    for raised in (*checked.trials, *checked.findings) if fit.checkable else ():
+        finding = _still_open(raised, explained)
+        if (
+            finding is None
+            or not finding.refit
+            or any(finding.refit_title == each.title for each, _ in shown)
+        ):
             continue
-        if isinstance(finding, Diagnosis):
-            if not (
-                open_in := [name for name in finding.experiments if (finding.check, name) not in explained]
-            ):
-                continue
-            finding = dataclasses.replace(finding, experiments=tuple(open_in))
         announce(f"Fitting again: {finding.refit_title}", 0.5)
         settings = _scoped(fit, finding)
-        setup, ess = with_settings(fit.setup, settings), ROUGH_ESS if fit.problem.expensive else 2 * LEAST_ESS
-        with compiling.ahead(setup.problem):
-            again = dataclasses.replace(fit, setup=setup, sampled=fit.refit(setup.problem, ess, rng))
+        again = second_fits.of(fit, with_settings(fit.setup, settings), rng)
         if isinstance(finding, Diagnosis):
-            if successor := _successor(fit, again, finding, settings):
-                return Section(successor=successor)
-            if not (judged := _judged(fit, again, finding, settings)):
+            if _replaces(fit, again, finding):
+                return Section(successor=_successor(fit, again, finding, settings))
+            judged, causes = _tried(fit, again, finding, settings, rng)
+            explained += causes
+            if judged is not None:
+                found.append(judged)
+            if judged is None or judged.level != "warn":
                 continue
-            apart = _still_apart(fit, again, finding, rng)
-            if finding.level == "info" and finding.trial == "consequence" and apart >= {*finding.experiments}:
-                continue  # a misfit from their disagreement raised the suspicion
-            found.append(judged)
-            if judged.level == "warn" or finding.trial == "consequence":
-                causes = _explained(again, finding, warned=judged.level == "warn")
-                explained += [(c, name) for c, name in causes if c != "heterogeneity" or name not in apart]
-            if judged.level != "warn":
-                continue
-        shown.append(_shown(again, finding.refit_title, settings))
-    groups = {
-        f"refits/{at}/{path}": group for at, (_, own) in enumerate(shown) for path, group in own.items()
-    }
+        shown.append(second_fits.shown(again, finding.refit_title, settings))
     return Section(
-        findings=found, explained=explained, facts=Facts(refits=[r for r, _ in shown]), groups=groups
+        findings=found,
+        explained=explained,
+        facts=Facts(refits=[refit for refit, _ in shown]),
+        groups={
+            f"refits/{at}/{path}": group for at, (_, own) in enumerate(shown) for path, group in own.items()
+        },
+        methods=[sentence for each in earlier for sentence in each.methods],
     )
+
+
+def _still_open(finding: Finding, explained: Explained) -> Finding | None:
+    """For only those experiments in which no earlier trial has explained it."""
+    if not isinstance(finding, Diagnosis):
+        return finding
+    open_in = tuple(name for name in finding.experiments if (finding.check, name) not in explained)
+    return dataclasses.replace(finding, experiments=open_in) if open_in else None
 
 
 def _scoped(fit: Fit, finding: Finding) -> dict[str, str]:
@@ -78,132 +72,156 @@ def _scoped(fit: Fit, finding: Finding) -> dict[str, str]:
     raised = finding.experiments if isinstance(finding, Diagnosis) else list(experiments)
     found: dict[str, str] = {}
     for setting, value in finding.refit.items():
-        own = setting in experiments[raised[0]].applied.model.options
-        targets = {name: each.group if own else name for name, each in experiments.items()}
+        is_option = setting in experiments[raised[0]].applied.model.options
+        targets = {name: each.group if is_option else name for name, each in experiments.items()}
         chosen = dict.fromkeys(targets[name] for name in raised)
         # An experiment that would not notice the setting need not be spared it.
-        others = {
-            target
+        must_spare = any(
+            target not in chosen and (is_option or _notices(experiments[name].record, setting, value))
             for name, target in targets.items()
-            if target not in chosen and (own or _notices(experiments[name].record, setting, value))
-        }
-        found |= {f"{setting}[{n}]": value for n in chosen} if others else {setting: value}
+        )
+        if must_spare:
+            found |= {Key.of(setting, target): value for target in chosen}
+        else:
+            found[setting] = value
     return found
 
 
 def _notices(record: Record, setting: str, value: str) -> bool:
+    if setting in record.units("condition"):
+        return True
     changed = dataclasses.replace(record, **record.parse({setting: value}))
-    return len({jax.tree.structure(each.padded()) for each in (changed, record)}) > 1 or (
-        setting in record.units("condition")
-    )
+    return jax.tree.structure(changed.padded()) != jax.tree.structure(record.padded())
 
 
 def _lead(fit: Fit, again: Fit) -> float:
     """The second fit's log Bayes factor."""
-    first, second = fit.sampled.evidence, again.sampled.evidence
-    return second.value - first.value if first and second else -np.inf
+    if fit.sampled.evidence is None or again.sampled.evidence is None:
+        return -np.inf
+    return again.sampled.evidence.value - fit.sampled.evidence.value
 
 
 def _odds(lead: float) -> str:
-    return "over a million to 1" if lead > np.log(1e6) else f"{float(f'{np.exp(lead):.1g}'):,.0f} to 1"
+    if lead > np.log(1e6):
+        return "over a million to 1"
+    rounded = float(f"{np.exp(lead):.1g}")
+    return f"{rounded:,.0f} to 1"
+
+
+def _tried(
+    fit: Fit, again: Fit, finding: Diagnosis, settings: Mapping[str, str], rng: np.random.Generator
+) -> tuple[Finding | None, Explained]:
+    """What is left of a suspicion after its second fit, and what else that explains."""
+    judged = _judged(fit, again, finding, settings)
+    if judged is None:
+        return None, []
+    apart = _still_apart(fit, again, finding, rng)
+    if finding.level == "info" and finding.trial == "consequence" and apart.issuperset(finding.experiments):
+        return None, []  # a misfit from their disagreement raised the suspicion
+    if judged.level != "warn" and finding.trial != "consequence":
+        return judged, []
+    causes = _explained(again, finding, warned=judged.level == "warn")
+    return judged, [(check, name) for check, name in causes if check != "heterogeneity" or name not in apart]
 
 
 def _judged(fit: Fit, again: Fit, finding: Diagnosis, settings: Mapping[str, str]) -> Finding | None:
-    subset = finding.trial == "subset"
-    effect = consequences.of_refit(fit, again.sampled, subset=subset) if again.sampled.sound else None
-    action, lead = f"Fitting with {consequences.flags(settings)}", _lead(fit, again)
-    if subset and not (effect and effect.matters):
-        outcome = "It agrees." if effect else "It did not converge."
-        if effect and consequences.says_little(fit, again.sampled):
-            outcome = "It agrees, but says much less."
-        return Finding(
-            "info",
-            finding.check,
-            f"To test the window, the fit was repeated with {consequences.flags(settings)}. {outcome}",
-        )
+    stated = consequences.stated(settings)
+    action = f"Fitting with {stated}"
+    remedies = (consequences.remedy("To make that fit the result", settings), *finding.remedies)
+    if finding.trial == "subset":
+        effect = consequences.of_subset(fit, again.sampled)
+        if effect is None or not effect.matters:
+            outcome = _agreement(fit, again) if effect else "It did not converge."
+            return Finding(
+                "info", finding.check, f"To test the window, the fit was repeated with {stated}. {outcome}"
+            )
+    else:
+        effect = consequences.of_refit(fit, again.sampled)
     if finding.trial != "evidence":
-        return consequences.judged(
-            finding.check, finding.message, effect, action, finding.advice, finding.remedies
-        )
-    if lead < policy.DECISIVE and finding.level == "info":
+        return consequences.judged(finding.check, finding.message, effect, action, finding.advice, remedies)
+
+    lead = _lead(fit, again)
+    if lead >= policy.DECISIVE:
+        action += f", which the data prefer by {_odds(lead)},"
+    elif finding.level == "info":
         return None
-    preferred = f", which the data prefer by {_odds(lead)}," if lead >= policy.DECISIVE else ""
-    moved = effect.words if effect and effect.matters else "changes little" if effect else "did not converge"
-    if again.sampled.sound and not effect:
-        moved = "is shown beside this fit"
-    return Finding(
-        "warn",
-        finding.check,
-        f"{finding.message} {action}{preferred} {moved}. {finding.advice}",
-        remedies=finding.remedies,
-    )
+    if not again.sampled.sound:
+        outcome = "did not converge"
+    elif effect is None:
+        outcome = "is shown beside this fit"
+    else:
+        outcome = effect.words if effect.matters else "changes little"
+    message = f"{finding.message} {action} {outcome}. {finding.advice}".strip()
+    return Finding("warn", finding.check, message, remedies=remedies)
 
 
-def _successor(fit: Fit, again: Fit, finding: Diagnosis, settings: Mapping[str, str]) -> Successor | None:
-    reached = {
-        None,
-        *(n for name in finding.experiments for n in (name, *fit.setup.experiments[name].aliases)),
-    }
-    stated = {name for name, target in map(split_key, fit.setup.settings) if target in reached} & {
-        *finding.refit
-    }
-    replaced = {name for name, _ in map(split_key, fit.problem.priors)}
-    if finding.trial != "evidence" or stated or replaced & {*finding.rests_on} or fit.successor:
-        return None
-    if not finding.replaces or (lead := _lead(fit, again)) < policy.DECISIVE:
-        return None
+def _agreement(fit: Fit, subset: Fit) -> str:
+    return "It agrees, but says much less." if consequences.says_little(fit, subset.sampled) else "It agrees."
+
+
+def _replaces(fit: Fit, again: Fit, finding: Diagnosis) -> bool:
+    """Whether the data prefer the second fit, and the user has stated nothing that it would overrule."""
+    if finding.trial != "evidence" or not finding.replaces:
+        return False
+    if any(not each.sets_aside for each in fit.replaced):
+        return False
+    targets = {"", *finding.experiments}
+    for name in finding.experiments:
+        targets.update(fit.setup.experiments[name].aliases)
+    if any(key.name in finding.refit and key.label in targets for key in map(Key, fit.setup.settings)):
+        return False
+    if any(Key(key).name in finding.rests_on for key in fit.problem.priors):
+        return False
+    return _lead(fit, again) >= policy.DECISIVE
+
+
+def _successor(fit: Fit, again: Fit, finding: Diagnosis, settings: Mapping[str, str]) -> Successor:
     options = dict(fit.setup.experiments[finding.experiments[0]].applied.options)
-    before = {key: typed(options[split_key(key)[0]]) for key in settings}
-    needed = [each for each in finding.priors if each[0] not in replaced]
-    priors = {n + key.removeprefix(split_key(key)[0]): prior for n, prior, _ in needed for key in settings}
+    before = {key: typed(options[Key(key).name]) for key in settings}
+    stated = {Key(key).name for key in fit.problem.priors}
+    needed = [(name, prior, reason) for name, prior, reason in finding.priors if name not in stated]
+    priors = {str(Key.of(name, Key(key).label)): prior for name, prior, _ in needed for key in settings}
+    odds = _odds(_lead(fit, again))
 
     def section(result: Fit) -> Section:
-        effect = consequences.of_refit(fit, result.sampled) if result.sampled.sound else None
+        effect = consequences.of_refit(fit, result.sampled)
+        outcome = f", which {effect.words}" if effect and effect.matters else ""
         sentences = [
             finding.message,
-            f"The data prefer {consequences.flags(settings)} by {_odds(lead)}, so that fit is the result"
-            f"{f', which {effect.words}' if effect and effect.matters else ''}.",
+            f"The data prefer {consequences.stated(settings)} by {odds}, so that fit is the result{outcome}.",
             *(f"{reason}, so its prior is {prior}." for _, prior, reason in needed),
-            f"The fit with {consequences.flags(before)} is shown beside it.",
+            f"The fit with {consequences.stated(before)} is shown beside it.",
             finding.advice,
         ]
-        refit, groups = _shown(
-            fit, "With " + ", ".join(f"{n}={typed(options[n])}" for n in finding.refit), before
-        )
+        title = "With " + ", ".join(f"{name}={typed(options[name])}" for name in finding.refit)
+        refit, groups = second_fits.shown(fit, title, before)
+        refit.replaced = True
         refit.replaced_by = dict(settings)
-        found = Finding("warn", finding.check, " ".join(sentences), remedies=finding.remedies)
+        remedies = (consequences.remedy("To state this choice yourself", settings), *finding.remedies)
+        found = Finding("warn", finding.check, " ".join(sentences).strip(), remedies=remedies)
         return Section(findings=[found], facts=Facts(refits=[refit]), groups=groups)
 
     problem = again.problem.changed(
         priors=again.problem.priors | by_experiment(parsed(priors), fit.setup.experiments)
     )
-    setup = dataclasses.replace(again.setup, problem=problem)
-    return Successor(
-        setup, [(finding.check, name) for name in finding.experiments] + _explained(again, finding), section
-    )
+    explained = [(finding.check, name) for name in finding.experiments] + _explained(again, finding)
+    return Successor(dataclasses.replace(again.setup, problem=problem), explained, section)
 
 
 def _still_apart(fit: Fit, again: Fit, finding: Diagnosis, rng: np.random.Generator) -> set[str]:
     """The experiments that disagree with their replicates in the second fit too."""
-    watched = consequences.watched(fit) if "heterogeneity" in finding.explains else []
-    found = heterogeneity.discordant(again, watched, rng) if watched else {}
+    if "heterogeneity" not in finding.explains:
+        return set()
+    found = heterogeneity.discordant(again, consequences.watched(fit), rng)
     return {name for names, each in found.items() if each.level == "warn" for name in names}
 
 
-def _explained(again: Fit, finding: Diagnosis, *, warned: bool = True) -> list[tuple[str, str]]:
+def _explained(again: Fit, finding: Diagnosis, *, warned: bool = True) -> Explained:
     """Waves that the second fit leaves have another cause."""
     names = list(again.problem.experiments)
-    waves = [residuals.waves(each) for each in again.forecast.observables.values() if again.sampled.sound]
-    left = {("residuals", names[at]) for each in waves for at in each}
+    left = set()
+    if again.sampled.sound:
+        for each in again.forecast.observables.values():
+            left |= {("residuals", names[at]) for at in residuals.waves(each)}
     checks = [check for check in finding.explains if warned or check == "residuals"]
     return [(check, name) for check in checks for name in finding.experiments if (check, name) not in left]
-
-
-def _shown(fit: Fit, title: str, settings: Mapping[str, str]) -> Shown:
-    groups = predictive.curves(fit.forecast.observables, {})
-    groups["posterior"] = draws.variables(fit.problem, fit.sampled.values)
-    parameters = estimates.parameters(fit.setup, fit.sampled, fit.modes)
-    for name, remarks in fit.section("model_checks").remarks.items():
-        parameters[name] = overlaid(parameters[name], remarks)
-    evidence = estimates.evidence(fit.sampled.evidence)
-    return Refit(title, dict(settings), fit.sampled.sound, parameters, evidence), groups

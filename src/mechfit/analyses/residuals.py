@@ -1,6 +1,7 @@
 """Patterns in one observable's residuals: outliers, waves, noise that grows, and scatter."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -9,13 +10,19 @@ from mechfit.analyses import policy
 from mechfit.language.predict import Predicted
 
 
+class Wave(NamedTuple):
+    correlation: float  # of neighbouring residuals
+    points_as_one: float  # so many points say no more than one independent point would
+
+
 def outliers(predicted: Predicted) -> np.ndarray:
     """Which numbers lie further out than any of so many should."""
     assert predicted.used is not None
     if predicted.below is None:
         return np.zeros(len(predicted.used), bool)
-    below, most = predicted.below.mean(axis=0), policy.FALSE_OUTLIER / max(predicted.used.sum(), 1)
-    return predicted.used & (2 * np.minimum(below, 1 - below) < most)
+    below = predicted.below.mean(axis=0)
+    chance = 2 * np.minimum(below, 1 - below)
+    return predicted.used & (chance < policy.FALSE_OUTLIER / max(predicted.used.sum(), 1))
 
 
 def scores(predicted: Predicted) -> np.ndarray:
@@ -31,23 +38,36 @@ def _series(predicted: Predicted) -> Iterator[tuple[int, np.ndarray]]:
         return
     for index in np.unique(np.asarray(predicted.experiment)):
         at = np.flatnonzero((predicted.experiment == index) & predicted.measured)
-        if len(at) >= policy.FEWEST_FOR_A_TREND:
-            yield int(index), at if predicted.x is None else at[np.argsort(predicted.x[at], kind="stable")]
+        if len(at) < policy.FEWEST_FOR_A_TREND:
+            continue
+        if predicted.x is not None:
+            at = at[np.argsort(predicted.x[at], kind="stable")]
+        yield int(index), at
 
 
-def waves(predicted: Predicted) -> dict[int, tuple[float, float]]:
-    """By experiment: the correlation of neighbours, if beyond chance, and the points that count as one."""
-    if predicted.curve is not None and np.any(predicted.curve != predicted.centre):
-        return {}  # the noise has a random walk, whose size the model's own findings judge
-    found, every = {}, None if predicted.below is None else scores(predicted)
+def _has_random_walk(predicted: Predicted, at: np.ndarray) -> bool:
+    if predicted.curve is None or predicted.centre is None:
+        return False
+    return bool(np.any(predicted.curve[:, at] != predicted.centre[:, at]))
+
+
+def waves(predicted: Predicted) -> dict[int, Wave]:
+    """By experiment, where neighbours are more alike than chance makes them."""
+    if predicted.below is None:
+        return {}
+    every = scores(predicted)
+    found = {}
     for index, at in _series(predicted):
-        own = np.asarray(every)[at] - np.asarray(every)[at].mean()
+        if _has_random_walk(predicted, at):  # whose size the model's own findings judge
+            continue
+        own = every[at] - every[at].mean()
         products = np.fft.irfft(np.abs(np.fft.rfft(own, 2 * len(at))) ** 2)[: len(at)]
         correlations = products / (products[0] + 1e-300)
-        if (first := correlations[1]) * len(at) ** 0.5 >= policy.TREND:
+        first = correlations[1]
+        if first * len(at) ** 0.5 >= policy.TREND:
             # A short series understates its sum, and the first alone misses a faint, long wave.
             summed = 2 * correlations[np.logical_and.accumulate(correlations > 0)].sum() - 1
-            found[index] = first, max(summed, (1 + first) / (1 - first))
+            found[index] = Wave(first, max(summed, (1 + first) / (1 - first)))
     return found
 
 
@@ -55,14 +75,16 @@ def growth(predicted: Predicted, among: np.ndarray) -> np.ndarray | None:
     """If larger predictions have larger residuals: each point's variance, over what the model says."""
     if predicted.centre is None or predicted.below is None:
         return None
-    misses, sizes = np.abs(scores(predicted)), np.abs(np.median(predicted.centre, axis=0))
+    misses = np.abs(scores(predicted))
+    sizes = np.abs(np.median(predicted.centre, axis=0))
     parts = [at for _, at in _series(predicted) if among[at].all() and np.ptp(sizes[at])]
     trends = [_rank_correlation(sizes[at], misses[at]) * len(at) ** 0.5 for at in parts]
     if sum(trends) <= policy.TREND * len(trends) ** 0.5:
         return None
     variances = np.ones(len(sizes))
-    for part in (part for at in parts for part in np.array_split(at[np.argsort(sizes[at])], 4)):
-        variances[part] = np.mean(misses[part] ** 2)
+    for at in parts:
+        for quarter in np.array_split(at[np.argsort(sizes[at])], 4):
+            variances[quarter] = np.mean(misses[quarter] ** 2)
     return variances
 
 

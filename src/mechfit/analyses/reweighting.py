@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mechfit.analyses.policy import MOST_PARETO_K
 from mechfit.inference.engine import weights as iw
 from mechfit.inference.policy import ROUGH_ESS
 from mechfit.inference.sampling import Sampled
@@ -13,7 +14,6 @@ LEVELS = (0.025, 0.5, 0.975)
 FINE_LEVELS = (np.arange(200) + 0.5) / 200
 FINELY_KEPT = 6  # the first few quantities, whose whole shape the report's slider draws
 _DRAWS = 8000
-_MOST_PARETO_K = 0.45  # above a half, weights have no variance and widened intervals come out too narrow
 
 
 class Estimate(NamedTuple):
@@ -60,14 +60,16 @@ class Source:
         """Bounds are taken to cut nothing off if the draws stay as far from them as they are spread."""
         for name, (lo, hi) in self.bounds.items():
             scale = np.log if np.min(lo) > 0 else np.asarray
-            lo, x, hi = scale(lo), scale(self.values[name]), scale(hi)
+            lo = scale(lo)
+            x = scale(self.values[name])
+            hi = scale(hi)
             margins = np.minimum(x.T - lo.T, hi.T - x.T).T
             if np.all(margins.min(axis=0) > np.ptp(x, axis=0)):
                 self.open.add(name)
 
     def sound(self, log_weights: np.ndarray) -> bool:
         size = self.worth * iw.effective_size(log_weights)
-        return size >= ROUGH_ESS and iw.pareto_k(log_weights) < _MOST_PARETO_K
+        return size >= ROUGH_ESS and iw.pareto_k(log_weights) < MOST_PARETO_K
 
     def estimate(self, log_weights: np.ndarray | None = None) -> Estimate:
         log_weights = np.zeros(len(self.log_prior)) if log_weights is None else log_weights

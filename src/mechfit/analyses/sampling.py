@@ -14,6 +14,7 @@ from mechfit.inference.backends import DEFAULT
 from mechfit.inference.diagnose import SECOND_OPINION
 from mechfit.inference.engine.evidence import Evidence
 from mechfit.inference.sampling import Sampled
+from mechfit.keys import Key
 from mechfit.language.problem import Problem
 from mechfit.remedies import Argument, Remedy
 from mechfit.results.fit import Backend, Facts, Sentence, Statistics
@@ -41,8 +42,10 @@ def differing(first: Sampled, second: Sampled) -> list[str]:
         )
         if np.any((gap > _TOLERANCES * (other[2] - other[0])) & (gap > chance)):
             names.append(name)
-    evidence = first.evidence and second.evidence and _apart(first.evidence, second.evidence, 0.06)
-    return [name for name in first.mixing if name in names] + ["the evidence"] * bool(evidence)
+    ordered = [name for name in first.mixing if name in names]
+    if first.evidence and second.evidence and _apart(first.evidence, second.evidence, 0.06):
+        ordered.append("the evidence")
+    return ordered
 
 
 def _quantiles(sampled: Sampled, name: str) -> np.ndarray:
@@ -55,7 +58,8 @@ def _apart(first: Evidence, second: Evidence, least: float) -> bool:
 
 
 def analyse(fit: Fit, rng: np.random.Generator) -> Section:
-    problem, main = fit.problem, fit.sampled
+    problem = fit.problem
+    main = fit.sampled
     backends = [_backend(problem, each) for each in (main, *fit.others)]
     nested = f"Each run had {main.draws.walkers} walkers, so R-hat was computed in its nested form"
     return Section(
@@ -64,7 +68,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         groups={
             f"backends/{at}": variables(problem, each.values) for at, each in enumerate(fit.others, start=1)
         },
-        methods=[Sentence(nested, ["nested_r_hat"])] * (main.draws.walkers > 1),
+        methods=[Sentence(nested, ["nested_r_hat"])] if main.draws.walkers > 1 else [],
     )
 
 
@@ -76,7 +80,8 @@ def _untried(finding: Finding, fit: Fit) -> Finding:
 
 
 def _backend(problem: Problem, sampled: Sampled) -> Backend:
-    draws, units = sampled.draws, {name: each.unit for name, each in problem.variables.items()}
+    draws = sampled.draws
+    units = {name: each.unit for name, each in problem.variables.items()}
     return Backend(
         name=sampled.backend,
         sound=sampled.sound,
@@ -93,9 +98,7 @@ def _backend(problem: Problem, sampled: Sampled) -> Backend:
         log_evidence=estimates.evidence(sampled.evidence),
         own_log_evidence=estimates.evidence(draws.own_evidence),
         parameters={
-            name: Statistics(
-                *estimates.statistics(each, units[name.partition("[")[0]], sampled.mixing.get(name))
-            )
+            name: Statistics(*estimates.statistics(each, units[Key(name).name], sampled.mixing.get(name)))
             for name, each in sampled.scalars.items()
         },
         citations=list(draws.citations),
@@ -106,7 +109,8 @@ def _backend(problem: Problem, sampled: Sampled) -> Backend:
 def findings(main: Sampled, others: Sequence[Sampled]) -> list[Finding]:
     found = []
     for sampled in [main, *others]:
-        if sampled.evidence and (own := sampled.draws.own_evidence) and _apart(sampled.evidence, own, 0.1):
+        own = sampled.draws.own_evidence
+        if sampled.evidence and own and _apart(sampled.evidence, own, 0.1):
             message = (
                 f"{sampled.backend}'s own log-evidence, {own.value:.2f} ± {own.error:.2f} by {own.method}, "
                 f"disagrees with {sampled.evidence.value:.2f} ± {sampled.evidence.error:.2f} by "
@@ -137,7 +141,8 @@ def findings(main: Sampled, others: Sequence[Sampled]) -> list[Finding]:
     ]
     agreeing = []
     for other in others:
-        if doubt := _doubt(main, other):
+        doubt = _doubt(main, other)
+        if doubt:
             found.append(doubt)
         else:
             agreeing.append(other.backend)
@@ -172,7 +177,8 @@ def _doubt(main: Sampled, other: Sampled) -> Finding | None:
         return Finding(
             "warn", "backends", f"{other.backend} {why}, so it cannot confirm {main.backend}'s answer."
         )
-    if names := differing(main, other):
+    names = differing(main, other)
+    if names:
         message = (
             f"{main.backend} and {other.backend} disagree on {listed(names, 5)}, so one of them has missed "
             "part of the posterior."

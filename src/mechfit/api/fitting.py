@@ -17,6 +17,7 @@ from mechfit.inference.policy import LEAST_ESS
 from mechfit.inputs import study
 from mechfit.inputs.experiments import Data
 from mechfit.inputs.setup import Models, Priors, Settings, prepare
+from mechfit.keys import Key
 from mechfit.language.distribution import Distribution
 from mechfit.language.spec import parse_prior
 from mechfit.results.common import as_json
@@ -115,7 +116,7 @@ def fit(
         grouping = {"pool": pool, "by": by, "reference": reference, "shared": shared}
         setup = prepare(model, data, settings=settings, priors=priors, after=earlier, seed=seed, **grouping)
         for name, prior in ((name, each) for name, tried in grid.items() for each in tried):
-            if "[" in name:
+            if Key(name).label:
                 raise InputError(
                     f"The sweep tries a prior on all experiments at once. Drop the brackets in {name}."
                 )

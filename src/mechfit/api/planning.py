@@ -16,6 +16,7 @@ from mechfit.inputs.setup import Priors, Settings, Setup, as_stated, with_simula
 from mechfit.inputs.sources import Source
 from mechfit.language.model import Model
 from mechfit.language.problem import Problem
+from mechfit.remedies import Argument, Remedy
 from mechfit.runtime import executor
 from mechfit.runtime.parallel import numerics
 from mechfit.runtime.progress import Listener, announce, listening
@@ -41,7 +42,8 @@ def simulate(
     within("seed", seed, 0, 2**63)
     setup = as_stated(model, like, settings=settings, priors=priors, planned=True)
     free = [variable.name for variable in setup.problem.program.free]
-    if stray := [name for name in truth or {} if name not in free]:
+    stray = [name for name in truth or {} if name not in free]
+    if stray:
         raise unknown("parameter", stray[0], free)
     (record,) = with_simulated_data(
         setup, truth or {}, np.random.default_rng([seed, 0])
@@ -118,7 +120,9 @@ def design(
     within("confirm", confirm, 0, _MOST_PROTOCOLS)
     within("simulations", simulations, 4, 256)
     within("seed", seed, 0, 2**63)
-    earlier, model, settings = stored(after) if after else None, find_model(model), dict(settings or {})
+    earlier = stored(after) if after else None
+    model = find_model(model)
+    settings = dict(settings or {})
     if earlier:
         like = repeating.record(earlier, model) if like is None else like
         settings = repeating.options(earlier, model) | settings
@@ -149,7 +153,10 @@ def design(
     chosen = [targets] if isinstance(targets, str) else list(targets)
     chosen = chosen or [v.name for v in first.program.free if v.kind == "param" and not v.shape]
     if not chosen:
-        raise InputError('Name the quantities that matter, as in --target "rate[0]".')
+        raise InputError(
+            "This model has no single parameter to aim at.",
+            Remedy.of("For each quantity that matters", Argument("targets")),
+        )
     with listening(progress, cancel), executor.opened(scheduler, checkpoints) as tasks, numerics():
         return Assessment(
             designing.design(

@@ -48,6 +48,9 @@ class Family[R: Record]:
     usual_reaction = ""
     """The one of those that this family measures, if its experiment names none."""
 
+    gross_errors = False
+    """Whether a reading may simply be wrong, as a failed well is. One that no noise explains is left out."""
+
     def measures_binding(self, record: R) -> bool:
         """Whether this `BindingRecord` holds anything that binds, and so has a reaction to name."""
         return True

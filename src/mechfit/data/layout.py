@@ -1,6 +1,6 @@
 """Names and tables as plain text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 
 def columns(rows: Sequence[Sequence[str]]) -> str:
@@ -8,11 +8,6 @@ def columns(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(
         "  ".join(cell.ljust(n) for cell, n in zip(row, widths, strict=True) if n).rstrip() for row in rows
     )
-
-
-def by_headline(names: Iterable[str], headline: Sequence[str]) -> list[str]:
-    """Those that begin with one of `headline` come first, in its order."""
-    return sorted(names, key=lambda name: [*map(name.startswith, headline), True].index(True))
 
 
 def items(text: str) -> list[str]:

@@ -58,12 +58,14 @@ def joined(
     whole: Problem, parts: Sequence[Problem], draws: Sequence[Draws], ess: float, rng: np.random.Generator
 ) -> Draws:
     """A shorter part's draws are repeated in place, where an autocorrelation counts them rightly."""
-    chains, lengths = len(draws[0].z), [each.z.shape[1] for each in draws]
+    chains = min(len(each.z) for each in draws)
+    regrouped = [_as_runs(each.z, chains) for each in draws]
+    lengths = [z.shape[1] for z in regrouped]
     length = min(max(lengths), 3 * min(lengths))
     # What no part samples is fixed there, and in the whole has a coordinate that only its prior knows.
     values = whole.values(whole.draw_prior(rng, chains * length))
-    for part, each in zip(parts, draws, strict=True):
-        own = part.values(np.concatenate(each.z[:, np.arange(length) * each.z.shape[1] // length]))
+    for part, z in zip(parts, regrouped, strict=True):
+        own = part.values(np.concatenate(z[:, np.arange(length) * z.shape[1] // length]))
         for name in (variable.name for variable in part.program.free):
             for owner in part.structure.owners(name):
                 values[name][_row(whole, name, owner)] = own[name][_row(part, name, owner)]
@@ -80,18 +82,25 @@ def joined(
     )
 
 
+def _as_runs(z: np.ndarray, count: int) -> np.ndarray:
+    """A second fit may make fewer runs than the parts that it takes over have. Theirs are put end to end."""
+    return z[: len(z) // count * count].reshape(count, -1, z.shape[-1])
+
+
 def _row(problem: Problem, name: str, owner: str) -> tuple:
     return (slice(None), axis.rows[owner]) if (axis := problem.structure.axis(name)) else (slice(None),)
 
 
 def _product(evidences: Sequence[Evidence | None]) -> Evidence | None:
-    if len(known := [each for each in evidences if each]) < len(evidences):
+    known = [each for each in evidences if each]
+    if len(known) < len(evidences):
         return None
+    runs = min(len(each.runs) for each in known)
     return Evidence(
         sum(each.value for each in known),
         float(np.linalg.norm([each.error for each in known])),
         " and ".join(dict.fromkeys(each.method for each in known)),
-        tuple(np.sum([each.runs for each in known], axis=0).tolist()),
+        tuple(np.sum([each.runs[:runs] for each in known], axis=0).tolist()),
         all(each.runs_agree for each in known),
         tuple(dict.fromkeys(key for each in known for key in each.citations)),
     )

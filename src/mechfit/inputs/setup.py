@@ -15,7 +15,7 @@ from mechfit.inputs import addresses, experiments, qualifying, replicates, updat
 from mechfit.inputs.catalogue import find_model
 from mechfit.inputs.experiments import Data, Experiment
 from mechfit.inputs.sources import Source
-from mechfit.language.arrangement import Arrangement
+from mechfit.language.arrangement import Arrangement, PointNumbers
 from mechfit.language.distribution import Distribution
 from mechfit.language.model import Model
 from mechfit.language.particular import split_key
@@ -43,10 +43,11 @@ class Setup:
     by: str = ""
     reference: str = ""  # the group that the others are set against
     files: tuple[str, ...] = ()  # the data, if they were given as a list of files
+    set_aside: PointNumbers = field(default_factory=dict)  # as gross errors
 
     def over(self, others: dict[str, Experiment], **changes: Any) -> "Setup":
         stated = self.problem.priors, self.problem.program.pooled, self.problem.arrangement.shared
-        problem = problem_of(others, *stated).on(self.problem.device)
+        problem = problem_of(others, *stated).without(self.set_aside).on(self.problem.device)
         return dataclasses.replace(self, problem=problem, experiments=others, **changes)
 
 

@@ -11,6 +11,8 @@ from mechfit.errors import InputError, unknown
 from mechfit.language.program import Program
 from mechfit.language.trace import Site, Variable
 
+type PointNumbers = Mapping[tuple[str, str], Sequence[int]]  # from 1, by experiment and observation
+
 
 class Qualifiers(NamedTuple):
     """For each value of one observation; see `censored.qualified`."""
@@ -18,6 +20,7 @@ class Qualifiers(NamedTuple):
     side: np.ndarray | None = None
     count: np.ndarray | None = None  # type: ignore[assignment]
     spread: np.ndarray | None = None
+    dropped: np.ndarray | None = None  # it is shown, but not fitted
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,7 @@ def stacked_qualifiers(program: Program, names: Sequence[str], arrangement: Arra
                 return like
             return np.stack([np.full_like(like, plain) if each is None else each for each in arrays])
 
-        return Qualifiers(*map(part, zip(*own, strict=True), (0, 1, 0)))
+        return Qualifiers(*map(part, zip(*own, strict=True), (0, 1, 0, 0)))
 
     stacks = ([arrangement.qualifiers.get(names[at], {}) for at in members] for members in program.members)
     return tuple(

@@ -4,6 +4,7 @@ Each curve has its own coefficients, and may also wander as a random walk. A Kal
 into independent noise, and ridge regression then takes out what the coefficients can explain.
 """
 
+import dataclasses
 from typing import NamedTuple
 
 import jax
@@ -48,6 +49,10 @@ class Marginal(Distribution):
     @property
     def shape(self) -> Shape:
         return jnp.shape(self.places)
+
+    def without(self, dropped: Array) -> "Marginal":
+        """With these measurements not fitted."""
+        return dataclasses.replace(self, use=self.use & ~jnp.asarray(dropped)[self.rows])
 
     def _flat(self, by_curve: Number) -> Array:
         return jnp.broadcast_to(by_curve, self.rows.shape).ravel()[self.places]

@@ -1,5 +1,6 @@
 """Models joined to their data and priors."""
 
+import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,7 +12,14 @@ from jax import Array
 from mechfit.data.record import Record
 from mechfit.errors import InputError, unknown
 from mechfit.language import soundness, tracing
-from mechfit.language.arrangement import Arrangement, by_group, grouped, stacked_qualifiers
+from mechfit.language.arrangement import (
+    Arrangement,
+    PointNumbers,
+    Qualifiers,
+    by_group,
+    grouped,
+    stacked_qualifiers,
+)
 from mechfit.language.compiling import compiled_quickly
 from mechfit.language.density import Density
 from mechfit.language.distribution import Distribution
@@ -19,6 +27,7 @@ from mechfit.language.model import Model
 from mechfit.language.prior import JointPrior
 from mechfit.language.program import Applied, Inputs, Program
 from mechfit.language.structure import Structure
+from mechfit.language.trace import Trace
 from mechfit.runtime.jax_setup import make_room
 
 
@@ -48,6 +57,7 @@ class Problem(Density):
         prototype = prototype._replace(sites=by_group(program, prototype.sites))
         if self.arrangement.qualifiers:
             inputs = inputs._replace(qualifiers=stacked_qualifiers(program, names, self.arrangement))
+            prototype = prototype._replace(traces=list(map(_with_drops, prototype.traces, inputs.qualifiers)))
         inputs = inputs._replace(variation=np.tile([1.0, 0.0], (len(program.variables), 1)))
         super().__init__(program, inputs._replace(**inputs_changed or {}), prototype, experiments, device)
         if program.constraints and inputs_changed is None:
@@ -114,10 +124,39 @@ class Problem(Density):
         }
         return Problem(**own | arguments, pooled=self.program.pooled)
 
+    def without(self, points: PointNumbers) -> "Problem":
+        """This problem with those measurements shown but not fitted. Any of other experiments are ignored."""
+        qualifiers = {name: dict(own) for name, own in self.arrangement.qualifiers.items()}
+        points = {key: numbers for key, numbers in points.items() if key[0] in self.experiments}
+        for (experiment, observation), numbers in points.items():
+            dropped = np.zeros(self._shape_of(experiment, observation), bool)
+            dropped.flat[np.array(numbers) - 1] = True
+            own = qualifiers.setdefault(experiment, {})
+            own[observation] = own.get(observation, Qualifiers())._replace(dropped=dropped)
+        if not points:
+            return self
+        return self.changed(arrangement=dataclasses.replace(self.arrangement, qualifiers=qualifiers))
+
+    def _shape_of(self, experiment: str, observation: str) -> tuple[int, ...]:
+        index = list(self.experiments).index(experiment)
+        stack = next(at for at, members in enumerate(self.program.members) if index in members)
+        observed = self.prototype.traces[stack].observations
+        shape = next(each.use.shape for each in observed if each.observable.name == observation)
+        return shape if self.program.experiments == 1 else shape[1:]
+
     @property
     def model(self) -> Model:
         """That of the first experiment, by which the fit is named."""
         return next(iter(self.models.values())).model
+
+
+def _with_drops(trace: Trace, qualifiers: Mapping[str, Qualifiers]) -> Trace:
+    """The prototype is traced without the qualifiers, but must say which measurements are fitted."""
+    observations = []
+    for each in trace.observations:
+        dropped = qualifiers.get(each.observable.name, Qualifiers()).dropped
+        observations.append(each if dropped is None else dataclasses.replace(each, use=each.use & ~dropped))
+    return dataclasses.replace(trace, observations=observations)
 
 
 @compiled_quickly

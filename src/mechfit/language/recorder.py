@@ -14,6 +14,7 @@ from mechfit.errors import InputError
 from mechfit.language.censored import qualified
 from mechfit.language.continuous import Fixed
 from mechfit.language.distribution import Distribution, Number, Shape
+from mechfit.language.marginal import Marginal
 from mechfit.language.particular import Particular
 from mechfit.language.population import Population
 from mechfit.language.trace import Condition, Observable, Observation, Site, Trace, Variable
@@ -157,7 +158,10 @@ class Recorder:
             )
         said = self._qualifiers.get(name, ())
         if said:
-            noise = qualified(noise, value, *said)
+            noise = qualified(noise, value, said.side, said.count, said.spread)
+        if said and said.dropped is not None:
+            use = jnp.asarray(use, dtype=bool) & ~said.dropped
+            noise = noise.without(said.dropped) if isinstance(noise, Marginal) else noise
         terms = jnp.where(noise.contains(value), noise.log_density(value), -jnp.inf)
         for word, given, shape in ("use", use, terms.shape), ("x", x, value.shape):
             if given is not None and not _broadcasts(jnp.shape(jnp.asarray(given)), shape):

@@ -10,6 +10,7 @@ import numpy as np
 
 from mechfit.data.record import Record, family_of
 from mechfit.data.roles import Declared, Meaning, Role, Roles
+from mechfit.keys import Key
 from mechfit.language import tracing
 from mechfit.language.arrangement import Arrangement, Axis
 from mechfit.language.prior import JointPrior
@@ -80,14 +81,20 @@ class Structure:
         """None for a variable that has one value in the whole fit."""
         return self._axes[name]
 
+    def key(self, name: str, experiment: str) -> Key:
+        """Of the value that this experiment has of a variable."""
+        axis = self.axis(name)
+        return Key.of(name, axis.labels[axis.rows[experiment]]) if axis else Key(name)
+
     def sharing(self, key: str) -> list[str]:
         """The experiments that have one number, such as `dG[mutant]`."""
-        name, _, rest = key.partition("[")
-        axis = self.axis(name)
+        key = Key(key)
+        axis = self.axis(key.name)
         if axis is None:
-            return self.owners(name)
-        ending = "," if self.variables[name].dims else "]"
-        label = max((each for each in axis.labels if rest.startswith(each + ending)), key=len)
+            return self.owners(key.name)
+        label = key.label
+        if self.variables[key.name].dims:
+            label = max((each for each in axis.labels if key.label.startswith(f"{each},")), key=len)
         return [owner for owner, row in axis.rows.items() if axis.labels[row] == label]
 
     def reported(self, name: str, values: Any) -> Any:

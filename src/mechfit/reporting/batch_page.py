@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import xarray as xr
 
-from mechfit.data.layout import by_headline
 from mechfit.data.units import in_energy
 from mechfit.errors import listed
-from mechfit.keys import Key
+from mechfit.keys import Key, by_headline
 from mechfit.reporting import data_figures, text
 from mechfit.reporting.canvas import Picture, render
 from mechfit.reporting.tables import as_csv, headings, numbers
@@ -41,7 +40,7 @@ def row(summary: Summary, tree: xr.DataTree) -> Row:
     controls = [other for other, each in summary.experiments.items() if each.control]
     is_alone = len(controls) == len(summary.experiments) - 1
     parameters = {}
-    for key in map(Key, by_headline(text.ordered(summary.parameters), summary.model.headline)):
+    for key in map(Key, by_headline(text.ordered(summary.parameters), summary.chief)):
         if key.label not in controls:
             parameters[key.name if is_alone and key.label == name else str(key)] = summary.parameters[key]
     found = Row(summary.verdict, summary.findings, parameters)

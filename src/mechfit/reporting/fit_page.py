@@ -6,9 +6,8 @@ import numpy as np
 import xarray as xr
 from msgspec import structs
 
-from mechfit.data.layout import by_headline
 from mechfit.data.units import in_energy, pretty, readable
-from mechfit.keys import Key
+from mechfit.keys import Key, by_headline
 from mechfit.reporting import (
     data_figures,
     draw_figures,
@@ -66,7 +65,7 @@ def _drawn(summary: Summary, tree: xr.DataTree) -> Drawn:
     measured = {
         each.name: each for each in quantities if each.name in varied and (each.divided or not each.disowned)
     }
-    headline = [measured[name] for name in by_headline(measured, summary.model.headline)[:_MOST_SWEPT]]
+    headline = [measured[name] for name in by_headline(measured, summary.chief)[:_MOST_SWEPT]]
     if swept is not None:  # which has them from fewer draws
         stated = [[each.low, each.median, each.high] for each in map(summary.parameters.__getitem__, varied)]
         swept["stated"] = swept["stated"].copy(data=stated)

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mechfit.data.units import in_energy
+from mechfit.errors import listed
 from mechfit.keys import Key
 from mechfit.reporting import tables
 from mechfit.reporting.rounding import Scale, direction, estimate
 from mechfit.results.common import Interval
-from mechfit.results.fit import Contrast, Summary
+from mechfit.results.fit import Contrast, Reported, Summary
 
 _MOST_CONTRASTS = 3
 _CAPTION = "Posterior medians, with 95% credible intervals in parentheses."
@@ -35,8 +36,16 @@ class Column(NamedTuple):
         return any(isinstance(each, Contrast) for each in self.cells)
 
     @property
+    def over_runs(self) -> bool:
+        return any(isinstance(each, Reported) and each.over_runs for each in self.cells)
+
+    @property
+    def title(self) -> str:
+        return f"{self.label} over runs" if self.over_runs else self.label
+
+    @property
     def heading(self) -> str:
-        return self.scale.axis(self.label)
+        return self.scale.axis(self.title)
 
     def words(self, row: int) -> Words:
         each = self.cells[row]
@@ -86,6 +95,12 @@ def caption(summary: Summary) -> str:
         sentences.append("The sign > or < marks a bound.")
     if any(each.conflict for each in cells):
         sentences.append("Where experiments conflict, the median from each alone is given.")
+    spanning = [column.label for column in columns(summary) if column.over_runs]
+    if spanning:
+        sentences.append(
+            f"Each run has its own {listed(spanning)}: the middle run's is given, "
+            "and the interval spans them all."
+        )
     if any(each.withheld for each in cells):
         sentences.append("A dash marks what the data do not measure.")
     return " ".join(sentences)
@@ -125,7 +140,7 @@ def _numbers(summary: Summary) -> list[list[Any]]:
     rows: list[list[Any]] = [[row.title, len(row.experiments)] for row in summary.headline]
     for column in columns(summary):
         factor, unit = in_energy(next(filter(None, column.cells)).unit, summary.request.energy)
-        header += tables.headings(column.name, unit)
+        header += tables.headings(f"{column.name} over runs" if column.over_runs else column.name, unit)
         for row, each in zip(rows, column.cells, strict=True):
             row += tables.numbers(each, factor)
         if column.contrast:
@@ -185,7 +200,7 @@ def _latex(summary: Summary, warnings: list[str]) -> str:
         return "{}" + " & ".join(map(escaped, cells)) + " \\\\\n"
 
     def part(shown: list[Column]) -> str:
-        text = line("", *(c.label for c in shown)) + line("", *(c.scale.unit for c in shown)) + "\\hline\n"
+        text = line("", *(c.title for c in shown)) + line("", *(c.scale.unit for c in shown)) + "\\hline\n"
         for at, row in enumerate(summary.headline):
             medians, intervals, chances = zip(*(column.words(at) for column in shown), strict=True)
             below = (

@@ -58,7 +58,9 @@ def _overlay(plots: dict[str, list[Plot]], energy: str | None) -> Picture:
 
 def signature(summary: Summary) -> list[Picture]:
     """The energies of the results table. A bound is an arrowhead, and what is not measured is left out."""
-    shown = [c for c in results_table.columns(summary) if c.scale.unit.endswith("/mol") and not c.contrast]
+    shown = [
+        c for c in results_table.columns(summary) if c.scale.unit in ("kcal/mol", "kJ/mol") and not c.contrast
+    ]
     shown = [each for each in shown if each.scale.unit == shown[0].scale.unit][:_MOST_BARS]
     if (
         not summary.model.headline

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mechfit.data.layout import by_headline, columns
+from mechfit.data.layout import columns
 from mechfit.data.table.account import Account
 from mechfit.data.units import pretty
 from mechfit.errors import listed
-from mechfit.keys import Key
+from mechfit.keys import Key, by_headline
 from mechfit.remedies import Wording, in_words, spelled_out
 from mechfit.reporting import results_table
 from mechfit.reporting.rounding import Scale, chance, estimate, minus, rounded, with_error, within
@@ -171,10 +171,10 @@ def _estimates(summary: Summary, is_study: bool) -> list[list[str]]:
     """A study's chief quantities are in its own table, and each run's own are in its report."""
     energy = summary.request.energy
     shown = merged(summary)
-    order = by_headline(ordered(summary.parameters), summary.model.headline)
+    order = by_headline(ordered(summary.parameters), summary.chief)
     named = {shown[name]: summary.parameters[name] for name in order}
     if is_study:
-        chief = {name for row in summary.headline for name in row.quantities}
+        chief = summary.chief
         named = {n: each for n, each in named.items() if each.kind == "param" and Key(n).name not in chief}
     rows = [[name, *estimate(each, energy), Scale.of(each, energy).unit] for name, each in named.items()]
     if len(rows) > _MOST_ROWS:

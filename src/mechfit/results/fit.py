@@ -39,6 +39,7 @@ class Contrast(Statistics):
 
 class Reported(Interval):
     label: str
+    over_runs: bool = False  # each run has its own value, and the interval spans them all
 
 
 class Headline(Struct):
@@ -131,9 +132,8 @@ class Refit(Struct):
     sound: bool
     parameters: dict[str, Parameter]
     log_evidence: Evidence | None
-    replaced_by: dict[
-        str, str
-    ] = {}  # if this was the fit asked for: the settings that the evidence preferred
+    replaced: bool = False  # it was the fit that was asked for, and another has taken its place
+    replaced_by: dict[str, str] = {}  # the settings of that other, if the evidence preferred them
 
 
 class Facts(Struct, kw_only=True):
@@ -199,7 +199,7 @@ class Model(Struct):
     name: str
     reference: str | None
     about: str
-    headline: list[str] = []  # how the names begin that a paper gives, in its order
+    headline: list[str] = []  # the quantities that a paper gives, in its order
 
 
 class Condition(Struct, rename={"origin": "from"}):
@@ -254,6 +254,12 @@ class Summary(Facts):
     request: Request
     versions: dict[str, str]
     sections: dict[str, StoredSection] = {}
+
+    @property
+    def chief(self) -> list[str]:
+        """The names in the paper's table, if the model's family chose them."""
+        names = (name for row in self.headline for name in row.quantities)
+        return list(dict.fromkeys(names)) if self.model.headline else []
 
     @property
     def models(self) -> list[str]:

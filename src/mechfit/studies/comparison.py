@@ -7,7 +7,7 @@ import xarray as xr
 from msgspec import structs
 from scipy.special import softmax
 
-from mechfit.analyses.consequences import flags
+from mechfit.analyses import consequences
 from mechfit.analyses.policy import DECISIVE
 from mechfit.data.units import pretty
 from mechfit.errors import InputError, listed
@@ -16,19 +16,22 @@ from mechfit.results.common import judged
 from mechfit.results.fit import StoredFit
 from mechfit.results.studies import Comparison, Curves, LooAgainst, Varied, Weighed
 
-_MOST_CURVES, _MOST_POINTS = 6, 400
+_MOST_CURVES = 6
+_MOST_POINTS = 400
 _CHANGES = ("widened", "narrowed", "on a log scale", "on a linear scale")
 
 
 def weigh(fits: Mapping[str, StoredFit], odds: Sequence[float]) -> Comparison:
     _refuse_unlike(fits)
     evidences = {name: summary.log_evidence for name, (summary, _) in fits.items() if summary.log_evidence}
-    if lacking := [name for name in fits if name not in evidences]:
+    lacking = [name for name in fits if name not in evidences]
+    if lacking:
         raise InputError(
             f"There is no sound evidence for {listed(lacking)}. Read that fit's findings, and fit it again."
         )
     log_odds = np.log(odds) + [each.value for each in evidences.values()]
-    best, models = list(fits)[int(np.argmax(log_odds))], {}
+    best = list(fits)[int(np.argmax(log_odds))]
+    models = {}
     for (name, fit), prior, probability in zip(fits.items(), odds, softmax(log_odds), strict=True):
         factor = evidences[name].value - evidences[best].value
         models[name] = Weighed(
@@ -55,8 +58,8 @@ def _replaced(fits: Mapping[str, StoredFit]) -> list[Finding]:
         Finding(
             "warn",
             "replaced",
-            f"{name} is compared as its data preferred it, with {flags(refit.replaced_by)}. To compare it as "
-            f"it was stated, fit it with {flags(refit.settings)}.",
+            f"{name} is compared as its data preferred it, with {consequences.stated(refit.replaced_by)}.",
+            remedies=(consequences.remedy("To compare it as it was stated", refit.settings),),
         )
         for name, (summary, _) in fits.items()
         for refit in summary.refits
@@ -65,15 +68,14 @@ def _replaced(fits: Mapping[str, StoredFit]) -> list[Finding]:
 
 
 def _curves(fits: Mapping[str, StoredFit]) -> list[Curves]:
-    (summary, tree), found = next(iter(fits.values())), []
+    summary, tree = next(iter(fits.values()))
+    found = []
     for name, curve in tree["fitted"].children.items() if "fitted" in tree else ():
-        others = {
-            model: fit.tree[path]
-            for model, fit in fits.items()
-            if (path := f"/fitted/{name}") in fit.tree.groups
-        }
+        path = f"/fitted/{name}"
+        others = {model: fit.tree[path] for model, fit in fits.items() if path in fit.tree.groups}
         used = np.asarray(curve["used"])
-        x, unit = np.asarray(curve["x" if "x" in curve else "number"])[used], pretty(curve.attrs["unit"])
+        x = np.asarray(curve["x" if "x" in curve else "number"])[used]
+        unit = pretty(curve.attrs["unit"])
         middles = {
             model: np.asarray(each["fit" if "fit" in each else "predictive"])[1, np.asarray(each["used"])]
             for model, each in others.items()
@@ -99,12 +101,21 @@ def _curves(fits: Mapping[str, StoredFit]) -> list[Curves]:
 def _refuse_unlike(fits: Mapping[str, StoredFit]) -> None:
     first, *others = fits
     for name in others:
-        ours, theirs = _data(fits[first].tree), _data(fits[name].tree)
-        if ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=1e-9, atol=0):
-            raise InputError(
-                f"{first} and {name} were fitted to different data, so their evidences cannot be compared. "
-                "Fit both to the same measurements in the same units, with the same ones left out."
-            )
+        ours = _data(fits[first].tree)
+        theirs = _data(fits[name].tree)
+        if ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=1e-9, atol=0):
+            continue
+        for each in (first, name):
+            if any(refit.replaced and not refit.replaced_by for refit in fits[each].summary.refits):
+                raise InputError(
+                    f"The fit of {each} leaves out a reading that it cannot explain, so {first} and {name} "
+                    "rest on different data. If that reading is wrong, write NA for it and compare again. "
+                    f"If it is right, {each} is not the model."
+                )
+        raise InputError(
+            f"{first} and {name} were fitted to different data, so their evidences cannot be compared. "
+            "Fit both to the same measurements in the same units, with the same ones left out."
+        )
 
 
 def _data(tree: xr.DataTree) -> np.ndarray:
@@ -120,7 +131,8 @@ def _data(tree: xr.DataTree) -> np.ndarray:
 
 
 def _loo(fit: StoredFit, best: xr.DataTree) -> LooAgainst | None:
-    if (own := fit.summary.loo) is None or "loo" not in best or best["loo"]["elpd"].size != own.points:
+    own = fit.summary.loo
+    if own is None or "loo" not in best or best["loo"]["elpd"].size != own.points:
         return None
     differences = np.asarray(fit.tree["loo/elpd"]) - np.asarray(best["loo/elpd"])
     error = np.sqrt(len(differences) * differences.var())
@@ -141,7 +153,8 @@ def _shifts(fit: StoredFit) -> dict[tuple[str, str], float]:
 
 def _sensitivity(factor: float, fit: StoredFit, best: StoredFit) -> list[Varied]:
     """A prior that both models have is varied in both."""
-    own, theirs = _shifts(fit), _shifts(best)
+    own = _shifts(fit)
+    theirs = _shifts(best)
     moved = (
         {key: factor + own.get(key, 0.0) - theirs.get(key, 0.0) for key in own | theirs}
         if own and theirs
@@ -155,7 +168,9 @@ def _findings(models: Mapping[str, Weighed], best: str) -> list[Finding]:
     for name, model in models.items():
         if name == best:
             continue
-        lead, moved = -model.log_bayes_factor, model.sensitivity
+        lead = -model.log_bayes_factor
+        moved = model.sensitivity
+        worst = max(moved, key=lambda each: each.log_bayes_factor, default=None)
         if abs(lead) < DECISIVE + 2 * model.error:
             message = (
                 f"These data cannot tell {best} from {name}: the Bayes factor is only "
@@ -165,10 +180,7 @@ def _findings(models: Mapping[str, Weighed], best: str) -> list[Finding]:
         elif lead < 0:
             message = f"The data favour {name}; only the prior odds put {best} first."
             found.append(Finding("warn", "prior_odds", message))
-        elif (
-            moved
-            and -(worst := max(moved, key=lambda each: each.log_bayes_factor)).log_bayes_factor < DECISIVE
-        ):
+        elif worst and -worst.log_bayes_factor < DECISIVE:
             message = (
                 f"{best}'s lead over {name} depends on the priors: with {worst.target} {worst.change}, "
                 f"ln of the Bayes factor falls from {lead:.1f} to {-worst.log_bayes_factor:.1f}."
@@ -184,7 +196,8 @@ def _findings(models: Mapping[str, Weighed], best: str) -> list[Finding]:
                 "is unknown."
             )
             found.append(Finding("warn", "prior_sensitivity", message))
-        if (loo := model.loo) and loo.difference > max(4, 2 * loo.difference_error):
+        loo = model.loo
+        if loo and loo.difference > max(4, 2 * loo.difference_error):
             message = (
                 f"{name} predicts left-out points better than {best} does, so the evidence's ranking rests "
                 "on the priors."

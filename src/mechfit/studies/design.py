@@ -25,6 +25,7 @@ from mechfit.data.units import pretty
 from mechfit.errors import InputError, listed, unknown
 from mechfit.findings import Finding
 from mechfit.inference.sampling import sample
+from mechfit.keys import Key
 from mechfit.language.compiling import compiled
 from mechfit.language.identity import identity
 from mechfit.language.marginal import Marginal
@@ -34,12 +35,16 @@ from mechfit.language.problem import Problem
 from mechfit.language.program import Inputs, Program
 from mechfit.language.series import Autocorrelated
 from mechfit.language.trace import Observation
+from mechfit.remedies import Argument, Remedy
 from mechfit.results import storage
 from mechfit.results.studies import Design, Gain, Protocol, assessed
 from mechfit.runtime.executor import Executor
 from mechfit.runtime.progress import announce, listening
 
-_PRIOR_DRAWS, _SCREENED, _SCORES, _BUDGET = 16384, 256, 64, 3e6
+_PRIOR_DRAWS = 16384
+_SCREENED = 256
+_SCORES = 64
+_BUDGET = 3e6
 _STEP = 1e-5
 _SPANS = "K", "degC", "M"  # a temperature or a midpoint is known to so many of these, and not to a factor
 _AS_GOOD = 1.1  # times as wide as the best protocol's intervals, which is not worth more material
@@ -56,17 +61,20 @@ class _Candidate:
                 "fit instead."
             )
         problem.prior.refuse_if_from_measurements("a design")
-        self.problem, self.targets, self.seed = problem, targets, seed
+        self.problem = problem
+        self.targets = targets
+        self.seed = seed
         self.z = problem.draw_prior(np.random.default_rng(seed), _PRIOR_DRAWS)
         self.prior = scalars(problem, problem.values(self.z))
-        if stray := [name for name in targets if name not in self.prior or not np.ptp(self.prior[name])]:
+        stray = [name for name in targets if name not in self.prior or not np.ptp(self.prior[name])]
+        if stray:
             raise unknown("target", stray[0], [name for name, each in self.prior.items() if np.ptp(each)])
         self.covariance = np.atleast_2d(np.cov(self.scores(self.z).T))
         if np.linalg.eigvalsh(self.covariance)[0] < 1e-4:
             raise InputError(f"One of {listed(targets)} follows from the others. Leave it out.")
         chief = [name for name in problem.structure.leading[:3] if np.ptp(self.prior.get(name, 0))]
         self.shown = {  # as a factor, or not
-            name: self.prior[name].min() > 0 and problem.variables[name.partition("[")[0]].unit not in _SPANS
+            name: self.prior[name].min() > 0 and problem.variables[Key(name).name].unit not in _SPANS
             for name in (*chief, *targets)
         }
 
@@ -84,7 +92,8 @@ class _Candidate:
 
     def screened(self) -> tuple[np.ndarray, np.ndarray]:
         """Were the posterior normal: the fall in entropy at each of some draws, and the intervals' widths."""
-        z, dim = self.z[:_SCREENED], self.problem.dim
+        z = self.z[:_SCREENED]
+        dim = self.problem.dim
         fisher = np.nan_to_num(self.problem.map(_fisher, (z, np.arange(len(z))), 16), posinf=0, neginf=0)
         root = np.linalg.cholesky(np.atleast_2d(np.cov(self.z.T)))
         # By eigenvalues, because where a model is steep the posterior's precision is singular to rounding.
@@ -114,8 +123,8 @@ class _Candidate:
         """How far a typical 95% interval reaches on each side."""
         found: dict[str, tuple[float, str]] = {}
         for (name, log), half in zip(self.shown.items(), np.nanmedian(widths, axis=0) / 2, strict=True):
-            variable = self.problem.variables[name.partition("[")[0]]
-            label = variable.label + name[len(variable.name) :]
+            variable = self.problem.variables[Key(name).name]
+            label = Key.of(variable.label, Key(name).label)
             found |= {f"{label} ×/÷": (np.exp(half), "")} if log else {f"{label} ±": (half, variable.unit)}
         return found
 
@@ -124,8 +133,12 @@ def proposed(problem: Problem) -> list[dict[str, str]]:
     """The protocols that the experiment's instrument suggests, for what is known."""
     ((name, record),) = problem.experiments.items()
     prior = scalars(problem, problem.values(problem.draw_prior(np.random.default_rng(0), _PRIOR_DRAWS)))
-    if not (found := family_of(record).protocols(record, prior, problem.structure.roles(name))):
-        raise InputError("Name the protocols to choose between, each with --try.")
+    found = family_of(record).protocols(record, prior, problem.structure.roles(name))
+    if not found:
+        raise InputError(
+            "This model suggests no protocols of its own.",
+            Remedy.of("For each that you would choose between", Argument("protocols")),
+        )
     return found
 
 
@@ -145,19 +158,26 @@ def design(
     seed: int,
     executor: Executor,
 ) -> xr.DataTree:
-    candidates, screened, widths, benches = {}, {}, {}, {}
+    candidates = {}
+    screened = {}
+    widths = {}
+    benches = {}
     for at, (name, problem) in enumerate(problems.items()):
         announce("Screening the protocols", at / len(problems))
         record, _ = simulate(problem, {}, np.random.default_rng(0))  # which refuses some models
         candidates[name] = _Candidate(problem, targets, seed)
         screened[name], widths[name] = candidates[name].screened()
-        if bench := family_of(record).bench(record, settings):
+        bench = family_of(record).bench(record, settings)
+        if bench:
             benches[name] = bench
-    ranking, gains, failed = sorted(screened, key=lambda name: -screened[name].mean()), dict(screened), 0
+    ranking = sorted(screened, key=lambda name: -screened[name].mean())
+    gains = dict(screened)
+    failed = 0
     typical = {name: np.nanmedian(widths[name], axis=0) for name in ranking}
-    best = list(
-        dict.fromkeys([*ranking[:confirm], *[_cheapest(ranking[0], typical, benches)] * bool(confirm)])
-    )
+    best = ranking[:confirm]
+    cheapest = _cheapest(ranking[0], typical, benches)
+    if best and cheapest not in best:
+        best.append(cheapest)
     for place, name in enumerate(best):
         announce("Simulating and fitting the best", place / len(best))
         tasks = executor.keyed(candidates[name].identity)
@@ -166,10 +186,8 @@ def design(
         # The screen at the same draws shows how lucky these few were, which takes most of the noise out.
         gains[name] = outcomes[:, 0] - screened[name][:simulations] + screened[name].mean()
         luck = np.nan_to_num(widths[name][:simulations] / typical[name], nan=1).clip(1e-9)
-        failed, widths[name] = (
-            failed + int(np.sum(outcomes[:, 1] == 0)),
-            outcomes[:, 2:] / np.median(luck, axis=0),
-        )
+        failed = failed + int(np.sum(outcomes[:, 1] == 0))
+        widths[name] = outcomes[:, 2:] / np.median(luck, axis=0)
     best.sort(key=lambda name: -gains[name].mean())
     ranking = list(dict.fromkeys([*best, *ranking]))
     protocols = {name: Protocol(_mean(screened[name]), None) for name in ranking}
@@ -182,12 +200,11 @@ def design(
     )
     if best:
         data["confirmed"] = ("best", "simulation"), [gains[name] for name in ranking[: len(best)]]
-    title, found = (
-        f"Which experiment says most about {listed(targets)}?",
-        _findings(ranking, gains, screened, best, failed),
-    )
+    title = f"Which experiment says most about {listed(targets)}?"
+    found = _findings(ranking, gains, screened, best, failed)
     statement = [f"The most informative of these protocols is {ranking[0]}."]
-    if (chosen := _cheapest(ranking[0], typical, benches)) != ranking[0]:
+    chosen = _cheapest(ranking[0], typical, benches)
+    if chosen != ranking[0]:
         statement.append(
             f"Number {ranking.index(chosen) + 1} gives nearly the same intervals with less material."
         )
@@ -244,29 +261,26 @@ def _findings(
     best: list[str],
     failed: int,
 ) -> list[Finding]:
-    found, first = [], ranking[0]
+    found = []
+    first = ranking[0]
     leads = {
         name: _mean(gains[first] - gains[name] if name in best else screened[first] - screened[name])
         for name in ranking[1:]
     }
-    if ties := [
-        name for name, lead in leads.items() if name in (best or ranking) and lead.value < 2 * lead.error
-    ]:
+    ties = [name for name, lead in leads.items() if name in (best or ranking) and lead.value < 2 * lead.error]
+    if ties:
         found.append(
             Finding("info", "undecided", f"Within the errors, {listed(ties)} may be as good as {first}.")
         )
-    if rivals := [
-        name for name in ranking[len(best) :] if best and screened[name].mean() > gains[first].mean()
-    ]:
-        message = (
-            f"The screen was too hopeful for the best, so {listed(rivals)} may do as well. Raise --confirm."
-        )
-        found.append(Finding("warn", "unconfirmed", message))
+    rivals = [name for name in ranking[len(best) :] if best and screened[name].mean() > gains[first].mean()]
+    if rivals:
+        message = f"The screen was too hopeful for the best, so {listed(rivals)} may do as well."
+        remedy = Remedy.of("To simulate and fit them too", Argument("confirm", str(len(best) + len(rivals))))
+        found.append(Finding("warn", "unconfirmed", message, remedies=(remedy,)))
     if not best:
+        remedy = Remedy.of("To confirm it", Argument("confirm", "3"))
         found.append(
-            Finding(
-                "warn", "unconfirmed", "This is the linearised screen alone. Confirm it with --confirm 3."
-            )
+            Finding("warn", "unconfirmed", "This is the linearised screen alone.", remedies=(remedy,))
         )
     if failed:
         found.append(
@@ -278,11 +292,8 @@ def _findings(
 def _panel(protocols: list[Protocol]) -> Panel:
     layers = []
     for method, nudge in [("screened", -0.08), ("confirmed", 0.08)]:
-        rows = [
-            (place + nudge, gain.value, gain.error)
-            for place, each in enumerate(protocols, start=1)
-            if (gain := getattr(each, method))
-        ]
+        gains = {place: getattr(each, method) for place, each in enumerate(protocols, start=1)}
+        rows = [(place + nudge, gain.value, gain.error) for place, gain in gains.items() if gain]
         x, y, error = np.reshape(rows, (-1, 3)).T
         layers.append(
             Layer(
@@ -296,7 +307,8 @@ def _panel(protocols: list[Protocol]) -> Panel:
 @compiled
 def _fisher(program: Program, inputs: Inputs, point: tuple[Array, Array]) -> Array:
     """The sum over the measurements of each one's squared score, averaged over simulated values."""
-    z, key = point[0], random.key(point[1])
+    z = point[0]
+    key = random.key(point[1])
 
     def observations(z: Array) -> list[Observation]:
         return program.traces(inputs, "free", z)[0].observations

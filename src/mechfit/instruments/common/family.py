@@ -14,6 +14,7 @@ from mechfit.instruments.common.wording import molar
 
 class SeriesFamily[R: Assay](Family[R]):
     spans = Role.AFFINITY  # the constant that a series must reach beyond
+    gross_errors = True
 
     def consumed(self, record: R) -> float:
         """How much of the series is bound, and so no longer free, when every site is filled."""

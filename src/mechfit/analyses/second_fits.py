@@ -1,0 +1,32 @@
+"""A fit of the same experiments under other settings, made to test the first and to stand beside it."""
+
+import dataclasses
+from collections.abc import Mapping
+
+import numpy as np
+import xarray as xr
+
+from mechfit.analyses import compiling, curves, draws, estimates
+from mechfit.analyses.fit import Fit
+from mechfit.inference.policy import LEAST_ESS, ROUGH_ESS
+from mechfit.inputs.setup import Setup
+from mechfit.results.common import overlaid
+from mechfit.results.fit import Refit
+
+type Shown = tuple[Refit, dict[str, xr.Dataset]]  # for the summary, and the groups for posterior.nc
+
+
+def of(fit: Fit, setup: Setup, rng: np.random.Generator) -> Fit:
+    ess = ROUGH_ESS if fit.problem.expensive else 2 * LEAST_ESS
+    with compiling.ahead(setup.problem):
+        return dataclasses.replace(fit, setup=setup, sampled=fit.refit(setup.problem, ess, rng))
+
+
+def shown(fit: Fit, title: str, settings: Mapping[str, str]) -> Shown:
+    groups = curves.groups(fit, {})
+    groups["posterior"] = draws.variables(fit.problem, fit.sampled.values)
+    parameters = estimates.parameters(fit.setup, fit.sampled, fit.modes)
+    for name, remarks in fit.section("model_checks").remarks.items():
+        parameters[name] = overlaid(parameters[name], remarks)
+    evidence = estimates.evidence(fit.sampled.evidence)
+    return Refit(title, dict(settings), fit.sampled.sound, parameters, evidence), groups

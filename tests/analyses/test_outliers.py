@@ -1,0 +1,67 @@
+"""What a wild reading does is found by a real fit without it."""
+
+import re
+
+import numpy as np
+import pytest
+from cases import table
+
+import mechfit as mf
+
+QUICK = {"ess": 2000, "sweep": False, "progress": False}
+LIGAND = 30 / 2.0 ** np.arange(12)
+
+
+def curve(folder, wrong, seed=0):
+    """One site with a Kd of 1 uM, as a file. `wrong` gives some wells other readings."""
+    signal = (0.3 + 0.6 * LIGAND / (1 + LIGAND) + np.random.default_rng(seed).normal(0, 0.008, 12)).tolist()
+    for well, reading in wrong.items():
+        signal[well] = reading
+    (folder / "curve.csv").write_text(table("ligand (uM),signal", LIGAND, signal))
+    return folder / "curve.csv"
+
+
+def levels(result, name="Kd"):
+    return [result.summary["parameters"][name][key] for key in ("q2.5", "q50", "q97.5")]
+
+
+@pytest.mark.parametrize("well", [0, 1, 5, 11])
+def test_a_well_that_reads_zero_gives_the_fit_of_the_others(well, tmp_path):
+    result = mf.fit("binding_curve", curve(tmp_path, {well: 0}), **QUICK)
+    others = mf.fit("binding_curve", curve(tmp_path, {well: "NA"}), **QUICK)
+    assert levels(result) == pytest.approx(levels(others), rel=0.03)
+    assert levels(result)[0] < 1 < levels(result)[2]
+    (finding,) = (each for each in result.findings if each.level == "warn")
+    assert finding.check == "outlier" and f"line {well + 2} " in finding.message
+    assert [each["replaced"] for each in result.summary["refits"]] == [True]
+    fitted = result.idata["fitted/signal"]
+    assert np.flatnonzero(~fitted["used"]).tolist() == np.flatnonzero(fitted["outlier"]).tolist() == [well]
+
+
+def test_a_model_of_the_user_s_stays_as_written_and_says_what_the_point_does():
+    class Line(mf.Record):
+        x: np.ndarray = mf.column()
+        y: np.ndarray = mf.column()
+
+    @mf.model
+    def line(m, data: Line):
+        slope = m.param("slope", mf.Uniform(-50, 50))
+        sigma = m.nuisance("sigma", mf.LogUniform(1e-3, 100))
+        m.observe("y", mf.Normal(slope * data.x, sigma), data.y)
+
+    x = np.arange(1.0, 9)
+    y = 2 * x + np.random.default_rng(0).normal(0, 0.05, 8)
+    y[-1] = 0
+    result = mf.fit(line, Line(x=x, y=y), **QUICK)
+    assert levels(result, "slope")[1] == pytest.approx(x @ y / (x @ x), abs=0.03)
+    (finding,) = (each for each in result.findings if each.check == "outlier")
+    moved_to = float(re.search(r"moves slope from \S+ to (\S+)\. ", finding.message)[1])
+    assert finding.level == "warn" and moved_to == pytest.approx(
+        x[:-1] @ y[:-1] / (x[:-1] @ x[:-1]), abs=0.01
+    )
+
+
+@pytest.mark.slow
+def test_clean_curves_keep_every_reading(tmp_path):
+    results = [mf.fit("binding_curve", curve(tmp_path, {}, seed), **QUICK) for seed in range(100)]
+    assert sum(bool(each.summary["refits"]) for each in results) <= 1
