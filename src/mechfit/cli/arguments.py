@@ -16,7 +16,7 @@ _ARGUMENTS: dict[str, tuple[str, dict[str, Any]]] = {
     "DATA": ("one file for each experiment; none simulates an example", {"nargs": "*"}),
     "LIKE": ("a file whose design is used; default: the model's example", {"nargs": "?"}),
     "STUDY": ("a .toml file", {"type": Path}),
-    "FILE": ("any ITC file", {}),
+    "FILE": ("an instrument's file or a table", {}),
     "FITS": ("folders that fits wrote", {"nargs": "+"}),
     "RESULT": ("a folder that mechfit wrote, or the .nc file in it", {}),
     "FILES": ("files, or folders of them", {"nargs": "+"}),
@@ -84,6 +84,7 @@ _COMMANDS = {
         "fit many files, each alone, into one table and one page",
         "MODEL FILES --set --prior --thorough --out --energy --seed --scheduler",
     ),
+    "read": ("print what a file holds as one long table, with a row for each reading", "FILE --set"),
     "heats": ("print the heats of an ITC file as a table, integrating a thermogram", "FILE --set --energy"),
     "compare": (
         "weigh models against each other on the same data",

@@ -61,7 +61,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _caching(command: str) -> contextlib.AbstractContextManager:
-    if command in ("app", "new", "report", "heats"):  # these need not wait for JAX
+    if command in ("app", "new", "report", "read", "heats"):  # these need not wait for JAX
         return contextlib.nullcontext()
     from mechfit.runtime.jax_setup import caching
 
@@ -214,6 +214,13 @@ def _new(arguments: Namespace, _: dict[str, Any]) -> int:
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another name.") from None
     print(f"Wrote {path}. Try it with: {shell.joined(['mechfit', 'fit', str(path)])}")
+    return 0
+
+
+def _read(arguments: Namespace, keywords: dict[str, Any]) -> int:
+    from mechfit.cli.read import print_readings
+
+    print_readings(Path(arguments.file), keywords.get("settings", {}))
     return 0
 
 
@@ -373,6 +380,7 @@ _COMMANDS = {
         _run,
         _batch,
         _new,
+        _read,
         _heats,
         _compare,
         _combine,

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from mechfit.errors import InputError
-from mechfit.formats import outside, plates, vendors
+from mechfit.formats import outside, plates, vendors, wells
 from mechfit.formats.file import File
+from mechfit.formats.numbers import Numbers
 from mechfit.formats.readings import (
     Concentration,
     Curve,
@@ -28,12 +28,14 @@ __all__ = [
     "File",
     "Injection",
     "MarkedCell",
+    "Numbers",
     "Ramp",
     "Read",
     "Readings",
     "Role",
     "Technique",
     "read",
+    "wells",
 ]
 
 type Format = Callable[[File], Readings | None]
@@ -53,11 +55,8 @@ def read(path: Path, settings: Mapping[str, str], *, by_shape: bool = True) -> R
         readers.append(plates.by_shape)
     for reader in readers:
         readings = reader(file)
-        if readings is not None:
-            if not readings.curves:
-                raise InputError(
-                    f"It is from {readings.format}, but holds no readings. Export the data again."
-                )
+        # An export's header may also have been left above a table of the user's own.
+        if readings is not None and readings.curves:
             return replace(readings, files=readings.files or (path,))
     return None
 

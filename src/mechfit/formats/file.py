@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,11 @@ _WIDEST = 1000  # characters of each such line
 
 # In the order of preference, since a comma may also mark decimals and a semicolon stand in a heading.
 _DELIMITERS = ("\t", ";", "|", ",")
+
+# Other spaces, and the full-width forms of East Asian keyboards. Raised digits may be footnotes, and stay.
+_AS_TYPED = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | dict.fromkeys(
+    [0xA0, 0x202F, 0x3000], 32
+)
 
 
 class Cell(NamedTuple):
@@ -43,6 +49,14 @@ class Line(NamedTuple):
         return [text for text in self.texts if text]
 
 
+def _line(number: int, texts: list[str]) -> Line:
+    return Line(number, [text if text.isascii() else _as_typed(text) for text in texts])
+
+
+def _as_typed(text: str) -> str:
+    return unicodedata.normalize("NFC", text).translate(_AS_TYPED)
+
+
 @dataclass(frozen=True, eq=False)
 class Page:
     """A text file or one worksheet."""
@@ -65,13 +79,13 @@ class Page:
 
     @functools.cached_property
     def lines(self) -> list[Line]:
-        return [Line(*row) for row in self.sheet.rows(self.delimiter)]
+        return [_line(*row) for row in self.sheet.rows(self.delimiter)]
 
     @functools.cached_property
     def top(self) -> list[Line]:
         """Its first lines, or none if they cannot be divided into cells."""
         try:
-            return [Line(*row) for row in self.sheet.rows(self.delimiter, TOP)]
+            return [_line(*row) for row in self.sheet.rows(self.delimiter, TOP)]
         except InputError:
             return []
 
@@ -118,17 +132,18 @@ class File:
         return [File(each, self.settings) for each in sorted(paths, key=lambda each: by_number(each.name))]
 
     def opens_with(self, pattern: str) -> bool:
-        """Whether one of the first lines of any sheet begins so. Case does not matter."""
+        """Whether one of the first lines of any of its pages begins so. Case does not matter."""
         return bool(re.search(rf"(?im)^[ \t,;|\"]*(?:{pattern})", self._opening))
 
     @functools.cached_property
     def _opening(self) -> str:
-        sheets = [page.sheet for page in self.worksheets.values()] or list(self._readable.values())
+        sheets = {page.name: page.sheet for page in self.worksheets.values()} or self._readable
+        chosen = sheets.get(self.settings.get("sheet", ""))
         lines = []
-        for sheet in sheets:
+        for sheet in [chosen] if chosen else sheets.values():
             lines += [line[:_WIDEST] for line in sheet.lines[:_OPENING]]
             lines += ["\t".join(row)[:_WIDEST] for row in (sheet.cells or [])[:_OPENING]]
-        return "\n".join(lines)
+        return _as_typed("\n".join(lines))
 
     @functools.cached_property
     def _readable(self) -> dict[str, table.Sheet]:

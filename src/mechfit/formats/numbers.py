@@ -12,7 +12,7 @@ from mechfit.errors import InputError
 from mechfit.formats.file import Cell, Page
 from mechfit.formats.readings import MarkedCell
 
-_NUMERIC = re.compile(r"[*<>≤≥ ]*[-+−–]?[.,]?\d")
+_NUMERIC = re.compile(r"[*<>≤≥( ]*[-+−–]?[.,]?\d")
 _DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,\d\d?)")  # which cannot be grouping thousands
 _SPELT = re.compile(r"(?:(\d+) ?d)? ?(?:(\d+) ?h)? ?(?:(\d+) ?m(?:in)?)? ?(?:(\d+(?:[.,]\d+)?) ?s)?")
 _SECONDS_IN = (86400, 3600, 60, 1)

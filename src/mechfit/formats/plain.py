@@ -116,7 +116,7 @@ def _header(above: list[Line], body: Sequence[Line]) -> list[Line]:
     """The line above the numbers, and the one above that if this gives only the units."""
     if not above or not _heads(above[-1], body):
         return []
-    is_units = all(units.exists(units.plain(text).strip("()[]")) for text in above[-1].filled)
+    is_units = all(units.exists(units.plain(text).strip("()[]")) for text in above[-1].filled if text != "-")
     return above[-2:] if is_units and len(above) > 1 and _heads(above[-2], body) else above[-1:]
 
 
@@ -144,7 +144,7 @@ def _table(page: Page, title: str, header: list[Line], body: list[Line], titles:
 
 def _heading(texts: list[str]) -> str:
     name = texts[0].removeprefix("# ")
-    return f"{name} ({texts[1].strip('()[]')})".strip() if texts[1:] and texts[1] else name
+    return f"{name} ({texts[1].strip('()[]')})".strip() if texts[1:] not in ([], [""], ["-"]) else name
 
 
 def _runs_across(body: Sequence[Line]) -> bool:

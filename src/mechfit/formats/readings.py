@@ -184,4 +184,4 @@ class Readings:
 
 def _key(name: str) -> str:
     """So that 340, 340nm and 340 NM are one name."""
-    return re.sub(r"\s|(?<=\d)\s*nm\b", "", name.lower())
+    return re.sub(r"(?<=\d)\s*nm\b|\s", "", name.lower())

@@ -42,6 +42,11 @@ class Axis(enum.Enum):
         return None
 
 
+def is_guide(heading: str) -> bool:
+    """It heads times, temperatures, wavelengths or a count of the cycles, and no readings."""
+    return Axis.headed(heading) is not None or bool(COUNTER.match(heading))
+
+
 class Entry(NamedTuple):
     """A reading."""
 

@@ -24,9 +24,11 @@ _TEMPERATURE_LINE = re.compile(
     r"(?i)(?:actual )?(?:temp\w*\.?|T) ?(?:[(\[].*[)\]])?:? *(\d+(?:[.,]\d+)?)(?: ?\W?C)?"
 )
 _CYCLE_LINE = re.compile(r"(?i)(cycle|zyklus)( nr\.)?:? *\d+")
+_NO_TITLE = re.compile(r"sep=.?|\W+")
 _LAYOUT = re.compile(r"(?i)layout|platemap|^sample$|standard concentrations|dilutions|sample ids")
 _TITLE_WITHIN = 3  # lines above a block
 _LONGEST_TITLE = 100
+_WIDEST_REMARK = 3  # cells
 _FEWEST_COLUMNS = 6  # of a grid that no vendor vouches for; narrower ones may be samples in replicate
 
 
@@ -105,7 +107,7 @@ def _heading_lines(block: Block) -> tuple[str, tuple[Cell, str] | None, str]:
         elif noted:
             temperature = noted[1]
         elif not caption and len(line.filled) == 1 and len(text) < _LONGEST_TITLE:
-            caption = "" if _CYCLE_LINE.fullmatch(text) else text
+            caption = "" if _CYCLE_LINE.fullmatch(text) or _NO_TITLE.fullmatch(text) else text
         elif not _CYCLE_LINE.fullmatch(text):
             break
         below = line.number
@@ -119,8 +121,8 @@ def by_shape(file: File) -> Readings | None:
         if any(_may_begin_a_plate(line) for line in page.top):
             blocks = blocks_of(page, (series.down, series.across, grids.lettered))
             found += [block for block in blocks if _is_a_plate(block)]
-        elif page.top and _is_only_numbers(page):
-            found += grids.bare(page, page.lines)
+        elif _is_one_bare_grid(page):
+            found += blocks_of(page, (grids.bare,))
     for block in found:
         _refuse_times_of_day(block)
     return assembled("a table of wells", found) if any(not block.is_layout for block in found) else None
@@ -130,12 +132,13 @@ def _may_begin_a_plate(line: Line) -> bool:
     return any(series.well_in(text) or text in wells.ROWS for text in line.texts[:50] if text[:1].isalpha())
 
 
-def _is_only_numbers(page: Page) -> bool:
-    """Under no header, and in just as many lines as a plate has rows."""
+def _is_one_bare_grid(page: Page) -> bool:
+    """It may have titles and remarks, but no header and no further rows of numbers."""
     blocks = grids.bare(page, page.top)
-    return len(blocks) == 1 and blocks[0].last_line - blocks[0].first_line + 1 == len(page.top) == len(
-        page.lines
-    )
+    if len(blocks) != 1:
+        return False
+    others = [line for line in page.lines if not blocks[0].first_line <= line.number <= blocks[0].last_line]
+    return all(len(line.filled) <= _WIDEST_REMARK for line in others)
 
 
 def _is_a_plate(block: Block) -> bool:

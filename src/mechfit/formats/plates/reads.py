@@ -13,7 +13,7 @@ from mechfit.errors import InputError, listed
 from mechfit.formats import ramps, wells
 from mechfit.formats.file import Cell, Line, Page
 from mechfit.formats.numbers import Numbers, is_numeric, recorded_celsius
-from mechfit.formats.plates.blocks import Axis, Block, Entry, Well
+from mechfit.formats.plates.blocks import Axis, Block, Entry, Well, is_guide
 from mechfit.formats.readings import Curve, Read, Readings, Technique
 
 _NUMBERED = re.compile(r"(?i)\b(?:read|label|chromatic):? ?(\d+)\b")
@@ -57,11 +57,14 @@ def assembled(name: str, blocks: Sequence[Block], unused: Iterable[str] = ()) ->
 def _unused_lines(blocks: Sequence[Block]) -> list[str]:
     found = []
     for page in dict.fromkeys(block.page for block in blocks):
-        spans = {(block.first_line, block.last_line) for block in blocks if block.page is page}
-        taken = {number for first, last in spans for number in range(first, last + 1)}
+        taken = {number for block in blocks if block.page is page for number in _lines_of(block)}
         spans_of_numbers: list[list[int]] = []
         for before, line in itertools.pairwise([Line(0, []), *page.lines]):
-            if line.number in taken or sum(map(is_numeric, line.texts)) < _FEWEST_NUMBERS:
+            if (
+                line.number in taken
+                or is_guide(line.filled[0])
+                or sum(map(is_numeric, line.texts)) < _FEWEST_NUMBERS
+            ):
                 continue
             if not spans_of_numbers or spans_of_numbers[-1][-1] != before.number:
                 spans_of_numbers.append([])
@@ -70,6 +73,12 @@ def _unused_lines(blocks: Sequence[Block]) -> list[str]:
             where = f" of {page.name}" if page.name else ""
             found.append(f"the numbers on {listed(map(_span, spans_of_numbers), 4)}{where}")
     return found
+
+
+def _lines_of(block: Block) -> set[int]:
+    """Those of its header, its readings and its times."""
+    cells = [cell for entry in block.entries for cell in (entry.value, entry.x) if cell]
+    return {block.first_line, block.first_line + 1, *(cell.line for cell in cells)}
 
 
 def _span(lines: list[int]) -> str:

@@ -13,7 +13,7 @@ from mechfit.errors import InputError
 from mechfit.formats import wells
 from mechfit.formats.file import Cell, Line, Page
 from mechfit.formats.numbers import is_duration, is_numeric
-from mechfit.formats.plates.blocks import COUNTER, TEMPERATURE, Axis, Block, Entry
+from mechfit.formats.plates.blocks import TEMPERATURE, Axis, Block, Entry, is_guide
 
 _LEADING = 6  # cells, within which a row names its well and its sample
 _GUIDES = 3  # lines that may stand between the wells' names and the first reading
@@ -54,20 +54,19 @@ def _heads_wells(line: Line) -> bool:
     if is_numeric(line.texts[-1]) and is_numeric(line.text(2)):  # as most lines are, and this is quick
         return False
     named = [well for well in map(well_in, line.texts) if well]
-    if len(named) == 1:
-        return not well_in(line.filled[0]) and any(map(Axis.headed, line.texts))
+    if named and any(map(Axis.headed, line.texts)):
+        return len(named) > 1 or not well_in(line.filled[0])
     return len(set(named)) > 1 and not well_in(line.texts[0])
 
 
 def _side_by_side(header: Line) -> list[range]:
-    """The columns of each table. Another begins where a time follows a well."""
+    """The columns of each table. Another begins where further times follow the wells."""
+    times = [at for at, text in enumerate(header.texts) if Axis.headed(text) is Axis.TIME]
+    named = [at for at, text in enumerate(header.texts) if well_in(text)]
     starts = [0]
-    after_a_well = False
-    for at, text in enumerate(header.texts):
-        if after_a_well and Axis.headed(text) is Axis.TIME and any(map(well_in, header.texts[at:])):
+    for before, at in itertools.pairwise(times):
+        if any(before < each < at for each in named) and named[-1] > at:
             starts.append(at)
-            after_a_well = False
-        after_a_well = after_a_well or bool(well_in(text))
     return [range(start, end) for start, end in itertools.pairwise([*starts, len(header.texts)])]
 
 
@@ -92,16 +91,12 @@ def _table_down(page: Page, lines: Sequence[Line], columns: range) -> list[Block
     guides = []
     for at in columns:
         text = header.texts[at]
-        if at in named or (text and not _is_guide(text) and is_numeric(body[0].text(at))):
+        if at in named or (text and not is_guide(text) and is_numeric(body[0].text(at))):
             _add(own, well_in(text) or text, lane(at), header)
-        elif at < named[0] or _is_guide(text):
+        elif at < named[0] or is_guide(text):
             guides.append(lane(at))
     table = _Table(own, lane(heading.column), guides, axis, heading.text, start)
     return _blocks(page, table, header.number, body[-1].number)
-
-
-def _is_guide(heading: str) -> bool:
-    return Axis.headed(heading) is not None or bool(COUNTER.match(heading))
 
 
 def _axis_among(cells: Sequence[Cell]) -> tuple[Axis, Cell] | None:
@@ -116,6 +111,8 @@ def _axis_among(cells: Sequence[Cell]) -> tuple[Axis, Cell] | None:
 def _body_down(lines: Sequence[Line], start: int, clock: int, named: list[int]) -> list[Line]:
     """The lines of readings, which nothing may interrupt."""
     body = list(itertools.takewhile(lambda line: is_numeric(line.text(clock)), lines[start:]))
+    while len(body) > 1 and len(body[-1].filled) == 1 and not is_duration(body[-1].filled[0]):
+        body.pop()  # the next table's title, such as 420
     later = lines[start + len(body) :]
     read = [at for at in named if body[0].text(at)]
     width = len(body[0].filled)
@@ -236,7 +233,7 @@ def _blocks(page: Page, table: _Table, first_line: int, last_line: int) -> list[
     for at in read:
         own = [(well, lane[at]) for well, lane in table.wells.items() if lane[at].text]
         if not table.x[at].text and any(is_numeric(cell.text) for _, cell in own):
-            raise InputError(f"Line {own[0][1].line} has a reading with no time. Export the plate again.")
+            raise _untimed(own[0][1])
         if not is_numeric(table.x[at].text):
             continue
         title = titles[at].text if titles else ""
@@ -248,8 +245,12 @@ def _blocks(page: Page, table: _Table, first_line: int, last_line: int) -> list[
     return list(found.values())
 
 
+def _untimed(cell: Cell) -> InputError:
+    return InputError(f"Line {cell.line} has a reading with no time. Export the plate again.")
+
+
 def _holds_titles(lane: Lane, read: Sequence[int]) -> bool:
-    is_a_quantity = any(_is_guide(cell.text) for cell in lane[:1])
+    is_a_quantity = any(is_guide(cell.text) for cell in lane[:1])
     return not is_a_quantity and all(lane[at].text and not is_numeric(lane[at].text) for at in read)
 
 
@@ -263,8 +264,8 @@ def _holds_temperatures(lane: Lane, table: _Table, read: Sequence[int]) -> bool:
 def _describe(block: Block, table: _Table) -> None:
     """From what stands before each well's readings, such as its content and its group."""
     for at in range(table.start):
-        headings = [lane[at].text for lane in table.guides if not _is_guide(lane[at].text)]
-        heading = next(filter(None, headings), _UNHEADED)
+        texts = [lane[at].text for lane in table.guides]
+        heading = next((text for text in texts if text[:1].isalpha() and not is_guide(text)), _UNHEADED)
         if re.fullmatch(r"(?i)(well ?)?(row|col(umn)?)", heading):
             continue
         for well, lane in table.wells.items():
@@ -273,6 +274,8 @@ def _describe(block: Block, table: _Table) -> None:
             if named and well_in(text) == well:
                 block.describe(well, "sample", named[1])
             elif well not in (text, well_in(text)) and (heading != _UNHEADED or text not in _parts(well)):
+                if heading == _UNHEADED and re.fullmatch(r"-?[\d.,]+", text):
+                    raise _untimed(lane[at])
                 block.describe(well, heading, text)
 
 

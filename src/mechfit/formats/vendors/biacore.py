@@ -36,9 +36,11 @@ def read(file: File) -> Readings | None:
     curves: list[Curve] = []
     unused: list[str] = []
     for page in file.pages:
-        points = next((at for at, line in enumerate(page.lines) if line.filled == ["Curve", "X", "Y"]), None)
+        points = next(
+            (at for at, line in enumerate(page.lines) if line.filled[:3] == ["Curve", "X", "Y"]), None
+        )
         if points is not None:
-            return _steady_state(page, page.lines[points + 1 :])
+            return _steady_state(page, [line for line in page.lines[points + 1 :] if line.filled[1:]])
         headers = [at for at, line in enumerate(page.top) if any(text.endswith("_X") for text in line.texts)]
         if headers:
             own = page.lines[headers[0] :]

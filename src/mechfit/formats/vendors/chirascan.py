@@ -37,7 +37,7 @@ def read(file: File) -> Readings | None:
     if not file.opens_with("ProDataCSV"):
         return None
     page = file.pages[0]
-    start = next((at for at, line in enumerate(page.lines) if line.filled == ["Data:"]), 0)
+    start = next((at for at, line in enumerate(page.lines) if line.texts[0].lower() == "data:"), 0)
     points = list(_points(page.lines[start:]))
     properties = list(dict.fromkeys(point.property for point in points))
     signal = next((name for name in _SIGNALS if name in properties), None)

@@ -21,10 +21,10 @@ _PROTEIN = 3
 _SPECIES = 6
 _FIRST_READING = 9
 
-_PARTS = {"Educts": "substrate", "Products": "product", "Modifiers": "inhibitor"}
+_PARTS = {"educts": "substrate", "products": "product", "modifiers": "inhibitor"}
 _HALF = 50  # per cent
 
-type Parts = Mapping[str, str]  # what each species is to a reaction
+type Parts = Mapping[str, str]  # what each species is to a reaction, by its name in small letters
 
 
 def read(file: File) -> Readings | None:
@@ -47,18 +47,20 @@ def read(file: File) -> Readings | None:
 
 def _reactions(lines: Sequence[Line]) -> dict[str, Parts]:
     """By their names."""
-    header, *rows = list(itertools.dropwhile(lambda line: "Educts" not in line.texts, lines)) or [Line(0, [])]
+    header, *rows = list(
+        itertools.dropwhile(lambda line: "educts" not in map(str.lower, line.texts), lines)
+    ) or [Line(0, [])]
     found: dict[str, Parts] = {}
     for row in rows:
-        cells = dict(zip(header.texts, row.texts, strict=False))
+        cells = dict(zip(map(str.lower, header.texts), row.texts, strict=False))
         parts = {
-            name.strip(): part
+            name.strip().lower(): part
             for heading, part in _PARTS.items()
             for name in (cells.get(heading, ""), *re.split(r", |;", cells.get(heading, "")))
             if name.strip()
         }
         if parts:
-            found[cells.get("Name", "")] = parts
+            found[cells.get("name", "")] = parts
     return found
 
 
@@ -66,7 +68,7 @@ def _experiments(lines: Sequence[Line]) -> list[list[Line]]:
     """Each has its row of times first. Its id may be any text."""
     found: list[list[Line]] = []
     latest: dict[str, list[Line]] = {}
-    header = next(at for at, line in enumerate(lines) if line.text(_ID) == "Experiment ID")
+    header = next((at for at, line in enumerate(lines) if line.text(_ID).lower() == "experiment id"), 0)
     for line in lines[header + 1 :]:
         if line.text(_TYPE).startswith("Time"):
             found.append([line])
@@ -95,7 +97,7 @@ def _curves(page: Page, clock: Line, species: Sequence[Line], parts: Parts) -> l
         if not places:
             continue
         value, marks = numbers.readings([line.cell(at) for at in places])
-        followed = parts.get(line.text(_SPECIES), line.text(_SPECIES))
+        followed = parts.get(line.text(_SPECIES).lower(), line.text(_SPECIES))
         unit = ""
         if line.text(_TYPE) == "Concentration":
             value *= _micromolar(line.text(_SPECIES + 2))
@@ -126,7 +128,7 @@ def _at_the_start(
     held: dict[str, Concentration] = {}
     names: dict[str, str] = {}
     for line in species:
-        for column, part in ((_PROTEIN, "enzyme"), (_SPECIES, parts.get(line.text(_SPECIES), ""))):
+        for column, part in ((_PROTEIN, "enzyme"), (_SPECIES, parts.get(line.text(_SPECIES).lower(), ""))):
             if not line.text(column + 1):
                 continue
             name = line.text(column)

@@ -13,6 +13,7 @@ _MEASURED = re.compile(
     r"(?:(?P<absorbance>\d{3})|(?P<fluorescence>\d{3}(?:/\d+)?,\d{3}(?:/\d+)?)|(?P<light>lum|\d{3}/\d+)|alpha"
     r"|(?:e[mx] )?spectrum)(?: ?\[(?:\d+|test|ref|parallel|perpendicular)\])?"
 )
+_OF_TEMPERATURES = re.compile(r"T[^\w\s]{1,3} (.+)")
 _UNITS = {"absorbance": "OD", "fluorescence": "RFU", "light": "RLU"}
 _LAYOUT = ("Well ID", "Name", "Conc/Dil")
 
@@ -41,6 +42,9 @@ def _plate_of(block: Block, numbered: list[Line]) -> str:
 
 
 def _classify(block: Block) -> None:
+    if block.axis and not block.title:  # its temperatures are headed T° and then the title
+        header = next(line for line in block.page.lines if line.number == block.first_line)
+        block.title = next((match[1] for match in map(_OF_TEMPERATURES.fullmatch, header.texts) if match), "")
     measured = _MEASURED.fullmatch(block.title)
     block.is_layout = block.is_layout or block.title in _LAYOUT
     block.calculated = bool(block.title) and not measured

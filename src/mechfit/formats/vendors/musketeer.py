@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mechfit.data.table import blocks
 from mechfit.errors import InputError
 from mechfit.formats.file import File, Line
 from mechfit.formats.numbers import Numbers
@@ -28,6 +29,9 @@ def read(file: File) -> Readings | None:
         return None
     page, start = headers[0]
     header, *body = page.lines[start:]
+    while body and len(body[-1].filled) == 1:  # a remark below the table
+        body.pop()
+    blocks.refuse_summaries(body, 0)
     if not body:
         raise InputError("The table has a header but no data. Export the data again.")
     matches = {at: _VOLUME.fullmatch(text) for at, text in enumerate(header.texts)}

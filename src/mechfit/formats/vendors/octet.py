@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import re
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
@@ -10,7 +11,7 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from mechfit.errors import InputError
 from mechfit.formats import traces
-from mechfit.formats.file import File, Page
+from mechfit.formats.file import TOP, File, Page
 from mechfit.formats.numbers import Numbers
 from mechfit.formats.readings import Concentration, Curve, Injection, Read, Readings, Technique
 
@@ -39,24 +40,25 @@ def read(file: File) -> Readings | None:
 def _results(page: Page, name: str) -> Readings:
     """The concentration in M, and then the times, the responses and the software's fit."""
     lines = page.lines
-    header = next((at for at, line in enumerate(lines) if line.filled[:2] == ["Time1", "Data1"]), None)
-    if header is None or any("Conc2" in line.texts for line in lines[:header]):
+    keys = [[text.lower() for text in line.texts] for line in lines[:TOP]]
+    header = next((at for at, own in enumerate(keys) if own[:2] == ["time1", "data1"]), 0)
+    above = [own[0] for own in keys[:header]]
+    if "conc1" not in above or any("conc2" in own for own in keys[:header]):
         raise InputError(
             "An Octet's Results.txt must hold one curve, under Time1 and Data1. Give the .frd files."
         )
-    first = lines[header].texts.index("Time1")
-    stated = next(line.cell(first + 1) for line in lines if "Conc1" in line.texts)
+    stated = lines[above.index("conc1")].cell(1)
     molar = Numbers(page, [stated]).readings([stated])[0].item()
     injections = (Injection(_entered(molar if molar >= 0 else -1, "M")),)
-    sensor = name.removesuffix(".txt").removesuffix("Results")
+    sensor = re.sub(r"(?i)(Results)?\.txt$", "", name)
     role = traces.role(injections, has_ligand=True)
     curve = Curve(read=_SHIFT, value=np.empty(0), position=sensor, injections=injections, role=role)
     traces.refuse_wider(lines[header + 1 :], len(lines[header].texts))
     return Readings(
         format="Octet",
         technique=Technique.SENSORGRAM,
-        curves=(traces.filled(curve, page, lines[header + 1 :], time=first, response=first + 1),),
-        unused=("the software's fitted curve",) if "Fit1" in lines[header].texts else (),
+        curves=(traces.filled(curve, page, lines[header + 1 :], time=0, response=1),),
+        unused=("the software's fitted curve",) if "fit1" in keys[header] else (),
         is_one_sensor=True,
     )
 
