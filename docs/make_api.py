@@ -16,10 +16,11 @@ This page is made from the docstrings by `docs/make_api.py`.
 HEADINGS = {
     "Fitting and planning": ["api.fitting", "api.planning", "batch", "models"],
     "Results": ["api.results", "findings"],
-    "Errors, progress and cancelling": ["errors", "runtime"],
+    "Errors, progress and cancelling": ["errors", "runtime", "remedies"],
     "Other samplers": ["density", "to_pymc", "to_numpyro"],
     "Priors and noise models": ["Distribution"],
     "Writing a model": ["language", "data", "physics"],
+    "Building a page of your own": ["views"],
     "Instruments": [""],
 }
 
@@ -46,8 +47,12 @@ def page() -> str:
 
 def _public(module: griffe.Module, prefix: str = "") -> Iterator[tuple[str, griffe.Object]]:
     for name, member in module.members.items():
-        if name in ("assays", "itc", "kinetics") and not prefix:
+        if name in ("assays", "itc", "kinetics", "views") and not prefix:
             yield from _public(member, f"{name}.")
+        elif name == "remedies" and not prefix:
+            others = [each for each in member.members.values() if each.name not in module.members]
+            steps = [each for each in others if not each.is_alias and "_Step" in _bases(each)]
+            yield from ((f"{name}.{each.name}", each) for each in steps)
         elif member.is_alias and member.target_path.startswith("mechfit."):
             yield prefix + name, member.final_target
 

@@ -3,6 +3,8 @@
 from . import assays as assays
 from . import itc as itc
 from . import kinetics as kinetics
+from . import remedies as remedies
+from . import views as views
 from .api.fitting import combine as combine
 from .api.fitting import compare as compare
 from .api.fitting import fit as fit

@@ -6,6 +6,7 @@ import json
 import re
 import zipfile
 
+import calorimeter
 import numpy as np
 import openpyxl
 import psutil
@@ -268,3 +269,66 @@ def test_an_own_model_is_cancelled_crashes_and_is_compared(visit, tmp_path):
         expect(page.locator("#verdict")).to_contain_text("hooke slack=yes is the most probable")
         found = json.loads((app.folder / "compare/hooke slack=yes/summary.json").read_text())["parameters"]
         assert (found["stiffness"]["q50"], found["extra"]["q50"]) == pytest.approx((5, 3), rel=0.02)
+
+
+def open_file(page, path):
+    page.locator(f"[id='run-data/{path}'] a").click()
+    expect(page.locator(f"[id='of-data/{path}']")).to_have_attribute("aria-busy", "false")
+
+
+def test_a_study_with_groups_blanks_and_a_project_is_written_as_it_is_shown(visit, tmp_path):
+    raw = tmp_path / "raw"
+    for seed, name in enumerate(["mutant", "spoilt", "wild"]):
+        calorimeter.dh_file(raw / f"{name}.DH", seed)
+    for seed, day in enumerate(["monday", "tuesday"], start=3):
+        calorimeter.dh_file(raw / day / "blank.DH", seed, cell=0)
+    calorimeter.sedphat_folder(raw / "series.sedphat", 5, {"first": 40, "second": 60})
+    with App(tmp_path / "project") as app:
+        app.drop(
+            {str(each.relative_to(raw)): each.read_bytes() for each in raw.rglob("*.*") if each.is_file()}
+        )
+        page = visit(app)
+        tab(page, "Arrange")
+        for name, blank in [("mutant", "blank"), ("wild", "blank (2)")]:
+            page.get_by_label(f"blank of {name}").select_option(label=blank)
+            expect(page.locator("#runs")).to_contain_text(f"blank of {name}")
+        page.get_by_label("Fit spoilt").uncheck()
+        enter(page, "group-data/wild.DH", "WT")
+        page.select_option("#reference", "WT")
+        enter(page, "group-data/wild.DH", "wild type")
+        expect(page.locator("#reference")).to_have_value("wild type")
+        assert app.study["reference"] == "wild type"
+
+        open_file(page, "tuesday/blank.DH")
+        click_point(page, 0, 0, 6)
+        expect(page.locator("#changed")).to_contain_text("leave_out = 7")
+        controls = app.study["controls"].values()
+        assert {each["data"]: each.get("leave_out") for each in controls} == {
+            "data/monday/blank.DH": None,
+            "data/tuesday/blank.DH": "7",
+        }
+
+        open_file(page, "series.sedphat")
+        expect(page.get_by_label("cell of second")).to_have_attribute("placeholder", "60 µM")
+        enter(page, "set-cell-of-first", "38 uM")
+        expect(page.locator("#changed")).to_contain_text("cell of first = 38 uM")
+        assert app.study["experiments"]["series"]["parts"] == {"first": {"cell": "38 uM"}}
+
+        open_file(page, "wild.DH")
+        page.get_by_label("Make my changes in all 3 ticked files").check()
+        enter(page, "set-syringe", "650 uM")
+        expect(page.locator("#changed")).to_contain_text("syringe = 650 uM")
+        assert [each["syringe"] for each in app.study["experiments"].values()] == ["650 uM"] * 3
+        open_file(page, "spoilt.DH")
+        expect(page.locator("#set-syringe")).to_have_value("")
+
+        page.get_by_label("Fit mutant").uncheck()
+        expect(page.locator("#runs")).to_contain_text("blank of mutant, not used")
+        expect(page.get_by_label("Fit blank", exact=True)).not_to_be_checked()
+        assert list(app.study["experiments"]) == ["series", "wild"]
+
+        tab(page, "Model")
+        page.get_by_text("Effort").click()
+        enter(page, "budget", "lots")
+        expect(page.locator("#notice")).to_contain_text("The budget cannot be lots")
+        expect(page.locator("#budget")).to_have_value("")

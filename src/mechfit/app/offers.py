@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import urlencode
 
-from mechfit import remedies
 from mechfit.app.changes import Change, as_json
 from mechfit.app.plan import Entry, Plan, Role, fields_of
 from mechfit.app.study import items
@@ -84,17 +83,16 @@ class Offers:
                 return self._way_to(name, f"{words} (such as {example})" if example else words, target)
             case Drop(name, target):
                 return Action(f"take back {name}", self._setting(name, "", target))
-            case Prior(name, ""):
-                return Action(f"the prior of {name}", address=link(tab="model", field=f"prior-{name}"))
-            case Prior(name, value):
+            case Prior(name, value) if value:
                 return Action(f"{name} = {value}", [Change("prior", name=name, value=value)])
+            case Prior(name):
+                return Action(f"the prior of {name}", address=link(tab="model", field=f"prior-{name}"))
             case CompareEach(option):
                 return Action(f"compare the choices of {option}", address=link(tab="compare"))
             case Argument():
                 return self._argument(step)
             case DropArgument():
                 return self._dropped_argument(step)
-        return _for_the_command_line(step)
 
     def _argument(self, step: Argument) -> Action:
         match step.name:
@@ -195,5 +193,6 @@ class Offers:
         return [_Place(files[table], part) for table, part in origins if table in files]
 
 
-def _for_the_command_line(step: Step) -> Action:
-    return Action(f"on the command line, {remedies.in_words([step])}")
+def _for_the_command_line(step: Argument | DropArgument) -> Action:
+    words = f"{step.name} = {step.value}" if isinstance(step, Argument) and step.value else step.name
+    return Action(f"{words}, which can be changed only on the command line")
