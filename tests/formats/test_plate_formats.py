@@ -283,7 +283,7 @@ def test_each_layout_of_two_end_points(rows, saved, tmp_path):
 def magellan_stamps():
     rows = []
     for t in TIMES:
-        rows += [[f"Monday, May 6, 2024: 14:0{t // 60}:00 / {t} s / 25.0 °C"]]
+        rows += [[f"Monday, May 6, 2024: 14:0{t // 60}:00 / {t} sec / 25.0 °C"]]
         rows += [
             [cell for well in pair for cell in (well, reading(well, t))] for pair in (WELLS[:2], WELLS[2:])
         ]
@@ -299,6 +299,8 @@ def magellan_stamps():
         down("time_s", int),
         down("Time (hh:mm)", lambda t: f"0:{t // 60:02}"),
         down("Time (mm:ss)", lambda t: f"{t // 60}:00"),
+        down("Time", lambda t: f"{t // 60}:00.000"),
+        [*GEN5, ["Time", "TÂ° Lum", *WELLS], *([row[0][2:], "PER WELL", *row[1:]] for row in down()[1:])],
         down("", lambda t: f"{t}s"),
         [["", *(f"{t}s" for t in TIMES)], ["", *["25.1 °C"] * 3], *across()[1:]],
         [["My plate"], [], *down(), [], ["Read by AB"]],

@@ -14,7 +14,7 @@ from mechfit.formats.readings import MarkedCell
 
 _NUMERIC = re.compile(r"[*<>≤≥( ]*[-+−–]?[.,]?\d")
 _DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,\d\d?)")  # which cannot be grouping thousands
-_SPELT = re.compile(r"(?:(\d+) ?d)? ?(?:(\d+) ?h)? ?(?:(\d+) ?m(?:in)?)? ?(?:(\d+(?:[.,]\d+)?) ?s)?")
+_SPELT = re.compile(r"(?:(\d+) ?d)? ?(?:(\d+) ?h)? ?(?:(\d+) ?m(?:in)?)? ?(?:(\d+(?:[.,]\d+)?) ?s(?:ec)?)?")
 _SECONDS_IN = (86400, 3600, 60, 1)
 _IN_BRACKETS = re.compile(r"[(\[]([^()\[\]]+)[)\]]")
 _DEGREES = re.compile(r" ?\W? ?C$")  # whatever an encoding has made of the degree sign
@@ -66,8 +66,8 @@ class Numbers:
 
     def seconds(self, own: Sequence[Cell], heading: str) -> np.ndarray:
         if all(is_duration(cell.text) for cell in own):
-            # A clock that gains a third part at the hour showed minutes and seconds before.
-            if not clocks.form(heading) and any(cell.text.count(":") > 1 for cell in own):
+            # A clock that gains a third part at the hour, or that has decimals, ends in seconds.
+            if not clocks.form(heading) and any(re.search(r":.*[:.,]", cell.text) for cell in own):
                 heading = "mm:ss"
             return np.array([_duration(cell, heading) for cell in own])
         parsed = self._parsed(own, "the time")

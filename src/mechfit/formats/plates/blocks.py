@@ -8,7 +8,8 @@ from typing import NamedTuple
 from mechfit.formats.file import Cell, Line, Page
 from mechfit.formats.readings import Role
 
-TEMPERATURE = re.compile(r"(?i)temp(erature?)?(?![a-z])|T ?[^\w\s:]|T$")  # Gen5's T° comes in any encoding
+# Gen5 writes T° and then the read's title, and any encoding may have spoilt that sign.
+TEMPERATURE = re.compile(r"(?i)temp(erature?)?(?![a-z])|T ?[^\w\s:]|T[^\x00-\x7f]{1,3}( |$)|T$")
 COUNTER = re.compile(r"(?i)(cycle|zyklus|reading|kinetic read|index|no\.|#)( ?(nr|no|number))?\.?$")
 
 _TIME = re.compile(

@@ -13,7 +13,7 @@ _MEASURED = re.compile(
     r"(?:(?P<absorbance>\d{3})|(?P<fluorescence>\d{3}(?:/\d+)?,\d{3}(?:/\d+)?)|(?P<light>lum|\d{3}/\d+)|alpha"
     r"|(?:e[mx] )?spectrum)(?: ?\[(?:\d+|test|ref|parallel|perpendicular)\])?"
 )
-_OF_TEMPERATURES = re.compile(r"T[^\w\s]{1,3} (.+)")
+_OF_TEMPERATURES = re.compile(r"T[^\x00-\x7f]{1,3} (.+)")
 _UNITS = {"absorbance": "OD", "fluorescence": "RFU", "light": "RLU"}
 _LAYOUT = ("Well ID", "Name", "Conc/Dil")
 
@@ -45,6 +45,8 @@ def _classify(block: Block) -> None:
     if block.axis and not block.title:  # its temperatures are headed T° and then the title
         header = next(line for line in block.page.lines if line.number == block.first_line)
         block.title = next((match[1] for match in map(_OF_TEMPERATURES.fullmatch, header.texts) if match), "")
+    if block.heading == "Time":
+        block.heading = "Time (mm:ss)"  # it leaves out the hours of a fast read
     measured = _MEASURED.fullmatch(block.title)
     block.is_layout = block.is_layout or block.title in _LAYOUT
     block.calculated = bool(block.title) and not measured

@@ -10,7 +10,7 @@ from mechfit.formats.plates import Axis, Block, Entry
 from mechfit.formats.readings import Readings
 
 # A cycle's date, its time since the start and its temperature: Monday, May 6, 2024: 14:00:00 / 60 s / 25 °C
-_STAMP = r"[^\n]*\d:\d\d[^/\n]*/ *(\d+(?:[.,]\d+)? ?(?:s|min|h)) */ *(\d+(?:[.,]\d+)?) ?\W ?C"
+_STAMP = r"[^\n]*\d:\d\d[^/\n]*/[ (\[]*(\d+(?:[.,]\d+)? ?(?:s|sec|min|h))[ )\]]*/ *(\d+(?:[.,]\d+)?) ?\W ?C"
 
 
 def read(file: File) -> Readings | None:
