@@ -423,6 +423,21 @@ def test_a_user_s_own_table_beside_an_export_stays_a_plain_one(tmp_path):
     assert read(workbook(tmp_path / "a.xlsx", Raw=gen5_tables(), Rates=own), sheet="Rates") is None
 
 
+def test_a_few_wells_are_a_plate_if_they_have_a_layout(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", Plate=grid(reading), Notes=[["gain", 80]])
+    assert read(path) is None
+    readings = read(path, layout="layout.csv")
+    assert_plate(readings, None)
+    assert readings.unused == ("the sheet Notes",)
+
+
+def test_two_grids_of_one_cycle_are_two_reads(tmp_path):
+    rows = [row for row in bmg_grids() if "2. Raw Data (420)" not in row]
+    readings = read(text(tmp_path / "a.csv", rows))
+    assert_plate(readings.of_read("340"))
+    assert_plate(readings.of_read("#2"), read=1)
+
+
 def test_times_that_start_again_are_another_read(tmp_path):
     for rows in [*down(), *down(read=1)[1:]], [a + b for a, b in zip(down(), down(read=1), strict=True)]:
         assert_plate(read(text(tmp_path / "a.csv", rows)).of_read("2"), read=1)

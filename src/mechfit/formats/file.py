@@ -94,7 +94,7 @@ class Page:
 
 
 class File:
-    """Of the `settings`, only `decimal` and `sheet` concern a format."""
+    """Of the `settings`, a format needs only `decimal` and `sheet`."""
 
     def __init__(self, path: Path, settings: Mapping[str, str]) -> None:
         self.path = path

@@ -90,7 +90,8 @@ def _names_wells(block: Block) -> bool:
 
 def _heading_lines(block: Block) -> tuple[str, tuple[Cell, str] | None, str]:
     """From the lines just above a block: its title, its time with a heading, and its temperature."""
-    caption = temperature = ""
+    caption = ""
+    temperature = ""
     time = None
     below = block.first_line
     for line in reversed(block.above):
@@ -115,17 +116,17 @@ def _heading_lines(block: Block) -> tuple[str, tuple[Cell, str] | None, str]:
 
 
 def by_shape(file: File) -> Readings | None:
-    """A plate whose file names no vendor. It must look so much like one that it is no other table."""
+    """A plate whose file names no vendor. Unless it is given a layout, it must look like no other table."""
     found = []
     for page in file.pages:
         if any(_may_begin_a_plate(line) for line in page.top):
             blocks = blocks_of(page, (series.down, series.across, grids.lettered))
-            found += [block for block in blocks if _is_a_plate(block)]
+            found += [block for block in blocks if "layout" in file.settings or _is_a_plate(block)]
         elif _is_one_bare_grid(page):
             found += blocks_of(page, (grids.bare,))
     for block in found:
         _refuse_times_of_day(block)
-    return assembled("a table of wells", found) if any(not block.is_layout for block in found) else None
+    return assembled("a table of wells", file, found) if any(not block.is_layout for block in found) else None
 
 
 def _may_begin_a_plate(line: Line) -> bool:

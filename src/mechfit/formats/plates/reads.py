@@ -11,7 +11,7 @@ import numpy as np
 from mechfit.data.table.sheets import Stored
 from mechfit.errors import InputError, listed
 from mechfit.formats import ramps, wells
-from mechfit.formats.file import Cell, Line, Page
+from mechfit.formats.file import Cell, File, Line, Page
 from mechfit.formats.numbers import Numbers, is_numeric, recorded_celsius
 from mechfit.formats.plates.blocks import Axis, Block, Entry, Well, is_guide
 from mechfit.formats.readings import Curve, Read, Readings, Technique
@@ -20,27 +20,27 @@ _NUMBERED = re.compile(r"(?i)\b(?:read|label|chromatic):? ?(\d+)\b")
 _WAVELENGTH = re.compile(r"(?<!\d)[1-9]\d\d(?!\d)")
 _MELTING_RANGE = 30  # °C; no plate warms by as much while a reaction is followed
 _FEWEST_NUMBERS = 3  # in a line that is named as unused; a setting has fewer
-_THOUSAND = 1000
+_IN_THOUSANDTHS = re.compile(r"[1-4]\d{3}")  # no reader measures an absorbance of 5
+_BELOW_ONE = re.compile(r"-?0[.,]\d{3}")
+
+type Layouts = dict[tuple[Page, str], dict[str, Well]]  # the wells of each page and plate
 
 
-def assembled(name: str, blocks: Sequence[Block], unused: Iterable[str] = ()) -> Readings:
-    """`name` is the format's. A layout describes the wells of its page."""
-    unused = [*unused, *_unused_lines(blocks)]
+def assembled(name: str, file: File, blocks: Sequence[Block], unused: Iterable[str] = ()) -> Readings:
+    """`name` is the format's. A layout describes the wells of its page and plate."""
+    unused = [*unused, *(each for page in file.pages for each in _unused_of(page, blocks))]
+    if len({block.plate for block in blocks if not block.is_layout}) == 1:
+        blocks = [replace(block, plate="") for block in blocks]
     described = _described(blocks)
     blocks = _joined([block for block in blocks if not block.is_layout])
-    has_series = any(block.axis and not block.calculated for block in blocks)
-    if len({block.plate for block in blocks}) == 1:
-        described = {(page, ""): own for (page, _), own in described.items()}
-        blocks = [replace(block, plate="") for block in blocks]
-    # What was calculated from a series, such as a slope or a lag, is a result and no reading.
-    results = [block.title for block in blocks if has_series and block.calculated and not block.axis]
-    if results:
-        unused.append(f"the calculated {listed(dict.fromkeys(results), 4)}")
-    blocks = [block for block in blocks if block.axis or not (has_series and block.calculated)]
+    if _has_series(blocks):
+        # What was calculated from a series, such as a slope or a lag, is a result and no reading.
+        results = [block.title for block in blocks if block.calculated and not block.axis]
+        blocks = [block for block in blocks if block.axis or not block.calculated]
+        if results:
+            unused.append(f"the calculated {listed(dict.fromkeys(results), 4)}")
     notes = [note for block in blocks for note in _mend_thousands(block)]
-    runs = [
-        (block, run) for block in blocks for run in _runs(block, described.get((block.page, block.plate), {}))
-    ]
+    runs = [(block, run) for block in blocks for run in _runs(block, described)]
     reads = _reads([block for block, _ in runs])
     curves = [replace(curve, read=read) for read, (_, run) in zip(reads, runs, strict=True) for curve in run]
     technique = Technique.PLATE
@@ -54,25 +54,27 @@ def assembled(name: str, blocks: Sequence[Block], unused: Iterable[str] = ()) ->
     )
 
 
-def _unused_lines(blocks: Sequence[Block]) -> list[str]:
-    found = []
-    for page in dict.fromkeys(block.page for block in blocks):
-        taken = {number for block in blocks if block.page is page for number in _lines_of(block)}
-        spans_of_numbers: list[list[int]] = []
-        for before, line in itertools.pairwise([Line(0, []), *page.lines]):
-            if (
-                line.number in taken
-                or is_guide(line.filled[0])
-                or sum(map(is_numeric, line.texts)) < _FEWEST_NUMBERS
-            ):
-                continue
-            if not spans_of_numbers or spans_of_numbers[-1][-1] != before.number:
-                spans_of_numbers.append([])
-            spans_of_numbers[-1].append(line.number)
-        if spans_of_numbers:
-            where = f" of {page.name}" if page.name else ""
-            found.append(f"the numbers on {listed(map(_span, spans_of_numbers), 4)}{where}")
-    return found
+def _has_series(blocks: Sequence[Block]) -> bool:
+    return any(block.axis and not block.calculated for block in blocks)
+
+
+def _unused_of(page: Page, blocks: Sequence[Block]) -> list[str]:
+    """The page's numbers that are in no block, in words."""
+    taken = {number for block in blocks if block.page is page for number in _lines_of(block)}
+    spans: list[list[int]] = []
+    for before, line in itertools.pairwise([Line(0, []), *page.lines]):
+        if line.number in taken or is_guide(line.filled[0]):
+            continue
+        if sum(map(is_numeric, line.texts)) >= (_FEWEST_NUMBERS if taken else 1):
+            if not spans or spans[-1][-1] != before.number:
+                spans.append([])
+            spans[-1].append(line.number)
+    if not spans:
+        return []
+    if not taken:
+        return [f"the sheet {page.name}"]
+    where = f" of {page.name}" if page.name else ""
+    return [f"the numbers on {listed(map(_span, spans), 4)}{where}"]
 
 
 def _lines_of(block: Block) -> set[int]:
@@ -85,9 +87,8 @@ def _span(lines: list[int]) -> str:
     return f"line {lines[0]}" if len(lines) == 1 else f"lines {lines[0]} to {lines[-1]}"
 
 
-def _described(blocks: Sequence[Block]) -> dict[tuple[Page, str], dict[str, Well]]:
-    """The wells of each page and plate."""
-    found: dict[tuple[Page, str], dict[str, Well]] = {}
+def _described(blocks: Sequence[Block]) -> Layouts:
+    found: Layouts = {}
     for block in blocks:
         if not block.is_layout:
             continue
@@ -113,44 +114,39 @@ def _joined(blocks: Sequence[Block]) -> list[Block]:
 
 
 def _continues(earlier: Block, block: Block, *, is_last: bool) -> bool:
-    if block.axis is None or (earlier.page, earlier.plate, earlier.axis) != (
-        block.page,
-        block.plate,
-        block.axis,
-    ):
+    is_alike = earlier.page is block.page and earlier.plate == block.plate and earlier.axis is block.axis
+    is_titled_alike = block.title == earlier.title or (is_last and not block.title)
+    if block.axis is None or not is_alike or not is_titled_alike:
         return False
-    if block.title != earlier.title and (block.title or not is_last):
-        return False
-    if block.entries[0].x == block.entries[-1].x and len({entry.x for entry in block.entries}) == 1:
+    times = {entry.x for entry in block.entries}
+    if len(times) == 1 and earlier.entries[-1].x not in times:
         return True
     return is_last and not {entry.well for entry in earlier.entries} & {entry.well for entry in block.entries}
 
 
 def _mend_thousands(block: Block) -> list[str]:
     """A spreadsheet that expects decimal commas keeps 0.996 as text, and makes 1002 of 1.002."""
-    stored = [entry.value.text for entry in block.entries if isinstance(entry.value.text, Stored)]
-    if not stored or not all(re.fullmatch(r"-?\d{4,}", text) for text in stored):
+    texts = [entry.value.text for entry in block.entries if is_numeric(entry.value.text)]
+    whole = [text for text in texts if _IN_THOUSANDTHS.fullmatch(text)]
+    small = [text for text in texts if _BELOW_ONE.fullmatch(text) and not isinstance(text, Stored)]
+    if not whole or len(whole) + len(small) < len(texts) or not (small or block.unit == "OD"):
         return []
-    texts = [entry.value.text for entry in block.entries if not isinstance(entry.value.text, Stored)]
-    texts = list(filter(is_numeric, texts))
-    if not texts or not all(re.fullmatch(r"-?0[.,]\d{3}", text) for text in texts):
-        return []
-    block.entries = [_in_thousandths(entry) for entry in block.entries]
+    block.entries = [_mended(entry) for entry in block.entries]
     return [
-        f"The workbook holds readings below 1 as text, such as {texts[-1]}, and the others without their "
-        f"decimal mark. So {stored[0]} was read as {int(stored[0]) / _THOUSAND:.3f}."
+        "A spreadsheet has taken the decimal mark out of the readings of 1 or more. It was put back, so "
+        f"{whole[0]} was read as {int(whole[0]) / 1000:.3f}."
     ]
 
 
-def _in_thousandths(entry: Entry) -> Entry:
+def _mended(entry: Entry) -> Entry:
     text = entry.value.text
     if not is_numeric(text):
         return entry
-    number = int(text) / _THOUSAND if isinstance(text, Stored) else float(text.replace(",", "."))
+    number = int(text) / 1000 if text.isdecimal() else float(text.replace(",", "."))
     return entry._replace(value=entry.value._replace(text=Stored(number)))
 
 
-def _runs(block: Block, described: dict[str, Well]) -> list[list[Curve]]:
+def _runs(block: Block, layouts: Layouts) -> list[list[Curve]]:
     """The curves of each of its reads. Where the time starts again, another read begins."""
     places = list(dict.fromkeys(entry.x for entry in block.entries if entry.x))
     numbers = Numbers(block.page, [*(entry.value for entry in block.entries), *places])
@@ -159,6 +155,7 @@ def _runs(block: Block, described: dict[str, Well]) -> list[list[Curve]]:
     by_well: dict[str, list[Entry]] = {}
     for entry in block.entries:
         by_well.setdefault(entry.well, []).append(entry)
+    described = layouts.get((block.page, block.plate), {})
     found = []
     for well, entries in by_well.items():
         value, marks = numbers.readings([entry.value for entry in entries])
@@ -219,7 +216,7 @@ def _is_a_melt(curve: Curve) -> bool:
 
 def _reads(blocks: Sequence[Block]) -> list[Read]:
     """A read for each, under a title that no other has."""
-    has_series = any(block.axis and not block.calculated for block in blocks)
+    has_series = _has_series(blocks)
     is_measured = not all(block.calculated for block in blocks)
     auxiliary = [(block.calculated and is_measured) or (has_series and not block.axis) for block in blocks]
     order = sorted(range(len(blocks)), key=lambda at: auxiliary[at])

@@ -27,4 +27,4 @@ def read(file: File) -> Readings | None:
     for block in blocks:
         block.calculated = not _MEASURED.match(block.title)
         block.unit = "" if block.calculated else unit
-    return plates.assembled("BMG Labtech", blocks)
+    return plates.assembled("BMG Labtech", file, blocks)

@@ -23,7 +23,7 @@ def read(file: File) -> Readings | None:
             block.title = re.sub(r"^(Results for|Calculated results:) *", "", block.title)
             block.plate = _plate_of(block, facts, own[0])
         blocks += own
-    return plates.assembled("EnVision", blocks)
+    return plates.assembled("EnVision", file, blocks)
 
 
 def _plate_of(block: Block, facts: list[Line], first: Block) -> str:

@@ -32,7 +32,7 @@ def read(file: File) -> Readings | None:
             block.plate = _plate_of(block, numbered)
             _classify(block)
         blocks += own
-    return plates.assembled("Gen5", blocks)
+    return plates.assembled("Gen5", file, blocks)
 
 
 def _plate_of(block: Block, numbered: list[Line]) -> str:

@@ -20,7 +20,7 @@ def read(file: File) -> Readings | None:
         blocks = [block for page in file.pages for block in plates.blocks_of(page)]
     else:
         return None
-    return plates.assembled("Magellan", blocks)
+    return plates.assembled("Magellan", file, blocks)
 
 
 def _stamped(page: Page, lines: Sequence[Line]) -> list[Block]:

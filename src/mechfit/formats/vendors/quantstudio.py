@@ -24,7 +24,7 @@ def read(file: File) -> Readings | None:
         block.unit = "RFU"
         _name_samples(block, samples)
     slopes = [block for block in found if block.title.startswith("Derivative")]
-    return plates.assembled("QuantStudio", melts, ["the derivatives"] if slopes else [])
+    return plates.assembled("QuantStudio", file, melts, ["the derivatives"] if slopes else [])
 
 
 def _samples(lines: Sequence[Line]) -> dict[str, str]:

@@ -27,7 +27,7 @@ def read(file: File) -> Readings | None:
                 plate = text if _PLATE.fullmatch(text) else plate
             _name(block, wavelength, plate)
             blocks.append(block)
-    return plates.assembled("SkanIt", blocks)
+    return plates.assembled("SkanIt", file, blocks)
 
 
 def _name(block: Block, wavelength: str, plate: str) -> None:

@@ -43,7 +43,7 @@ def read(file: File) -> Readings | None:
             if lines[0].texts[0].startswith("Group:"):
                 _describe(own, lines)
         blocks += own
-    return plates.assembled("SoftMax Pro", blocks)
+    return plates.assembled("SoftMax Pro", file, blocks)
 
 
 def _sections(lines: Sequence[Line]) -> Iterator[list[Line]]:

@@ -36,7 +36,7 @@ def read(file: File) -> Readings | None:
             if not block.is_layout:
                 _name(block, labels)
         blocks += own
-    return plates.assembled("Tecan", blocks)
+    return plates.assembled("Tecan", file, blocks)
 
 
 def _labels(lines: Sequence[Line]) -> list[_Label]:
