@@ -108,7 +108,6 @@ def test_a_dissociation_that_slows_is_told_from_drift(early_loss, most, least):
 
 
 @pytest.mark.slow
-@pytest.mark.marathon
 @pytest.mark.parametrize(
     "name",
     [
