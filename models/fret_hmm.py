@@ -81,6 +81,7 @@ def fret_hmm(
     """Single-molecule FRET: molecules hop between hidden states, numbered from low efficiency to high."""
     if not 2 <= states <= 6:
         raise mf.InputError(f"states={states} is not allowed. Use 2 to 6.")
+    m.same("frame", traces.frame, unit="s", within=1e-6)  # on which the noise in one frame depends
     each = {"state": [str(n + 1) for n in range(states)]}
     steps = list(itertools.permutations(range(states), 2))
     levels = m.param("level", mf.Ordered(mf.Normal(0.5, 0.3)), dims=each, about="mean efficiency")

@@ -78,6 +78,13 @@ def test_the_steps_of_two_schemes_are_not_joined():
         mf.density("host_guest", data, settings={"scheme[a]": "1:2", "scheme[b]": "2:1"})
 
 
+def test_groups_do_not_share_the_probe_s_constant_with_an_unnamed_reaction():
+    models = {"plate": "anisotropy_competition", "run": "itc"}
+    data = {"plate": replace(example("anisotropy_competition"), probe_Kd=None), "run": example("itc")}
+    with pytest.raises(mf.InputError, match="the reaction, which is probe and unnamed"):
+        mf.density(models, data, by="file", shared=["dG"])
+
+
 @pytest.mark.slow
 def test_calorimetry_of_the_competitor_and_a_displacement_find_both_constants():
     Kd, Ki, competitor = 0.15, 1.0, np.tile(np.geomspace(0.01, 300, 14), 2)

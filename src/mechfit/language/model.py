@@ -79,11 +79,24 @@ class Model:
     def about(self) -> str:
         return inspect.getdoc(self.function) or ""
 
+    def _plainly_named_reaction(self, experiment: Record) -> str:
+        """The one whose quantities' names have no ending, as dG has none. Empty if it could be any."""
+        family = family_of(self.record)
+        own = next((name for name, ending in self.reactions.items() if not ending), "")
+        if not isinstance(experiment, BindingRecord):
+            return own
+        if experiment.ending() or family.usual_reaction or not family.measures_binding(experiment):
+            return ""
+        return experiment.reaction or own or "unnamed"
+
     def __call__(self, m: Recorder, experiment: Record, **options: object) -> None:
         """Run the function, turning whatever it raises into a message that points at the line."""
         m._usual_names = family_of(self.record).usual_names
         if isinstance(experiment, BindingRecord):
             m._ending = experiment.ending()
+        reaction = self._plainly_named_reaction(experiment)
+        if reaction:
+            m.same("the reaction", reaction, remedy="Name each experiment's with the setting reaction.")
         if isinstance(experiment, Buffered) and experiment.pH is not None:
             m.same("pH", experiment.pH, within=SAME_PH)
         data = [] if self.record is Record else [experiment]

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from mechfit.data.family import Bench, Family
+from mechfit.data.record import Record
 from mechfit.data.roles import Meaning, Role, Roles
 from mechfit.data.sketch import Sketch
 from mechfit.errors import InputError
-from mechfit.instruments.itc import figures, findings, planning, sketches
+from mechfit.instruments.itc import figures, findings, planning, policy, sketches
 from mechfit.remedies import Remedy, Setting
 
 if TYPE_CHECKING:
@@ -26,6 +27,21 @@ class Calorimetry(Family["Titration"]):
         "cell": Meaning(Role.CONCENTRATION, "cell"),
         "competitor": Meaning(Role.CONCENTRATION, "competitor"),
     }
+
+    def beside(self, record: "Titration", others: Sequence[Record]) -> "Titration":
+        """A heat of dilution depends on the titrant's concentration, the temperature and the buffer."""
+        runs = [record, *(each for each in others if isinstance(each, type(record)))]
+        sharing = [each for each in runs if record.blank and each.blank == record.blank]
+        if len(sharing) < 2:
+            return record
+        syringes = [0.0 if each.syringe is None else float(each.syringe) for each in sharing]
+        buffers = {None if each.ionization is None else float(each.ionization) for each in sharing}
+        alike = (
+            max(syringes) <= policy.SAME_TITRANT * min(syringes)
+            and np.ptp([each.temperature for each in sharing]) <= policy.SAME_DILUTION_WITHIN
+            and len(buffers) == 1
+        )
+        return record if alike else dataclasses.replace(record, blank_is_loose=True)
 
     def padded(self, record: "Titration", rows: int) -> "Titration":
         return record.lengthened(rows)
@@ -49,7 +65,7 @@ class Calorimetry(Family["Titration"]):
         )
 
     def unpaired(self, record: "Titration") -> "Titration":
-        return dataclasses.replace(record, blank_shape="straight", held_baseline=None)
+        return dataclasses.replace(record, blank_shape="straight", blank_is_loose=False, held_baseline=None)
 
     def remedy(
         self, record: "Titration", check: str, observation: str, points: Sequence[int]

@@ -62,7 +62,8 @@ def _background(m: Recorder, run: Titration) -> Array:
         return run.held_baseline * moles
     if run.blank:
         # A blank lacks the macromolecule, so it never matches exactly, and now and then not at all.
-        doubt = StudentT(2, 0, 0.1 + 0.01 * jnp.max(run.volume))
+        usual = large.sd if run.blank_is_loose else 0.1 + 0.01 * jnp.max(run.volume)
+        doubt = StudentT(2, 0, usual)
         about = "heat in each shot that the blank lacks"
         heat = m.nuisance("mismatch", doubt, unit="ucal", about=about, role=Role.MISMATCH)
         if run.blank_shape != "shots":

@@ -36,6 +36,10 @@ SLOPES_IF_LARGE = 1.5  # standard errors
 ABSORBS = 0.1  # of the noise's variance; a pattern by which the fitted curve varies as much is free to move
 MISMATCH = 2.0  # standard errors, by which the titration must contradict its blank
 USUAL_MISMATCH = 0.8  # of its prior; a blank lacks the macromolecule, so a mismatch within that is no fault
+# Runs can match one blank only if their syringes differ by less than a concentration's usual error, and their
+# temperatures by less than so many kelvin.
+SAME_TITRANT = 1.1
+SAME_DILUTION_WITHIN = 1.0
 
 # Planning
 
