@@ -15,12 +15,12 @@ def decoded(fit: mf.ExperimentFit) -> tuple[Hidden, np.ndarray]:
 
 
 def paths(fit: mf.ExperimentFit) -> mf.Panel:
-    traces, (hidden, path) = fit.experiment, decoded(fit)
+    traces = fit.experiment
+    hidden, path = decoded(fit)
     counts, edges = np.histogram(traces.efficiency, 80, density=True)
     x = (edges[1:] + edges[:-1]) / 2
-    bells = np.exp(mf.Normal(hidden.levels, hidden.widths).log_density(x[:, None])) * np.asarray(
-        hidden.populations
-    )
+    densities = np.exp(mf.Normal(hidden.levels, hidden.widths).log_density(x[:, None]))
+    bells = densities * np.asarray(hidden.populations)
     layers = [
         *(mf.Layer("line", x, each, tone="faint") for each in bells.T),
         mf.Layer("line", x, bells.sum(axis=1), tone="fit"),
@@ -44,7 +44,8 @@ def paths(fit: mf.ExperimentFit) -> mf.Panel:
 
 def memory(fit: mf.ExperimentFit) -> mf.Finding | None:
     """Within a state the noise should be fresh in every frame. Ten frames on, decoding leaves no trace."""
-    traces, (hidden, path) = fit.experiment, decoded(fit)
+    traces = fit.experiment
+    hidden, path = decoded(fit)
     scores = (traces.efficiency - hidden.levels[path]) / hidden.widths[path]
     products = (scores[10:] * scores[:-10])[traces.trace[10:] == traces.trace[:-10]]
     if not fit.sound or len(products) < 100 or products.mean() < max(0.05, 4 / len(products) ** 0.5):

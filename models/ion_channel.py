@@ -11,9 +11,8 @@ Noise = Annotated[Literal["independent", "autocorrelated"], "whether each point'
 
 TIME = np.arange(0, 6000, 4.0)
 STEPS = np.array([-80, 40, 40, -120, -80, 0, 0, -50, 20, -70, -30, -100])[(TIME // 500).astype(int)]
-TRUTH = dict(
-    zip((f"p{n}" for n in range(1, 10)), [3e-4, 0.06, 5e-5, 0.05, 0.08, 0.01, 6e-3, 0.03, 0.12], strict=True)
-)
+KINETICS = {"p1": 3e-4, "p2": 0.06, "p3": 5e-5, "p4": 0.05, "p5": 0.08, "p6": 0.01, "p7": 6e-3, "p8": 0.03}
+TRUTH = KINETICS | {"p9": 0.12}
 
 
 @mf.model(
@@ -40,11 +39,8 @@ def ion_channel(m: mf.Recorder, run: VoltageClamp, *, noise: Noise = "independen
     share = a * r
     if run.samples is not None:  # a mean of samples stands for the middle of its interval
         share += (0.5 - 0.5 / run.samples) * jnp.diff(share, append=share[-1])
-    current = (
-        m.param("p9", mf.LogUniform(1e-4, 100), unit="uS", about="conductance")
-        * share
-        * (run.voltage - run.reversal)
-    )
+    conductance = m.param("p9", mf.LogUniform(1e-4, 100), unit="uS", about="conductance")
+    current = conductance * share * (run.voltage - run.reversal)
     sigma = m.nuisance("sigma", mf.LogUniform(1e-4, 10), unit="nA", label="σ", about="noise in each point")
     scatter: mf.Normal | mf.Autocorrelated = mf.Normal(current, sigma)
     if noise == "autocorrelated":

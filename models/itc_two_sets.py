@@ -16,6 +16,7 @@ def itc_two_sets(m: mf.Recorder, run: Titration, *, sites: Sites = 1, sites2: Si
     dH = m.param("dH", mf.Uniform(-100, 100), unit="kcal/mol", label="ΔH", about="enthalpy, tighter set")
     dH2 = m.param("dH2", mf.Uniform(-100, 100), unit="kcal/mol", label="ΔH2", about="enthalpy, weaker set")
     steps = [step(m, run, dG, dH), step(m, run, dG + ddG, dH2, suffix="2")]
-    tighter, weaker = site_count(m, sites), site_count(m, sites2, suffix="2")
+    tighter = site_count(m, sites)
+    weaker = site_count(m, sites2, suffix="2")
     macromolecule, ligand = solutions(m, run, sites=tighter + weaker)
     titrate(m, run, BINDING, steps, A=macromolecule * tighter, B=macromolecule * weaker, L=ligand)

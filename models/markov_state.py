@@ -6,7 +6,8 @@ from mechfit.kinetics import Trajectories, walk
 
 
 def implied_timescales(fit: mf.ExperimentFit) -> mf.Panel:
-    run, (lo, median, hi) = fit.experiment, np.quantile(fit.posterior["timescale"][:, 0], [0.025, 0.5, 0.975])
+    run = fit.experiment
+    lo, median, hi = np.quantile(fit.posterior["timescale"][:, 0], [0.025, 0.5, 0.975])
     lags, given, lumped = run.implied.T
     layers = [
         mf.Layer("line", np.log2(lags), given, label="the states as given", tone="faint"),
@@ -25,14 +26,15 @@ def implied_timescales(fit: mf.ExperimentFit) -> mf.Panel:
 
 
 def lag_and_lumps(fit: mf.ExperimentFit) -> list[mf.Finding]:
-    run, slowest = fit.experiment, fit.posterior["timescale"][:, 0]
-    lumps = "; ".join(f"{each[0]} holds {len(each)}, up to {each[-1]}" for each in run.lumps if len(each) > 1)
-    message = (
-        f"The lag, in frames, is {run.frames}."
-        + f" Each lump is named after its first state: {lumps}." * bool(lumps)
-    )
-    later = run.implied[(run.implied[:, 0] >= run.frames) & (run.implied[:, 0] < np.median(slowest) / 2), 1]
+    run = fit.experiment
+    slowest = fit.posterior["timescale"][:, 0]
+    message = f"The lag, in frames, is {run.frames}."
+    lumps = [f"{each[0]} holds {len(each)}, up to {each[-1]}" for each in run.lumps if len(each) > 1]
+    if lumps:
+        message += f" Each lump is named after its first state: {'; '.join(lumps)}."
     found = [mf.Finding("info", "lag", message)]
+    lags, timescales, _ = run.implied.T
+    later = timescales[(lags >= run.frames) & (lags < np.median(slowest) / 2)]
     if fit.sound and later.max(initial=0) > np.quantile(slowest, 0.99):
         message = (
             f"At longer lags the slowest timescale rises to {later.max():.3g} frames, so these states keep a "

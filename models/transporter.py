@@ -39,13 +39,13 @@ def rate_constants(cycle: int) -> Iterator[tuple[str, str, str, int]]:
     """Each one's name, step, unit and lowest power of ten."""
     for n, step in enumerate(STEPS[cycle], start=1):
         left, right = step.split(" = ")
-        for way, a, b in [("f", left, right), ("r", right, left)]:
-            binding = "H binds" if "H_" in a else "S binds"
-            yield (
-                f"k{n}{way}",
-                f"{a} → {b}",
-                *KINDS[binding if "+" in a else "release" if "+" in b else "flip"],
-            )
+        for way, start, end in [("f", left, right), ("r", right, left)]:
+            if "+" in start:
+                kind = "H binds" if "H_" in start else "S binds"
+            else:
+                kind = "release" if "+" in end else "flip"
+            unit, lowest = KINDS[kind]
+            yield f"k{n}{way}", f"{start} → {end}", unit, lowest
 
 
 def timing(m: mf.Recorder, run: Currents) -> tuple[Array, Array]:
@@ -55,7 +55,8 @@ def timing(m: mf.Recorder, run: Currents) -> tuple[Array, Array]:
         raise mf.InputError(
             "Give H_out, S_out and durations for the same two or more stages, or as one value."
         )
-    ends, time = jnp.cumsum(run.durations * jnp.ones(lengths.pop())), run.time
+    ends = jnp.cumsum(run.durations * jnp.ones(lengths.pop()))
+    time = run.time
     if time is None:
         each, rest = divmod(len(run.current), len(ends) - 1)
         offsets = run.interval * jnp.arange(1, each + 1)

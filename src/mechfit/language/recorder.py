@@ -219,10 +219,8 @@ class Recorder:
 
         The value is a number or a text. `remedy` is advice in words, and `remedies` are settings to change.
         """
-        if isinstance(value, str):
-            text, number = value, jnp.zeros(())
-        else:
-            text, number = "", jnp.asarray(value, dtype=float)
+        text = value if isinstance(value, str) else ""
+        number = jnp.asarray(0 if isinstance(value, str) else value, dtype=float)
         self._trace.conditions.append(Condition(name, unit, within, remedy, tuple(remedies), text, number))
 
     def require(self, met: Number, message: str, *remedies: Remedy) -> None:
@@ -296,9 +294,11 @@ class Recorder:
         population = Population(variable.name, prior)
         mean = shared("mean", prior, variable.unit, "typical value over the experiments")
         if population.logarithmic:
-            unit, about = "", "standard deviation of its logarithm between experiments"
+            unit = ""
+            about = "standard deviation of its logarithm between experiments"
         else:
-            unit, about = variable.unit, "standard deviation between experiments"
+            unit = variable.unit
+            about = "standard deviation between experiments"
         spread = shared("spread", population.spread(), unit, about)
         return self._draw(dataclasses.replace(variable, kind="nuisance"), population.member(mean, spread))
 
@@ -352,7 +352,8 @@ class Recorder:
                 f"{name!r} cannot be a name. Use letters, digits and underscores, other than "
                 f"{', '.join(_RESERVED)}; label= takes any text."
             )
-        sites, observations = self._trace.sites, self._trace.observations
+        sites = self._trace.sites
+        observations = self._trace.observations
         dims = [dim for site in sites for dim, _ in site.variable.dims]
         if name in [*(s.variable.name for s in sites), *(o.observable.name for o in observations), *dims]:
             raise InputError(f"The name {name!r} is declared twice. Give each quantity its own name.")

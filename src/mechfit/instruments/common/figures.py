@@ -50,7 +50,8 @@ def observed(fit: ExperimentFit[object], name: str, x: np.ndarray, used: np.ndar
 
 
 def fitted(points: Points, curves: Sequence[Curve], axes: Axes, *, bands: bool = True) -> list[Plot]:
-    x, y = points.x, points.y
+    x = points.x
+    y = points.y
     band = np.quantile(points.draws, [0.025, 0.5, 0.975], axis=0)
     ranks = sorted({each.rank for each in curves})
     to_label = _ranks_to_label(ranks)
@@ -128,7 +129,9 @@ def sketched(
 
 def window(since: float | None, until: float | None, x: np.ndarray, unit: str, zero: float = 0) -> list[Edge]:
     """The edges of the fitted range, on an axis that shows x less `zero`."""
-    first, last = ends = x.min() - zero, x.max() - zero
+    first = x.min() - zero
+    last = x.max() - zero
+    ends = first, last
     template = f"{{}}{unit}"
     return [
         Edge("since", first if since is None else since - zero, ends, template),

@@ -209,7 +209,8 @@ def stoichiometry(fit: Fit) -> Finding | None:
     if np.isclose(least, most):
         allowed = f"it is held at {least:g}"
         conflicts = False
-        low, high = least / policy.N_FAR_FROM_HELD, most * policy.N_FAR_FROM_HELD
+        low = least / policy.N_FAR_FROM_HELD
+        high = most * policy.N_FAR_FROM_HELD
     else:
         allowed = f"the site count and the concentrations' errors allow {least:.2f} to {most:.2f}"
         conflicts = not least <= fitted <= most
