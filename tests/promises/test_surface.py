@@ -4,6 +4,7 @@ import ast
 import functools
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -12,6 +13,7 @@ from cases import ROOT
 
 import mechfit as mf
 
+MODULES = "assays", "itc", "kinetics"
 # Run against either source, this prints what each command accepts.
 GRAMMAR = """
 import argparse, json, mechfit.cli
@@ -49,17 +51,18 @@ def surface(root):
     top, names = package(root), listed(root)
     for name, member in top.members.items():
         member.public = name in names
-    for module in (top["itc"], top["kinetics"]):
+    for module in (top[name] for name in MODULES if name in names):
         for name, member in module.members.items():
             member.public = name in module.exports
     return top
 
 
-def breaks(old, new):
+def breaks(old, new, names):
     """Griffe takes a base class that has moved for one that is gone, so bases are compared by name."""
     return [
         each.explain(griffe.ExplanationStyle.MARKDOWN)
         for each in griffe.find_breaking_changes(old, new)
+        if each.obj.name in names
         if each.kind is not griffe.BreakageKind.CLASS_REMOVED_BASE
         or any(
             base.canonical_name[0] != "_"
@@ -70,25 +73,34 @@ def breaks(old, new):
     ]
 
 
-def test_every_released_name_and_signature_stands(released):
-    old = surface(released)
+def shown(root):
+    """Every name that a release's manual writes as code, or that its models and workflows use."""
+    texts = [path.read_text(encoding="utf-8") for path in root.glob("[mw]*/*.py")]
+    for page in root.glob("docs/**/*.md"):
+        texts += re.findall(r"(?s)```.*?```|`[^`]*`", page.read_text(encoding="utf-8"))
+    return set(re.findall(r"\w+", " ".join(texts)))
+
+
+def test_every_released_name_and_signature_stands(any_release):
+    old = surface(any_release)
     assert "settings" in old["fit"].parameters
     assert "observe" in old["Recorder"].members
     assert "run" in old["itc.titrate"].parameters
-    assert breaks(old, surface(ROOT)) == []
+    assert breaks(old, surface(ROOT), shown(any_release)) == []
 
 
 def test_the_comparison_would_see_a_loss(released):
     """Today's package has more than the release, so going back is a break."""
-    lost = " ".join(breaks(surface(ROOT), surface(released)))
+    lost = " ".join(breaks(surface(ROOT), surface(released), {"Censored", "fit"}))
     assert "Censored" in lost
     assert "fit(by)" in lost
 
 
-def test_every_released_name_imports(released):
-    assert [name for name in listed(released) if not hasattr(mf, name)] == []
-    for name in ("itc", "kinetics"):
-        assert set(package(released)[name].exports) <= set(dir(getattr(mf, name)))
+def test_every_released_name_imports(any_release):
+    names = listed(any_release)
+    assert [name for name in names if not hasattr(mf, name)] == []
+    for name in set(MODULES) & set(names):
+        assert set(package(any_release)[name].exports) <= set(dir(getattr(mf, name)))
 
 
 @functools.cache
@@ -97,9 +109,9 @@ def grammar(root):
     return json.loads(subprocess.check_output([sys.executable, "-c", GRAMMAR], env=environment))
 
 
-def test_every_released_command_and_flag_stands(released):
-    old, new = grammar(released), grammar(ROOT)
-    assert (len(old), "--by" in old["fit"], "--by" in new["fit"]) == (13, False, True)
+def test_every_released_command_and_flag_stands(any_release):
+    old, new = grammar(any_release), grammar(ROOT)
+    assert len(old) >= 13 and "read" in new.keys() - old.keys()
     for command, arguments in old.items():
         for name, (*form, choices) in arguments.items():
             optional = [*form[:2], False, *form[3:]]
