@@ -10,6 +10,8 @@ from .api.fitting import compare as compare
 from .api.fitting import fit as fit
 from .api.fitting import run as run
 from .api.heats import heats as heats
+from .api.inspecting import Inspection as Inspection
+from .api.inspecting import inspect as inspect
 from .api.planning import calibrate as calibrate
 from .api.planning import design as design
 from .api.planning import simulate as simulate
@@ -21,10 +23,13 @@ from .api.results import report as report
 from .data.checks import ExperimentFit as ExperimentFit
 from .data.family import Bench as Bench
 from .data.family import Family as Family
+from .data.intake import Intake as Intake
 from .data.panels import Layer as Layer
 from .data.panels import Panel as Panel
 from .data.panels import Plot as Plot
 from .data.panels import Table as Table
+from .data.part import Part as Part
+from .data.reading import Reading as Reading
 from .data.record import BindingRecord as BindingRecord
 from .data.record import Record as Record
 from .data.record import column as column
@@ -32,6 +37,8 @@ from .data.record import condition as condition
 from .data.roles import Meaning as Meaning
 from .data.roles import Role as Role
 from .data.roles import Roles as Roles
+from .data.wanted import Blanks as Blanks
+from .data.wanted import Wanted as Wanted
 from .errors import InputError as InputError
 from .findings import Diagnosis as Diagnosis
 from .findings import Finding as Finding

@@ -26,14 +26,6 @@ class InputError(ValueError):
         return InputError(f"{place}: {self.message}", *self.remedies)
 
 
-class Ambiguous(InputError):
-    """A file can be read in several ways, and one of the `choices` for a `setting` decides."""
-
-    def __init__(self, message: str, setting: str = "", choices: Iterable[str] = ()) -> None:
-        super().__init__(message)
-        self.setting, self.choices = setting, list(choices)
-
-
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest match suggested."""
     by_lower_case = {candidate.lower(): candidate for candidate in known}

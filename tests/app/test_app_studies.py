@@ -161,7 +161,7 @@ def test_the_app_takes_the_largest_file_that_can_be_read():
         ("itc/files/g3bp1", ["itc"] * 6),
         ("itc/files/other_instruments/TpxWT_CtFT(1).apj", ["itc"]),
         ("assays/sensorgrams/cetuximab_gator", ["sensorgram"]),
-        ("assays/enzymes/laccase_softmax", ["progress_curve"] * 2),
+        ("assays/enzymes/laccase_softmax", ["", "progress_curve"]),
         ("assays/enzymes/chymotrypsin_inhibition", ["progress_curve", ""]),
         ("assays/enzymes/puromycin", ["michaelis_menten"]),
         ("assays/stability/cd_melt", ["thermal_unfolding"]),

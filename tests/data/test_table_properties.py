@@ -156,7 +156,7 @@ def reads_back_whole(data, truth):
         assert sum(each.part.account.left_out.values()) == np.isnan(signals).sum()
         assert [f.message for f in each.findings if f.level != "info"] == []
     if several:
-        with pytest.raises(mf.InputError, match="--by"):
+        with pytest.raises(mf.InputError, match="argument by="):
             (pooled,) = gathered(save, "").values()
             raise mf.InputError(" ".join(f.message for f in pooled.findings if f.level == "warn"))
     return True

@@ -15,6 +15,7 @@ from spreadsheets import WORKBOOKS, xlsx
 import mechfit as mf
 from mechfit.inputs.experiments import gather
 from mechfit.instruments.fret.traces import Traces
+from mechfit.remedies import Argument
 
 TIME = [0, 1, 2, 4, 8]
 A, B, C = [90.5, 61.2, 40.8, 18.1, 3.9], [91.5, 60.2, 41.8, 17.1, 4.2], [89.5, 62.2, 39.8, 19.1, 3.1]
@@ -47,6 +48,10 @@ def read(content=None, by="", *, model=decay, file="run.csv", **settings):
 
 def signals(experiments):
     return {name: each.record.signal.tolist() for name, each in experiments.items()}
+
+
+def remedies(experiments, level):
+    return [r for each in experiments.values() for f in each.findings if f.level == level for r in f.remedies]
 
 
 def said(experiments, level):
@@ -112,10 +117,10 @@ ONE, OTHER = (table("time_s,signal_mV", TIME, each) for each in (A, SLOW))
 )
 def test_samples_are_never_pooled_in_silence(content, by):
     try:
-        message = said(read(content), "warn")
+        offered = remedies(read(content), "warn")
     except mf.InputError as error:
-        message = str(error)
-    assert f"--by {by}" in message.replace('"', "")
+        offered = error.remedies
+    assert Argument("by", by) in [step for each in offered for step in each.steps]
     assert signals(groups := read(content, by)) == {"wild": A, "mutant": pytest.approx(SLOW)}
     assert [each.group for each in groups.values()] == ["wild", "mutant"]
     assert not said(groups, "warn")
@@ -184,8 +189,8 @@ def test_a_mean_beside_its_replicates_is_not_one_more(header):
     assert len(found["run"].part.account.unused) == 1
 
 
-@pytest.mark.parametrize("other", ["Signal fit (mV)", "Blank (mV)", "sigma_mV", "signal_hi_mV", "Fit1"])
-def test_a_fit_or_a_blank_beside_the_signal_is_no_warning(other):
+@pytest.mark.parametrize("other", ["Signal fit (mV)", "sigma_mV", "signal_hi_mV", "Fit1"])
+def test_a_fit_beside_the_signal_is_no_warning(other):
     found = read(table(f"time_s,signal_mV,{other}", TIME, A, B))
     assert (signals(found), said(found, "warn")) == ({"run": A}, "")
     assert other in said(found, "info")
@@ -236,7 +241,8 @@ def test_a_table_that_goes_on_below_a_repeated_header_is_one():
 
 def test_a_column_of_replicate_numbers_is_a_note_and_can_be_separated():
     content = table("Replicate,time_s,signal_mV", [1] * 5 + [2] * 5, TIME * 2, A + B)
-    assert "--by" in said(found := read(content), "info")
+    found = read(content)
+    assert remedies(found, "info")[0].steps == (Argument("by", "Replicate"),)
     assert (said(found, "warn"), found["run"].part.account.replicates) == ("", 2)
     assert signals(read(content, replicates="separate")) == {"run 1": A, "run 2": B}
 
@@ -356,7 +362,7 @@ def test_units_keep_their_meaning(header, unit, factor):
         ("x (mpa)", "kPa", "mPa or MPa"),
         ("x (Ms)", "s", "ms or Ms"),
         ("x (RU)", "umol/min", "cannot be converted"),
-        ("x (mg/mL)", "uM", "--set molar_mass="),
+        ("x (mg/mL)", "uM", "set molar_mass"),
         ("x (log M)", "uM", "cannot be converted"),
         ("x² (s)", "s", "Found no table"),
         ("x_sd", "", "Found no table"),
@@ -391,8 +397,8 @@ def test_a_doubt_about_case_is_settled_by_typing_the_header():
         (table("time_s,signal_mV", [0, "", "", 1, ""], A), {}, "3 rows have no time"),
         (table("time_s,time_min,signal_mV", TIME, TIME, A), {}, "could each be time"),
         (table("time_s,signal_mV,signal_V", TIME, A, np.divide(A, 1000)), {}, "counted twice"),
-        (table("time_s,signal_280,signal_340", TIME, A, B), {}, "--by column"),
-        (table("time_s,fluorescence", TIME, A), {}, "--set columns="),
+        (table("time_s,signal_280,signal_340", TIME, A, B), {}, "by=column"),
+        (table("time_s,fluorescence", TIME, A), {}, "set columns to time .s.,signal"),
         (table("Time (s),10³ Signal (mV)", TIME, A), {}, "multiplied by the power of ten"),
         (table("Time (s),Signal x 10^3 (mV)", TIME, A), {}, "multiplied by the power of ten"),
         (table("log time (s),Signal a (mV),Signal b (mV)", TIME, A, B), {"by": "column"}, "logarithms"),
@@ -403,7 +409,7 @@ def test_a_doubt_about_case_is_settled_by_typing_the_header():
         (table("clone,time_s,signal_mV", ["wt"] * 3 + ["#2"] * 2, TIME, A), {}, "a name or mark a comment"),
         ("time_s,signal_mV,Notes\n0,90,17\n1,75\n2,63,6\n", {}, "commas marked both"),
         (ONE, {"ignore": "sampel"}, "Unknown column to ignore"),
-        (ONE, {"by": "sample"}, "Unknown column for --by"),
+        (ONE, {"by": "sample"}, "Unknown label to group by"),
         (table("s,time_s,signal_mV", ["a", "a", "", "b", "b"], TIME, A), {"by": "s"}, "Line 4 has no s"),
     ],
 )
@@ -444,7 +450,7 @@ def test_workbooks(kind):
         for name, each in [("wild", A), ("mutant", SLOW)]
     }
     WORKBOOKS[kind](file := f"run.{kind}", sheets)
-    with pytest.raises(mf.InputError, match="--set sheet=NAME"):
+    with pytest.raises(mf.InputError, match="set sheet to wild or mutant"):
         read(file=file)
     assert signals(read(by="sheet", file=file)) == {"wild": A, "mutant": SLOW}
     assert read(file=file, sheet="wild")["run"].part.account.unused == ["the sheet mutant"]
@@ -525,7 +531,7 @@ def test_prism():
     pzfx.write_pzfx(frame, "run.pzfx", x_col="Time (s)", subcolumns=2, subcolumn_suffix="_[0-9]+$")
     with open("run.pzfx", encoding="utf-8") as stream:  # noqa: PTH123
         content = stream.read().replace(f"<d>{A[0]}", f'<d Excluded="1">{A[0]}')
-    with pytest.raises(mf.InputError, match="wild and mutant are samples, add --by column"):
+    with pytest.raises(mf.InputError, match=r"wild and mutant\. If they are samples"):
         read(content, file="run.pzfx")
     found = read(by="column", file="run.pzfx", columns="time_s,signal_mV")
     assert signals(found) == {"wild": A[1:] + B, "mutant": SLOW + C}

@@ -14,6 +14,7 @@ from scipy import stats
 
 import mechfit as mf
 from mechfit.cli import main
+from mechfit.inputs import registry
 
 X = np.arange(1.0, 9)
 NOISE = np.round(np.random.default_rng(0).normal(0, 0.3, (4, 8)), 2)
@@ -135,7 +136,7 @@ def test_titrations_in_groups_share_their_stock_and_blank_and_have_one_kd_each()
         ("a.csv b.csv --set group[a]=x", "--by group"),
         ("a.csv b.csv --by group --set group[a]=x", "b is in no group"),
         ("a.csv b.csv --by group --set group=x", "gives only x"),
-        ("a.csv --by sample", "Unknown column for --by"),
+        ("a.csv --by sample", "Unknown label to group by"),
     ],
 )
 def test_groups_that_cannot_be_formed(arguments, message, capsys):
@@ -252,7 +253,7 @@ def test_files_of_one_molecule_each_are_one_experiment_without_their_bleached_en
     (traces,) = mf.density("fret_hmm", files).experiments.values()
     assert np.bincount(traces.trace.astype(int)).tolist() == [0, 40, 55, 30]
     saved("trace,efficiency", ["mol A"] * 60, columns[-1])
-    (finding,) = mf.kinetics.Traces.read(Path("run.csv"), {}).findings
+    (finding,) = registry.read(mf.kinetics.Traces, Path("run.csv"), {})[0].findings
     assert (finding.level, finding.check) == ("warn", "bleaching")
 
 

@@ -162,7 +162,7 @@ def test_a_single_cycle_times_its_own_injections(tmp_path):
 
 def test_samples_in_one_run_are_never_pooled(tmp_path):
     folder, _ = frd(tmp_path, ("wt", "mutant", "wt"))
-    with pytest.raises(mf.InputError, match=r"wt \(cycle 1 and 3\) and mutant \(cycle 2\)"):
+    with pytest.raises(mf.InputError, match=r"samples wt and mutant"):
         record("sensorgram", folder)
     assert_referenced(record("sensorgram", folder, cycle=2))
     for data in folder, sorted(folder.iterdir()):
@@ -194,7 +194,7 @@ def test_every_form_of_anisotropy_gives_the_same(tmp_path):
     }
     for header, columns in forms.items():
         path = written(tmp_path / "a.csv", [("ligand (nM)", header), *zip(ligand, *columns, strict=True)])
-        plate = record("anisotropy", path, G=1.2)
+        plate = record("anisotropy", path, G=1.2 if len(columns) > 1 else 1)
         np.testing.assert_allclose([plate.ligand, plate.anisotropy], [ligand / 1000, r])
     np.testing.assert_allclose(plate.intensity, 3)
 
@@ -220,7 +220,7 @@ def test_a_host_s_signals_side_by_side_or_from_stocks(tmp_path):
         shifts.write_text(plain.read_text().replace("280,300", headings), "utf-8")
         np.testing.assert_allclose(record("host_guest", shifts, noise="independent").signal, signals.ravel())
     plain.write_text(plain.read_text().replace("280,300", "NH,CH"))
-    with pytest.raises(mf.InputError, match="technique=shift"):
+    with pytest.raises(mf.InputError, match="technique to shift"):
         record("host_guest", plain)
 
 
@@ -267,7 +267,7 @@ def bmg(folder, value):
 @pytest.mark.parametrize("write", [softmax, by_columns, tecan, bmg])
 def test_a_plate_with_its_layout_and_standards(write, tmp_path):
     path, settings = write(tmp_path, lambda row, n, t: n + t / 1000 + 0.5 * (row == "B"))
-    with pytest.raises(mf.InputError, match="layout=FILE"):
+    with pytest.raises(mf.InputError, match="set layout"):
         record("progress_curve", path, **settings)
     layout = written(tmp_path / "layout.csv", [("well", "substrate (mM)"), ("A2:B2", 0.2), ("B1", 0.1)])
     known = [(c, 0.05 + 0.01 * c * (1 - 0.001 * c)) for c in (0, 20, 50, 100, 200)]
@@ -280,7 +280,7 @@ def test_a_plate_with_its_layout_and_standards(write, tmp_path):
 
 def test_a_reading_without_a_time_is_not_dropped(tmp_path):
     path, _ = tecan(tmp_path, lambda row, n, t: n + t)
-    path.write_text(path.read_text("utf-8").replace("Time [s],0,60,120", "Time [s],,60,120,180"), "utf-8")
+    path.write_text(path.read_text("utf-8").replace("Time [s],0,60,120", "Time [s],0,,120"), "utf-8")
     with pytest.raises(mf.InputError, match="Line 5 has a reading with no time"):
         record("progress_curve", path)
 
@@ -289,7 +289,7 @@ def test_a_layout_s_samples_are_never_pooled_and_no_row_is_lost(tmp_path):
     path, _ = by_columns(tmp_path, lambda row, n, t: n + t + ord(row))
     rows = [("well", "substrate_uM", "sample"), ("A1:A2", 5, "wild"), ("", "", ""), ("B1:B2", 5, "mutant")]
     settings = {"layout": written(tmp_path / "layout.csv", rows)}
-    with pytest.raises(mf.InputError, match='--by "sample"'):
+    with pytest.raises(mf.InputError, match="by=sample"):
         record("progress_curve", path, **settings)
     groups = gathered("progress_curve", path, settings, "sample")
     assert {name: each.record.rows for name, each in groups.items()} == {"wild": 6, "mutant": 6}
@@ -311,7 +311,7 @@ def test_a_prometheus_workbook_s_samples_are_groups(tmp_path):
         for t in celsius:
             sheet.append([0, t, *(gain * n * t for n in (1, 2, 3))])
     book.save(path := tmp_path / "a.xlsx")
-    with pytest.raises(mf.InputError, match="--by sample"):
+    with pytest.raises(mf.InputError, match="by=sample"):
         record("thermal_unfolding", path)
     wild = gathered("thermal_unfolding", path, by="sample")["wild"].record
     np.testing.assert_allclose(wild.signal / (wild.temperature - 273.15), np.repeat([1, 3, 2, 6], 20))
@@ -322,7 +322,8 @@ def test_a_prometheus_workbook_s_samples_are_groups(tmp_path):
     book["Overview"].insert_rows(1, 2)
     book["Overview"].insert_cols(1)
     book.save(path)
-    np.testing.assert_allclose(record("thermal_unfolding", path).ligand, np.repeat([0, 0.05, 2.5005] * 2, 20))
+    series = record("thermal_unfolding", path, ignore="sample")
+    np.testing.assert_allclose(series.ligand, np.repeat([0, 0.05, 2.5005] * 2, 20))
     book["Overview"]["D5"] = "about 50"
     book.save(path)
     with pytest.raises(mf.InputError, match=r"'about 50' under Ligand \(nM\) for capillary 2"):
@@ -348,7 +349,7 @@ def test_a_prometheus_workbook_s_samples_are_groups(tmp_path):
 def test_columns_that_are_headed_with_concentrations(model, first, headings, name, levels, tmp_path):
     rows = [(x, x + 1, x + 2, x + 3) for x in range(290, 350, 5)]
     path = written(tmp_path / "a.txt", [(first, *headings), *rows], "\t")
-    with pytest.raises(mf.InputError, match=f"headings=.*{name}"):
+    with pytest.raises(mf.InputError, match=f"headings to .*{name}"):
         record(model, path)
     found = [record(model, path, headings=name)]
     written(path, [(first, *headings[:2], f"{headings[2]} {name}"), *rows], "\t")
@@ -356,7 +357,7 @@ def test_columns_that_are_headed_with_concentrations(model, first, headings, nam
         x, *_, y = (
             getattr(each, n)
             for n in ("time", "temperature", "substrate", "signal", "rate")
-            if hasattr(each, n)
+            if getattr(each, n, None) is not None
         )
         np.testing.assert_allclose(getattr(each, name), np.take(levels, np.round(y - x).astype(int) - 1))
 
@@ -388,7 +389,7 @@ def test_unlike_columns_are_not_pooled_when_each_sheet_is_a_group(tmp_path):
 
 def test_a_melt_without_a_unit_is_not_read_as_kelvin(tmp_path):
     path = written(tmp_path / "a.csv", [("Temp", "CD"), *((t, t) for t in range(20, 90, 5))])
-    with pytest.raises(mf.InputError, match="unit=degC"):
+    with pytest.raises(mf.InputError, match="unit to degC"):
         record("thermal_unfolding", path)
     assert record("thermal_unfolding", path, unit="degC").temperature[0] == pytest.approx(293.15)
 

@@ -76,7 +76,7 @@ def test_it_adds_a_format_for_titrations(install, tmp_path):
 
 def test_a_file_that_it_declines_is_read_as_a_table(install, tmp_path):
     (path := tmp_path / "plain.fade").write_text("time_ms,signal_V\n0,1\n500,2\n1000,3\n")
-    assert registry.read(mf.models()["bleaching"].record, path, {}).fields["time"].tolist() == [0, 0.5, 1]
+    assert registry.read(mf.models()["bleaching"].record, path, {})[0].fields["time"].tolist() == [0, 0.5, 1]
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_a_broken_package_is_named_and_harms_no_other(install, files, dye, caplo
     install("other", dict(files))
     models = mf.models()
     assert "coin" in models
-    assert registry.read(models["bleaching"].record, dye, {}).fields["time"][1] == 0.2
+    assert registry.read(models["bleaching"].record, dye, {})[0].fields["time"][1] == 0.2
     assert caplog.text.count("The instrument 'other' (from other) is broken") == 1
 
 

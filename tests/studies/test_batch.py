@@ -35,10 +35,15 @@ def test_a_batch_lists_a_bad_file_and_fits_the_rest():
 
 
 def test_a_batch_outlives_a_reader_that_breaks():
-    class Brittle(mf.Record):
-        @classmethod
-        def read(cls, path, settings):
+    class Breaking(mf.Intake):
+        def own_format(self, path, settings):
             raise KeyError(path.stem)
+
+    class Family(mf.Family):
+        intake = Breaking()
+
+    class Brittle(mf.Record, family=Family()):
+        pass
 
     def model(m, data: Brittle):
         m.param("x", mf.Normal(0, 1))

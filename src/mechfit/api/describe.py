@@ -4,7 +4,7 @@ import textwrap
 
 from mechfit.analyses.estimates import priors_in_words
 from mechfit.data.layout import columns
-from mechfit.data.record import Record
+from mechfit.data.record import Record, family_of
 from mechfit.inputs.setup import as_stated
 from mechfit.language.model import Model
 
@@ -29,7 +29,9 @@ def describe(model: Model) -> str:
         default = "none" if option.default in ((), "") else option.default
         settings.append([name, option.accepts, f"default {default}", option.about])
     settings += [
-        [name, "", "", about] for name, about in record.reader_settings.items() if record is not Record
+        [name, "", "", about]
+        for name, about in family_of(record).intake.settings.items()
+        if record is not Record
     ]
     settings += [[name, "a file", "optional", control.about] for name, control in model.controls.items()]
     sections["Settings"] = settings

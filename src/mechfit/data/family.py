@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 import numpy as np
 
 from mechfit.data.checks import Check, Drawing
+from mechfit.data.intake import Intake
 from mechfit.data.roles import Meaning, Role, Roles
 from mechfit.data.sketch import Sketch
 
@@ -26,6 +27,9 @@ class Family[R: Record]:
 
     A record names its family as in `class Sweep(mf.Record, family=Sweeps())`.
     """
+
+    intake: Intake = Intake()
+    """What its record wants of a file, and how that becomes its fields."""
 
     checks: Sequence[Check[R]] = ()
     """They run after each fit, once for each experiment, before the model's own."""

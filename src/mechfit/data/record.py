@@ -2,19 +2,20 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, dataclass_transform, get_type_hints
 
 import jax
 import numpy as np
 
 import mechfit.runtime.jax_setup  # noqa: F401
-from mechfit.data import table, units
+from mechfit.data import units
 from mechfit.data.family import Family
 from mechfit.data.options import Option
-from mechfit.data.reading import Reading
+from mechfit.data.wanted import Wanted
 from mechfit.errors import InputError, listed
+from mechfit.remedies import Question, Remedy
 
 _NO_DEFAULT: Any = dataclasses.MISSING
 
@@ -48,12 +49,7 @@ def internal(role: Literal["numbers", "link", "attachment"], default: Any = None
 class Record:
     """One experiment's data. Subclass it; any field that is not a `column` or a `condition` is an option."""
 
-    reader_settings: ClassVar[Mapping[str, str]] = table.SETTINGS
     design_settings: ClassVar[tuple[str, ...]] = ()  # those that `designed` uses
-    _consecutive: ClassVar[bool] = False  # each row follows on the last, so none can be left out
-    _piece: ClassVar[str] = ""  # a column that numbers independent pieces, such as molecules
-    _folders: ClassVar[tuple[str, ...]] = ()  # the endings of folders that are read as one file
-    _files: ClassVar[tuple[str, ...]] = ()  # the reader's settings that name further files
     __family__: ClassVar[Family[Any]] = Family()  # so named that no column can hide it
 
     def __init_subclass__(cls, family: Family[Any] | None = None) -> None:
@@ -102,29 +98,6 @@ class Record:
         return {field.name: Option.declared(field.name, hints[field.name], field.default) for field in fields}
 
     @classmethod
-    def read(cls, path: Path, settings: Mapping[str, str]) -> Reading:
-        """Override this for an instrument's own format. `settings` holds the experiment's, as text."""
-        optional = [name for name in cls.units("column") if cls.__dataclass_fields__[name].default is None]
-        part = table.read(
-            path,
-            cls.units("column"),
-            settings,
-            optional=optional,
-            conditions=cls._single_conditions(),
-            names=[cls._piece],
-            consecutive=cls._consecutive,
-        )
-        table.refuse_gaps(part, part.columns)
-        return Reading.of(part)
-
-    @classmethod
-    def _single_conditions(cls) -> dict[str, str]:
-        fields = cls.__dataclass_fields__
-        return {
-            n: unit for n, unit in cls.units("condition").items() if not isinstance(fields[n].default, tuple)
-        }
-
-    @classmethod
     def parse(cls, settings: Mapping[str, object]) -> dict[str, Any]:
         """The fields that `settings` give."""
         options = cls.options()
@@ -132,7 +105,7 @@ class Record:
         given = {name: unit for name, unit in cls.units("condition").items() if name in settings}
         units.refuse_two_masses({name: (units.unit_of(settings[name]), unit) for name, unit in given.items()})
         for name, unit in given.items():
-            read = units.quantity if name in cls._single_conditions() else units.quantities
+            read = units.quantity if name in declared(cls).conditions else units.quantities
             fields[name] = read(name, settings[name], unit, settings.get("molar_mass"))
         return fields
 
@@ -150,10 +123,8 @@ class Record:
     @classmethod
     def demand(cls, missing: Sequence[str]) -> None:
         if missing:
-            remedy = " ".join(f"--set {name}=<number>{cls.units().get(name, '')}" for name in missing)
-            raise InputError(
-                f"The {listed(missing)} must be given: add {remedy} (or any other fitting unit)."
-            )
+            questions = [Question(name, f"1{cls.units().get(name, '')}") for name in missing]
+            raise InputError(f"The {listed(missing)} must be given.", Remedy.of("", *questions))
 
     @property
     def rows(self) -> int | None:
@@ -164,10 +135,20 @@ class Record:
         """This record with rows added that change nothing, so that experiments can share a shape."""
         return self
 
-    @classmethod
-    def _joined(cls, pieces: Sequence[Reading]) -> dict[str, Any]:
-        """The fields of an experiment whose readings are each a `piece`."""
-        raise NotImplementedError
+
+def declared(kind: type[Record]) -> Wanted:
+    """What the record's fields ask of a file."""
+    fields = kind.__dataclass_fields__
+    columns = kind.units("column")
+    conditions = kind.units("condition")
+    return Wanted(
+        columns=columns,
+        optional=[name for name in columns if fields[name].default is None],
+        conditions={
+            name: unit for name, unit in conditions.items() if not isinstance(fields[name].default, tuple)
+        },
+        headed=[name for name, unit in list(columns.items())[:-1] if re.fullmatch("[pnum]?M", unit)],
+    )
 
 
 def family_of[R: Record](record: R | type[R]) -> Family[R]:

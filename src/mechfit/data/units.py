@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from mechfit.errors import InputError
+from mechfit.remedies import Question, Remedy
 from mechfit.runtime import caches
 
 _QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\d.,].*)?")
@@ -98,8 +99,8 @@ def by_mass(unit: str, to: str) -> bool:
 def convert_by_mass(name: str, value: Any, unit: str, to: str, molar_mass: object) -> Any:
     if molar_mass is None:
         raise InputError(
-            f"{name} is in {unit}, and it takes a molar mass to turn that into {to}. Add one, as in "
-            "--set molar_mass=50kDa."
+            f"{name} is in {unit}, and it takes a molar mass to turn that into {to}.",
+            Remedy.of("To give one", Question("molar_mass", "50kDa")),
         )
     grams = quantity("molar_mass", re.sub(r"(?i)(k?)Da?$", _per_mole, str(molar_mass).strip()), "g/mol")
     if grams <= 0:

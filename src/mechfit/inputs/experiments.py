@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
-from mechfit.data import table, units
+from mechfit.data import units
+from mechfit.data.part import Part
 from mechfit.data.record import Record, family_of
 from mechfit.errors import InputError
 from mechfit.findings import Finding
@@ -32,7 +33,7 @@ class Experiment:
     files: tuple[str, ...] = ()
     sha256: str = ""
     findings: list[Finding] = field(default_factory=list)
-    part: table.Part | None = None  # the table that it came from
+    part: Part | None = None  # the table that it came from
     control: bool = False
     group: str = ""
     aliases: tuple[str, ...] = ()  # its group, and the file that it is a part of: settings may name those
@@ -177,7 +178,7 @@ def experiment(
     applied, overriding = Applied.of(model, options), given | dict(links or {})
     origins = {each.name: "default" for each in dataclasses.fields(kind)}
     if isinstance(source, str | Path):
-        source, *others = opened(kind, source, settings)
+        source, *others = opened(model, source, settings)
         if others:
             raise InputError(
                 f"{source.files[0]} holds {len(others) + 1} experiments, where one is needed. Split it."

@@ -89,7 +89,7 @@ def divided(
                 )
             found[name] = Stated(model, source, whole, (whole, address) if whole else (address,))
             continue
-        parts = opened(model.record, source, reaching((whole, address, name), model, settings), columns)
+        parts = opened(model, source, reaching((whole, address, name), model, settings), columns)
         for each in parts:
             own = f"{name} {each.part}".strip() if len(sources) > 1 or not each.group else each.part
             if (run := each.reading.name) and len(parts) > 1:

@@ -4,14 +4,16 @@ import functools
 import importlib.metadata
 import logging
 import pkgutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from mechfit import arrangement
 from mechfit.data.reading import Reading
 from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
 from mechfit.instruments import BUILT_IN, Instrument
+from mechfit.remedies import Drop, Remedy
 
 if TYPE_CHECKING:  # these load JAX, which reading a file does not need
     from mechfit.data.record import Record
@@ -148,8 +150,13 @@ def readers_of(path: Path) -> list[Offer]:
     return [offer for offer in _offers() if offer[:2] == ("readers", path.suffix.lower()) and path.is_file()]
 
 
-def read(kind: "type[Record]", path: Path, settings: Mapping[str, str]) -> Reading:
-    """By the one instrument that recognises the file, or else by the record's own reader."""
+def read(
+    kind: "type[Record]", path: Path, settings: Mapping[str, str], by: Sequence[str] = ()
+) -> list[Reading]:
+    """Each experiment in a file: by the one instrument that recognises it, or else by the arrangement."""
+    from mechfit.data.record import declared, family_of
+
+    intake = family_of(kind).intake
     found = {}
     for offer in readers_of(path):
         try:
@@ -160,13 +167,17 @@ def read(kind: "type[Record]", path: Path, settings: Mapping[str, str]) -> Readi
     if len(claimed) > 1:
         raise InputError(_clash("this file", claimed))
     if not claimed:
-        return kind.read(path, settings)
-    if idle := [name for name in settings if name in kind.reader_settings and name != "molar_mass"]:
-        raise InputError(
-            f"The instrument {claimed[0].family} reads it, and has no use for {idle[0]}. Drop it."
-        )
-    note = Finding("info", "input", f"It was read by the instrument {claimed[0].family}.")
-    return Reading(dict(found[claimed[0]] or {}), [note])
+        return arrangement.read(path, intake, declared(kind), settings, by)
+    family = claimed[0].family
+    for name in settings:
+        if name in intake.settings and name != "molar_mass":
+            raise InputError(
+                f"The instrument {family} reads it, and has no use for {name}.",
+                Remedy.of("To go on without it", Drop(name)),
+            )
+    arrangement.refuse_for_an_own_format(settings, by)
+    note = Finding("info", "input", f"It was read by the instrument {family}.")
+    return [Reading(dict(found[claimed[0]] or {}), [note])]
 
 
 def _fields(offer: Offer, kind: "type[Record]", path: Path) -> Mapping[str, object] | None:

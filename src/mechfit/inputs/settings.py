@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from mechfit.data.record import Record
+from mechfit.data.record import Record, family_of
 from mechfit.errors import unknown
 from mechfit.inputs.addresses import plain_names
 from mechfit.language.model import Model
@@ -21,7 +21,11 @@ def check_settings(models: Mapping[str, Model], settings: Mapping[str, object]) 
 
 def known_settings(model: Model) -> list[str]:
     kind = model.record
-    of_record = [] if kind is Record else [*kind.units("condition"), *kind.options(), *kind.reader_settings]
+    of_record = (
+        []
+        if kind is Record
+        else [*kind.units("condition"), *kind.options(), *family_of(kind).intake.settings]
+    )
     return [*model.options, *of_record, *model.controls]
 
 

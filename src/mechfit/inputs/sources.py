@@ -5,16 +5,17 @@ import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
-from mechfit.data import table
-from mechfit.data.reading import Reading, Several
-from mechfit.data.record import Record
-from mechfit.data.table.account import Account
+from mechfit.data import intake
+from mechfit.data.part import Account
+from mechfit.data.reading import Reading
+from mechfit.data.record import Record, declared, family_of
 from mechfit.errors import InputError
 from mechfit.inputs import registry
+from mechfit.language.model import Model
 
 type Source = str | Path | Record
 
@@ -32,7 +33,7 @@ class Opened:
 
     @property
     def part(self) -> str:
-        return self.reading.part.name if self.reading.part else self.reading.group
+        return self.reading.part.name if self.reading.part else ""
 
     @property
     def label(self) -> str:
@@ -41,33 +42,21 @@ class Opened:
 
     @property
     def group(self) -> str:
-        return self.reading.part.group if self.reading.part else self.reading.group
+        return self.reading.part.group if self.reading.part else ""
 
 
 def opened(
-    kind: type[Record], path: str | Path, settings: Mapping[str, object], by: Sequence[str] = ()
+    model: Model, path: str | Path, settings: Mapping[str, object], by: Sequence[str] = ()
 ) -> list[Opened]:
-    """Each experiment in a file. `by` names the columns that divide it into groups."""
-    given: dict[str, Any] = {name: str(value) for name, value in settings.items()}
-    given |= {table.BY: ",".join(by)} if by else {}
+    """Each experiment in a file. `by` names the labels that divide it into groups."""
+    kind = model.record
+    # A user's model may have a setting of its own that is called layout or unit.
+    own = {*model.options, *kind.options(), *kind.units("condition")} & intake.SETTINGS.keys()
+    given = {name: str(value) for name, value in settings.items() if name not in own}
     try:
-        try:
-            readings = [registry.read(kind, Path(path), given)]
-        except Several as several:
-            readings = several.readings
-        except table.Divided as divided:
-            readings = [kind.read(Path(path), dict(given, **{table.PART: each})) for each in divided.parts]
-            readings = [
-                replace(own, part=own.part or each) for own, each in zip(readings, divided.parts, strict=True)
-            ]
-        if given.get("exclude") and not readings[0].part:
-            raise InputError("exclude names cells of a plain table. For an instrument's file, use leave_out.")
-        if by and not (readings[0].group or (readings[0].part and readings[0].part.group)):
-            raise InputError(
-                f"It is no table with a column {by[0]}. To make each file a group, use --by file."
-            )
+        readings = registry.read(kind, Path(path), given, by)
     except InputError as error:
-        raise error.within(path) from None
+        raise error.within(path) from error
     digest = functools.cache(lambda *files: hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest())
     return [Opened(each, (str(path),), digest(*each.files or [Path(path)])) for each in readings]
 
@@ -75,28 +64,36 @@ def opened(
 def is_piece(kind: type[Record], source: Opened) -> bool:
     """It is one sensor, or one molecule or trajectory with no column to number it."""
     reading = source.reading
-    return reading.piece or bool(kind._piece and reading.part and kind._piece not in reading.part.columns)
+    numbering = family_of(kind).intake.piece
+    return reading.piece or bool(numbering and reading.part and numbering not in reading.part.columns)
 
 
 def conditions(kind: type[Record], source: Opened) -> str:
     fields = source.reading.fields
-    return repr({n: f"{fields[n]:.{_SAME_CONDITION}g}" for n in kind._single_conditions() if n in fields})
+    return repr({n: f"{fields[n]:.{_SAME_CONDITION}g}" for n in declared(kind).conditions if n in fields})
 
 
 def joined(kind: type[Record], pieces: Sequence[Opened]) -> Opened:
-    readings = [each.reading for each in pieces]
     files = tuple(dict.fromkeys(file for each in pieces for file in each.files))
     sha256 = hashlib.sha256("".join(each.sha256 for each in pieces).encode()).hexdigest()
-    if readings[0].piece:
-        refuse_copies((each, []) for each in pieces)
-        said = {finding.message: finding for each in readings for finding in each.findings}
-        return Opened(Reading(kind._joined(readings), [*said.values()][:_MOST_FINDINGS]), files, sha256)
-    names = [name for name in kind.units("column") if name != kind._piece and name in readings[0].fields]
+    readings = [each.reading for each in pieces]
+    if not readings[0].piece:
+        return Opened(_end_to_end(kind, pieces), files, sha256)
+    refuse_copies((each, []) for each in pieces)
+    said = {finding.message: finding for each in readings for finding in each.findings}
+    fields = family_of(kind).intake.join(readings)
+    return Opened(Reading(fields, list(said.values())[:_MOST_FINDINGS]), files, sha256)
+
+
+def _end_to_end(kind: type[Record], pieces: Sequence[Opened]) -> Reading:
+    """With a column that numbers them."""
+    readings = [each.reading for each in pieces]
+    numbering = family_of(kind).intake.piece
+    names = [name for name in kind.units("column") if name != numbering and name in readings[0].fields]
     refuse_copies((each, [each.reading.fields[name] for name in names]) for each in pieces)
     columns = {name: np.concatenate([each.fields[name] for each in readings]) for name in names}
-    columns[kind._piece] = np.repeat(
-        np.arange(len(pieces)) + 1, [len(each.fields[names[0]]) for each in readings]
-    )
+    lengths = [len(each.fields[names[0]]) for each in readings]
+    columns[numbering] = np.repeat(np.arange(len(pieces)) + 1, lengths)
     parts = [each.part for each in readings if each.part]
     account = Account.of_pieces([each.account for each in parts])
     # Every piece's notes would fill the page, and the account has their sums.
@@ -106,20 +103,21 @@ def joined(kind: type[Record], pieces: Sequence[Opened]) -> Opened:
         for each in piece.reading.findings
         if each.level != "info" or number == 1
     ]
-    return Opened(
-        Reading(
-            readings[0].fields | columns,
-            findings[:_MOST_FINDINGS],
-            part=replace(parts[0], account=account, replicate=np.zeros(1)),
-        ),
-        files,
-        sha256,
-    )
+    part = replace(parts[0], account=account, replicate=np.zeros(1))
+    return Reading(readings[0].fields | columns, findings[:_MOST_FINDINGS], part=part)
 
 
-def refuse_copies(experiments: Iterable[tuple[Any, Sequence[np.ndarray]]]) -> None:
-    """Each has `files` and a `sha256`, and comes with its columns: one workbook can hold several."""
-    seen: dict[tuple, Any] = {}
+class _FromFiles(Protocol):
+    @property
+    def files(self) -> tuple[str, ...]: ...
+
+    @property
+    def sha256(self) -> str: ...
+
+
+def refuse_copies(experiments: Iterable[tuple[_FromFiles, Sequence[np.ndarray]]]) -> None:
+    """Each comes with its columns, since one workbook can hold several."""
+    seen: dict[tuple[object, ...], _FromFiles] = {}
     for each, columns in experiments:
         first = seen.setdefault((each.sha256, *(column.tobytes() for column in columns)), each)
         if each.sha256 and first is not each:

@@ -4,6 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from mechfit.data.record import family_of
 from mechfit.errors import InputError, unknown
 from mechfit.inputs.addresses import Address
 from mechfit.inputs.catalogue import find_model
@@ -73,7 +74,9 @@ def stated(study: dict[str, Any], folder: Path) -> dict[str, Any]:
         settings |= _given_to(Address.of(name), own)
     if not data:
         raise InputError("It lists no experiment. Add [experiments.NAME] with data = 'FILE' under it.")
-    files = {link for model in models.values() for link in (*model.controls, *model.record._files)}
+    files = {
+        link for model in models.values() for link in (*model.controls, *family_of(model.record).intake.files)
+    }
     settings = {
         key: str(folder / str(v)) if key.partition("[")[0] in files else v for key, v in settings.items()
     }

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mechfit.data.layout import columns
-from mechfit.data.table.account import Account
+from mechfit.data.part import Account
 from mechfit.data.units import pretty
 from mechfit.errors import listed
 from mechfit.keys import Key, by_headline

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 import xarray as xr
 from msgspec import UNSET, Struct, UnsetType
 
-from mechfit.data.table.account import Account
+from mechfit.data.part import Account
 from mechfit.findings import Verdict
 from mechfit.results.common import Evidence, Interval, Loo, Moments, Note, Real, Table
 

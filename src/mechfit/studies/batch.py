@@ -14,6 +14,7 @@ import jax
 import numpy as np
 
 from mechfit.analyses import assembly
+from mechfit.data.record import family_of
 from mechfit.errors import InputError, unknown, within
 from mechfit.inference.backends import DEFAULT
 from mechfit.inputs import experiments, setup
@@ -137,7 +138,7 @@ def _identity(model: Model, ready: dict[str, tuple[dict, dict]], priors: dict) -
 
 def _listed(given: Sequence[str | Path], out: Path, model: Model) -> list[Path]:
     def within_folder(folder: Path) -> list[Path]:
-        if folder.suffix.lower() in model.record._folders:
+        if folder.suffix.lower() in family_of(model.record).intake.folders:
             return [folder]
         return sorted(
             (each for each in folder.iterdir() if not each.name.startswith(".")),

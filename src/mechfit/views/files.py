@@ -44,14 +44,14 @@ def of_file(
     found = find_model(model)
     with table.remembering():
         try:
-            sources = opened(found.record, path, settings, by)
+            sources = opened(found, path, settings, by)
             uncut = sources
             if settings.get("exclude"):
                 others = {name: value for name, value in settings.items() if name != "exclude"}
-                uncut = opened(found.record, path, others, by)
+                uncut = opened(found, path, others, by)
         except InputError as error:
             return FileView(_without_path(error, path), sheet=sheets.first_sheet(Path(path), settings, []))
-        tables = [each.reading.part for each in uncut if each.reading.part]
+        tables = [each.reading.part for each in uncut if each.reading.part and each.reading.part.cells]
         sheet = sheets.first_sheet(Path(path), settings, tables)
 
     errors = _missing_parts(parts, sources)
@@ -125,7 +125,7 @@ def _charts(
 ) -> list[Chart]:
     sketches = family_of(kind).sketches(built.record, settings) if built else []
     if sketches:
-        is_piece = uncut.reading.piece and not uncut.reading.part
+        is_piece = uncut.reading.piece and not (uncut.reading.part and uncut.reading.part.cells)
         return [_chart(each, label, is_piece=is_piece) for each in sketches]
     plain = plain_tables.sketch(kind, uncut.reading, settings)
     return [_chart(plain, label, is_piece=False)] if plain else []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from mechfit.api.planning import simulate
 from mechfit.data.options import Option, typed
-from mechfit.data.record import Record
+from mechfit.data.record import Record, family_of
 from mechfit.data.units import pretty
 from mechfit.errors import InputError
 from mechfit.inputs import catalogue
@@ -61,8 +61,8 @@ def _fields(model: Model) -> dict[str, FormField]:
         fields[name] = FormField("file", control.about)
     for name, option in kind.options().items():
         fields[name] = _option(option)
-    for name, about in kind.reader_settings.items():
-        if name in kind._files:
+    for name, about in family_of(kind).intake.settings.items():
+        if name in family_of(kind).intake.files:
             fields.setdefault(name, FormField("file", about))
         else:
             fields.setdefault(name, FormField("design" if name in kind.design_settings else "reading", about))

@@ -6,7 +6,7 @@ import numpy as np
 
 from mechfit.data.panels import Layer, Plot
 from mechfit.data.reading import Reading
-from mechfit.data.record import Record
+from mechfit.data.record import Record, family_of
 from mechfit.data.sketch import Pick, Sketch
 from mechfit.data.units import labelled
 from mechfit.views import sheets
@@ -25,7 +25,9 @@ def sketch(kind: type[Record], reading: Reading, settings: Mapping[str, str]) ->
     names = [
         name
         for name in in_order
-        if name in units and np.ndim(reading.fields.get(name, 0)) == 1 and name not in (kind._piece, "curve")
+        if name in units
+        and np.ndim(reading.fields.get(name, 0)) == 1
+        and name not in (family_of(kind).intake.piece, "curve")
     ]
     if not names:
         return None
@@ -46,8 +48,8 @@ def sketch(kind: type[Record], reading: Reading, settings: Mapping[str, str]) ->
     log_x = _is_logarithmic(x)
     if log_x:  # zero is drawn a little below the least that is not
         x = np.log10(np.where(x > 0, x, x[x > 0].min() / 4))
-    if part and len(part.lines) == len(y) <= _MOST_PICKS:
-        layers, picks = _clickable(x, y, sheets.addresses(part, measured), settings)
+    if part and measured in part.cells and len(part.lines) == len(y) <= _MOST_PICKS:
+        layers, picks = _clickable(x, y, part.cells[measured].addresses(), settings)
         hint = "Click a point to leave it out, or to take it back."
     else:
         layers = [Layer("points" if len(y) <= _MOST_PICKS else "line", x, y)]

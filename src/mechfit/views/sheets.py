@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mechfit.data import table
 from mechfit.data.layout import items
+from mechfit.data.part import Part
 from mechfit.data.table.addresses import address, letters
 from mechfit.data.table.sheets import DELIMITERS
 from mechfit.errors import InputError
@@ -16,21 +17,17 @@ _MOST_COLUMNS = 16
 _LONGEST_CELL = 60
 
 
-def addresses(part: table.Part, column: str) -> list[str]:
-    return list(map(address, part.sheets, part.places[column].tolist(), part.lines.tolist()))
-
-
 def is_excluded(cell: str, settings: Mapping[str, str]) -> bool:
     """The setting may name a cell with its sheet or without."""
     excluded = {each.upper() for each in items(settings.get("exclude", ""))}
     return cell.upper() in excluded or cell.rpartition("!")[2] in excluded
 
 
-def first_sheet(path: Path, settings: Mapping[str, str], parts: Sequence[table.Part]) -> SheetView | None:
+def first_sheet(path: Path, settings: Mapping[str, str], parts: Sequence[Part]) -> SheetView | None:
     """The first that the `parts` use. Without any parts, the first that the file has."""
     try:
         sheets = table.open_sheets(path, settings.get("sheet"))
-        title = parts[0].sheets[0] if parts else settings.get("sheet", "")
+        title = next(iter(parts[0].cells.values())).sheets[0] if parts else settings.get("sheet", "")
         sheet = sheets.get(title) or next(iter(sheets.values()))
         delimiter = parts[0].delimiter if parts else _likely_delimiter(sheet)
         rows = sheet.rows(delimiter, _MOST_ROWS + 1)
@@ -40,9 +37,9 @@ def first_sheet(path: Path, settings: Mapping[str, str], parts: Sequence[table.P
     used: set[str] = set()
     measured: set[str] = set()
     for part in parts:
-        for column in part.places:
-            used.update(addresses(part, column))
-        measured.update(addresses(part, list(part.places)[-1]))
+        for cells in part.cells.values():
+            used.update(cells.addresses())
+        measured.update(list(part.cells.values())[-1].addresses())
 
     def cell(line: int, column: int, content: str) -> CellView:
         own = address(title, column, line)

@@ -8,6 +8,7 @@ from cases import shared
 from scipy import linalg, stats
 
 import mechfit as mf
+from mechfit.inputs import registry
 from mechfit.kinetics import Hidden, Traces
 
 slow = pytest.mark.slow
@@ -95,7 +96,9 @@ def test_bleached_frames_are_left_out(tmp_path):
         header="trace,time_ms,donor,acceptor",
         comments="",
     )
-    trimmed, kept = (Traces.read(tmp_path / "t.csv", {"bleaching": each}).fields for each in ("trim", "keep"))
+    trimmed, kept = (
+        registry.read(Traces, tmp_path / "t.csv", {"bleaching": each})[0].fields for each in ("trim", "keep")
+    )
     assert (len(trimmed["trace"]), len(kept["trace"]), kept["frame"]) == (40, 70, pytest.approx(0.05))
     assert trimmed["efficiency"].mean() == pytest.approx(0.6, abs=0.02)
 

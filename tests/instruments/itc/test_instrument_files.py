@@ -9,6 +9,7 @@ from cases import shared
 
 import mechfit as mf
 from mechfit.cli import main
+from mechfit.inputs import registry
 from mechfit.instruments.itc import dilution, policy
 from mechfit.instruments.itc.formats import baseline
 from mechfit.itc import Titration
@@ -46,7 +47,7 @@ def real(name):
 
 
 def record(path, **settings):
-    return Titration.build(Titration.read(path, settings).fields | Titration.parse(settings))
+    return Titration.build(registry.read(Titration, path, settings)[0].fields | Titration.parse(settings))
 
 
 def _of_several_runs(file):

@@ -8,6 +8,7 @@ import pytest
 from cases import shared
 
 import mechfit as mf
+from mechfit.inputs import registry
 from mechfit.itc import Titration
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -23,7 +24,7 @@ def sample(name, tmp_path):
 
 
 def record(path, **settings):
-    return Titration.build(Titration.read(path, settings).fields | Titration.parse(settings))
+    return Titration.build(registry.read(Titration, path, settings)[0].fields | Titration.parse(settings))
 
 
 @pytest.mark.parametrize(

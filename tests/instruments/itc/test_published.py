@@ -6,6 +6,7 @@ from cases import itc_case, shared
 from scipy.optimize import least_squares
 
 import mechfit as mf
+from mechfit.inputs import registry
 from mechfit.instruments.itc.perfusion import dilution, shot_heats
 from mechfit.itc import Titration
 from mechfit.physics.binding import one_site
@@ -68,7 +69,7 @@ def as_pytc(name, Kd, dH, fraction, offset, slope):
     """Residuals with its background, which changes in step with the titrant's concentration."""
     volume, heat = mf.heats(shared(f"itc/files/ca_edta/{name}.DH")).values()
     kept = np.cumprod(1 - volume / 1410.3)
-    stated = Titration.read(shared(f"itc/files/ca_edta/{name}.DH"), {}).fields
+    stated = registry.read(Titration, shared(f"itc/files/ca_edta/{name}.DH"), {})[0].fields
     bound = one_site(stated["cell"] * kept * fraction, stated["syringe"] * (1 - kept), Kd)
     return (shot_heats(dH * bound, volume, 1410.3, "instant") + offset + slope * (1 - kept) - heat)[2:]
 

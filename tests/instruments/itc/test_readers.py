@@ -82,7 +82,7 @@ def test_dh_file_gives_its_conditions(tmp_path):
         (CLEAN.replace("_ucal", ""), "no unit"),
         (CLEAN.replace("_ucal", "_uM"), "cannot be converted"),
         (CLEAN + "Total,-35\n", "total"),
-        (CLEAN.partition("\n")[2], "--set columns="),
+        (CLEAN.partition("\n")[2], "set columns"),
         ("volume_uL;heat_ucal\n2;-1,500\n10;-20,250\n10;-12,500\n", "decimals or thousands"),
         (DH.rpartition("10,")[0], "announces 4 shots but 3 follow"),
         (bytes(range(256)), "neither text"),

@@ -9,9 +9,9 @@ import numpy as np
 
 from mechfit.data.table import cells as cell
 from mechfit.data.table import headings
-from mechfit.data.table.headings import Wanted
+from mechfit.data.table.headings import Units
 from mechfit.data.table.sheets import DELIMITERS, DITTO, Row, Sheet, trimmed
-from mechfit.errors import InputError
+from mechfit.errors import InputError, listed
 
 HEADER_WITHIN = 100  # rows
 _MOST_SUBHEADERS = 2  # units, and what each column under a spanning name holds
@@ -37,7 +37,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Contents:
     blocks: list[Block]
     delimiter: str  # empty for a workbook
     text: list[Row]  # the lines that are neither a header nor data
@@ -66,19 +66,34 @@ def refuse_summaries(rows: Sequence[Row], last: int) -> None:
                     )
 
 
-def find(sheet: Sheet, wanted: Wanted, needed: Collection[str], stated: list[str] | None) -> Layout | None:
-    """The header reveals the delimiter. Failing a whole header, one that lacks a single name will do."""
-    for lenient, delimiter in itertools.product((False, True), DELIMITERS[: 1 if sheet.cells else None]):
+def lines_in_words(lines: Sequence[int]) -> str:
+    """They are distinct, and in order."""
+    if len(lines) == 1:
+        return f"line {lines[0]}"
+    if len(lines) > _SHORTEST and lines[-1] - lines[0] == len(lines) - 1:
+        return f"lines {lines[0]} to {lines[-1]}"
+    return f"lines {listed(lines)}"
+
+
+def find(
+    sheet: Sheet, wanted: Units, needed: Collection[str], stated: list[str] | None, *, strict: bool
+) -> Contents | None:
+    """The header reveals the delimiter. Unless `strict`, one that lacks a single name is better than none."""
+    delimiters = DELIMITERS if sheet.cells is None else ("",)
+    leniencies = (False,) if strict and not stated else (False, True)
+    for lenient, delimiter in itertools.product(leniencies, delimiters):
         finder = _Finder(wanted, needed, stated, lenient)
         try:
             rows = _rows(sheet, delimiter, HEADER_WITHIN + _MOST_SUBHEADERS)
         except InputError:
             continue
-        if (at := finder.first(rows, delimiter if sheet.cells is None else "")) is not None:
-            layout = finder.layout(_rows(sheet, delimiter), at, delimiter if sheet.cells is None else "")
-            for block in layout.blocks if layout.delimiter == " " else ():
-                _align(sheet, block)
-            return layout
+        at = finder.first(rows, delimiter)
+        if at is not None:
+            contents = finder.contents(_rows(sheet, delimiter), at, delimiter)
+            if delimiter == " ":
+                for block in contents.blocks:
+                    _align(sheet, block)
+            return contents
     for delimiter in ",;\t":
         sheet.rows(delimiter, HEADER_WITHIN)  # a quotation mark may be the cause
     return None
@@ -105,7 +120,7 @@ def _is_title(cells: list[str]) -> bool:
 
 @dataclass(frozen=True)
 class _Finder:
-    wanted: Wanted
+    wanted: Units
     needed: Collection[str]
     stated: list[str] | None
     lenient: bool
@@ -117,7 +132,8 @@ class _Finder:
             return next((at for at in found if not delimiter or divides_cleanly(rows, at, delimiter)), None)
         anchors = self._places(self.stated)
         for at, (_, cells) in enumerate(rows):
-            own, width = _at(cells, anchors), max(len(trimmed(each)) for _, each in rows[at : at + 5])
+            own = _at(cells, anchors)
+            width = max(len(trimmed(each)) for _, each in rows[at : at + 5])
             words = [each for each in own if _is_text(each) and not re.search(r"\d", each)]
             fitting = width > len(self.stated) if self.lenient else width == len(self.stated)
             if fitting and any(map(cell.is_number, own)) and not words and not is_comment(cells):
@@ -133,16 +149,17 @@ class _Finder:
 
     def _opens(self, rows: list[Row], at: int) -> Block | None:
         """The block whose header is this row, or this and the one above."""
-        (line, cells), needed = rows[at], set(self.needed)
+        line, cells = rows[at]
+        needed = set(self.needed)
         if not self._places(cells) or (at + 1 < len(rows) and needed <= self._names(rows[at + 1][1])):
             return None
-        above = (
-            rows[at - 1][1] if at and rows[at - 1][0] == line - 1 and not is_comment(rows[at - 1][1]) else []
-        )
+        adjoins = at > 0 and rows[at - 1][0] == line - 1 and not is_comment(rows[at - 1][1])
+        above = rows[at - 1][1] if adjoins else []
         if needed <= self._names(cells):
             header = [cells]
         elif needed <= self._names(above, cells):
-            header, above = [above, cells], []
+            header = [above, cells]
+            above = []
         elif self.lenient and len(needed - self._names(cells)) == 1 and len(trimmed(cells)) >= len(needed):
             header = [cells]
         else:
@@ -153,30 +170,41 @@ class _Finder:
             return None
         return Block(header, anchors, [], above if any(above[1:]) else [])
 
-    def layout(self, rows: list[Row], at: int, delimiter: str) -> Layout:
-        blocks, text, first = list[Block](), list[Row](), at
-        block = self._stated_block(rows, at) if self.stated else self._opens(rows, at)
-        before = rows[: at - len(block.header) + (not self.stated)] if block else []
+    def contents(self, rows: list[Row], at: int, delimiter: str) -> Contents:
+        blocks: list[Block] = []
+        text: list[Row] = []
+        if self.stated:
+            block: Block | None = self._stated_block(rows, at)
+            start = at
+        else:
+            block = self._opens(rows, at)
+            start = at + 1
+        before = rows[: start - len(block.header)] if block else []
+        if block and not self.stated:
+            start = self._subheaders(block, rows, start)
         while block:
-            at = at if self.stated and at == first else self._subheaders(block, rows, at + 1)
-            following, end = self._next(block, rows, at)
-            stop = end - (len(following.header) - 1 if following and not self.stated else 0)
-            _refuse_numbered_comments(rows[at:stop], block.anchors)
-            block.above, body = before, _body(rows[at:stop], block.anchors)
+            following, end = self._next(block, rows, start)
+            stop = end - len(following.header) + 1 if following and not self.stated else end
+            _refuse_numbered_comments(rows[start:stop], block.anchors)
+            block.above = before
+            body = _body(rows[start:stop], block.anchors)
             if following and _ends_in_title(body, block):
                 body.pop()
-            before = rows[at + len(body) : stop]
+            before = rows[start + len(body) : stop]
             text += block.above + _cut(block, body, blocks)
-            block, at = following, end
+            block = following
+            if block:
+                start = self._subheaders(block, rows, end + 1)
         if not blocks:
             raise InputError("The table has a header but no data. Export the data again.")
         for each in blocks:
             refuse_summaries(each.rows, each.anchors[-1])
-        return Layout(_titled(blocks), delimiter, text + before)
+        return Contents(_titled(blocks), delimiter, text + before)
 
     def _stated_block(self, rows: list[Row], at: int) -> Block:
         """Its header is the file's own, if it has one."""
-        anchors, start = self._places(self.stated or []), at
+        anchors = self._places(self.stated or [])
+        start = at
         while start and at - start <= _MOST_SUBHEADERS:
             if sum(map(bool, rows[start - 1][1])) < min(2, len(self.stated or [])):
                 break
@@ -186,7 +214,8 @@ class _Finder:
     def _subheaders(self, block: Block, rows: list[Row], at: int) -> int:
         """Add them to the header, and say where the data begin."""
         for _, cells in rows[at : at + _MOST_SUBHEADERS]:
-            own, filled = _at(cells, block.anchors), [each for each in cells if each]
+            own = _at(cells, block.anchors)
+            filled = [each for each in cells if each]
             numbers = [each for each in filled if not _is_text(each)]
             counted = not own[0] and filled[:2] == ["1", "2"] and all(map(str.isdecimal, numbers))
             words = not any(map(cell.is_number, cells if not any(own) else own)) and any(map(_is_text, cells))
@@ -195,7 +224,8 @@ class _Finder:
             spoilt = any(map(_SPOILT.fullmatch, own)) and any(map(cell.is_number, cells))
             if is_comment(cells) or titled or spoilt or not (counted or words):
                 break
-            block.header += [cells] * (not self.stated)
+            if not self.stated:
+                block.header.append(cells)
             at += 1
         return at
 
@@ -207,7 +237,8 @@ class _Finder:
                 continue
             if self.stated and block.header[:1] == [cells]:
                 return Block(block.header, block.anchors, []), at
-            if not self.stated and (found := self._opens(rows, at)):
+            found = None if self.stated else self._opens(rows, at)
+            if found:
                 return found, at
         return None, len(rows)
 
@@ -221,14 +252,18 @@ def _body(rows: list[Row], anchors: list[int]) -> list[Row]:
 
     end = next((at + 1 for at in reversed(range(len(rows))) if sound(rows[at][1])), 0)
     while end < len(rows) and (not end or rows[end][0] == rows[end - 1][0] + 1):
-        if is_comment(cells := rows[end][1]) or (len(trimmed(cells)) == 1 < len(cells + anchors[1:])):
+        cells = rows[end][1]
+        is_remark = len(trimmed(cells)) == 1 and (len(cells) > 1 or len(anchors) > 1)
+        if is_comment(cells) or is_remark:
             break
         end += 1
     return rows[:end]
 
 
 def _refuse_numbered_comments(rows: list[Row], anchors: list[int]) -> None:
-    for line, cells in rows if anchors[0] else ():
+    if not anchors[0]:
+        return
+    for line, cells in rows:
         if cells[0][:1] == "#" and cells[0][1:2].isdigit() and all(map(cell.is_number, _at(cells, anchors))):
             raise InputError(
                 f"Line {line} begins with {cells[0]!r}, which could be a name or mark a comment. Remove the "
@@ -246,7 +281,9 @@ def _ends_in_title(body: list[Row], block: Block) -> bool:
 
 def _cut(block: Block, body: list[Row], blocks: list[Block]) -> list[Row]:
     """Add to `blocks` the pieces between titles, comments and blank lines. Returns the lines of text."""
-    text, waiting, last = list[Row](), block.above, -1
+    text: list[Row] = []
+    waiting = block.above
+    last = -1
     wide = block.is_wide
     for row in body:
         line, cells = row
@@ -297,7 +334,8 @@ def _starts_again(before: Block, after: Block) -> bool:
         return False
 
     def numbers(block: Block, at: int) -> np.ndarray:
-        return (found := rough([_at(cells, [at])[0] for _, cells in block.rows]))[np.isfinite(found)]
+        found = rough([_at(cells, [at])[0] for _, cells in block.rows])
+        return found[np.isfinite(found)]
 
     pairs = [(numbers(before, at), numbers(after, at)) for at in before.anchors]
     pairs = [(a, b) for a, b in pairs if len(a) and len(b)]
@@ -316,11 +354,13 @@ def _starts_again(before: Block, after: Block) -> bool:
 def _align(sheet: Sheet, block: Block) -> None:
     """Where spaces divide the cells, only their positions can tell which of a short row's is missing."""
     width = max(len(cells) for _, cells in block.rows)
-    if not (short := [row for row in block.rows if len(row[1]) < width]):
+    short = [row for row in block.rows if len(row[1]) < width]
+    if not short:
         return
     whole = [row for row in block.rows if len(row[1]) == width][:200]
     spans = np.array([sheet.spans(line) for line, _ in whole])
-    starts, ends = spans[..., 0].min(axis=0), spans[..., 1].max(axis=0)
+    starts = spans[..., 0].min(axis=0)
+    ends = spans[..., 1].max(axis=0)
     padded = np.all(starts[1:] > ends[:-1]) and np.any(spans[:, 1:, 0] - spans[:, :-1, 1] > 1)
     for line, cells in short:
         if (

@@ -60,4 +60,5 @@ def numbers(grid: Grid, places: Mapping[str, int], settings: Mapping[str, str]) 
 def _places(header: list[str], name: str) -> list[int]:
     wanted = {name: ("",)}
     starting = (at for at, text in enumerate(header) if text.lstrip("# ").lower().startswith(name.lower()))
-    return [at for at in starting if (each := headings.parse([header[at]], wanted)).name and not each.label]
+    parsed = {at: headings.parse([header[at]], wanted) for at in starting}
+    return [at for at, heading in parsed.items() if heading.name and not heading.label]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from mechfit.data import units
 from mechfit.data.table import amounts, clocks
 
-type Wanted = Mapping[str, tuple[str, ...]]  # each column's name, and the units that it can be used in
+type Units = Mapping[str, tuple[str, ...]]  # each column's name, and the units that it can be used in
 
 STATISTICS = {
     "SD": r"s\.?d\.?|st\.? ?dev\.?|std\.?( ?dev\.?)?|standard deviation",
@@ -19,15 +19,14 @@ STATISTICS = {
 }
 REPLICATE = r"rep(?:l|licate|eat)?\.?|trial|run|exp(?:eriment)?|read(?:ing)?|measurement"
 _NUMBERED = re.compile(rf"(?i)(?:(?:{REPLICATE}|[ry#])[ _#.-]*)?(\d{{1,2}})")
+_ENDS_NUMBERED = re.compile(rf"(?i)[ :-](?:(?:{REPLICATE}) ?#?|Y|(?-i:[Rr])|#)(\d{{1,2}})$")
 _MEAN = re.compile(r"(?i)(?<![a-z])(mean|average|avg)(?![a-z])")
 _DESCRIPTIVE = re.compile(r"(?i)intensity|fret|elapsed|measured|observed|obs")  # as in Donor intensity
 _HARMLESS = re.compile(r"(?i)\b(mean|average|avg|values?|conc(entration)?|in)\b\.?")
 _BRACKETS = re.compile(r"[(\[]((?:[^()\[\]]|\([^()]*\))*)[)\]](?! ?=)")  # but for the [I] in [I] = 5 uM
 # As pandas and R name a column that has no name, and one that repeats another's.
-_UNNAMED, _RENAMED = (
-    re.compile(r"Unnamed: \d+(_level_\d)?|\.\.\.\d+"),
-    re.compile(r"(?<=\D)(\.|\.\.\.)\d{1,3}$"),
-)
+_UNNAMED = re.compile(r"Unnamed: \d+(_level_\d)?|\.\.\.\d+")
+_RENAMED = re.compile(r"(?<=\D)(\.|\.\.\.)\d{1,3}$")
 _BRACKETS_BY_R = re.compile(r"(?<=\w)\.\.(\w+)\.$")  # Time..s. was Time (s)
 _SET_APART = re.compile(r"[^/*^·\s]\s*[(\[].*[)\]]$")  # as the mV in B (mV), and unlike the M s in 1/(M s)
 _LOGARITHM = re.compile(r"(?<![A-Za-z])([Ll]og|LOG|[Ll]n|lg)(?![A-Za-z])")
@@ -68,12 +67,12 @@ def is_blank(text: str) -> bool:
     return not text or bool(_UNNAMED.fullmatch(text))
 
 
-def named(text: str, wanted: Wanted) -> str:
+def named(text: str, wanted: Units) -> str:
     """The wanted column whose name is in `text`."""
     return _parts(text, wanted)[0]
 
 
-def _parts(text: str, wanted: Wanted) -> tuple[str, str]:
+def _parts(text: str, wanted: Units) -> tuple[str, str]:
     """Under 5 uM inhibitor stands what was measured with that, and not the inhibitor's concentration."""
     name, rest = _split(text, tuple(wanted))
     if not name or not any(units.convertible(each, "uM") for each in wanted[name]):
@@ -97,32 +96,49 @@ def _split(text: str, names: tuple[str, ...]) -> tuple[str, str]:
     return "", text
 
 
-def parse(texts: Sequence[str], wanted: Wanted, assumed: str = "") -> Heading:
+def parse(texts: Sequence[str], wanted: Units, assumed: str = "") -> Heading:
     """From the header's rows, top down. With no wanted name in them, units are read as for `assumed`."""
     texts = [text for text in texts if not is_blank(text)]
     parts = [_parts(text, wanted) for text in texts]
     name = next((name for name, _ in reversed(parts) if name), "")
-    choices, unit, labels, statistic, number = wanted.get(name or assumed, ("",)), "", [], "", None
+    choices = wanted.get(name or assumed, ("",))
+    unit = statistic = ""
+    number = None
+    labels = []
     for text, (own, rest) in zip(texts, parts, strict=True):
-        rest = rest if own in ("", name) else text
+        if own not in ("", name):
+            rest = text
         # Without brackets, only what follows a name or stands below it can be a unit.
         bare = bool(own) or (text is not texts[0] and (name or assumed) != "")
         found, left = _unit(rest, choices, bare=bare)
-        rest = rest if unit and found != unit else left
-        unit, rest = unit or found, re.sub(r"[\s_()\[\]]+", " ", _RENAMED.sub("", rest)).strip(" /,-")
-        for kind, pattern in STATISTICS.items():
-            if match := re.search(rf"(?i)(?:^| )(?:{pattern})$|^(?:{pattern})(?: of)? ", rest):
-                statistic, rest = kind, rest.replace(match[0], "", 1)
-                break
-        rest = _HARMLESS.sub("", rest).strip()
-        if match := _NUMBERED.fullmatch(rest):
-            number, rest = int(match[1]), ""
-        elif match := re.search(rf"(?i)[ :-](?:(?:{REPLICATE}) ?|Y)(\d{{1,2}})$", rest):
-            number, rest = int(match[1]), rest[: match.start()]
-        labels += [rest] * bool(rest)
-    text, label = (" ".join(dict.fromkeys(each)) for each in (texts, labels))
+        if not unit or found == unit:
+            unit = found
+            rest = left
+        rest = re.sub(r"[\s_()\[\]]+", " ", _RENAMED.sub("", rest)).strip(" /,-")
+        kind, rest = _statistic(rest)
+        statistic = kind or statistic
+        counted, rest = _replicate(_HARMLESS.sub("", rest).strip())
+        number = number if counted is None else counted
+        if rest:
+            labels.append(rest)
+    label = " ".join(dict.fromkeys(labels))
     commented = len(texts) == 3 and not parts[0][1].strip() and units.plain(texts[1]) == unit
-    return Heading(text, name, unit, label, statistic, number, commented)
+    return Heading(" ".join(dict.fromkeys(texts)), name, unit, label, statistic, number, commented)
+
+
+def _statistic(text: str) -> tuple[str, str]:
+    """The one that it names, and what is left."""
+    for kind, pattern in STATISTICS.items():
+        match = re.search(rf"(?i)(?:^| )(?:{pattern})$|^(?:{pattern})(?: of)? ", text)
+        if match:
+            return kind, text.replace(match[0], "", 1)
+    return "", text
+
+
+def _replicate(text: str) -> tuple[int | None, str]:
+    """Its number, and what is left."""
+    match = _NUMBERED.fullmatch(text) or _ENDS_NUMBERED.search(text)
+    return (int(match[1]), text[: match.start()]) if match else (None, text)
 
 
 def fits(unit: str, choices: Sequence[str]) -> bool:

@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from mechfit.data.table import amounts, cells, headings
-from mechfit.data.table.account import Account
 from mechfit.data.table.blocks import HEADER_WITHIN
 from mechfit.data.table.sheets import Row
 
 _THEN_A_UNIT = r"(?=$| ?[(\[]|_| ?/)"
+
+
+def renamed(text: str, name: str, pattern: str) -> str:
+    """The heading with `name` in place of its synonym, or nothing if it does not begin with one."""
+    match = re.match(rf"(?i)\[?(?:{pattern})\]?{_THEN_A_UNIT}", text)
+    return name + text[match.end() :] if match else ""
 
 
 @dataclass
@@ -20,6 +25,8 @@ class Synonyms:
     taken: dict[str, tuple[str, str]] = field(default_factory=dict)  # as it is read, and as it is written
 
     def __call__(self, rows: list[Row]) -> list[Row]:
+        if not self.patterns:
+            return rows
         return [(line, self._header(own)) for line, own in rows[:HEADER_WITHIN]] + rows[HEADER_WITHIN:]
 
     def _header(self, row: list[str]) -> list[str]:
@@ -29,23 +36,15 @@ class Synonyms:
             return row
         wanted = dict.fromkeys(self.patterns, ("",))
         for name, pattern in self.patterns.items():
-            found = {
-                text: name + text[match.end() :]
-                for text in row
-                if (match := re.match(rf"(?i)\[?(?:{pattern})\]?{_THEN_A_UNIT}", text))
-            }
-            if len(found) == 1 and not any(
-                headings.named(text, wanted) == name for text in {*row} - {*found}
-            ):
-                self.taken[name] = next((new, old) for old, new in found.items())
-                row = [found.get(text, text) for text in row]
+            matching = {text for text in row if renamed(text, name, pattern)}
+            has_the_name = any(headings.named(text, wanted) == name for text in set(row) - matching)
+            if len(matching) == 1 and not has_the_name:
+                (old,) = matching
+                new = renamed(old, name, pattern)
+                self.taken[name] = new, old
+                row = [new if text == old else text for text in row]
         return row
 
-    def as_written(self, account: Account) -> Account:
-        """With the file's own headings."""
-        own = {
-            name: said.replace(*self.taken[name], 1)
-            for name, said in account.columns.items()
-            if name in self.taken
-        }
-        return replace(account, columns=account.columns | own)
+    def as_written(self, name: str, title: str) -> str:
+        """The file's own heading of a column that was read as `name`."""
+        return title.replace(*self.taken[name], 1) if name in self.taken else title

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mechfit.data import units
-from mechfit.data.table.sheets import Flattened, Stored, check_extent
+from mechfit.data.table.sheets import Flattened, Sheet, Stored, check_extent
 from mechfit.errors import InputError
 
 _RAISE = str.maketrans("+−0123456789-", units.RAISED + "⁻")
@@ -18,8 +18,8 @@ _DAY_ZERO = datetime.datetime(1899, 12, 31)
 _LONGEST_DURATION = datetime.datetime(1900, 2, 28)
 
 
-def xlsx(path: Path) -> dict[str, list[list[str]]]:
-    """By openpyxl, which alone shows raised text and formulas that were never calculated."""
+def xlsx(path: Path) -> dict[str, Sheet]:
+    """By openpyxl, which alone shows raised text, hidden rows and formulas that were never calculated."""
     import openpyxl
 
     with _readable(), path.open("rb") as stream, warnings.catch_warnings(action="ignore"):
@@ -31,8 +31,31 @@ def xlsx(path: Path) -> dict[str, list[list[str]]]:
         for sheet, typed in zip(values.worksheets, formulas.worksheets, strict=True):
             check_extent(sheet.max_row, sheet.max_row * sheet.max_column)
             rows = zip(sheet.iter_rows(), typed.iter_rows(values_only=True), strict=True)
-            sheets[sheet.title] = [[*map(_shown, row, entered)] for row, entered in rows]
+            sheets[sheet.title] = _sheet(sheet, [list(map(_shown, row, entered)) for row, entered in rows])
     return sheets
+
+
+def _sheet(sheet: Any, cells: list[list[str]]) -> Sheet:
+    """Only rows and columns that hold something count as hidden."""
+    hidden_lines = {line for line, row in sheet.row_dimensions.items() if row.hidden}
+    filled_lines = {line for line, row in enumerate(cells, start=1) if any(row)}
+    spans = [range(each.min - 1, each.max) for each in sheet.column_dimensions.values() if each.hidden]
+    hidden_columns = {
+        at
+        for at in range(sheet.max_column)
+        if any(at in span for span in spans) and any(row[at] for row in cells)
+    }
+    merged = tuple(
+        (range(each.min_row, each.max_row + 1), range(each.min_col - 1, each.max_col))
+        for each in sheet.merged_cells.ranges
+    )
+    return Sheet(
+        [],
+        cells,
+        hidden_lines=frozenset(hidden_lines & filled_lines),
+        hidden_columns=frozenset(hidden_columns),
+        merged=merged,
+    )
 
 
 def other(path: Path, only: re.Pattern | None = None) -> dict[str, list[list[str]]]:
@@ -40,9 +63,11 @@ def other(path: Path, only: re.Pattern | None = None) -> dict[str, list[list[str
     from python_calamine import CalamineWorkbook
 
     with _readable(), path.open("rb") as stream:
-        book, sheets = CalamineWorkbook.from_filelike(stream), {}
+        book = CalamineWorkbook.from_filelike(stream)
+        sheets = {}
         for name in (each for each in book.sheet_names if not only or only.fullmatch(each.strip())):
-            rows, columns = (sheet := book.get_sheet_by_name(name)).end or (0, 0)
+            sheet = book.get_sheet_by_name(name)
+            rows, columns = sheet.end or (0, 0)
             check_extent(rows, rows * columns)
             sheets[name] = [
                 [Flattened(cell.strip()) if isinstance(cell, str) else _written(cell) for cell in row]

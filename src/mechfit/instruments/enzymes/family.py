@@ -11,6 +11,7 @@ from mechfit.data.roles import Meaning, Role
 from mechfit.data.sketch import Sketch
 from mechfit.instruments.common.family import SeriesFamily
 from mechfit.instruments.enzymes import constants, figures, findings, policy
+from mechfit.instruments.enzymes.intake import ProgressIntake, RatesIntake
 from mechfit.instruments.enzymes.mixture import Mixture
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ class _EnzymeFamily[R: Mixture](SeriesFamily[R]):
 
 
 class RatesFamily(_EnzymeFamily["Rates"]):
+    intake = RatesIntake()
     checks = findings.OF_RATES
     panels = (figures.rates,)
 
@@ -54,6 +56,7 @@ class RatesFamily(_EnzymeFamily["Rates"]):
 
 
 class ProgressFamily(_EnzymeFamily["ProgressCurves"]):
+    intake = ProgressIntake()
     checks = findings.OF_PROGRESS
     panels = (figures.progress,)
     repeated = Role.NOISE, Role.WANDER, Role.VARIATION, Role.PIPETTING, Role.GAIN, Role.BASELINE, Role.DECAY

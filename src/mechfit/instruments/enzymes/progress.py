@@ -1,9 +1,7 @@
 """The record of an enzyme's progress curves, and what besides turnover is in them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import jax
@@ -11,16 +9,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mechfit.data import table, units
-from mechfit.data.reading import Reading, Several
+from mechfit.data import units
 from mechfit.data.record import column, condition, internal
 from mechfit.data.roles import Role
 from mechfit.errors import InputError
-from mechfit.instruments.common import assay, curves
+from mechfit.instruments.common import curves
 from mechfit.instruments.common.chemistry import CONCENTRATIONS
 from mechfit.instruments.common.policy import PIPETTING
-from mechfit.instruments.enzymes import enzymeml, layouts, plates, policy, rates, standards
+from mechfit.instruments.enzymes import policy
 from mechfit.instruments.enzymes.family import ProgressFamily
+from mechfit.instruments.enzymes.intake import rise
 from mechfit.instruments.enzymes.mixture import Mixture
 from mechfit.language.continuous import LogNormal, Normal
 from mechfit.language.distribution import Number
@@ -49,22 +47,8 @@ class ProgressCurves(curves.Curves, Mixture, family=ProgressFamily()):
     _kind: Number = internal("numbers")  # each well's place among those
     _averaged: bool = internal("link", False)  # whether any row is a mean of several readings
 
-    reader_settings: ClassVar = assay.HEADED | {
-        "layout": "a table that says what each well of a plate holds",
-        "read": "the wavelength or the number of the read, on a plate that has several: 340",
-        "standards": "a table or a plate of known concentrations of what is followed",
-        "standards_layout": "the layout of that plate",
-        "enzyme": "its concentration in every well, which gives kcat: 20nM",
-    }
-    _files: ClassVar = ("layout", "standards", "standards_layout")
     _window: ClassVar = ("since", "until")
-    _headed: ClassVar = ("substrate", "inhibitor")
     _series: ClassVar = "substrate"
-    _synonyms: ClassVar = rates.SYNONYMS | {
-        "time": "t",
-        "curve": "well|reaction",
-        "signal": "product|abs(orbance)?|RFU|OD",
-    }
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -80,57 +64,6 @@ class ProgressCurves(curves.Curves, Mixture, family=ProgressFamily()):
             held = np.hstack([each[self._rows.astype(int)] for each in columns if each is not None])
             _, kinds, kind = np.unique(held, axis=0, return_index=True, return_inverse=True)
             self._set(_kinds=kinds * 1.0, _kind=kind * 1.0, _averaged=bool(np.any(self._spread)))
-
-    @classmethod
-    def read(cls, path: Path, settings: Mapping[str, str]) -> Reading:
-        readings = [cls._calibrated(each, path, settings) for each in cls._measured(path, settings)]
-        if len(readings) > 1:
-            raise Several(readings, "Give a layout of one group.")
-        return readings[0]
-
-    @classmethod
-    def _calibrated(cls, reading: Reading, path: Path, settings: Mapping[str, str]) -> Reading:
-        fields = reading.fields
-        if "enzyme" in settings:
-            stated = units.quantity("enzyme", settings["enzyme"], "uM", settings.get("molar_mass"))
-            fields["enzyme"] = stated * (fields.get("enzyme", np.ones(len(fields["time"]))) > 0)
-        if "standards" in settings:
-            calibration, said = standards.read(settings)
-            fields, reading.findings = fields | calibration, [*reading.findings, said]
-        elif fields.get("_unit") and units.convertible(fields["_unit"], "uM"):
-            fields |= {"gain": units.convert(1.0, "uM", fields["_unit"]), "_gain_error": 0.0}
-        if "follows" not in fields:
-            fields["follows"] = (
-                "product"
-                if _rise(fields) * cls.parse(settings).get("gain", fields.get("gain", 1)) > 0
-                else "substrate"
-            )
-        files = [path, *(Path(settings[name]) for name in cls._files if name in settings)]
-        return replace(reading, fields=fields, files=files)
-
-    @classmethod
-    def _measured(cls, path: Path, settings: Mapping[str, str]) -> list[Reading]:
-        if table.PART not in settings and (fields := enzymeml.read(path, settings)):
-            return [Reading(fields)]
-        if table.PART not in settings and (plate := plates.read(path, settings)):
-            return layouts.applied(plate, settings)
-        assay.refuse_idle(
-            settings,
-            ["layout"],
-            "is for a plate, with its times under or after the word Time and wells like A1",
-        )
-        optional = "inhibitor", "enzyme", "curve"
-        wanted = {
-            "time": "s",
-            "substrate": "uM",
-            "inhibitor": "uM",
-            "enzyme": "uM",
-            "curve": "",
-            "signal": "",
-        }
-        part = cls._table(path, settings, wanted, optional=optional, names=["curve"])
-        curve = curves.codes(part.replicate, part.columns.get("curve")) + 1
-        return [assay.of_curves(part, part.columns | {"curve": curve, "_unit": part.units["signal"]})]
 
     @classmethod
     def build(cls, fields: Mapping[str, Any]) -> Self:
@@ -152,7 +85,7 @@ class ProgressCurves(curves.Curves, Mixture, family=ProgressFamily()):
         bins = np.zeros(len(curve), int)
         for rows in curves.members(curve):
             bins[rows] = curves.binned(given.time[rows], edges)
-        sign = np.sign(_rise(columns | {"curve": curve}) or 1) * (1 if given.follows == "product" else -1)
+        sign = np.sign(rise(columns | {"curve": curve}) or 1) * (1 if given.follows == "product" else -1)
         return super().build({**fields, **curves.averaged(columns, curve, bins, "time"), "_sign": sign})
 
     def _gain(self, m: Recorder) -> Number:
@@ -220,11 +153,3 @@ class ProgressCurves(curves.Curves, Mixture, family=ProgressFamily()):
         wander = self._wander(m) ** 2 * self._steps(time) if self.noise == "correlated" else None
         shown = {"x": self.time, "x_label": "time (s)", "point": "reading"}
         self._observe(m, "signal", mean, basis, wander=wander, usual=usual, **shown)
-
-
-def _rise(columns: Mapping[str, Any]) -> float:
-    """Whether the curves go up with time, on the whole."""
-    labels = (columns.get(name) for name in ("curve", "substrate", "inhibitor"))
-    own = curves.members(curves.codes(*labels))
-    time, signal = columns["time"], columns["signal"]
-    return sum(np.dot(time[rows] - time[rows].mean(), signal[rows]) for rows in own)

@@ -1,25 +1,19 @@
 """The record of an enzyme's initial rates."""
 
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mechfit.data.reading import Reading
 from mechfit.data.record import column, condition
 from mechfit.data.roles import Role
 from mechfit.errors import InputError
-from mechfit.instruments.common import assay
 from mechfit.instruments.enzymes.family import RatesFamily
 from mechfit.instruments.enzymes.mixture import Mixture
 from mechfit.language.continuous import LogNormal, Normal
 from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
-
-SYNONYMS = {"substrate": r"S0?|conc(entration)?\.?", "inhibitor": "I|inh"}
 
 
 class Rates(Mixture, family=RatesFamily()):
@@ -33,10 +27,7 @@ class Rates(Mixture, family=RatesFamily()):
         "growing"
     )
 
-    reader_settings: ClassVar = assay.HEADED
-    _headed: ClassVar = ("inhibitor",)
     _series: ClassVar = "substrate"
-    _synonyms: ClassVar = SYNONYMS | {"rate": "v[0oi]?|(initial )?velocity|activity"}
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -44,17 +35,6 @@ class Rates(Mixture, family=RatesFamily()):
             raise InputError("The substrate has one concentration only, and Km needs several.")
         if self.enzyme is not None and self.enzyme <= 0:
             raise InputError("enzyme must be above zero. Correct it, or leave it out.")
-
-    @classmethod
-    def read(cls, path: Path, settings: Mapping[str, str]) -> Reading:
-        part = cls._table(path, settings, cls.units("column"), optional=["inhibitor"])
-        if np.median(part.columns["rate"]) < 0 and np.mean(part.columns["rate"] < 0) > 0.75:
-            raise InputError(
-                "The rates are negative. If they are slopes of a falling signal, change their sign."
-            )
-        reading = Reading.of(part)
-        reading.fields["rate_unit"] = part.units["rate"]
-        return reading
 
     def observe(self, m: Recorder, rate: Array) -> None:
         """Fit the rates. Their noise is reckoned from the fastest, so that any unit will do."""

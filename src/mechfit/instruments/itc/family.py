@@ -12,6 +12,7 @@ from mechfit.data.roles import Meaning, Role, Roles
 from mechfit.data.sketch import Sketch
 from mechfit.errors import InputError
 from mechfit.instruments.itc import figures, findings, planning, policy, sketches
+from mechfit.instruments.itc.intake import TitrationIntake
 from mechfit.remedies import Remedy, Setting
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 
 class Calorimetry(Family["Titration"]):
+    intake = TitrationIntake()
     checks = findings.CHECKS
     panels = figures.titration, figures.baseline, figures.least_squares
     headline = Role.AFFINITY, Role.FREE_ENERGY, Role.ENTHALPY, Role.ENTROPY, Role.STOICHIOMETRY

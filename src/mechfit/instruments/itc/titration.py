@@ -3,13 +3,12 @@
 import copy
 import math
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from jax import Array
 
-from mechfit.data.record import BindingRecord, Reading, column, condition, internal
+from mechfit.data.record import BindingRecord, column, condition, internal
 from mechfit.errors import InputError
 from mechfit.instruments.itc import formats, perfusion
 from mechfit.instruments.itc.family import Calorimetry
@@ -62,9 +61,7 @@ class Titration(BindingRecord, family=Calorimetry()):
     held_baseline: Array | None = internal("numbers")  # kcal/mol injected, if an analyst did not fit it
     _used: Array | None = internal("numbers")
 
-    reader_settings: ClassVar = formats.SETTINGS
     design_settings: ClassVar = ("shots",)
-    _folders: ClassVar = (".sedphat",)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -107,10 +104,6 @@ class Titration(BindingRecord, family=Calorimetry()):
             raise InputError(
                 f"Fewer than 3 of the {shots} shots are left to fit. Check the file and skip_first."
             )
-
-    @classmethod
-    def read(cls, path: Path, settings: Mapping[str, str]) -> Reading:
-        return formats.read(path, settings)
 
     @classmethod
     def build(cls, fields: Mapping[str, Any]) -> Self:

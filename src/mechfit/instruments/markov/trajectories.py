@@ -1,20 +1,38 @@
 """Trajectories over numbered states, reduced to counts of transitions."""
 
 import functools
-from typing import Annotated, Any, ClassVar, Literal
+from dataclasses import replace
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from scipy.cluster import hierarchy, vq
 from scipy.sparse.csgraph import connected_components
 
+from mechfit.data import table
+from mechfit.data.family import Family
+from mechfit.data.intake import Intake
 from mechfit.data.record import Record, column, internal
+from mechfit.data.wanted import Wanted
 from mechfit.errors import InputError, listed, within
 
 _MOST_GIVEN, _MOST_FITTED = 2000, 24
 _RARE = 20  # counted steps; with fewer, chance alone makes a state look slow
 
 
-class Trajectories(Record):
+class _FramesIntake(Intake):
+    settings = table.SETTINGS
+    files = ()
+    piece = "trajectory"
+
+    def wanted(self, declared: Wanted) -> Wanted:
+        return replace(declared, texts=[self.piece], techniques=(), consecutive=True)
+
+
+class _Simulations(Family["Trajectories"]):
+    intake = _FramesIntake()
+
+
+class Trajectories(Record, family=_Simulations()):
     """A table has each frame's `state`, and perhaps the `trajectory` that it belongs to."""
 
     state: Any = column()
@@ -26,9 +44,6 @@ class Trajectories(Record):
     lumps: Any = internal("link")  # the given states in each fitted one
     pairs: Any = internal("link")  # each fitted state with itself, and those that exchange
     implied: Any = internal("attachment")  # by lag, the slowest timescale with and without lumping
-
-    _consecutive: ClassVar = True
-    _piece: ClassVar = "trajectory"
 
     def __post_init__(self) -> None:
         super().__post_init__()

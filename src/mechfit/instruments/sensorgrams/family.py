@@ -10,12 +10,14 @@ from mechfit.data.roles import Meaning, Role, Roles
 from mechfit.data.sketch import Sketch
 from mechfit.instruments.common.family import SeriesFamily, planning_value, rounded
 from mechfit.instruments.sensorgrams import figures, findings, policy
+from mechfit.instruments.sensorgrams.intake import SensorgramIntake
 
 if TYPE_CHECKING:
     from mechfit.instruments.sensorgrams.sensorgram import Sensorgram
 
 
 class SensorgramFamily(SeriesFamily["Sensorgram"]):
+    intake = SensorgramIntake()
     checks = findings.CHECKS
     panels = (figures.sensorgrams,)
     headline = Role.AFFINITY, Role.ON_RATE, Role.OFF_RATE, Role.FREE_ENERGY

@@ -1,25 +1,21 @@
 """The record of a series of sensorgrams, and what besides binding is in them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import jax.numpy as jnp
 import numpy as np
 
-from mechfit.data import table, units
-from mechfit.data.reading import Reading, Several
+from mechfit.data import units
 from mechfit.data.record import BindingRecord, column, condition, internal
 from mechfit.data.roles import Role
-from mechfit.errors import InputError, listed, unknown
+from mechfit.errors import InputError
 from mechfit.instruments.common import assay
 from mechfit.instruments.common.chemistry import IF_ALIKE, SAME_TEMPERATURE
-from mechfit.instruments.common.curves import Curves, Noise, members, told_apart
+from mechfit.instruments.common.curves import Curves, Noise
 from mechfit.instruments.common.policy import PIPETTING
-from mechfit.instruments.sensorgrams import findings, formats, policy, traces
+from mechfit.instruments.sensorgrams import findings, policy, traces
 from mechfit.instruments.sensorgrams.family import SensorgramFamily
-from mechfit.instruments.sensorgrams.traces import Trace
 from mechfit.language.continuous import LogNormal
 from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
@@ -42,23 +38,9 @@ class Sensorgram(Curves, assay.Stocked, BindingRecord, family=SensorgramFamily()
     _levels: Number = internal("numbers")  # the analyte from each switch on
     _unit: str = internal("link", "")
 
-    reader_settings: ClassVar = assay.SETTINGS | {
-        "analyte": "each curve's concentration, in place of the file's: 0,5,10,20nM",
-        "cycle": "the cycles of an Octet's or a Gator's run that are fitted: 7",
-        "surface": "a file of the same cycles over a surface without ligand, which is subtracted",
-        "stretch": "for a simulation, a factor on every time",
-    }
     design_settings: ClassVar = ("highest", "stretch")
-    _files: ClassVar = ("surface",)
     _window: ClassVar = ("dissociation",)
     _series: ClassVar = "analyte"
-    _synonyms: ClassVar = {
-        "time": "t|x",
-        "response": "RU|signal|shift|binding|y",
-        "analyte": "conc(entration)?\\.?",
-        "curve": "cycle|sensor|tip|channel",
-        "surface": "reference|ref",
-    }
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -74,69 +56,12 @@ class Sensorgram(Curves, assay.Stocked, BindingRecord, family=SensorgramFamily()
         return self.time - self._switches[self.curve.astype(int) - 1, -1]
 
     @classmethod
-    def read(cls, path: Path, settings: Mapping[str, str]) -> Reading:
-        found, part = cls._traces(path, settings)
-        if "surface" in settings:
-            try:
-                other = cls._traces(
-                    Path(settings["surface"]), {n: v for n, v in settings.items() if n[0] != "("}
-                )[0]
-            except InputError as error:
-                raise InputError(f"The surface {settings['surface']}: {error}") from None
-            if len(other.traces) != len(found.traces):
-                raise InputError(
-                    f"It has {len(found.traces)} curves, and its surface has {len(other.traces)}."
-                )
-            less = [own.less([theirs]) for own, theirs in zip(found.traces, other.traces, strict=True)]
-            found = found._replace(traces=less, files=found.files + other.files)
-        fields = {"_unit": found.unit} | ({"temperature": found.temperature} if found.temperature else {})
-        if part:
-            reading = assay.of_curves(part, fields | {"_raw": found.traces})
-            return replace(reading, files=found.files, piece=found.one_sensor and not part.group)
-        readings = [
-            Reading(
-                fields | {"_raw": own}, [], found.files, name=sample, group=sample, piece=found.one_sensor
-            )
-            for sample, own in _samples(found.traces, settings).items()
-        ]
-        if len(readings) > 1:
-            raise Several(readings, "Choose with --set cycle=NUMBER.")
-        return readings[0]
-
-    @classmethod
-    def _traces(cls, path: Path, settings: Mapping[str, str]) -> tuple[formats.Read, table.Part | None]:
-        if found := formats.read(path, settings):
-            assay.refuse_idle(
-                settings, ["columns", "ignore", *cls.design_settings], "is for a table or a simulation"
-            )
-            chosen = formats.chosen_cycles(settings, max(each.cycle for each in found.traces))
-            own = [each for each in found.traces if each.cycle in chosen or not each.cycle]
-            return found._replace(traces=formats.with_stated_analyte(own, settings)), None
-        assay.refuse_idle(settings, ["cycle"], "is for an Octet's or a Gator's own files")
-        wanted = {"time": "s", "analyte": "uM", "curve": "", "surface": "", "response": ""}
-        optional = "analyte", "curve", "surface"
-        part = cls._table(path, settings, wanted, optional=optional, names=["curve"], wide=True)
-        columns, injection = dict(part.columns), formats.injection_of(settings)
-        columns["response"] = columns["response"] - columns.get("surface", 0)
-        if "analyte" in columns:
-            assay.refuse_idle(settings, ["analyte"], "is for a file that lacks the concentrations")
-            own = traces.of_columns(columns, injection, part.replicate)
-        else:
-            own = _named_by_headings(part, columns, settings)
-        return formats.Read(own, part.units["response"], [path], one_sensor=len(own) == 1), part
-
-    @classmethod
-    def _joined(cls, pieces: Sequence[Reading]) -> dict[str, Any]:
-        return pieces[0].fields | {"_raw": [trace for each in pieces for trace in each.fields["_raw"]]}
-
-    @classmethod
     def build(cls, fields: Mapping[str, Any]) -> Self:
         if fields.get("_count") is not None:
             return super().build(fields)
         if not (raw := fields.get("_raw")):
             given = super().build(fields)
             raw = traces.of_columns(vars(given), np.ravel(given.injection).tolist())
-        _refuse_mixed(raw)
         shown, blanks = traces.referenced(raw)
         averaged = traces.averaged(shown, fields.get("settling"), fields.get("dissociation"))
         return super().build({**fields, **averaged, "_raw": findings.Recorded(shown, blanks)})
@@ -222,46 +147,3 @@ def _assign_roles(m: Recorder, binding: Binding, of: str = "") -> None:
         m.assign(binding.kd, Role.OFF_RATE, of=of)
     if isinstance(binding, Langmuir):
         m.assign(binding.transport, Role.TRANSPORT, of=of)
-
-
-def _named_by_headings(
-    part: table.Part, columns: Mapping[str, Any], settings: Mapping[str, str]
-) -> list[Trace]:
-    curve = told_apart(columns["time"], part.replicate, columns.get("curve"))
-    rows = [own[np.argsort(columns["time"][own])] for own in members(curve)]
-    found = [
-        formats.headed(columns["time"][own], columns["response"][own], part.titles[own[0]], settings)
-        for own in rows
-    ]
-    return formats.with_stated_analyte(found, settings)
-
-
-def _samples(found: list[Trace], settings: Mapping[str, str]) -> dict[str, list[Trace]]:
-    """With --by sample, each sample's traces and the blanks of their cycles."""
-    if (by := settings.get(table.BY, "")) not in ("", "sample"):
-        raise unknown("key for --by", by, ["sample", "file", "group"])
-    if not by:
-        return {"": found}
-    bound = [each for each in found if not each.is_blank] or found
-    cycles = {
-        name: {e.cycle for e in bound if e.sample == name} for name in dict.fromkeys(e.sample for e in bound)
-    }
-    return {
-        name: [each for each in found if (each.cycle in own if each.is_blank else each.sample == name)]
-        for name, own in cycles.items()
-    }
-
-
-def _refuse_mixed(found: Sequence[Trace]) -> None:
-    """Wells may be named after their concentrations, but then no concentration has two names."""
-    bound = [each for each in found if not each.is_blank]
-    names = {name: sorted({e.cycle for e in bound if e.sample == name}) for name in (e.sample for e in bound)}
-    named_once = (
-        len({(e.sample, max(e.analyte)) for e in bound}) == len({max(e.analyte) for e in bound}) == len(names)
-    )
-    if len(names) > 1 and not named_once:
-        held = listed((f"{name} (cycle {listed(own)})" for name, own in names.items()), 8)
-        raise InputError(
-            f"It holds different samples: {held}. Compare them with --by sample, or choose one with --set "
-            "cycle=NUMBER or by its files."
-        )

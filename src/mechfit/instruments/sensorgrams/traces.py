@@ -9,6 +9,7 @@ import numpy as np
 from mechfit.errors import InputError
 from mechfit.instruments.common import curves
 from mechfit.instruments.sensorgrams import policy
+from mechfit.remedies import Question, Remedy
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Trace:
     switches: Sequence[float]  # the start and the end of each injection
     cycle: int = 0  # a blank serves the traces of its own cycle, if it has any
     sample: str = ""
+    ligand: str = ""
+    is_reference: bool = False  # its surface has no ligand
 
     @property
     def is_blank(self) -> bool:
@@ -61,7 +64,8 @@ def injected(
     if not len(injection):
         raise InputError(
             "The file does not say when the analyte flowed. Give the start and the end on the file's own "
-            f"clock, which runs from {time[0]:g} to {time[-1]:g} s, as in --set injection=0,120s."
+            f"clock, which runs from {time[0]:g} to {time[-1]:g} s.",
+            Remedy.of("", Question("injection", "0,120s")),
         )
     if (
         len(injection) != 2 * len(analyte)
@@ -118,12 +122,31 @@ def _takes_turns(time: np.ndarray, analyte: np.ndarray) -> bool:
     return changes <= 2 * policy.MOST_INJECTIONS and 3 * changes < len(time)
 
 
+def _less_references(traces: Sequence[Trace]) -> list[Trace]:
+    """Without the references, which are subtracted only if every curve with analyte has its own."""
+    loaded = [each for each in traces if not each.is_reference]
+    references = [each for each in traces if each.is_reference]
+    matches = [
+        [own for own in references if (own.cycle, tuple(own.analyte)) == (each.cycle, tuple(each.analyte))]
+        for each in loaded
+    ]
+    pairs = list(zip(loaded, matches, strict=True))
+    if references and all(own for each, own in pairs if not each.is_blank):
+        # The references have taken off the drift, so a blank that has none would take it off twice.
+        return [each.less(own) for each, own in pairs if own]
+    has_blanks = any(each.is_blank for each in loaded)
+    return loaded if has_blanks else [*loaded, *(each for each in references if each.is_blank)]
+
+
 def referenced(traces: Sequence[Trace]) -> tuple[list[Trace], int]:
-    """Those with analyte, zeroed and less their blanks. Also the number of blanks."""
-    zeroed = [each.zeroed() for each in traces]
-    blanks, found = [each for each in zeroed if each.is_blank], []
-    for each in (each for each in zeroed if not each.is_blank):
-        found.append(each.less([blank for blank in blanks if blank.cycle == each.cycle] or blanks))
+    """Those with analyte, zeroed and less their references and their blanks. Also the number of blanks."""
+    zeroed = _less_references([each.zeroed() for each in traces])
+    blanks = [each for each in zeroed if each.is_blank]
+    found = [
+        each.less([blank for blank in blanks if blank.cycle == each.cycle] or blanks)
+        for each in zeroed
+        if not each.is_blank
+    ]
     if not found:
         raise InputError("No curve has any analyte. Check the concentrations.")
     if len({len(each.analyte) for each in found}) > 1 or len(found[0].analyte) > policy.MOST_INJECTIONS:

@@ -1,19 +1,16 @@
 """The record of a protein's unfolding by urea or guanidinium, and its baselines."""
 
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mechfit.data.reading import Reading
 from mechfit.data.record import column, condition
 from mechfit.errors import InputError
 from mechfit.instruments.common import assay, curves
 from mechfit.instruments.common.chemistry import IF_ALIKE, SAME_TEMPERATURE
-from mechfit.instruments.stability import formats, policy
+from mechfit.instruments.stability import policy
 from mechfit.instruments.stability.family import DenaturationFamily
 from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
@@ -32,7 +29,6 @@ class Denaturation(curves.Curves, family=DenaturationFamily()):
     agent: Agent = "unstated"
 
     _series: ClassVar = "denaturant"
-    _synonyms: ClassVar = {"denaturant": rf"{formats.DENATURANT}|conc(entration)?\.?|D"}
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -44,15 +40,6 @@ class Denaturation(curves.Curves, family=DenaturationFamily()):
         curve = curves.codes(0 * self.signal, self.curve) + 1.0
         self._set(curve=curve, _count=np.ones(len(curve)))
         self._lay_out(self.signal)
-
-    @classmethod
-    def read(cls, path: Path, settings: Mapping[str, str]) -> Reading:
-        wanted = {"denaturant": "M", "curve": "", "signal": ""}
-        part = cls._table(path, {"unit": "M", **settings}, wanted, optional=["curve"], names=["curve"])
-        curve = curves.codes(part.replicate, part.columns.get("curve")) + 1
-        return assay.of_curves(
-            part, part.columns | {"curve": curve}, *[formats.RATIO] * ("ratio" in part.titles[0].lower())
-        )
 
     @property
     def varied(self) -> Number:

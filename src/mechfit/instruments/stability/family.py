@@ -9,6 +9,7 @@ from mechfit.data.roles import Meaning, Role, Roles
 from mechfit.data.sketch import Sketch
 from mechfit.instruments.common.family import SeriesFamily
 from mechfit.instruments.stability import figures, findings, policy
+from mechfit.instruments.stability.intake import DenaturationIntake, MeltIntake
 
 if TYPE_CHECKING:
     from mechfit.instruments.stability.denaturation import Denaturation
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 
 class MeltsFamily(SeriesFamily["Melts"]):
+    intake = MeltIntake()
     checks = findings.OF_MELTS
     panels = (figures.melts,)
     headline = Role.MIDPOINT, Role.UNFOLDING_ENTHALPY, Role.M_VALUE, Role.AFFINITY
@@ -39,6 +41,7 @@ class MeltsFamily(SeriesFamily["Melts"]):
 
 
 class DenaturationFamily(SeriesFamily["Denaturation"]):
+    intake = DenaturationIntake()
     checks = findings.OF_DENATURATION
     panels = (figures.denaturation,)
     headline = Role.STABILITY, Role.M_VALUE, Role.MIDPOINT

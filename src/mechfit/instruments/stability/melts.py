@@ -1,19 +1,17 @@
 """The record of thermal melts, and their baselines."""
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mechfit.data.reading import Reading, Several
 from mechfit.data.record import BindingRecord, column, condition, internal
 from mechfit.data.roles import Role
 from mechfit.errors import InputError
 from mechfit.instruments.common import assay, curves
-from mechfit.instruments.stability import formats, policy
+from mechfit.instruments.stability import policy
 from mechfit.instruments.stability.denaturation import Agent, refuse_impossible, state_agent
 from mechfit.instruments.stability.family import MeltsFamily
 from mechfit.language.distribution import Number
@@ -42,23 +40,8 @@ class Melts(curves.Curves, assay.Stocked, BindingRecord, family=MeltsFamily()):
     agent: Agent = "unstated"
     _unit: str = internal("link", "")
 
-    reader_settings: ClassVar = assay.HEADED | {
-        "wavelength": "the one that is fitted, in an instrument's file: 222nm",
-        "capillaries": "those that are fitted, in a Prometheus workbook: 1,2,3",
-        "denaturant": "its concentration in each of those: 0,0.5,1M",
-        "ligand": "the same for a ligand",
-    }
     _window: ClassVar = ("since", "until")
-    _headed: ClassVar = ("ligand", "denaturant")
     _series: ClassVar = "ligand"
-    _synonyms: ClassVar = {
-        "temperature": r"T|temp\.?",
-        "denaturant": formats.DENATURANT,
-        "ligand": "compound",
-        "curve": "capillary|well",
-        "channel": "wavelength",
-        "signal": "CD|ellipticity|fluorescence|RFU|absorbance",
-    }
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -74,33 +57,6 @@ class Melts(curves.Curves, assay.Stocked, BindingRecord, family=MeltsFamily()):
             self._lay_out(self.signal, self._between(self.temperature, self.since, self.until), by)
             if self.used.sum() < 2 * assay.FEWEST_POINTS:
                 raise InputError("Too few temperatures are left to fit. Check the file, since and until.")
-
-    @classmethod
-    def read(cls, path: Path, settings: Mapping[str, str]) -> Reading:
-        if found := formats.read(path, settings):
-            if len(found) > 1:
-                raise Several(found, "Choose with --set capillaries=1,2,3.")
-            return found[0]
-        assay.refuse_idle(
-            settings, ["wavelength", "capillaries", "denaturant", "ligand"], "is for an instrument's file"
-        )
-        optional = "denaturant", "ligand", "channel", "curve"
-        wanted = {
-            "temperature": "K",
-            "denaturant": "M",
-            "ligand": "uM",
-            "channel": "",
-            "curve": "",
-            "signal": "",
-        }
-        part = cls._table(path, settings, wanted, optional=optional, names=["channel", "curve"])
-        fields = {
-            "curve": curves.codes(part.replicate, part.columns.get("curve")) + 1,
-            "_unit": part.units["signal"],
-        }
-        return assay.of_curves(
-            part, part.columns | fields, *[formats.RATIO] * ("ratio" in part.titles[0].lower())
-        )
 
     @classmethod
     def build(cls, fields: Mapping[str, Any]) -> Self:

@@ -1,34 +1,21 @@
 """Records of a fluorescent probe's anisotropy, as it binds or is displaced."""
 
-from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mechfit.data.reading import Reading
 from mechfit.data.record import BindingRecord, column, condition, internal
 from mechfit.data.roles import Role
 from mechfit.errors import InputError
-from mechfit.findings import Finding
 from mechfit.instruments.common import assay
 from mechfit.instruments.titrations import polarisation, policy
 from mechfit.instruments.titrations.family import DisplacementFamily, ProbeFamily
 from mechfit.language.continuous import LogNormal, Normal
 from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
-from mechfit.remedies import Question, Remedy, Setting
-
-_MEASURED = "parallel", "perpendicular", "intensity", "polarization", "anisotropy"
-_SYNONYMS = {
-    "parallel": r".*\b(parallel|para?|I ?vv)\b\)?",
-    "perpendicular": r".*\b(perpendicular|perp|I ?vh)\b\)?",
-    "intensity": "total( fluorescence)?",
-    "polarization": "polarisation|m?P|FP",
-    "anisotropy": "r|FA|mA",
-}
+from mechfit.remedies import Remedy, Setting
 
 
 class Polarised(assay.Stocked):
@@ -61,27 +48,6 @@ class Polarised(assay.Stocked):
             )
         if self.intensity is not None and self._scale is None:
             self._set(_scale=assay.magnitude(np.abs(self.intensity).max()))
-
-    @classmethod
-    def read(cls, path: Path, settings: Mapping[str, str]) -> Reading:
-        wanted = {cls._series: "uM"} | dict.fromkeys(_MEASURED, "")
-        reading = Reading.of(cls._table(path, settings, wanted, optional=_MEASURED))
-        given = {name: reading.fields.pop(name) for name in _MEASURED if name in reading.fields}
-        G = cls.parse(settings).get("G", reading.fields.get("G"))
-        found = polarisation.worked_out(given, G)
-        if found is None:
-            raise InputError(
-                "It needs a column of anisotropy or polarization, or two called parallel and perpendicular.",
-                Remedy.of("To name them", Question("columns", f"{cls._series}_uM,anisotropy")),
-            )
-        if found.from_intensities:
-            assay.refuse_idle(settings, ["G_applied"], "is for a table without the two intensities")
-        if found.from_intensities or "G" not in settings:  # a G in the file is the one that its reader used
-            reading.fields["G_applied"] = "yes"
-        reading.fields |= found.columns
-        if found.notes:
-            reading.findings.append(Finding("info", "input", " ".join(found.notes)))
-        return reading
 
     def observe(self, m: Recorder, bound: Array) -> None:
         """Fit the anisotropy and any intensity, given the share of the probe that is bound.
@@ -141,7 +107,6 @@ class ProbeTitration(Polarised, BindingRecord, family=ProbeFamily()):
     probe: Number = condition("uM", default=None, about="its concentration, if it is more than a trace")
 
     _series: ClassVar = "ligand"
-    _synonyms: ClassVar = _SYNONYMS | {"ligand": r"conc(entration)?\.?|protein|receptor|titrant"}
 
 
 class Displacement(Polarised, family=DisplacementFamily()):
@@ -154,7 +119,6 @@ class Displacement(Polarised, family=DisplacementFamily()):
     probe_Kd_error: Number = condition("%", default=15, about="its standard error")
 
     _series: ClassVar = "competitor"
-    _synonyms: ClassVar = _SYNONYMS | {"competitor": r"conc(entration)?\.?|inhibitor|compound|titrant|ligand"}
 
     def __post_init__(self) -> None:
         super().__post_init__()

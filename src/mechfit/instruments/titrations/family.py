@@ -11,6 +11,7 @@ from mechfit.errors import InputError
 from mechfit.instruments.common.family import SeriesFamily
 from mechfit.instruments.titrations import figures, findings
 from mechfit.instruments.titrations.findings import COMPETITOR, PROBE
+from mechfit.instruments.titrations.intake import PolarisedIntake, SpectraIntake
 from mechfit.remedies import Drop, Remedy
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 
 class ProbeFamily(SeriesFamily["ProbeTitration"]):
+    intake = PolarisedIntake("ligand", "protein|receptor")
     checks = findings.OF_A_PROBE
     panels = (figures.anisotropy,)
     headline = Role.AFFINITY, Role.FREE_ENERGY
@@ -34,6 +36,7 @@ class ProbeFamily(SeriesFamily["ProbeTitration"]):
 
 
 class DisplacementFamily(SeriesFamily["Displacement"]):
+    intake = PolarisedIntake("competitor", "inhibitor|compound|ligand")
     checks = findings.OF_A_DISPLACEMENT
     panels = (figures.anisotropy,)
     headline = Meaning(Role.AFFINITY, COMPETITOR), Role.MIDPOINT, Role.AFFINITY
@@ -56,6 +59,7 @@ class DisplacementFamily(SeriesFamily["Displacement"]):
 
 
 class HostFamily(SeriesFamily["Spectra"]):
+    intake = SpectraIntake()
     checks = findings.OF_A_HOST
     panels = figures.signals, figures.spectra
     headline = Role.AFFINITY, Role.FREE_ENERGY

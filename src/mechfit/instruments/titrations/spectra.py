@@ -1,33 +1,23 @@
 """The record of a host's chemical shifts or spectra as a guest is added."""
 
-import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mechfit.data.reading import Reading
 from mechfit.data.record import BindingRecord, column, condition
 from mechfit.data.roles import Role
 from mechfit.errors import InputError, listed
-from mechfit.findings import Finding
 from mechfit.instruments.common import assay
 from mechfit.instruments.common.curves import Curves, Noise, codes, members
-from mechfit.instruments.titrations import musketeer, policy
+from mechfit.instruments.titrations import policy
 from mechfit.instruments.titrations.family import HostFamily
 from mechfit.language.continuous import LogNormal
 from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
 from mechfit.physics.scheme import Scheme
-
-_OF_SHIFTS = re.compile(r"(?i)shift|ppm|δ|delta|proton")
-_OF_LIGHT = re.compile(r"(?i)abs|\bOD|nm\b|fluor|intensity|^\D{0,2}[ _]?\d{3}([.,]\d+)?$")
-_NO_SIGNAL = re.compile(
-    r"(?i)(point|step|no\.?|#|n|index|row|addition|vol(ume)?|eq(uiv\w*)?|ratio|G ?/ ?H)\b"
-)
 
 
 class Measured(NamedTuple):
@@ -51,7 +41,6 @@ class Spectra(Curves, assay.Stocked, BindingRecord, family=HostFamily()):
     noise: Noise = "correlated"
 
     _series: ClassVar = "guest"
-    _synonyms: ClassVar = {"host": "H0?", "guest": "G0?", "curve": "peak|proton|nucleus|wavelength"}
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -59,25 +48,6 @@ class Spectra(Curves, assay.Stocked, BindingRecord, family=HostFamily()):
             raise InputError("Every addition needs some host, and the ratio of guest to host must change.")
         if self._count is not None:
             self._lay_out(self.signal)
-
-    @classmethod
-    def read(cls, path: Path, settings: Mapping[str, str]) -> Reading:
-        if found := musketeer.read(path, settings):
-            reading, names = Reading(found[0], []), found[1]
-        else:
-            wanted = {"host": "uM", "guest": "uM", "curve": "", "signal": ""}
-            part = cls._table(path, settings, wanted, optional=["curve"], names=["curve"], wide=True)
-            titles = np.array(part.titles)
-            kept = np.array([not _NO_SIGNAL.match(each) for each in part.titles])
-            columns = {name: each[kept] for name, each in part.columns.items()}
-            columns["curve"] = codes(titles[kept], part.replicate[kept], columns.get("curve")) + 1
-            names = [str(titles[kept][rows[0]]) for rows in members(columns["curve"])] if kept.any() else []
-            idle = Finding("info", "input", f"Not used as a signal: {listed(dict.fromkeys(titles[~kept]))}.")
-            reading = assay.of_curves(part, columns, *[idle] * (not kept.all()))
-        if not names:
-            raise InputError("It has no column of shifts or absorbances beside host and guest. Add one.")
-        reading.fields |= {"_raw": names} | _technique(names, reading, settings)
-        return reading
 
     @classmethod
     def build(cls, fields: Mapping[str, Any]) -> Self:
@@ -149,19 +119,3 @@ def _additions(host: np.ndarray, guest: np.ndarray) -> dict[tuple, int]:
     for at, pair in enumerate(zip(host, guest, strict=True)):
         found[*pair, sum(key[:2] == pair for key in found)] = at
     return found
-
-
-def _technique(names: Sequence[str], reading: Reading, settings: Mapping[str, str]) -> dict[str, str]:
-    if "technique" in settings:
-        return {}
-    shifts, light = (any(map(pattern.search, names)) for pattern in (_OF_SHIFTS, _OF_LIGHT))
-    if shifts == light and np.ptp(host := reading.fields["host"]) > 0.01 * host.max():
-        raise InputError(
-            "The headings do not say what was measured, and that matters where the host is diluted. Add "
-            "--set technique=shift, or --set technique=absorbance for that or for fluorescence."
-        )
-    found = "absorbance" if light and not shifts else "shift"
-    reading.findings.append(
-        Finding("info", "input", f"{listed(names, 4)}: these were read with technique={found}.")
-    )
-    return {"technique": found}

@@ -4,14 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from mechfit.data import table, units
-from mechfit.data.reading import Reading, Several
+from mechfit.data import table
+from mechfit.data.reading import Reading
 from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
 from mechfit.instruments.itc.formats import ftitc, itcsimlib, nanoanalyze, nitpic, origin, peaq, projects, raw
-from mechfit.remedies import Drop, Question, Remedy
+from mechfit.remedies import Drop, Remedy
 
 SETTINGS = table.SETTINGS | {
     "heat_unit": "the unit of DH in a table from PEAQ",
@@ -28,10 +26,9 @@ _FROM_ORIGIN = (
 )
 _FROM_TA = "This is one of TA's closed formats. Open it in NanoAnalyze, and export it as XML."
 _CLOSED = {".opj": _FROM_ORIGIN, ".opju": _FROM_ORIGIN, ".nitc": _FROM_TA, ".csc": _FROM_TA}
-_PER_SHOT = "ucal"
-_PER_MOLE = "kcal/mol"
+PER_MOLE = "kcal/mol"
+COLUMNS = {"volume": ("uL",), "heat": ("ucal", PER_MOLE), "heat_error": ("ucal", PER_MOLE)}
 CONDITIONS = {"cell": "uM", "syringe": "uM", "competitor": "uM", "cell_volume": "uL", "temperature": "K"}
-COLUMNS = {"volume": ("uL",), "heat": (_PER_SHOT, _PER_MOLE), "heat_error": (_PER_SHOT, _PER_MOLE)}
 
 
 class _Recognised(NamedTuple):
@@ -39,27 +36,15 @@ class _Recognised(NamedTuple):
     settings: tuple[str, ...] = ()  # that this kind of file can use
 
 
-def read(path: Path, settings: Mapping[str, str]) -> Reading:
-    """The one run of a calorimeter's file, or of a plain table."""
-    if path.suffix.lower() == ".gz" and path.is_file():
-        raise InputError("This file is compressed. Unpack it first.")
-    found = runs(path, settings)
-    if found is None:
-        return _finished(_plain_table(path, settings), (), settings)
-    if len(found) > 1:
-        raise Several(found, "Choose one with the setting run.")
-    return found[0]
-
-
 def runs(path: Path, settings: Mapping[str, str], *, every: bool = False) -> list[Reading] | None:
     """None if it is no calorimeter's file. With `every`, a project gives all its runs by default."""
     found = _recognised(path, settings, settings.get("run", "all" if every else None))
     if found is None:
         return None
-    return [_finished(each, found.settings, settings) for each in found.runs]
+    return [finished(each, found.settings, settings) for each in found.runs]
 
 
-def _finished(reading: Reading, usable: tuple[str, ...], settings: Mapping[str, str]) -> Reading:
+def finished(reading: Reading, usable: tuple[str, ...], settings: Mapping[str, str]) -> Reading:
     for name in settings:
         if name in SETTINGS and name not in {*usable, "exothermic", *table.SETTINGS}:
             raise InputError(
@@ -138,33 +123,3 @@ def _refuse_unusable(path: Path, sheet: table.Sheet, settings: Mapping[str, str]
             "This is the table behind PEAQ's figure, which lacks the shots' volumes. Give the .itc file or "
             "the .apj project."
         )
-
-
-def _plain_table(path: Path, settings: Mapping[str, str]) -> Reading:
-    """A shot without a heat is not fitted, but it still dilutes the cell."""
-    part = table.read(
-        path,
-        COLUMNS,
-        settings,
-        optional=["heat_error"],
-        conditions=CONDITIONS,
-        need_units=True,
-        consecutive=True,
-    )
-    table.refuse_gaps(part, ["volume"])
-    reading = Reading.of(part)
-    found = reading.fields
-    heats = [name for name in part.columns if name != "volume"]
-    gaps = np.isnan([found[name] for name in heats]).any(axis=0)
-    if gaps.any():
-        found |= {name: np.nan_to_num(found[name]) for name in heats} | {"unmeasured": gaps}
-    for name in [name for name, unit in part.units.items() if unit == _PER_MOLE]:
-        if "syringe" not in settings and "syringe" not in found:
-            raise InputError(
-                "The heats are per mole injected, so they need the concentration that they were divided by.",
-                Remedy.of("", Question("syringe", "200uM")),
-            )
-        given = settings.get("syringe") or f"{found['syringe']} uM"
-        syringe = units.quantity("syringe", given, "uM", settings.get("molar_mass"))
-        found[name] = found[name] * (1e-3 * found["volume"] * syringe)
-    return reading

@@ -1,0 +1,124 @@
+"""Rows are never pooled in silence. Tell what marks another sample from what merely remarks on a row."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from mechfit.arrangement.asked import Asked
+from mechfit.arrangement.joining import SAMPLE
+from mechfit.arrangement.long import Label, Long, Standing, codes, distinct
+from mechfit.data.table import blocks, headings
+from mechfit.errors import InputError, listed
+from mechfit.findings import Finding
+from mechfit.remedies import Question, Remedy
+
+_LEAST_ROWS = 3  # of a sample that is marked by a number, which could otherwise be a reading that repeats
+_MOSTLY = 2 / 3
+_FLAG = re.compile(r"(?i)((exclude|include)d?|outlier|omit|use|valid|flag)\??")
+_REPLICATE = rf"(?i)(?:(?:technical|biological)[ _])?(?:{headings.REPLICATE})(?:[ _]?(?:no\.?|number|id|#))?"
+
+
+def is_replicate(text: str) -> bool:
+    """Such as Replicate 2."""
+    return bool(re.fullmatch(rf"{_REPLICATE}[ _#.-]*\d+", text))
+
+
+def counts_replicates(label: Label) -> bool:
+    if not label.is_column or not re.fullmatch(_REPLICATE, label.title):
+        return False
+    return all(is_replicate(each) or re.fullmatch(r"[Rr]?\d+|[A-Za-z]?", each) for each in set(label.texts))
+
+
+def divides(label: Label, fitted: Sequence[np.ndarray]) -> bool:
+    """Whether a column beside the measurements sorts the rows into samples."""
+    group = codes(label.texts)
+    names = distinct(label.texts)
+    sizes = np.bincount(group)
+    if np.sum(sizes > 1) < max(2, len(names) / 2) or np.mean(label.texts == "") > _MOSTLY:
+        return False
+    if any(codes(x).max() == codes(x, group).max() == group.max() for x in fitted):
+        return False  # a fitted column says the same
+    if (label.written is None or label.written.all()) and np.isnan(blocks.rough(names)).any():
+        return True
+    if np.median(sizes) < _LEAST_ROWS:
+        return False
+    # Whatever their labels are, samples are measured at the same places or one after the other.
+    for x in fitted:
+        value = codes(x)
+        groups_at = np.bincount(value[np.unique(codes(x, group), return_index=True)[1]])
+        if np.mean(groups_at[value] > _MOSTLY * len(names)) > 0.5:
+            return True
+    first, second = (fitted[0][group == each] for each in (0, 1))
+    in_turn = np.count_nonzero(np.diff(group)) == len(names) - 1
+    return bool(in_turn and max(first.min(), second.min()) < min(first.max(), second.max()))
+
+
+def findings(part: Long, asked: Asked) -> list[Finding]:
+    """For these rows as one sample. What the file itself names apart is refused."""
+    labels = [each for each in part.unused_labels() if not each.is_called(*asked.ignored)]
+    for label in labels:
+        if label.standing == Standing.NAMED and len(_names(label)) > 1:
+            raise _pooled(label, asked)
+    fitted = [each.numbers for each in part.columns.values()]
+    warnings = [_beside(each, fitted, asked) for each in labels if each.standing == Standing.BESIDE]
+    found = [each for each in warnings if each]
+    for label in labels:
+        untitled = set(label.texts[label.unnamed]) if label.unnamed is not None else set()
+        if label.title == "table" and len(untitled) > 1 and not found:
+            message = f"It has {len(untitled)} tables without titles, which were all fitted as one sample."
+            found.append(Finding("warn", "input", message, remedies=_apart_or_together(label, asked)))
+    return found
+
+
+def _names(label: Label) -> list[str]:
+    texts = label.texts if label.unnamed is None else np.where(label.unnamed, "", label.texts)
+    are_titles = label.unnamed is not None
+    return distinct("" if are_titles and is_replicate(text) else text for text in distinct(texts))
+
+
+def _pooled(label: Label, asked: Asked) -> InputError:
+    names = _names(label)
+    shown = listed(each or "one without a name" for each in names)
+    choose = Remedy.of("To fit only one", Question("only", choices=tuple(filter(None, names))[:24]))
+    if label.is_column:
+        spoken = label.spoken[0].upper() + label.spoken[1:]
+        message = f"{spoken} divides the {'wells' if label.of_layout else 'rows'} into {shown}."
+    else:
+        message = f"It has the {label.title.removesuffix('s')}s {shown}."
+    apart, together = _apart_or_together(label, asked)
+    if label.title == "ramp":  # which no sample shares unless it refolds at once
+        return InputError(f"{message} They are different curves, and are not averaged.", choose, apart)
+    return InputError(message, apart, together, choose)
+
+
+def _apart_or_together(label: Label, asked: Asked) -> tuple[Remedy, Remedy]:
+    return (
+        Remedy.of("To give each its own parameters", asked.also_by(label.title)),
+        Remedy.of("If they are replicates", asked.also_ignoring(label.title)),
+    )
+
+
+def _beside(label: Label, fitted: Sequence[np.ndarray], asked: Asked) -> Finding | None:
+    column = f"The column {label.title.removeprefix('column ')}"
+    ignoring = asked.also_ignoring(label.title)
+    count = len(set(label.texts))
+    if _FLAG.fullmatch(label.title) and count > 1:
+        message = (
+            f"{column} seems to mark rows to leave out, but all were fitted. Delete those rows, or put a "
+            "star after their values."
+        )
+        return Finding("warn", "input", message, remedies=(Remedy.of("To fit them all", ignoring),))
+    if label.like and count > 2:
+        message = (
+            f"{column} looks like more of {label.like}, and was not fitted. If it is a replicate, name it "
+            f"{label.like} too."
+        )
+        return Finding("warn", "input", message, remedies=(Remedy.of("If it is not", ignoring),))
+    if count < 2 or not divides(label, fitted):
+        return None
+    if SAMPLE.fullmatch(label.title):
+        raise _pooled(label, asked)
+    names = listed((each or "blank" for each in distinct(label.texts)), 5)
+    message = f"{column} divides the rows into {names}, which were all fitted as one sample."
+    return Finding("warn", "input", message, remedies=_apart_or_together(label, asked))
