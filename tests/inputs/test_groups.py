@@ -132,7 +132,7 @@ def test_titrations_in_groups_share_their_stock_and_blank_and_have_one_kd_each()
         ("a.csv b.csv --by file --reference c", "Unknown group 'c'"),
         ("a.csv b.csv --by file --shared slop", "Did you mean 'slope'"),
         ("a.csv b.csv --by file --shared slope,start", "no parameter of their own"),
-        ("a.csv b.csv --shared slope", "Add --by"),
+        ("a.csv b.csv --shared slope", "are for groups"),
         ("a.csv b.csv --set group[a]=x", "--by group"),
         ("a.csv b.csv --by group --set group[a]=x", "b is in no group"),
         ("a.csv b.csv --by group --set group=x", "gives only x"),

@@ -7,8 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
-
 from mechfit import formats
 from mechfit.arrangement import Unnamed
 from mechfit.data import table
@@ -183,7 +181,10 @@ def _tried(
         return trial
     # An instrument's file suits the models that are made for its kind, whatever they have still to ask.
     wanted = family_of(model.record).intake.wanted(declared(model.record))
-    has_curves = any(np.size(each.time) > 1 or np.size(each.temperature) > 1 for each in readings.curves)
+    has_curves = any(
+        len(each.value) > 1 and not (each.time is None and each.temperature is None)
+        for each in readings.curves
+    )
     takes_curves = "time" in wanted.needed or "temperature" in wanted.needed
     is_made_for_it = readings.technique in (wanted.techniques or ()) and has_curves == takes_curves
     match = _Match.ASKS if is_made_for_it else _Match.BY_A_GUESS

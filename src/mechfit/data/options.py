@@ -49,7 +49,9 @@ class Option:
 
 def typed(value: object) -> str:
     """An option's value as the manual writes it."""
-    return ("no", "yes")[value] if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(value)
 
 
 def _alternatives(annotation: Any) -> tuple[Any, ...]:

@@ -69,7 +69,8 @@ _ARRAYS = ("x", "y", "lo", "hi")
 
 def packed(panel: Panel) -> tuple[np.ndarray, dict[str, Any]]:
     """All a panel's numbers end to end, and the rest of it, with each array's length in its place."""
-    layout, arrays = dataclasses.asdict(panel), [np.zeros(0)]
+    layout = dataclasses.asdict(panel)
+    arrays = [np.zeros(0)]
     for layer in (layer for plot in layout["plots"] for layer in plot["layers"]):
         for name in _ARRAYS:
             arrays.append(np.ravel(np.asarray(layer[name], dtype=float)))

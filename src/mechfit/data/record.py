@@ -128,8 +128,8 @@ class Record:
 
     @property
     def rows(self) -> int | None:
-        lengths = [len(value) for name in self.units("column") if np.ndim(value := getattr(self, name))]
-        return lengths[0] if lengths else None
+        columns = (getattr(self, name) for name in self.units("column"))
+        return next((len(values) for values in columns if np.ndim(values)), None)
 
     def padded(self) -> Self:
         """This record with rows added that change nothing, so that experiments can share a shape."""

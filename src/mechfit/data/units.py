@@ -105,7 +105,8 @@ def convert_by_mass(name: str, value: Any, unit: str, to: str, molar_mass: objec
     grams = quantity("molar_mass", re.sub(r"(?i)(k?)Da?$", _per_mole, str(molar_mass).strip()), "g/mol")
     if grams <= 0:
         raise InputError(f"molar_mass={molar_mass} must be above zero.")
-    if convertible(moles := f"({unit})/(g/mol)", to):
+    moles = f"({unit})/(g/mol)"
+    if convertible(moles, to):
         return convert(value / grams, moles, to)
     return convert(value * grams, f"({unit})*(g/mol)", to)
 
@@ -137,7 +138,8 @@ def quantity(name: str, given: object, unit: str, molar_mass: object = None) -> 
     match = _QUANTITY.fullmatch(plain(str(given)))
     if not match or not math.isfinite(float(match[1])):
         raise InputError(f"{name}={given} is not a number with a unit. Write it like {name}=1.5{unit}.")
-    number, written = float(match[1]), match[2] or ""
+    number = float(match[1])
+    written = match[2] or ""
     if unit and not written:
         raise InputError(f"{name}={given} has no unit. Say which, as in {name}={match[1]}{unit}.")
     if by_mass(written, unit):
@@ -154,20 +156,21 @@ def quantities(name: str, given: object, unit: str, molar_mass: object = None) -
     parts = [
         plain(str(each)) for each in (given if isinstance(given, list | tuple) else str(given).split(","))
     ]
-    matches = [_QUANTITY.fullmatch(each) for each in parts]
-    last = matches[-1][2] or "" if matches and matches[-1] else ""
-    return [
-        quantity(name, each + last * bool(m and not m[2]), unit, molar_mass)
-        for each, m in zip(parts, matches, strict=True)
-    ] or [quantity(name, given, unit)]
+    if not parts:
+        return [quantity(name, given, unit)]
+    last = unit_of(parts[-1])
+    whole = [each + last if _QUANTITY.fullmatch(each) and not unit_of(each) else each for each in parts]
+    return [quantity(name, each, unit, molar_mass) for each in whole]
 
 
 def scaled(written: str) -> tuple[float, str]:
     """The power of ten that a header's unit begins with, as in 10^-3 M, and the rest of it."""
-    if not (match := _POWER_OF_TEN.match(written)):
+    match = _POWER_OF_TEN.match(written)
+    if not match:
         return 1.0, written
     rest = written[match.end() :]
-    return 10.0 ** int(match[1] or match[2] or len(match[3])), "1" * rest.startswith("/") + rest
+    factor = 10.0 ** int(match[1] or match[2] or len(match[3]))
+    return factor, f"1{rest}" if rest.startswith("/") else rest
 
 
 @functools.lru_cache(4096)
@@ -181,8 +184,8 @@ def meanings(written: str, wanted: str) -> tuple[str, ...]:
     if _CELSIUS.fullmatch(written) and convertible(wanted, "K"):
         return ("degC",)
     if _ARBITRARY.fullmatch(written) and not (wanted and _fits(written, wanted) and written != "RU"):
-        return (wanted,) * (written.lower() == wanted.lower())
-    as_written = (written,) * _fits(written, wanted)
+        return (wanted,) if written.lower() == wanted.lower() else ()
+    as_written = (written,) if _fits(written, wanted) else ()
     capitals = written.isupper() and len(written) > 1
     if not wanted or (as_written and not capitals and (written != written.capitalize() or _usual(written))):
         return as_written
@@ -191,7 +194,9 @@ def meanings(written: str, wanted: str) -> tuple[str, ...]:
     cases = [{letter.lower(), letter.upper()} for letter in written] if len(written) <= 10 else []
     spellings = sorted(("".join(each) for each in itertools.product(*cases)), key=str.swapcase)
     likely = [each for each in spellings if each and _fits(each, wanted) and _usual(each, wanted)]
-    found = {_size(each): each for each in (*likely, *as_written * (not capitals or not likely))}
+    # A heading that is all in capitals has lost its case, so the way that it is written is no evidence.
+    candidates = likely if capitals and likely else [*likely, *as_written]
+    found = {_size(each): each for each in candidates}
     return tuple(found[size] for size in sorted(found))
 
 

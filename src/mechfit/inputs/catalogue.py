@@ -45,9 +45,12 @@ def find_model(name: Model | str | Path) -> Model:
     file, found, function = str(name).rpartition(".py:")
     path = Path(file + ".py" if found else name)
     if path.suffix != ".py":
-        if made := registry.model_in(path):
+        made = registry.model_in(path)
+        if made:
             return made
-        if str(name) not in (known := registry.model_names(built_in := _files())):
+        built_in = _files()
+        known = registry.model_names(built_in)
+        if str(name) not in known:
             raise InputError(f"{unknown('model', str(name), known)} Or give the path of a .py file.")
         if str(name) not in built_in:
             return dataclasses.replace(registry.named_model(str(name)), installed=True)
@@ -74,9 +77,8 @@ def reference(model: Model) -> str | None:
     if model.file.parent == BUILT_IN.resolve():
         return model.file.stem
     nearby = model.file.is_relative_to(Path.cwd())
-    return f"{model.file.relative_to(Path.cwd()) if nearby else model.file}" + f":{model.name}" * (
-        model.file.suffix == ".py"
-    )
+    path = model.file.relative_to(Path.cwd()) if nearby else model.file
+    return f"{path}:{model.name}" if path.suffix == ".py" else str(path)
 
 
 @functools.cache

@@ -6,20 +6,21 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+
+import numpy as np
 
 from mechfit.data import units
 from mechfit.data.part import Part
 from mechfit.data.record import Record, family_of
 from mechfit.errors import InputError
 from mechfit.findings import Finding
-from mechfit.inputs.addresses import Address
-from mechfit.inputs.grouping import Stated, divided, groups_of, named_controls, pieced
+from mechfit.inputs import controls
+from mechfit.inputs.grouping import divided, groups_of, pieced
 from mechfit.inputs.joining import joined
 from mechfit.inputs.settings import check_settings, reaching
 from mechfit.inputs.sources import Opened, Source, opened, refuse_copies
+from mechfit.keys import Key
 from mechfit.language.model import Model
-from mechfit.language.particular import split_key
 from mechfit.language.program import Applied
 
 type Data = Source | Sequence[Source] | Mapping[str, Source] | None
@@ -33,7 +34,7 @@ class Experiment:
     files: tuple[str, ...] = ()
     sha256: str = ""
     findings: list[Finding] = field(default_factory=list)
-    part: Part | None = None  # the table that it came from
+    part: Part | None = None  # what it took from its file
     control: bool = False
     group: str = ""
     aliases: tuple[str, ...] = ()  # its group, and the file that it is a part of: settings may name those
@@ -60,11 +61,14 @@ def noting_stacked(stacked: bool) -> Iterator[None]:
 def named(data: Data) -> dict[str, Source]:
     if isinstance(data, Mapping):
         return {str(name): source for name, source in data.items()}
-    sources: list[Any] = [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
+    if data is None:
+        return {}
+    sources = [data] if isinstance(data, str | Path) or not isinstance(data, Sequence) else list(data)
     names = [
         Path(s).stem if isinstance(s, str | Path) else f"run{at}" for at, s in enumerate(sources, start=1)
     ]
-    repeats, found = Counter(names), dict[str, Source]()
+    repeats = Counter(names)
+    found: dict[str, Source] = {}
     for at, (name, source) in enumerate(zip(names, sources, strict=True), start=1):
         if repeats[name] > 1:
             while name in repeats or name in found:  # another file may be called "run (2)"
@@ -78,55 +82,34 @@ def gather(
 ) -> dict[str, Experiment]:
     """The experiments, followed by the controls that their settings name. A control is fitted once."""
     settings, groups = groups_of(models, settings, by)
-    settings, control_names = named_controls(models, settings)
-    linked = {link: control for model in models.values() for link, control in model.controls.items()}
-    check_settings(linked | dict(models), {split_key(key)[0]: value for key, value in settings.items()})
+    settings, control_names = controls.named(models, settings)
+    of_controls = {link: control for model in models.values() for link, control in model.controls.items()}
+    check_settings(of_controls | dict(models), {Key(key).name: value for key, value in settings.items()})
     stated = pieced(divided(models, sources, settings, by, groups), settings)
-    own = {name: reaching((*each.aliases, name), each.model, settings) for name, each in stated.items()}
-    links: dict[str, dict[str, int]] = {name: {} for name in stated}
-    controls = dict[tuple[str, Path | int], str]()
-    for name, (model, *_) in list(stated.items()):
-        for link in [link for link in model.controls if link in own[name]]:
-            source = cast(Source, own[name][link])
-            key = link, Path(source).resolve() if isinstance(source, str | Path) else id(source)
-            if key not in controls:
-                stem = Path(source).stem if isinstance(source, str | Path) else link
-                given = control_names.get(key[1], "") if isinstance(key[1], Path) else ""
-                stem = given or stem
-                control = controls[key] = f"{stem} ({link} {len(controls) + 1})" if stem in stated else stem
-                exact = (Address.of(given),) if given else ()
-                stated[control] = Stated(model.controls[link], source, aliases=exact)
-                # Unless it is described by itself, it was run like the first experiment that names it.
-                conditions = {} if given else model.record.units("condition")
-                alike = {n: v for n, v in own[name].items() if n in conditions or n.startswith(f"{link}_")}
-                own[control] = alike | reaching([*exact, control], model.controls[link], settings, over=alike)
-                links[control] = {link: len(controls)}
-            links[name][link] = links[controls[key]][link]
-    used = {path for _, path in controls}
-    if idle := [name for path, name in control_names.items() if path not in used]:
-        raise InputError(f"No experiment has {idle[0]} as its control. Give its file to one, or remove it.")
-    check_settings({n: each.model for name, each in stated.items() for n in (*each.aliases, name)}, settings)
+    linked = controls.linked(stated, settings, control_names)
+    by_any_name = {n: each.model for name, each in linked.stated.items() for n in (*each.aliases, name)}
+    check_settings(by_any_name, settings)
     experiments = {
         name: dataclasses.replace(
-            experiment(model, source, own[name], links[name]),
-            control=name in controls.values(),
-            group=group,
-            aliases=aliases,
+            experiment(each.model, each.source, linked.settings[name], linked.links[name]),
+            control=name in linked.controls,
+            group=each.group,
+            aliases=each.aliases,
         )
-        for name, (model, source, group, aliases) in stated.items()
+        for name, each in linked.stated.items()
     }
-    refuse_copies(
-        (
-            each,
-            [value for name, value in each.record.numbers().items() if name in each.record.units("column")],
-        )
-        for each in experiments.values()
-    )
+    refuse_copies((each, _columns(each.record)) for each in experiments.values())
     _refuse_mixed_units(experiments)
-    return joined(_subtracted(experiments, links))
+    return joined(_subtracted(experiments, linked.links))
 
 
-def _subtracted(experiments: dict[str, Experiment], links: Mapping[str, dict]) -> dict[str, Experiment]:
+def _columns(record: Record) -> list[np.ndarray]:
+    return [values for name, values in record.numbers().items() if name in record.units("column")]
+
+
+def _subtracted(
+    experiments: dict[str, Experiment], links: Mapping[str, Mapping[str, int]]
+) -> dict[str, Experiment]:
     """A control that is taken off its experiments' measurements is not fitted."""
     found = dict(experiments)
     for name, control in [(name, each) for name, each in experiments.items() if each.control]:
@@ -171,11 +154,13 @@ def experiment(
     settings: Mapping[str, object],
     links: Mapping[str, int] | None = None,
 ) -> Experiment:
-    kind, given = model.record, model.record.parse(settings)
+    kind = model.record
+    given = model.record.parse(settings)
     options = {
         name: option.parse(settings[name]) for name, option in model.options.items() if name in settings
     }
-    applied, overriding = Applied.of(model, options), given | dict(links or {})
+    applied = Applied.of(model, options)
+    overriding = given | dict(links or {})
     origins = {each.name: "default" for each in dataclasses.fields(kind)}
     if isinstance(source, str | Path):
         source, *others = opened(model, source, settings)
@@ -199,28 +184,22 @@ def experiment(
         with noting_stacked(bool(reading.part and reading.part.replicate.any())):
             record = kind.build(reading.fields | overriding)
     except InputError as error:
-        raise type(error)(
-            f"{', '.join(filter(None, [source.files[0], source.part or reading.name]))}: {error.message}",
-            *error.remedies,
-        ) from None
+        place = ", ".join(filter(None, [source.files[0], source.label]))
+        raise type(error)(f"{place}: {error.message}", *error.remedies) from None
     origins |= dict.fromkeys(reading.fields, "file") | dict.fromkeys(given, "set")
     return Experiment(applied, record, origins, source.files, source.sha256, reading.findings, reading.part)
 
 
 def _refuse_mixed_units(experiments: Mapping[str, Experiment]) -> None:
     """Plain numbers are taken as they stand, so one file's volts would meet another's millivolts."""
-    seen: dict[tuple, tuple[str, str]] = {}
+    seen: dict[tuple[Model, str], tuple[str, str]] = {}
     for each in experiments.values():
-        for name, unit in each.part.units.items() if each.part else ():
+        plain = [name for name, unit in each.record.units("column").items() if not unit]
+        written = each.part.units if each.part else {}
+        for name in (name for name in plain if name in written):
+            unit = written[name]
             file, first = seen.setdefault((each.applied.model, name), (each.file, unit))
-            plain = not each.record.units("column").get(name, "?")
-            if (
-                plain
-                and first
-                and unit
-                and units.convertible(unit, first)
-                and units.convert(1.0, unit, first) != 1
-            ):
+            if first and unit and units.convertible(unit, first) and units.convert(1.0, unit, first) != 1:
                 raise InputError(
                     f"{name} is in {first} in {file}, and in {unit} in {each.file}. The model takes it as "
                     "plain numbers, so give both in one unit."

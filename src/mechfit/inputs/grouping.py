@@ -9,8 +9,9 @@ from mechfit.errors import InputError, listed, unknown
 from mechfit.inputs.addresses import Address
 from mechfit.inputs.settings import known_settings, reaching
 from mechfit.inputs.sources import Opened, Source, conditions, is_piece, joined, opened
+from mechfit.keys import Key
 from mechfit.language.model import Model
-from mechfit.language.particular import split_key
+from mechfit.remedies import Argument, Drop, Question, Remedy
 
 
 class Stated(NamedTuple):
@@ -29,39 +30,28 @@ def groups_of(
     if any("group" in known_settings(model) for model in models.values()):
         return dict(settings), {}
     given = {
-        split_key(key)[1]: str(value).strip()
-        for key, value in settings.items()
-        if split_key(key)[0] == "group"
+        Key(key).label: str(value).strip() for key, value in settings.items() if Key(key).name == "group"
     }
-    rest = {key: value for key, value in settings.items() if split_key(key)[0] != "group"}
+    rest = {key: value for key, value in settings.items() if Key(key).name != "group"}
     if given and "group" not in items(by):
-        raise InputError("The setting group is used only with --by group. Add that, or drop the setting.")
-    if stray := [name for name in given if name is not None and name not in models]:
-        raise unknown("experiment", stray[0], models)
+        raise InputError(
+            "The setting group is used only when the files are fitted by their groups.",
+            Remedy.of("To do that", Argument("by", ",".join([*items(by), "group"]))),
+            Remedy.of("To fit them as one sample", *(Drop("group", name) for name in given)),
+        )
+    for name in given:
+        if name and name not in models:
+            raise unknown("experiment", name, models)
     if "file" in items(by) and len(models) > 1:
         return rest, {name: name for name in models}
-    if given and (lacking := [name for name in models if not given.get(name, given.get(None))]):
-        raise InputError(f'{listed(lacking)} is in no group. Add --set "group[{lacking[0]}]=NAME".')
-    return rest, {name: given.get(name) or given[None] for name in models if given}
-
-
-def named_controls(
-    models: Mapping[str, Model], settings: Mapping[str, object]
-) -> tuple[dict[str, object], dict[Path, str]]:
-    """The settings but for `control[NAME]=FILE`, and the name that those give to each file."""
-    if any("control" in known_settings(model) for model in models.values()):
-        return dict(settings), {}
-    rest: dict[str, object] = {}
-    names: dict[Path, str] = {}
-    for key, value in settings.items():
-        setting, name = split_key(key)
-        if setting != "control" or name is None:
-            rest[key] = value
-            continue
-        first = names.setdefault(Path(str(value)).resolve(), name)
-        if first != name:
-            raise InputError(f"The controls {first} and {name} are the same file. Keep one of them.")
-    return rest, names
+    if not given:
+        return rest, {}
+    groups = {name: given.get(name, given.get("", "")) for name in models}
+    lacking = [name for name, group in groups.items() if not group]
+    if lacking:
+        questions = [Question("group", "NAME", target=name) for name in lacking]
+        raise InputError(f"{listed(lacking)} is in no group.", Remedy.of("", *questions))
+    return rest, groups
 
 
 def divided(
@@ -75,25 +65,29 @@ def divided(
 
     The runs of a project keep their own names.
     """
-    columns, found = (
-        [key for key in items(by) if not (groups and key in ("file", "group"))],
-        dict[str, Stated](),
-    )
+    columns = [key for key in items(by) if not (groups and key in ("file", "group"))]
+    found: dict[str, Stated] = {}
     for name, source in sources.items():
-        model, whole = models[name], groups.get(name, "")
+        model = models[name]
+        whole = groups.get(name, "")
         address = Address.of(name)
         if not isinstance(source, str | Path):
             if columns:
                 raise InputError(
-                    f"{name} is a record, and has no column {columns[0]}. Give several, with by='file'."
+                    f"{name} is a record, and has no column {columns[0]}.",
+                    Remedy.of("To make each of several records a group", Argument("by", "file")),
                 )
             found[name] = Stated(model, source, whole, (whole, address) if whole else (address,))
             continue
         parts = opened(model, source, reaching((whole, address, name), model, settings), columns)
         for each in parts:
-            own = f"{name} {each.part}".strip() if len(sources) > 1 or not each.group else each.part
-            if (run := each.reading.name) and len(parts) > 1:
+            run = each.reading.name
+            if run and len(parts) > 1:
                 own = f"{name} {run}" if run in found or run in sources else run
+            elif each.group and len(sources) == 1:
+                own = each.part
+            else:
+                own = f"{name} {each.part}".strip()
             while own in found or (own != name and own in sources):
                 own += "'"
             group = f"{whole} {each.group}".strip()

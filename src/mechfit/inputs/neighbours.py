@@ -24,7 +24,8 @@ class _FromSource(SourceFileLoader):
 
 class _Finder:
     def __init__(self, usual: list[str]) -> None:
-        self.usual, self.found = usual, set[str]()
+        self.usual = usual
+        self.found: set[str] = set()
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: object = None
@@ -48,7 +49,8 @@ class _Finder:
 @contextlib.contextmanager
 def importable(folder: Path) -> Iterator[None]:
     with _lock:
-        usual, hidden = sys.path[:], _in_the_way(folder)
+        usual = sys.path[:]
+        hidden = _in_the_way(folder)
         finder: Any = _Finder([each for each in usual if each != str(folder)])
         for name in hidden:
             del sys.modules[name]
@@ -80,9 +82,11 @@ def _in_the_way(folder: Path) -> dict[str, types.ModuleType]:
 
 
 def _is_current(module: types.ModuleType, folder: Path) -> bool:
-    if not (file := getattr(module, "__file__", None)):
+    file = getattr(module, "__file__", None)
+    if not file:
         return any(Path(each).resolve().is_relative_to(folder) for each in getattr(module, "__path__", ()))
-    source, expected = Path(file).resolve(), folder.joinpath(*module.__name__.split("."))
+    source = Path(file).resolve()
+    expected = folder.joinpath(*module.__name__.split("."))
     if source not in (expected.with_suffix(".py"), expected / "__init__.py"):
         return False
     try:  # its compiled file was written when it was imported

@@ -47,7 +47,8 @@ def qualified(problem: Problem, experiments: Mapping[str, Experiment]) -> Proble
             problem, column, {n: np.ones(len(m.sd)) for n, m in means.items()}
         ):
             if observed and type(observed.noise) is Normal and moves.shape == means[name].sd.shape:
-                own, key = found.setdefault(name, {}), observed.observable.name
+                own = found.setdefault(name, {})
+                key = observed.observable.name
                 behind = {"count": means[name].count, "spread": np.abs(moves) * means[name].sd}
                 own[key] = own.get(key, Qualifiers())._replace(**behind)
     if not found:
@@ -80,7 +81,8 @@ def _moved(
 
     None stands for a column that reaches no observation's values, or reaches a prediction too.
     """
-    records, steps = dict(problem.experiments), {}
+    records = dict(problem.experiments)
+    steps = {}
     for name, direction in directions.items():
         values = np.asarray(getattr(records[name], column, ()))
         if values.shape != direction.shape:  # the record's own reader has changed the rows

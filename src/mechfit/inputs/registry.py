@@ -130,7 +130,8 @@ def named_model(name: str) -> "Model":
 
     offer = _only("models", name)
     assert offer is not None
-    if not isinstance(model := offer.load(), Model) or model.name != name:
+    model = offer.load()
+    if not isinstance(model, Model) or model.name != name:
         raise offer.fault(f"{offer.target} is not a model called {name}")
     return model
 
@@ -139,9 +140,11 @@ def model_in(path: Path) -> "Model | None":
     """None unless an instrument makes models of such files."""
     from mechfit.language.model import Model
 
-    if not (offer := _only("model_files", path.suffix.lower())):
+    offer = _only("model_files", path.suffix.lower())
+    if not offer:
         return None
-    if not isinstance(model := offer.call(path), Model):
+    model = offer.call(path)
+    if not isinstance(model, Model):
         raise offer.fault(f"{offer.target} returns no model")
     return model
 
@@ -183,10 +186,12 @@ def read(
 def _fields(offer: Offer, kind: "type[Record]", path: Path) -> Mapping[str, object] | None:
     from mechfit.data.record import Record
 
-    if not (isinstance(record := offer.load(offer.record), type) and issubclass(record, Record)):
+    record = offer.load(offer.record)
+    if not (isinstance(record, type) and issubclass(record, Record)):
         raise offer.fault(f"{offer.record} is not a record")
     # By its fields and their units, not its class: a model may hold a copy of that.
-    if not record.units().items() <= kind.units().items() or (fields := offer.call(path)) is None:
+    fields = offer.call(path) if record.units().items() <= kind.units().items() else None
+    if fields is None:
         return None
     if not isinstance(fields, Mapping) or not fields.keys() <= {*record.units(), *record.options()}:
         raise InputError(str(offer.fault(f"{offer.target} must return fields of {record.__name__}")))

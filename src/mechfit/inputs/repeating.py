@@ -19,7 +19,8 @@ def _first(earlier: StoredFit) -> tuple[int, str]:
 def record(earlier: StoredFit, model: Model) -> Record | None:
     """The earlier fit's first experiment, unless another model fitted it."""
     at, name = _first(earlier)
-    stored, kind = earlier.summary.experiments[name], model.record
+    stored = earlier.summary.experiments[name]
+    kind = model.record
     if stored.model != model.name or kind is Record:
         return None
     numbers = {str(key): each.values for key, each in earlier.tree[f"experiments/{at}"].data_vars.items()}
@@ -36,7 +37,8 @@ def options(earlier: StoredFit, model: Model) -> dict[str, object]:
 
 def noise(earlier: StoredFit, names: list[str]) -> dict[str, Distribution]:
     """Priors for those of `names` that the earlier fit's first experiment has."""
-    found, experiment = dict[str, Distribution](), _first(earlier)[1]
+    found: dict[str, Distribution] = {}
+    experiment = _first(earlier)[1]
     for name in names:
         own = earlier.summary.parameters.get(name) or earlier.summary.parameters.get(f"{name}[{experiment}]")
         if own and 0 < own.low < own.high:

@@ -18,13 +18,16 @@ def stacked(experiments: Mapping[str, Experiment]) -> bool:
 
 def order_matters(problem: Problem) -> bool:
     """Whether shuffling the rows changes the likelihood, as it does where each row follows on the last."""
-    rng, records = np.random.default_rng(0), {}
+    rng = np.random.default_rng(0)
+    records = {}
     for name, record in problem.experiments.items():
-        order, columns = rng.permutation(record.rows or 0), record.numbers().keys() & record.units("column")
+        order = rng.permutation(record.rows or 0)
+        columns = record.numbers().keys() & record.units("column")
         records[name] = copy.copy(record)
-        vars(records[name]).update(
-            {n: values[order] for n in columns if np.shape(values := getattr(record, n))[:1] == order.shape}
-        )
+        for column in columns:
+            values = getattr(record, column)
+            if np.shape(values)[:1] == order.shape:
+                vars(records[name])[column] = values[order]
     plain = Arrangement(problem.arrangement.groups, problem.arrangement.shared)
     z = problem.draw_prior(rng, _DRAWS)
     a, b = (

@@ -5,27 +5,25 @@ from collections.abc import Mapping, Sequence
 from mechfit.data.record import Record, family_of
 from mechfit.errors import unknown
 from mechfit.inputs.addresses import plain_names
+from mechfit.keys import Key
 from mechfit.language.model import Model
-from mechfit.language.particular import split_key
 
 
 def check_settings(models: Mapping[str, Model], settings: Mapping[str, object]) -> None:
-    for key in settings:
-        name, target = split_key(key)
-        if target is not None and target not in models:
-            raise unknown("experiment", target, plain_names(models))
-        reached = models.values() if target is None else [models[target]]
-        if name not in (known := dict.fromkeys(each for model in reached for each in known_settings(model))):
-            raise unknown("setting", name, known)
+    for key in map(Key, settings):
+        if key.label and key.label not in models:
+            raise unknown("experiment", key.label, plain_names(models))
+        reached = [models[key.label]] if key.label else models.values()
+        known = dict.fromkeys(each for model in reached for each in known_settings(model))
+        if key.name not in known:
+            raise unknown("setting", key.name, known)
 
 
 def known_settings(model: Model) -> list[str]:
     kind = model.record
-    of_record = (
-        []
-        if kind is Record
-        else [*kind.units("condition"), *kind.options(), *family_of(kind).intake.settings]
-    )
+    if kind is Record:
+        return [*model.options, *model.controls]
+    of_record = [*kind.units("condition"), *kind.options(), *family_of(kind).intake.settings]
     return [*model.options, *of_record, *model.controls]
 
 
@@ -39,11 +37,9 @@ def reaching(
 
     Of an experiment's `names`, the last counts most.
     """
-    parts = [(*split_key(key), value) for key, value in settings.items()]
-    general = {setting: value for setting, target, value in parts if target is None}
-    particular = {setting: value for name in names for setting, target, value in parts if target == name}
-    return {
-        n: value
-        for n, value in (general | dict(over or {}) | particular).items()
-        if n in known_settings(model)
-    }
+    given = {Key(key): value for key, value in settings.items()}
+    found = {key.name: value for key, value in given.items() if not key.label} | dict(over or {})
+    for name in names:
+        found |= {key.name: value for key, value in given.items() if name and key.label == name}
+    known = known_settings(model)
+    return {name: value for name, value in found.items() if name in known}

@@ -15,13 +15,14 @@ from mechfit.inputs import addresses, experiments, qualifying, replicates, updat
 from mechfit.inputs.catalogue import find_model
 from mechfit.inputs.experiments import Data, Experiment
 from mechfit.inputs.sources import Source
+from mechfit.keys import Key
 from mechfit.language.arrangement import Arrangement, PointNumbers
 from mechfit.language.distribution import Distribution
 from mechfit.language.model import Model
-from mechfit.language.particular import split_key
 from mechfit.language.predict import simulate
 from mechfit.language.problem import Problem
 from mechfit.language.spec import parse_prior
+from mechfit.remedies import Argument, DropArgument, Remedy
 from mechfit.results.fit import StoredFit
 from mechfit.runtime.authorship import blamed
 from mechfit.runtime.jax_setup import caching
@@ -86,7 +87,9 @@ def as_stated(
     planned: bool = False,
 ) -> Setup:
     """If `planned`, the data only give the design of an experiment that is yet to be done."""
-    sources, settings, simulated = experiments.named(data), dict(settings or {}), False
+    sources = experiments.named(data)
+    settings = dict(settings or {})
+    simulated = False
     if isinstance(model, Mapping):
         models = {str(name): find_model(each) for name, each in model.items()}
         if not sources or set(models) != set(sources):
@@ -97,7 +100,8 @@ def as_stated(
         one = find_model(model)
         if one.record is Record and sources:
             raise InputError(f"The model {one.name} takes no data. Leave the data out.")
-        if (simulated := not sources and one.record is not Record) and one.example is None:
+        simulated = not sources and one.record is not Record
+        if simulated and one.example is None:
             raise InputError(f"The model {one.name} has no example to simulate. Give it a data file.")
         sources = sources or {"simulated": one.example.experiment if one.example else Record()}
         models = dict.fromkeys(sources, one)
@@ -109,10 +113,17 @@ def as_stated(
     found = gathered(models, sources, settings, by or "")
     groups = list(dict.fromkeys(each.group for each in found.values() if each.group))
     if not by and (shared or reference is not None):
-        raise InputError("--reference and --shared are for groups. Add --by, or leave them out.")
+        idle = [DropArgument("shared")] if shared else []
+        idle += [] if reference is None else [DropArgument("reference")]
+        raise InputError(
+            "A reference and shared parameters are for groups, and these data are not divided into any.",
+            Remedy.of("To say what tells the groups apart", Argument("by")),
+            Remedy.of("To fit them as one sample", *idle),
+        )
     if by and len(groups) < 2:
         raise InputError(
-            f"--by {by} gives only {listed(groups) or 'one group'}. Give more data, or leave it out."
+            f"Grouping by {by} gives only {listed(groups) or 'one group'}. Give more data.",
+            Remedy.of("To fit it as it is", DropArgument("by")),
         )
     if reference is not None and str(reference) not in groups:
         raise unknown("group", str(reference), groups)
@@ -128,7 +139,7 @@ def as_stated(
     )
     if after is None:
         return setup
-    earlier = updating.carried(after, setup.problem, setup.experiments, [split_key(n)[0] for n in replaced])
+    earlier = updating.carried(after, setup.problem, setup.experiments, [Key(key).name for key in replaced])
     return dataclasses.replace(
         setup, problem=setup.problem.changed(priors=setup.problem.priors | earlier.priors()), earlier=earlier
     )
@@ -190,7 +201,8 @@ def with_simulated_data(setup: Setup, truth: Mapping[str, Any], rng: np.random.G
     if len(setup.experiments) > 1:
         raise InputError("One experiment is simulated at a time, with no control. Give data files.")
     ((name, experiment),) = setup.experiments.items()
-    example, numbers = setup.problem.model.example, experiment.record.numbers()
+    example = setup.problem.model.example
+    numbers = experiment.record.numbers()
     stated = {key: numbers[key] for key in experiment.record.units("condition") if key in numbers}
     usual = example.truth if example else {}
     with blamed("The model's example"):
@@ -208,7 +220,8 @@ def problem_of(
     shared: Sequence[str] = (),
 ) -> Problem:
     arrangement = Arrangement({name: own.group for name, own in each.items() if own.group}, tuple(shared))
-    models, records = {n: e.applied for n, e in each.items()}, {n: e.record for n, e in each.items()}
+    models = {n: e.applied for n, e in each.items()}
+    records = {n: e.record for n, e in each.items()}
     problem = Problem(models, records, by_experiment(priors, each), pool, arrangement=arrangement)
     return qualifying.qualified(problem, each)
 
@@ -218,13 +231,14 @@ def by_experiment(
 ) -> dict[str, Distribution]:
     """A prior for a group or a file is one for each of its experiments. An experiment's own counts most."""
     names = {name: (*own.aliases, name) for name, own in each.items()}
-    known, found = dict.fromkeys(n for own in names.values() for n in own), dict[str, Distribution]()
-    for key in sorted(priors, key=lambda key: split_key(key)[1] in each):
-        variable, target = split_key(key)
-        if target is None:
-            found[key] = priors[key]
-        elif target not in known:
-            choices = unknown("experiment", target, addresses.plain_names(known))
-            raise InputError(f"{key} is no prior for one experiment. {choices}")
-        found |= {f"{variable}[{name}]": priors[key] for name, own in names.items() if target in own}
+    known = dict.fromkeys(n for own in names.values() for n in own)
+    found: dict[str, Distribution] = {}
+    for key in sorted(map(Key, priors), key=lambda key: key.label in each):
+        if not key.label:
+            found[str(key)] = priors[key]
+        elif key.label not in known:
+            doubt = unknown("experiment", key.label, known)
+            raise InputError(f"{key} is no prior for one experiment. {doubt.message}")
+        reached = [name for name, own in names.items() if key.label and key.label in own]
+        found |= {str(Key.of(key.name, name)): priors[key] for name in reached}
     return found

@@ -55,15 +55,20 @@ def stated(study: dict[str, Any], folder: Path) -> dict[str, Any]:
             raise InputError(
                 f"{key} = {value!r} is the wrong kind of value. See docs/how-to/studies.md for the format."
             )
-    usual, settings, models, data = study.pop("model", None), study.pop("settings", {}), {}, {}
+    usual = study.pop("model", None)
+    settings = study.pop("settings", {})
+    models = {}
+    data = {}
     for name, own in study.pop("experiments", {}).items():
         own = dict(own) if isinstance(own, dict) else {"data": own}
-        file, model = own.pop("data", None), own.pop("model", usual)
+        file = own.pop("data", None)
+        model = own.pop("model", usual)
         if not isinstance(file, str) or not isinstance(model, str):
             raise InputError(
                 f"The experiment {name} needs data = 'FILE' and, here or at the top, model = 'NAME'."
             )
-        data[name], models[name] = folder / file, find_model(folder / model if ".py" in model else model)
+        data[name] = folder / file
+        models[name] = find_model(folder / model if ".py" in model else model)
         settings |= _of_an_experiment(name, own)
     for name, own in study.pop("controls", {}).items():
         if not isinstance(own, dict) or not isinstance(own.get("data"), str):
@@ -77,15 +82,13 @@ def stated(study: dict[str, Any], folder: Path) -> dict[str, Any]:
     files = {
         link for model in models.values() for link in (*model.controls, *family_of(model.record).intake.files)
     }
-    settings = {
-        key: str(folder / str(v)) if key.partition("[")[0] in files else v for key, v in settings.items()
-    }
+    settings = {key: str(folder / str(v)) if Key(key).name in files else v for key, v in settings.items()}
     return study | {"model": models, "data": data, "settings": settings}
 
 
 def _of_an_experiment(name: str, table: dict[str, Any]) -> dict[str, Any]:
     parts = table.pop("parts") if isinstance(table.get("parts"), dict) else {}
-    settings = {f"group[{name}]": table.pop("group")} if "group" in table else {}
+    settings = {str(Key.of("group", name)): table.pop("group")} if "group" in table else {}
     settings |= _given_to(Address.of(name), table)
     for part, own in parts.items():
         if not isinstance(own, dict):

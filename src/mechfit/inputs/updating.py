@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 import xarray as xr
 from scipy import special
@@ -16,7 +16,8 @@ from mechfit.language.learned import Learned
 from mechfit.language.problem import Problem
 from mechfit.results.fit import Agreed, Shared, StoredFit
 
-_COMPONENTS, _DRAWS = 8, 8000
+_COMPONENTS = 8
+_DRAWS = 8000
 _OUTSKIRTS = 0.003  # the share of the draws beyond which the mixture is only a guess
 
 
@@ -92,15 +93,16 @@ class Smoothed:
             return [Finding("info", "updated", message)]
         message = (
             f"The overlap with the earlier fit is too poor: these data pull {listed(self.stated)} to where "
-            "it has almost no draws. The experiments disagree. Fit them together, and try --pool."
+            "it has almost no draws. The experiments disagree. "
+            "Fit them together, and pool what they differ in."
         )
         return [Finding("fail", "overlap", message)]
 
 
 def free(stated: Mapping[str, Distribution], values: Mapping[str, np.ndarray]) -> np.ndarray:
-    def one(prior: Distribution, x: Any) -> np.ndarray:
+    def one(prior: Distribution, x: np.ndarray) -> np.ndarray:
         z = np.nan_to_num(prior.transform().inv(x), nan=np.nan, posinf=36, neginf=-36)
-        return np.where(prior.contains(x), z, np.nan)
+        return np.where(prior.contains(jnp.asarray(x)), z, np.nan)
 
     return np.column_stack([one(prior, np.ravel(values[name])) for name, prior in stated.items()])
 
@@ -126,7 +128,8 @@ def carried(
     earlier: StoredFit, problem: Problem, experiments: Mapping[str, Experiment], kept: Sequence[str]
 ) -> Smoothed:
     """For the parameters that both fits have, but for those whose priors are to be `kept`."""
-    now, units = shared(problem, experiments), {name: v.unit for name, v in problem.variables.items()}
+    now = shared(problem, experiments)
+    units = {name: v.unit for name, v in problem.variables.items()}
     now.parameters = [name for name in now.parameters if name not in kept]
     names = in_common(earlier, now, units, [each.sha256 for each in experiments.values()])
     if len({tuple(problem.structure.owners(name)) for name in names}) > 1:
@@ -140,9 +143,10 @@ def in_common(earlier: StoredFit, now: Shared, units: Mapping[str, str], digests
     summary = earlier.summary
     if summary.verdict == "fail":
         raise InputError("A fit that failed cannot be built on. Read its findings, and fit it again.")
-    if repeated := [
+    repeated = [
         e.file for e in summary.experiments.values() if e.sha256 and e.sha256 in digests and not e.control
-    ]:
+    ]
+    if repeated:
         raise InputError(
             f"Both fits use {repeated[0]}, which would be counted twice. Give each experiment once."
         )

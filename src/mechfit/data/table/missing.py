@@ -42,7 +42,8 @@ def _without(values: np.ndarray, suspects: list[float]) -> np.ndarray:
 
 
 def _stands_far(code: float, others: np.ndarray) -> bool:
-    lowest, highest = others[0], others[-1]
+    lowest = others[0]
+    highest = others[-1]
     largest = max(abs(lowest), abs(highest))
     if abs(code) >= _VAST:
         return bool(abs(code) > largest * _VAST**0.5)
