@@ -53,7 +53,6 @@ def leads_on(model, arguments, answers, seen=()):
         ("binding_curve", "ligand (nM),signal", [X, A], {"exclude": "B3,F9", "ignore": "pH"}, {}),
         ("binding_curve", "ligand (nM),signal", [X, A], {"by": "sample", "only": "WT", "read": "340"}, {}),
         ("binding_curve", "ligand (nM),signal,SD,n", [X, A, [2] * 6, [3, 3, "", 3, 3, 3]], {}, {}),
-        ("binding_curve", "sample,ligand (nM),signal", LONG, {}, {}),
         ("binding_curve", "sample,ligand (nM),signal", LONG, {"only": "wild"}, {}),
         ("michaelis_menten", "substrate (uM),0 uM,5 uM", [X, A, C], {}, {}),
         ("michaelis_menten", "substrate (uM),rate", [X, A], {"headings": "inhibitor", "highest": "1mM"}, {}),

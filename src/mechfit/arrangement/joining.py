@@ -16,7 +16,7 @@ from mechfit.errors import InputError, listed
 from mechfit.formats import wells
 from mechfit.remedies import Drop, Remedy
 
-SAMPLE = re.compile(
+_SAMPLE = re.compile(
     r"(?i)(sample|compound|analyte|variant|construct|mutant|strain|protein|ligand|drug|treatment|antibody)"
     r"s?([ _](name|id))?"
 )
@@ -56,7 +56,7 @@ def with_layout(long: Long, layout: Layout, asked: Asked) -> Long:
 
 def _label(title: str, texts: np.ndarray, layout: Layout) -> Label:
     standing = Standing.REMARK if REMARKS.fullmatch(title) else Standing.NAMED
-    names_samples = SAMPLE.fullmatch(title) and sum(map(bool, map(SAMPLE.fullmatch, layout.columns))) == 1
+    names_samples = _SAMPLE.fullmatch(title) and sum(map(bool, map(_SAMPLE.fullmatch, layout.columns))) == 1
     also = frozenset(["sample"] if names_samples else [])
     return Label(
         title=title,
@@ -97,7 +97,7 @@ def _find_wells(long: Long) -> None:
 def _roles(layout: Layout, asked: Asked) -> list[str]:
     """From their column or, failing that, from a sample that is called blank, vehicle or the like."""
     numeric = [texts for texts in layout.columns.values() if are_numeric(texts)]
-    names = [texts for title, texts in layout.columns.items() if SAMPLE.fullmatch(title)]
+    names = [texts for title, texts in layout.columns.items() if _SAMPLE.fullmatch(title)]
     stated = layout.columns.get(layouts.ROLE, [""] * len(layout.wells))
     if "role" in asked.ignored:
         return [""] * len(stated)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from mechfit.arrangement.asked import Asked
-from mechfit.arrangement.joining import SAMPLE
 from mechfit.arrangement.long import Label, Long, Standing, codes, distinct
 from mechfit.data.table import blocks, headings
 from mechfit.errors import InputError, listed
@@ -81,9 +80,8 @@ def _pooled(label: Label, asked: Asked) -> InputError:
     names = _names(label)
     shown = listed(each or "one without a name" for each in names)
     choose = Remedy.of("To fit only one", Question("only", choices=tuple(filter(None, names))[:24]))
-    if label.is_column:
-        spoken = label.spoken[0].upper() + label.spoken[1:]
-        message = f"{spoken} divides the {'wells' if label.of_layout else 'rows'} into {shown}."
+    if label.of_layout:
+        message = f"The layout's column {label.title} divides the wells into {shown}."
     else:
         message = f"It has the {label.title.removesuffix('s')}s {shown}."
     apart, together = _apart_or_together(label, asked)
@@ -117,8 +115,6 @@ def _beside(label: Label, fitted: Sequence[np.ndarray], asked: Asked) -> Finding
         return Finding("warn", "input", message, remedies=(Remedy.of("If it is not", ignoring),))
     if count < 2 or not divides(label, fitted):
         return None
-    if SAMPLE.fullmatch(label.title):
-        raise _pooled(label, asked)
     names = listed((each or "blank" for each in distinct(label.texts)), 5)
     message = f"{column} divides the rows into {names}, which were all fitted as one sample."
     return Finding("warn", "input", message, remedies=_apart_or_together(label, asked))
