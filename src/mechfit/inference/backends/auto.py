@@ -116,10 +116,12 @@ def _by_mixture(
         seen = [each.seen for each in runs if each.seen]
         efficiency = _efficiency(runs)
         size = max(len(each.mixture) for each in runs)
-        struggling = attempt > 0 or efficiency < least or size > policy.CROWDED
-        if struggling and may_regress and not targets[0].spent:
-            may_regress = False
-            yield from _by_regression(targets, modes, runs, plan)
+        failing = attempt > 0 or efficiency < least
+        if may_regress and (failing or size > policy.FEW_COMPONENTS) and not targets[0].spent:
+            splits = [each for each in advance(linear.Split.of, targets, modes) if each]
+            if len(splits) == len(targets) and (failing or _is_funnel(targets, splits, seen)):
+                may_regress = False
+                yield from _by_regression(targets, modes, runs, splits, plan)
         if efficiency < least and not targets[0].spent:
             break
         kind = "a Student-t distribution"
@@ -133,13 +135,16 @@ def _by_mixture(
     return seen
 
 
+def _is_funnel(targets: list[Target], splits: list[linear.Split], seen: list[Weighted]) -> bool:
+    factors = list(map(linear.Split.narrowing, splits, targets, seen))
+    return bool(np.median(factors) > policy.FUNNEL)
+
+
 def _by_regression(
-    targets: list[Target], modes: list[Modes], mixtures: list[Adapted], plan: Plan
+    targets: list[Target], modes: list[Modes], mixtures: list[Adapted], splits: list[linear.Split], plan: Plan
 ) -> Iterator[Draws]:
-    """It ends at once unless the predictions are linear in some unknowns, and it beats the plain mixtures."""
-    runs = [each for each in advance(linear.Regressed.first, targets, modes, mixtures) if each]
-    if len(runs) < len(targets):
-        return
+    """It ends before it draws, unless it is more efficient than the plain mixtures."""
+    runs = advance(linear.Regressed.first, targets, modes, mixtures, splits)
     kind = (
         "a mixture of Student-t distributions, and drew the parameters that enter the model linearly from "
         "their regression on the data, given the others"

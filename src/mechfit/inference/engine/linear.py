@@ -13,6 +13,7 @@ import numpy as np
 from scipy import special
 
 from mechfit.inference.engine import boxes
+from mechfit.inference.engine import weights as iw
 from mechfit.inference.engine.adaptation import Adapted, Weighted, adapt, proposal
 from mechfit.inference.engine.curvature import readings
 from mechfit.inference.engine.optimise import solved
@@ -22,6 +23,7 @@ from mechfit.inference.engine.target import Target
 _STEP = 0.25  # in a position; any step gives the slope of a straight line, and a long one keeps its digits
 _STRAIGHT = 1e-4  # a second difference over the first
 _PROBES = 8  # points at which that is tested
+_EXAMINED = 1024  # draws, for the depth of a funnel
 _FREEDOM = 4  # of the Student-t from which a linear unknown is drawn
 _WIDENED = 1.05  # its scale, over the regression's standard error
 _NUDGE = 1e-3  # standard errors, for the gradient
@@ -92,6 +94,17 @@ class Split:
         linear.sort(key=lambda unknown: bool(boxed[unknown]))
         best = readings(target, modes.ends.z[:1]).centres[0]
         return cls(np.array(linear), np.setdiff1d(range(target.dim), linear), best)
+
+    def narrowing(self, target: Target, seen: Weighted) -> float:
+        """The greatest factor by which a linear unknown's standard error varies over the posterior."""
+        some = np.flatnonzero(np.isfinite(seen.log_weights))[:_EXAMINED]
+        if not len(some):
+            return np.inf
+        roots = self._regressed(target, seen.z[some][:, self.others]).roots
+        precisions = np.abs(np.einsum("nii->ni", roots))
+        weights = iw.normalised(seen.log_weights[some])
+        low, high = np.quantile(precisions, [0.025, 0.975], axis=0, weights=weights, method="inverted_cdf")
+        return float(np.max(high / low))
 
     def completed(self, target: Target, others: np.ndarray) -> Weighted:
         """With the linear unknowns drawn. Each weight is an unbiased estimate of the others' density."""
@@ -165,11 +178,8 @@ class Regressed:
     adapted: Adapted
 
     @classmethod
-    def first(cls, target: Target, modes: Modes, whole: Adapted) -> "Regressed | None":
+    def first(cls, target: Target, modes: Modes, whole: Adapted, split: Split) -> "Regressed":
         """From a mixture for all the unknowns, with its modes and its spots on the search's trail."""
-        split = Split.of(target, modes)
-        if split is None:
-            return None
         others = split.others
         spots = whole.spots.marginal(others)
         mixture = modes.mixture.marginal(others).within(target.density.boxed[others])
