@@ -9,7 +9,8 @@ from timing import ROOT, SCRATCH
 sys.path.append(str(ROOT / "tests"))
 from apps import App
 
-NUMBERS, VERDICT = '"verdict pending"', '"verdict (pass|warn|fail)" id="verdict"'
+NUMBERS = '"verdict pending"'
+VERDICT = '"verdict (pass|warn|fail)" id="verdict"'
 
 
 def after_a_change(raw, repeats):

@@ -20,7 +20,8 @@ def measured():
     print("\nDefault fits with their reports: seconds cold, seconds warm, GB, and the warnings", flush=True)
     listed = "import sys; sys.path.insert(0, sys.argv[1]); import assays; print(*assays.SETS)"
     for name in python("-c", listed, ROOT / "tests").printed.split():
-        (out := SCRATCH / name).mkdir()
+        out = SCRATCH / name
+        out.mkdir()
         cold, warm = (python("-c", _FIT, ROOT / "tests", name, out, cache=name) for _ in range(2))
         findings = json.loads((out / "summary.json").read_text("utf-8"))["findings"]
         warned = " ".join(each["check"] for each in findings if each["level"] != "info")
@@ -28,7 +29,8 @@ def measured():
 
 
 def dense():
-    rng, file = np.random.default_rng(0), SCRATCH / "dense.csv"
+    rng = np.random.default_rng(0)
+    file = SCRATCH / "dense.csv"
     for rows in (9_000, 90_000, 900_000):
         time, nanomolar = np.meshgrid(np.linspace(-20, 500, rows // 5), [5, 15, 45, 135, 400])
         rate = 2e-4 * nanomolar + 4e-3

@@ -11,17 +11,22 @@ from scipy import optimize
 
 FOLDER = Path(__file__).resolve().parents[2] / "shared/itc/cases"
 TARGET = 10_000
-NAME, SEED, DATA_SETS = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+NAME = sys.argv[1]
+SEED = int(sys.argv[2])
+DATA_SETS = int(sys.argv[3])
 CASE = json.loads((FOLDER / "cases.json").read_text())[NAME]
-PRIORS, SKIP = CASE["priors"], CASE["skip_first"]
+PRIORS = CASE["priors"]
+SKIP = CASE["skip_first"]
 VOLUME, HEAT = np.loadtxt(FOLDER / CASE["data"], delimiter=",", skiprows=1).T
-RT, V0 = 0.0019872041 * CASE["temperature_K"], CASE["cell_volume_uL"]
+RT = 0.0019872041 * CASE["temperature_K"]
+V0 = CASE["cell_volume_uL"]
 KEPT = np.cumprod(1 - VOLUME / V0)
 
 
 def largest_root(p, q, xp):
     """Of t^3 + p t + q: Cardano's formula where there is one real root, and Viete's where there are three."""
-    discriminant, r = q**2 / 4 + p**3 / 27, xp.sqrt(xp.abs(p) / 3)
+    discriminant = q**2 / 4 + p**3 / 27
+    r = xp.sqrt(xp.abs(p) / 3)
     u = (xp.abs(q) / 2 + xp.sqrt(xp.abs(discriminant))) ** (1 / 3)
     angle = xp.arccos(xp.clip(-q / (2 * r**3), -1 + 1e-15, 1 - 1e-15))
     return xp.where(discriminant > 0, -xp.sign(q) * (u - p / (3 * u)), 2 * r * xp.cos(angle / 3))
@@ -29,13 +34,17 @@ def largest_root(p, q, xp):
 
 def heats(p, xp):
     """The fitted shots' heats, in any array library `xp`."""
-    M, L, K = p["cell"] * KEPT, p["syringe"] * (1 - KEPT), 1e6 * xp.exp(p["dG"] / RT)
+    M = p["cell"] * KEPT
+    L = p["syringe"] * (1 - KEPT)
+    K = 1e6 * xp.exp(p["dG"] / RT)
     if "ddG" not in p:
         total = M + L + K
         Q = p["dH"] * (total - xp.sqrt(total**2 - 4 * M * L)) / 2
     else:
         K2 = K * xp.exp(p["ddG"] / RT)
-        a, b, c = 2 * K2 + 2 * M - L, K2 * (K + 2 * (M - L)), -L * K * K2
+        a = 2 * K2 + 2 * M - L
+        b = K2 * (K + 2 * (M - L))
+        c = -L * K * K2
         x = largest_root(b - a**2 / 3, 2 * a**3 / 27 - a * b / 3 + c, xp) - a / 3
         Q = M * (2 * x * K2 * p["dH"] + x**2 * (2 * p["dH"] + p["ddH"])) / (K * K2 + 2 * x * K2 + x**2)
     Q = 1e-3 * V0 * Q
@@ -72,9 +81,11 @@ def report(fit, *, sampling_share):
     warming up, is scaled to the target ESS.
     """
     noise = np.random.default_rng(SEED).normal(0, 0.1, len(HEAT))
-    times, sizes = [], []
+    times = []
+    sizes = []
     for heat in [HEAT, HEAT + noise][:DATA_SETS]:
-        start, began = optimum(heat), time.perf_counter()
+        start = optimum(heat)
+        began = time.perf_counter()
         draws = fit(heat, start)
         times.append(time.perf_counter() - began)
         each = [np.asarray(draws[name]) for name in PRIORS]

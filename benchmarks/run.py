@@ -1,4 +1,4 @@
-"""Time mechfit beside hand-written scripts and beside its first release, as docs/reference/speed.md explains.
+"""Time mechfit beside hand-written scripts, as docs/reference/speed.md explains.
 
 Usage: python benchmarks/run.py [REPEATS] [PART ...] [--files N]
 """
@@ -12,11 +12,12 @@ import app
 import assay_fits
 import batch
 import numpy as np
-from timing import RELEASE, ROOT, SCRATCH, mechfit, python
+from timing import ROOT, SCRATCH, mechfit, python
 
 HERE = Path(__file__).resolve().parent
 ITC = ROOT.parent / "shared/itc"
 RAW = ITC / "files/mg_edta/Mg1EDTAp1a.itc"  # the run whose heats are mg_edta_a
+BLANK = ITC / "files/ca_edta/hepes-blank.DH"
 
 
 def script(tool, case, seed, data_sets=2, cache="ours"):
@@ -54,9 +55,8 @@ def commands():
         "NumPyro script, cached": lambda: script("numpyro", "mg_edta_a", 0, 1, cache="script"),
         "NumPyro script, uncached": lambda: script("numpyro", "mg_edta_a", 0, 1, cache=None),
         "fit": lambda: mechfit(*fit, cache="commands"),
-        f"fit, {RELEASE}": lambda: mechfit(*fit, cache="commands", released=True),
+        "fit of a blank": lambda: mechfit("fit", "itc", BLANK, "--out", SCRATCH / "blank", cache="commands"),
         "heats": lambda: mechfit("heats", RAW),
-        f"heats, {RELEASE}": lambda: mechfit("heats", RAW, released=True),
     }
     # In turn, so that a busy spell slows all alike. The first round fills the caches.
     rounds = np.array([[each()[1:3] for each in timed.values()] for _ in range(REPEATS + 1)])
@@ -76,7 +76,8 @@ def scaling():
 
 
 def tables():
-    rng, file = np.random.default_rng(0), SCRATCH / "fall.csv"
+    rng = np.random.default_rng(0)
+    file = SCRATCH / "fall.csv"
     for rows in (2_000, 20_000):
         table = np.column_stack([times := np.linspace(1, 10, rows), rng.normal(9 * times, 1)])
         np.savetxt(file, table, delimiter=",", header="time_s,distance_m", comments="")
@@ -87,7 +88,8 @@ def tables():
 def petab():
     print("\nPEtab problems: CPU seconds with the models compiled, and pyPESTO's scaled to our ESS")
     for name in ("Boehm", "Bruno"):
-        file, out = next(ROOT.parent.glob(f"shared/reference/petab/{name}*/*.yaml")), SCRATCH / name
+        file = next(ROOT.parent.glob(f"shared/reference/petab/{name}*/*.yaml"))
+        out = SCRATCH / name
         theirs = json.loads(
             python(HERE / "with_pypesto.py", file, out / f"amici_{name}", 30_000).printed.splitlines()[-1]
         )
@@ -104,7 +106,7 @@ PARTS = {
     "commands": commands,
     "app": lambda: app.after_a_change(RAW, REPEATS),
     "speed": speed,
-    "batch": lambda: batch.compare(arguments.files),
+    "batch": lambda: batch.timed(arguments.files),
     "scaling": scaling,
     "tables": tables,
     "assays": assay_fits.measured,
@@ -119,7 +121,8 @@ parser.add_argument(
 parser.add_argument("--files", type=int, default=100, help="how many titrations the batch has")
 arguments = parser.parse_args()
 REPEATS = int(arguments.parts.pop(0)) if arguments.parts and arguments.parts[0].isdecimal() else 3
-if unknown := set(arguments.parts) - PARTS.keys():
+unknown = set(arguments.parts) - PARTS.keys()
+if unknown:
     parser.error(f"there is no part {unknown.pop()}; choose from {', '.join(PARTS)}")
 if not ITC.is_dir():
     sys.exit(f"The benchmark needs the reference titrations in {ITC}.")

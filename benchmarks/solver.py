@@ -18,24 +18,29 @@ DATA = (
 )
 STEPS = ["O + H_out = OH", "OH = IH", "IH + S_in = IHS", "IHS = IS + H_in", "IS = OS", "OS = O + S_out"]
 START = {"O": 4.369941792375325e-4, "H_in": 1e-7, "S_in": 1e-3, "H_out": 1e-7, "S_out": 1e-3}
-NOISE, WANTED = 10**-10.5, 0.05
+NOISE = 10**-10.5
+WANTED = 0.05
 
 
 def peer():
     document = libsbml.SBMLDocument(2, 4)
     model = document.createModel()
-    (vessel := model.createCompartment()).setId("vessel")
+    vessel = model.createCompartment()
+    vessel.setId("vessel")
     vessel.setSize(1)
     for name in ["O", "OH", "IH", "IHS", "IS", "OS", "H_in", "S_in", "H_out", "S_out"]:
-        (species := model.createSpecies()).setId(name)
+        species = model.createSpecies()
+        species.setId(name)
         species.setCompartment("vessel")
         species.setInitialConcentration(START.get(name, 0))
         species.setBoundaryCondition(name.endswith("out"))
     for n, step in enumerate(STEPS, start=1):
-        (reaction := model.createReaction()).setId(f"step{n}")
+        reaction = model.createReaction()
+        reaction.setId(f"step{n}")
         left, right = (side.split(" + ") for side in step.split(" = "))
         for way, side, create in [("f", left, reaction.createReactant), ("r", right, reaction.createProduct)]:
-            (constant := model.createParameter()).setId(f"k{n}{way}")
+            constant = model.createParameter()
+            constant.setId(f"k{n}{way}")
             constant.setValue(1)
             for name in side:
                 create().setSpecies(name)
@@ -47,7 +52,8 @@ def peer():
 def their_current(runner, rates):
     runner.reset()
     runner.setValues(list(rates), list(rates.values()))
-    runner["H_out"], recorded = 1e-7, []
+    runner["H_out"] = 1e-7
+    recorded = []
     runner.simulate(0, 1, 2)
     for protons in (0.5e-7, 1e-7):
         runner["H_out"] = protons
@@ -63,11 +69,13 @@ z = density.free_coordinates(
     {name: value * 10 ** rng.uniform(-0.3, 0.3, 2048) for name, value in truth.items()}
 )
 values = {name: each[:32] for name, each in density.values(z).items() if name != "noise"}
-draws, runner = [{name: each[at] for name, each in values.items()} for at in range(32)], peer()
+draws = [{name: each[at] for name, each in values.items()} for at in range(32)]
+runner = peer()
 
 
 def theirs(relative, absolute):
-    runner.integrator.relative_tolerance, runner.integrator.absolute_tolerance = relative, absolute
+    runner.integrator.relative_tolerance = relative
+    runner.integrator.absolute_tolerance = absolute
     began = time.perf_counter()
     return np.array([their_current(runner, each) for each in draws]), (time.perf_counter() - began) / len(
         draws

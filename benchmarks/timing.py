@@ -1,13 +1,11 @@
-"""Time a command of this checkout or of the first release, each with caches of its own."""
+"""Time a command of this checkout, with caches of its own."""
 
 import compileall
 import contextlib
 import functools
-import io
 import os
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 from pathlib import Path
@@ -16,7 +14,6 @@ from typing import NamedTuple
 import psutil
 
 ROOT = Path(__file__).resolve().parents[1]
-RELEASE = "3fbf296"
 _scratch = tempfile.TemporaryDirectory()
 SCRATCH = Path(_scratch.name)
 
@@ -29,22 +26,18 @@ class Timed(NamedTuple):
 
 
 @functools.cache
-def checkout(released):
-    root = SCRATCH / RELEASE if released else ROOT
-    if released:
-        archive = subprocess.check_output(["git", "-C", ROOT, "archive", RELEASE, "src", "models"])
-        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-            files.extractall(root, filter="data")
-    compileall.compile_dir(root / "src", quiet=1)  # as an installation does
-    return root
+def compile_source():
+    """As an installation does."""
+    compileall.compile_dir(ROOT / "src", quiet=1)
 
 
-def python(*arguments, released=False, cache="ours"):
+def python(*arguments, cache="ours"):
     """Commands that name the same `cache` share their compiled code. With None there is no cache."""
-    environment = os.environ | {"PYTHONPATH": str(checkout(released) / "src")}
+    compile_source()
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "src")}
     environment.pop("JAX_COMPILATION_CACHE_DIR", None)
     if cache:
-        folder = SCRATCH / f"cache-{cache}-{released}"
+        folder = SCRATCH / f"cache-{cache}"
         environment |= {
             "JAX_COMPILATION_CACHE_DIR": str(folder / "jax"),
             "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
@@ -52,15 +45,19 @@ def python(*arguments, released=False, cache="ours"):
             "PYTENSOR_FLAGS": f"base_compiledir={(folder / 'pytensor').as_posix()}",
         }
     with tempfile.TemporaryFile("w+", encoding="utf-8") as output:
-        began, before, memory = time.perf_counter(), os.times(), []
+        began = time.perf_counter()
+        before = os.times()
+        memory = []
         command = subprocess.Popen([sys.executable, *map(str, arguments)], env=environment, stdout=output)
         while command.poll() is None:
             with contextlib.suppress(psutil.Error):
                 if time.perf_counter() - began >= len(memory) / 2:
-                    family = [own := psutil.Process(command.pid), *own.children(recursive=True)]
+                    own = psutil.Process(command.pid)
+                    family = [own, *own.children(recursive=True)]
                     memory.append(sum(each.memory_info().rss for each in family) / 1e9)
             time.sleep(0.01)
-        seconds, after = time.perf_counter() - began, os.times()
+        seconds = time.perf_counter() - began
+        after = os.times()
         if command.returncode not in (0, 3):  # the verdicts are printed
             raise subprocess.CalledProcessError(command.returncode, command.args)
         output.seek(0)

@@ -4,7 +4,9 @@ import case
 import emcee
 import numpy as np
 
-WALKERS, WARM_UP, STEPS = 128, 1000, 4000
+WALKERS = 128
+WARM_UP = 1000
+STEPS = 4000
 
 
 def fit(heat, start):

@@ -15,7 +15,8 @@ FAMILIES = {
     "loguniform": nd.LogUniform,
     "lognormal": lambda a, b: nd.LogNormal(jnp.log(a), b),
 }
-WARM_UP, DRAWS = 1000, 3000
+WARM_UP = 1000
+DRAWS = 3000
 mcmc = None
 
 

@@ -6,7 +6,8 @@ import nutpie
 import pymc as pm
 import pytensor.tensor as pt
 
-WARM_UP, DRAWS = 600, 3000
+WARM_UP = 600
+DRAWS = 3000
 compiled = None
 
 

@@ -27,6 +27,8 @@ from mechfit.runtime import parallel, progress
 from yardstick import CASES, judging
 from yardstick.peers import PEERS
 
+OUT_OF_TIME = "out of time"
+
 
 def from_the_prior(target, _, count):
     return target.density.draw_prior(target.rng, count or 1)[:count]
@@ -39,6 +41,7 @@ WITHOUT = {
     "twist": (twisted, "fitted", lambda *_: None),
     "trail": (policy, "WORTH_COVERING", np.inf),
     "tempering": (policy, "TEMPERED", 0),
+    "regression": (auto, "_by_regression", lambda *_: iter(())),
     "maps": (policy, "MOST_MEASUREMENTS_FOR_MAPS", 0),
     "local_global": (auto, "_by_local_global", lambda *_: iter(())),
     "chains": (policy, "MOST_UNKNOWNS_FOR_A_MIXTURE", 1000),
@@ -57,18 +60,19 @@ def one_run(tool, problem, answer, seed):
     errors."""
     if tool in PEERS:
         draws, log_evidence, error, evaluations = by_a_peer(tool, problem, seed)
-        trusted, within = True, max(judging.EVIDENCE_WITHIN, 3 * error)
+        trusted = True
+        within = max(judging.EVIDENCE_WITHIN, 3 * error)
     else:
         without = tool.removeprefix("without_")
         with mock.patch.object(*WITHOUT.get(without, (policy, "WALKERS", policy.WALKERS))):
             sampled = sample(problem, "auto" if without in WITHOUT else tool, seed=(seed,))
-        draws, log_evidence = sampled.scalars, sampled.evidence and sampled.evidence.value
-        trusted, within, evaluations = (
-            judging.trusted(sampled),
-            judging.EVIDENCE_WITHIN,
-            sampled.draws.evaluations,
-        )
-    miss, off = answer.miss(draws), answer.off(log_evidence)
+        draws = sampled.scalars
+        log_evidence = sampled.evidence and sampled.evidence.value
+        trusted = judging.trusted(sampled)
+        within = judging.EVIDENCE_WITHIN
+        evaluations = sampled.draws.evaluations
+    miss = answer.miss(draws)
+    off = answer.off(log_evidence)
     return {
         "outcome": judging.outcome(trusted, miss, off, within),
         "miss": miss,
@@ -85,27 +89,48 @@ def timed(run, limit):
     except (mf.Cancelled, mf.InputError, ValueError, RuntimeError, np.linalg.LinAlgError) as error:
         found = {
             "outcome": judging.FAILED,
-            "why": "out of time" if isinstance(error, mf.Cancelled) else repr(error),
+            "why": OUT_OF_TIME if isinstance(error, mf.Cancelled) else repr(error),
         }
     return found | {"seconds": time.process_time() - began}
 
 
-def cell(runs):
-    if not runs:
-        return ""
-    outcomes = Counter(
-        each.get("why") if each.get("why") == "out of time" else each["outcome"] for each in runs
-    )
-    said = ", ".join(
-        f"{count} {outcome}" if len(runs) > 1 else outcome for outcome, count in outcomes.items()
-    )
-    if not (ended := [each for each in runs if "miss" in each]):
-        return said
+COLUMNS = "Case", "Runs", "Worst miss", "Worst error of ln evidence", "Evaluations", "CPU seconds"
+
+
+def row(name, runs):
+    """The errors are the worst of the runs that ended, and the costs their medians."""
+    outcomes = Counter(OUT_OF_TIME if each.get("why") == OUT_OF_TIME else each["outcome"] for each in runs)
+    cells = [f"`{name}`", ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())]
+    ended = [each for each in runs if "miss" in each]
+    if not ended:
+        return cells + [""] * (len(COLUMNS) - len(cells))
     miss, off = (np.max(np.abs([each[key] for each in ended])) for key in ("miss", "off"))
     evaluations, seconds = (np.median([each[key] for each in ended]) for key in ("evaluations", "seconds"))
-    errors = [f"{miss:.2f}" if miss else "–", "–" if np.isnan(off) else f"{off:.3f}"]
-    cost = f"{float(f'{evaluations / 1000:.2g}'):,.0f}k, {seconds:.{int(seconds < 10)}f} s"
-    return f"{said}; {' / '.join(errors)}; {cost}"
+    return [
+        *cells,
+        f"{miss:.2f}" if miss else "–",
+        "–" if np.isnan(off) else f"{off:.3f}",
+        f"{float(f'{evaluations:.2g}'):,.0f}",
+        f"{seconds:.1f}" if seconds < 10 else f"{seconds:.0f}",
+    ]
+
+
+@functools.cache
+def known(name):
+    return CASES[name].problem(), CASES[name].answer()
+
+
+def completed(name, tool, given):
+    """The runs that are in the file of results, and as many more as are asked for."""
+    stored = map(json.loads, given.results.read_text().splitlines())
+    runs = [each for each in stored if (each["case"], each["tool"]) == (name, tool)]
+    for seed in range(len(runs), given.seeds if tool == "auto" else min(given.seeds, 1)):
+        run = functools.partial(one_run, tool, *known(name), seed)
+        outcome = timed(run, given.seconds or CASES[name].seconds)
+        runs.append({"case": name, "tool": tool, "seed": seed} | outcome)
+        with given.results.open("a") as file:
+            file.write(json.dumps(runs[-1]) + "\n")
+    return runs
 
 
 def main():
@@ -122,25 +147,12 @@ def main():
     )
     parser.add_argument("--results", type=Path, default=ROOT / "reports/yardstick.jsonl")
     given = parser.parse_args()
-    tools, names = given.tools.split(","), given.cases or [*CASES]
     given.results.parent.mkdir(exist_ok=True)
     given.results.touch()
-    done = [json.loads(line) for line in given.results.read_text().splitlines()]
-    print(f"| Case | {' | '.join(tools)} |\n|{'---|' * (1 + len(tools))}")
-    for name in names:
-        case, cells = CASES[name], []
-        problem, answer = functools.cache(case.problem), functools.cache(case.answer)
-        for tool in tools:
-            runs = [each for each in done if (each["case"], each["tool"]) == (name, tool)]
-            for seed in range(len(runs), given.seeds if tool == "auto" else min(given.seeds, 1)):
-                run = functools.partial(one_run, tool, problem(), answer(), seed)
-                runs.append(
-                    {"case": name, "tool": tool, "seed": seed} | timed(run, given.seconds or case.seconds)
-                )
-                with given.results.open("a") as file:
-                    file.write(json.dumps(runs[-1]) + "\n")
-            cells.append(cell(runs))
-        print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
+    for tool in given.tools.split(","):
+        print(f"\n## {tool}\n\n| {' | '.join(COLUMNS)} |\n|{'---|' * len(COLUMNS)}")
+        for name in given.cases or CASES:
+            print(f"| {' | '.join(row(name, completed(name, tool, given)))} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,8 +7,11 @@ import numpy as np
 from cases import worst_miss
 
 LEVELS = {"q2.5": 0.025, "q50": 0.5, "q97.5": 0.975}
-EVIDENCE_WITHIN, SHARE_WITHIN = 0.1, 0.03
-RIGHT, FAILED, WRONG = "right", "failed", "WRONG"
+EVIDENCE_WITHIN = 0.1
+SHARE_WITHIN = 0.03
+RIGHT = "right"
+FAILED = "failed"
+WRONG = "WRONG"
 
 
 @dataclass(frozen=True)

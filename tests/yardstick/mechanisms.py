@@ -28,7 +28,8 @@ def by_emcee(problem, known):
     """One long ensemble, which starts at the `known` best or true values."""
 
     def answer():
-        density, rng = problem(), np.random.default_rng(0)
+        density = problem()
+        rng = np.random.default_rng(0)
         best = density.free_coordinates({name: np.array([value]) for name, value in known().items()})
         start = np.clip(best, -3, 3) + 1e-3 * rng.normal(size=(256, density.dim))
         moves = [(emcee.moves.DEMove(), 0.7), (emcee.moves.DEMove(gamma0=0.15), 0.3)]
@@ -53,28 +54,28 @@ def three_shots():
 def with_little_binding(problem):
     """The heats are linear in dH and the offset, which the engine is not told. Here the binding constant and
     the concentrations come from their priors, and those two from a robust regression."""
-    rng, run, kept = np.random.default_rng(0), next(iter(problem.experiments.values())), []
-    noise, heat, errors = (
-        stats.t(4, 0, 2),
-        run.heat[run.used],
-        0 if run.heat_error is None else run.heat_error[run.used],
-    )
+    rng = np.random.default_rng(0)
+    run = next(iter(problem.experiments.values()))
+    kept = []
+    noise = stats.t(4, 0, 2)
+    heat = run.heat[run.used]
+    errors = 0 if run.heat_error is None else run.heat_error[run.used]
     for at in range(100):
         values = problem.values(problem.draw_prior(rng, count := 20_000))
-        values["sigma"] = np.exp(logs := noise.rvs(count, rng))
+        logs = noise.rvs(count, rng)
+        values["sigma"] = np.exp(logs)
         z = problem.free_coordinates(values | {"dH": np.ones(count), "offset": np.zeros(count)})
         shape = predict(problem, z, rng).observables["heat"].centre[:, run.used]
-        design, width = (
-            np.stack([shape, np.ones_like(shape)], axis=-1),
-            np.hypot(values["sigma"][:, None], errors),
-        )
+        design = np.stack([shape, np.ones_like(shape)], axis=-1)
+        width = np.hypot(values["sigma"][:, None], errors)
         weights = width**-2 + 0 * shape
         for _ in range(4):
             weighted = design.mT * weights[:, None]
             precision = (weighted @ design) * (1 + 1e-12 * np.eye(2)) + np.eye(2) / 60**2
             best = np.linalg.solve(precision, weighted @ heat[:, None])
             weights = 4 / (4 * width**2 + (heat - (design @ best)[..., 0]) ** 2)
-        white, root = stats.multivariate_t(np.zeros(2), 1.5, df=3), np.linalg.cholesky(precision)
+        white = stats.multivariate_t(np.zeros(2), 1.5, df=3)
+        root = np.linalg.cholesky(precision)
         steps = white.rvs(count, rng)
         values["dH"], values["offset"] = (best + np.linalg.solve(root.mT, steps[..., None]))[..., 0].T
         z, log_priors, _ = problem.at_values(values)
@@ -82,7 +83,8 @@ def with_little_binding(problem):
         log_weights -= noise.logpdf(logs) - logs + white.logpdf(steps) + np.linalg.slogdet(root)[1]
         log_weights = np.where(np.isfinite(log_weights), log_weights, -np.inf)
         if at < 2:
-            mean = (shares := special.softmax(log_weights)) @ logs
+            shares = special.softmax(log_weights)
+            mean = shares @ logs
             noise = stats.t(4, mean, np.sqrt(shares @ (logs - mean) ** 2))
             continue
         kept.append([log_weights, *(values[name] for name in NAMES)])

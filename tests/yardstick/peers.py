@@ -10,9 +10,13 @@ class Cube:
 
     def __init__(self, problem, batch, check):
         z = problem.draw_prior(np.random.default_rng(0), 20_000)
-        self.problem, self.batch, self.check, self.evaluations = problem, batch, check, 0
+        self.problem = problem
+        self.batch = batch
+        self.check = check
+        self.evaluations = 0
         self.normal = np.abs(stats.kurtosis(z)) < 0.3
-        self.mean, self.scale = z.mean(axis=0), z.std(axis=0) * np.where(self.normal, 1, 3**0.5 / np.pi)
+        self.mean = z.mean(axis=0)
+        self.scale = z.std(axis=0) * np.where(self.normal, 1, 3**0.5 / np.pi)
 
     def free(self, u):
         return self.mean + self.scale * np.where(self.normal, special.ndtri(u), special.logit(u))

@@ -26,7 +26,8 @@ def eight_schools_noncentered(m, d):
 
 
 def gp_regr(m, d):
-    rho, alpha = m.param("rho", mf.Gamma(25, 4)), m.param("alpha", mf.HalfNormal(2))
+    rho = m.param("rho", mf.Gamma(25, 4))
+    alpha = m.param("alpha", mf.HalfNormal(2))
     kernel = alpha**2 * jnp.exp(-(np.subtract.outer(d["x"], d["x"]) ** 2) / (2 * rho**2))
     m.observe("y", mf.MultivariateNormal(0, kernel + m.param("sigma", mf.HalfNormal(1)) * np.eye(11)), d["y"])
 

@@ -73,12 +73,16 @@ def nist(name):
 
 def drawn(x, y, linear, terms, best, log_prior, spread):
     """Importance sampling of the other unknowns' logarithms about `best`, with the rest drawn exactly."""
-    rng, other = np.random.default_rng(0), np.setdiff1d(range(len(best)), linear)
-    mean, scale, df = np.log(best[other]), spread**2 * np.eye(len(other)), len(x) - len(linear)
+    rng = np.random.default_rng(0)
+    other = np.setdiff1d(range(len(best)), linear)
+    mean = np.log(best[other])
+    scale = spread**2 * np.eye(len(other))
+    df = len(x) - len(linear)
     kept = []
     for at in range(200):
         count = 4000 if at < 12 else int(np.clip(2e7 / len(x), 20_000, 400_000))
-        proposal, b = stats.multivariate_t(mean, scale, df=2), np.ones((count, len(best) + 1))
+        proposal = stats.multivariate_t(mean, scale, df=2)
+        b = np.ones((count, len(best) + 1))
         logs = proposal.rvs(count, rng).reshape(count, -1)
         b[:, other] = np.exp(logs)
         design = np.nan_to_num(np.stack(terms(np, x, b.T[..., None]), axis=-1), posinf=0, neginf=0)
@@ -98,7 +102,8 @@ def drawn(x, y, linear, terms, best, log_prior, spread):
         log_weights = np.where(np.isfinite(log_weights), log_weights, -np.inf)
         if at < 12:
             clipped = special.softmax(np.minimum(log_weights, np.sort(log_weights)[-40]))
-            mean, scale = clipped @ logs, np.atleast_2d(np.cov(logs.T, aweights=clipped))
+            mean = clipped @ logs
+            scale = np.atleast_2d(np.cov(logs.T, aweights=clipped))
             continue
         kept.append((b, log_weights))
         b, log_weights = map(np.concatenate, zip(*kept, strict=True))
