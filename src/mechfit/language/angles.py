@@ -26,7 +26,8 @@ def circles(problem: Problem) -> dict[str, tuple[np.ndarray, np.ndarray]]:
 
 
 def ends(problem: Problem, name: str) -> tuple[np.ndarray, np.ndarray]:
-    prior, axes = problem.prototype.sites[name].prior, len(problem.variables[name].shape)
+    prior = problem.prototype.sites[name].prior
+    axes = len(problem.variables[name].shape)
     assert prior is not None
 
     def shaped(end: np.ndarray) -> np.ndarray:
@@ -44,7 +45,8 @@ def centre(draws: np.ndarray, lo: np.ndarray, hi: np.ndarray) -> np.ndarray:
 
     Unlike the direction of the mean vector, it leaves two opposite modes whole.
     """
-    period, count = hi - lo, len(draws)
+    period = hi - lo
+    count = len(draws)
     # The circle is cut before each draw in turn, and the draws below the cut go once round.
     x = np.sort((draws - lo) % period / period, axis=0)
     moved = np.arange(count).reshape(-1, *[1] * (x.ndim - 1))
@@ -75,9 +77,8 @@ def around(problem: Problem, values: Values, middles: Values) -> dict[str, np.nd
 
 def evaluated(problem: Problem, values: Values) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """Every variable and the log-likelihood, at values of the unknowns that may lie beyond their priors."""
-    found, terms = problem.map(
-        _at, {variable.name: values[variable.name] for variable in problem.program.free}
-    )
+    unknowns = {variable.name: values[variable.name] for variable in problem.program.free}
+    found, terms = problem.map(_at, unknowns)
     return {name: problem.structure.reported(name, found[name]) for name in problem.variables}, terms
 
 

@@ -47,8 +47,10 @@ class Censored(Distribution):
         return jnp.where(value <= lo, -1.0, jnp.where(value >= hi, 1.0, 0.0))
 
     def _log_beyond(self, value: Array) -> Array:
-        at = jnp.clip(value, *self._limits)
-        below, above = self.noise.log_tails(at - self.noise.discrete * (self.side(value) > 0))
+        limit = jnp.clip(value, *self._limits)
+        if self.noise.discrete:  # the upper tail leaves out the limit itself, which must count
+            limit = limit - (self.side(value) > 0)
+        below, above = self.noise.log_tails(limit)
         return jnp.where(self.side(value) < 0, below, above)
 
     def log_density(self, value: Array) -> Array:
@@ -69,7 +71,8 @@ class Censored(Distribution):
 
     def cdf(self, value: Array) -> Array:
         """At a limit, the middle of the chances that it stands for."""
-        half, side = jnp.exp(self._log_beyond(value)) / 2, self.side(value)
+        half = jnp.exp(self._log_beyond(value)) / 2
+        side = self.side(value)
         return jnp.where(side < 0, half, jnp.where(side > 0, 1 - half, self.noise.cdf(value)))
 
 
@@ -90,13 +93,16 @@ class Averaged(Distribution):
     def log_density(self, value: Array) -> Array:
         # A spread that was rounded to zero says too little to be used.
         known = (self.count > 1) & (self.spread > 0)
-        half, spread = jnp.where(known, self.count - 1, 1) / 2, jnp.where(known, self.spread, 1)
+        half = jnp.where(known, self.count - 1, 1) / 2
+        spread = jnp.where(known, self.spread, 1)
         scaled = half * (spread / self.sd) ** 2
         of_spread = jnp.log(2 / spread) + half * jnp.log(scaled) - scaled - gammaln(half)
         return super().log_density(value) + jnp.where(known, of_spread, 0)
 
 
-def qualified(noise: Distribution, value: Array, side: Any, count: Any, spread: Any) -> Distribution:
+def qualified(
+    noise: Distribution, value: Array, side: Number | None, count: Number | None, spread: Number | None
+) -> Distribution:
     """`noise` for values of which a table says more. What it does not say is None."""
     if count is not None and isinstance(noise, Normal):
         noise = Averaged(noise.mean, noise.sd, count, spread)

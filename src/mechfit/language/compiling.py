@@ -9,15 +9,13 @@ from jax import Array
 
 from mechfit.language import tracing
 from mechfit.language.program import Inputs, Program
-from mechfit.runtime import traces
 
 
 class Signature:
     """All that decides a compilation. It is hashed once: a sampler makes thousands of short calls."""
 
-    def __init__(self, program: Program, inputs: Inputs, digest: str) -> None:
-        """Only with the `digest` of the models' trace are its functions kept for other processes."""
-        self.parts, self.digest = (program, jax.tree.structure(inputs)), digest
+    def __init__(self, program: Program, inputs: Inputs) -> None:
+        self.parts = program, jax.tree.structure(inputs)
         self._hash = hash(self.parts)
 
     def __hash__(self) -> int:
@@ -36,21 +34,12 @@ def compiled(function: Callable[[Program, Inputs, Any], object], *, seldom: bool
     One that is `seldom` called is optimised less. It compiles up to twice as fast, and runs a little slower.
     """
 
-    # A closure's name does not say what it computes, and other packages' code may change unnoticed.
-    known = function.__module__.startswith("mechfit.") and "<" not in function.__qualname__
-
     @functools.wraps(function)
     def over_batch(signature: Signature, leaves: list[Array], points: Any) -> Any:
         program, tree = signature.parts
-
-        def traced(inputs: Inputs, points: Any) -> Any:
-            tracing.confirm(program, inputs)
-            return jax.vmap(functools.partial(function, program, inputs))(points)
-
-        inputs, name = jax.tree.unflatten(tree, leaves), f"{function.__module__}.{function.__name__}"
-        return traces.called(
-            tracing.key(name, program, inputs, signature.digest * known), traced, inputs, points
-        )
+        inputs = jax.tree.unflatten(tree, leaves)
+        tracing.confirm(program, inputs)
+        return jax.vmap(functools.partial(function, program, inputs))(points)
 
     options = {"xla_backend_optimization_level": 1} if seldom else None
     return jax.jit(over_batch, static_argnums=0, compiler_options=options)

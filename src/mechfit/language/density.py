@@ -26,11 +26,13 @@ from mechfit.runtime.progress import check_cancelled
 _BATCH = 512
 _GRADIENT_BATCH = 64
 _SMALL_BATCH = 32
-_NUMBERS_IN_A_BATCH, _MANY_ROWS = 2_000_000, 1000
+_NUMBERS_IN_A_BATCH = 2_000_000
+_MANY_ROWS = 1000
 _MARGINAL_COST = 20  # of a point whose noise integrates coefficients out, over that of a plain one
 # Constrained priors are drawn by rejection, so below this share every draw costs thousands.
 _LEAST_MASS = 1e-3
-_MASS_HITS, _MASS_TRIES = 40_000, 2**21  # its logarithm is then good to 0.005, or to 0.02 at worst
+_MASS_HITS = 40_000  # the logarithm of that share is then good to 0.005
+_MASS_TRIES = 2**21  # and to 0.02 at worst
 _MASS_BATCH = 8192
 
 type Bounds = dict[str, tuple[np.ndarray, np.ndarray] | None]
@@ -50,9 +52,13 @@ class Density:
         experiments: Mapping[str, Record],
         device: str,
     ) -> None:
-        self.program, self.prototype, self.experiments = program, prototype, dict(experiments)
-        self.dim, self.device = program.dim, device
-        self.black_box, self.finite_differences = prototype.black_box, prototype.finite_differences
+        self.program = program
+        self.prototype = prototype
+        self.experiments = dict(experiments)
+        self.dim = program.dim
+        self.device = device
+        self.black_box = prototype.black_box
+        self.finite_differences = prototype.finite_differences
         self._bind(inputs)
         self.measurements = sum(
             np.size(o.use if o.value is None else o.value) for o in prototype.observations
@@ -69,8 +75,7 @@ class Density:
 
     def _bind(self, inputs: Inputs) -> None:
         self.inputs = jax.device_put(inputs, jax.devices(self.device)[0])
-        digest = self.prototype.digest if self.device == "cpu" else ""
-        self._arguments = Signature(self.program, self.inputs, digest), jax.tree.leaves(self.inputs)
+        self._arguments = Signature(self.program, self.inputs), jax.tree.leaves(self.inputs)
 
     @property
     def has_likelihood(self) -> bool:
@@ -85,9 +90,8 @@ class Density:
         leaves, tree = jax.tree.flatten(points)
         count = len(leaves[0])
         batch = min(batch, self._largest_batch)
-        if (
-            self.black_box or self.large
-        ):  # a call costs little beside its points, and padding costs as they do
+        # Here a call costs little beside its points, and padding costs as they do.
+        if self.black_box or self.large:
             batch = min(batch, _SMALL_BATCH * (4 if self.black_box and count >= 100 else 1))
         padded = [np.concatenate([x, np.repeat(x[:1], -count % batch, axis=0)]) for x in leaves]
         parts = []
@@ -126,14 +130,12 @@ class Density:
         if not self.program.constraints:
             return self.map(_draw_prior, rng.integers(2**63, size=count))
         self._refuse_if_cramped()
+        tries = min(int(1.2 * count * np.exp(-self.inputs.log_mass)) + 8, _MASS_TRIES)
         seeds = np.empty(0, int)
         while len(seeds) < count:
-            tried = rng.integers(
-                2**63, size=min(int(1.2 * count * np.exp(-self.inputs.log_mass)) + 8, _MASS_TRIES)
-            )
-            seeds = np.append(
-                seeds, tried[self.map(_allowed, tried, _MASS_BATCH if len(tried) > _BATCH else _BATCH)]
-            )
+            tried = rng.integers(2**63, size=tries)
+            allowed = self.map(_allowed, tried, _MASS_BATCH if tries > _BATCH else _BATCH)
+            seeds = np.append(seeds, tried[allowed])
         return self.map(_draw_prior, seeds[:count])
 
     def free_coordinates(self, values: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -180,7 +182,9 @@ class Density:
 
     def _normalise(self) -> None:
         """Count the share of the priors that the constraints leave. Every variation has the same seeds."""
-        hits, tries, effort = 0, 0, 0.1 if self.black_box else 1
+        hits = 0
+        tries = 0
+        effort = 0.1 if self.black_box else 1
         while hits < effort * _MASS_HITS and tries < effort * _MASS_TRIES:
             hits += self.map(_allowed, tries + np.arange(_MASS_BATCH), _MASS_BATCH).sum()
             tries += _MASS_BATCH
@@ -228,7 +232,8 @@ def _allowed(program: Program, inputs: Inputs, seed: Array) -> Array:
 
 @compiled_quickly
 def _at_values(program: Program, inputs: Inputs, values: dict[str, Array]) -> tuple[Array, dict, dict]:
-    sites = program.sites(traces := program.traces(inputs, "values", values))
+    traces = program.traces(inputs, "values", values)
+    sites = program.sites(traces)
     free = {variable.name: sites[variable.name] for variable in program.free}
     bounds = {name: site.prior and site.prior.bounds() for name, site in free.items()}
     log_priors = {name: site.log_prior for name, site in free.items()}

@@ -1,7 +1,7 @@
 """What every prior and noise model can do. The densities themselves are NumPyro's."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, NoReturn, Self, dataclass_transform
 
 import jax
@@ -109,13 +109,15 @@ class Distribution:
 
     def log_tails(self, value: Number) -> tails.Tails:
         """Both, at any value. They can be differentiated wherever they are finite."""
-        value, (lo, hi) = jnp.asarray(value, dtype=float), self.ends()
-        value = jnp.floor(value) if self.discrete else value
-        under = value <= (-jnp.inf if lo is None else lo - 0.5 * self.discrete)
+        value = jnp.asarray(value, dtype=float)
+        lo, hi = self.ends()
+        floor = -jnp.inf if lo is None else lo
+        if self.discrete:
+            value = jnp.floor(value)
+            floor = floor - 0.5  # the lowest count has a chance of its own
+        under = value <= floor
         over = value >= (jnp.inf if hi is None else hi)
-        start = (-1.0 if hi is None else hi - 2) if lo is None else lo
-        inside = start + 1 if hi is None else (start + hi) / 2
-        below, above = self._tails(jnp.where(under | over, inside, value))
+        below, above = self._tails(jnp.where(under | over, _somewhere_between(lo, hi), value))
         return (
             jnp.where(under, -jnp.inf, jnp.where(over, 0.0, below)),
             jnp.where(over, -jnp.inf, jnp.where(under, 0.0, above)),
@@ -166,8 +168,15 @@ def _flatten(distribution: Distribution) -> tuple[tuple, tuple[str, ...]]:
     return tuple(vars(distribution).values()), tuple(vars(distribution))
 
 
-def _rebuild(cls: type, names: tuple[str, ...], values: Any) -> Any:
-    made: Any = object.__new__(cls)
+def _somewhere_between(lo: Number | None, hi: Number | None) -> Number:
+    """It stands in for a value outside the support, whose NaN would otherwise reach the gradient."""
+    if lo is None:
+        return 0.0 if hi is None else hi - 1
+    return lo + 1 if hi is None else (lo + hi) / 2
+
+
+def _rebuild(cls: type[Distribution], names: tuple[str, ...], values: Iterable[Number]) -> Distribution:
+    made = object.__new__(cls)
     vars(made).update(zip(names, values, strict=True))
     return made
 

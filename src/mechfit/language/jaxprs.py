@@ -19,7 +19,8 @@ def equations(jaxpr: Any) -> Iterator[Any]:
 
 def digest(traced: Any) -> str:
     """Of every operation and constant, and the names in the result. It is the same in every process."""
-    found, seen = hashlib.sha256(), dict[int, bytes]()
+    found = hashlib.sha256()
+    seen: dict[int, bytes] = {}
 
     def of_number(value: Any) -> bytes:
         if jax.dtypes.issubdtype(getattr(value, "dtype", float), jax.dtypes.prng_key):
@@ -58,7 +59,8 @@ def digest(traced: Any) -> str:
 
 def reaching(traced: Any, results: Any, among: Any) -> list[bool]:
     """Which leaves of the arguments are needed for `results`, which lie `among` its `out_info`."""
-    wanted, jaxpr = set(map(id, jax.tree.leaves(results))), traced.jaxpr.jaxpr
+    wanted = set(map(id, jax.tree.leaves(results)))
+    jaxpr = traced.jaxpr.jaxpr
     used = [id(leaf) in wanted for leaf in jax.tree.leaves(among)]
     silent = jaxpr.replace(eqns=[each for each in jaxpr.eqns if each.outvars])  # without jax.debug.print
     return list(partial_eval.dce_jaxpr(silent, used)[1])

@@ -73,7 +73,8 @@ class Learned(Distribution):
         return self.stated.ends()
 
     def transform(self) -> Transform:
-        (means, sds), shares = self._parts(), jnp.exp(self.log_shares)
+        means, sds = self._parts()
+        shares = jnp.exp(self.log_shares)
         middle = shares @ means
         spread = jnp.sqrt(shares @ (sds**2 + (means - middle) ** 2))
         return ComposeTransform([transforms.anywhere(middle, spread), self.stated.transform()])

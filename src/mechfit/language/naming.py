@@ -12,17 +12,16 @@ from mechfit.language.trace import Variable
 
 def axes(problem: Problem, variable: Variable) -> dict[str, list]:
     """The labels along each of a variable's axes."""
-    own = {}
-    if axis := problem.structure.axis(variable.name):
-        every = {"experiment": problem.experiments, "group": set(problem.arrangement.groups.values())}[
-            axis.kind
-        ]
-        taken = axis.kind in [
-            name for each in problem.variables.values() for name in (each.name, *dict(each.dims))
-        ]
-        whole = len(axis.labels) == len(every) and not taken
-        own[axis.kind if whole else f"{axis.kind} of {variable.name}"] = axis.labels
-    return own | {dim: list(labels) for dim, labels in variable.dims}
+    own = {dim: list(labels) for dim, labels in variable.dims}
+    axis = problem.structure.axis(variable.name)
+    if not axis:
+        return own
+    every = problem.experiments if axis.kind == "experiment" else set(problem.arrangement.groups.values())
+    taken = any(axis.kind == each.name or axis.kind in dict(each.dims) for each in problem.variables.values())
+    # Variables can share an axis only if it has the same labels for all of them.
+    shareable = len(axis.labels) == len(every) and not taken
+    name = axis.kind if shareable else f"{axis.kind} of {variable.name}"
+    return {name: axis.labels} | own
 
 
 def scalars(problem: Problem, values: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -37,7 +36,8 @@ def scalars(problem: Problem, values: Mapping[str, np.ndarray]) -> dict[str, np.
 
 def columns(problem: Problem) -> dict[str, int]:
     """The free coordinate of each number that has one to itself."""
-    found, start = dict[str, int](), 0
+    found: dict[str, int] = {}
+    start = 0
     for variable in problem.program.free:
         size = math.prod(problem.program.free_shape(variable))
         names = keys(variable.name, axes(problem, variable).values())

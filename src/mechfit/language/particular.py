@@ -1,8 +1,7 @@
 """Priors for one experiment, such as `offset[run2]`, in a variable whose other experiments keep theirs."""
 
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import jax
@@ -11,16 +10,19 @@ import numpy as np
 from jax import Array
 
 from mechfit.errors import InputError
+from mechfit.keys import Key
 from mechfit.language import transforms
 from mechfit.language.continuous import Fixed, Normal
 from mechfit.language.distribution import Distribution, Number, Shape
 from mechfit.language.transforms import Transform
 
 
-def split_key(key: str) -> tuple[str, str | None]:
-    """`name[target]`, or a plain name."""
-    match = re.fullmatch(r"(\w+)\[(.*)\]", key)
-    return (match[1], match[2]) if match else (key, None)
+def split_key(text: str) -> tuple[str, str | None]:
+    """`name[target]` as a user wrote it. Anything else is a plain name, however malformed."""
+    key = Key(text)
+    if key.label and text == Key.of(key.name, key.label):
+        return key.name, key.label
+    return text, None
 
 
 class _Pinned(Normal):
@@ -94,10 +96,10 @@ class Particular:
     """One variable's priors. The first axis of each array runs over the experiments."""
 
     families: tuple[Distribution, ...]
-    chosen: tuple[Any, ...]  # for each family, 1 for the experiments that have it
+    chosen: tuple[Number, ...]  # for each family, 1 for the experiments that have it
     general: Distribution | None  # for the rest, if not the model's own
     complete: bool = field(metadata={"static": True})  # there is no rest
-    index: Any = None  # of the experiment that is being traced
+    index: Number = None  # of the experiment that is being traced
 
     def over(self, stated: Distribution) -> Distribution:
         families, chosen = jax.tree.map(lambda x: jnp.asarray(x)[self.index], (self.families, self.chosen))
@@ -121,24 +123,34 @@ def _joined(chosen: Array, first: Distribution, second: Distribution) -> Distrib
     return Either(chosen, first, second)
 
 
-def gathered(priors: Mapping[str, Distribution], experiments: Sequence[str]) -> dict[str, Any]:
+def gathered(
+    priors: Mapping[str, Distribution], experiments: Sequence[str]
+) -> dict[str, Distribution | Particular]:
     """By variable, where `priors` may also be by variable and experiment."""
-    found: dict[str, Any] = {key: prior for key, prior in priors.items() if split_key(key)[1] is None}
-    for name in dict.fromkeys(split_key(key)[0] for key in priors if key not in found):
-        own = [priors.get(f"{name}[{each}]") for each in experiments]
-        kinds = [each and (jax.tree.structure(each), *map(np.shape, jax.tree.leaves(each))) for each in own]
-        families, chosen = [], []
-        for kind in dict.fromkeys(filter(None, kinds)):
-            rows = [each if kinds[at] == kind else own[kinds.index(kind)] for at, each in enumerate(own)]
-            families.append(jax.tree.map(lambda *leaves: np.stack(leaves), *rows))
-            chosen.append(np.array([each == kind for each in kinds], float))
-        found[name] = Particular(tuple(families), tuple(chosen), found.get(name), all(kinds))
+    general = {key: prior for key, prior in priors.items() if not Key(key).label}
+    found: dict[str, Distribution | Particular] = dict(general)
+    for name in dict.fromkeys(Key(key).name for key in priors if key not in general):
+        own = [priors.get(Key.of(name, experiment)) for experiment in experiments]
+        found[name] = _particular(own, general.get(name))
     return found
+
+
+def _particular(own: list[Distribution | None], general: Distribution | None) -> Particular:
+    """Priors of one family and shape are stacked. An experiment that has another gets a stand-in there."""
+    forms = [each and (jax.tree.structure(each), *map(np.shape, jax.tree.leaves(each))) for each in own]
+    families = []
+    chosen = []
+    for form in dict.fromkeys(filter(None, forms)):
+        stand_in = own[forms.index(form)]
+        rows = [prior if its == form else stand_in for prior, its in zip(own, forms, strict=True)]
+        families.append(jax.tree.map(lambda *leaves: np.stack(leaves), *rows))
+        chosen.append(np.array([its == form for its in forms], float))
+    return Particular(tuple(families), tuple(chosen), general, complete=all(forms))
 
 
 def within(priors: Mapping[str, Any], index: Number) -> dict[str, Any]:
     """As one experiment sees them."""
     return {
-        name: Particular(**vars(each) | {"index": index}) if isinstance(each, Particular) else each
+        name: replace(each, index=index) if isinstance(each, Particular) else each
         for name, each in priors.items()
     }

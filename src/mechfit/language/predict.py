@@ -22,6 +22,8 @@ from mechfit.language.problem import Problem
 from mechfit.language.program import Inputs, Program
 from mechfit.language.trace import Observable, Observation
 
+type _Arrays = dict[str, np.ndarray]  # by the names of the fields of Predicted, or of what is exposed
+
 
 @dataclass(frozen=True)
 class Predicted:
@@ -78,40 +80,55 @@ def predict(
     point has the same random numbers.
     """
     seeds = np.resize(rng.integers(2**63, size=1 if paired else len(z)), len(z))
-    groups, shown = problem.map(
-        _predict_briefly if brief else _predict, (z, seeds, np.full(len(z), not prior))
-    )
-    records, lone = list(problem.experiments.values()), problem.program.experiments == 1
+    informed = np.full(len(z), not prior)
+    groups, shown = problem.map(_predict_briefly if brief else _predict, (z, seeds, informed))
     exposed = {
-        index: {name: each if lone else each[:, at] for name, each in group.items()}
+        index: _of_member(problem, group, at)
         for members, group in zip(problem.program.members, shown, strict=True)
         for at, index in enumerate(members)
     }
     observables: dict[str, Observable] = {}
-    parts: dict[str, dict[int, dict[str, np.ndarray]]] = {}
-    robust, longest = set(), max(each.rows or 0 for each in records)
+    robust = set()
+    for stated in problem.prototype.observations:
+        observable = stated.observable
+        if observables.setdefault(observable.name, observable).x_label != observable.x_label:
+            observables[observable.name] = dataclasses.replace(observable, x_label="")
+        if stated.noise and stated.noise.robust:
+            robust.add(observable.name)
+    found = {
+        name: Predicted(observables[name], name in robust, **_end_to_end(parts))
+        for name, parts in _by_experiment(problem, groups).items()
+    }
+    return Forecast(found, exposed)
+
+
+def _of_member(problem: Problem, arrays: _Arrays, at: int) -> _Arrays:
+    """One experiment's part of the arrays of its stack. A lone experiment is not stacked."""
+    if problem.program.experiments == 1:
+        return dict(arrays)
+    return {name: each[:, at] for name, each in arrays.items()}
+
+
+def _by_experiment(problem: Problem, groups: list[list[_Arrays]]) -> dict[str, dict[int, _Arrays]]:
+    """For each observable, what was drawn and what was stated, by the experiment's place in the fit."""
+    records = list(problem.experiments.values())
+    longest = max(each.rows or 0 for each in records)
+    parts: dict[str, dict[int, _Arrays]] = {}
     for members, trace, group in zip(problem.program.members, problem.prototype.traces, groups, strict=True):
         for stated, drawn in zip(trace.observations, group, strict=True):
-            observable = stated.observable
-            if observables.setdefault(observable.name, observable).x_label != observable.x_label:
-                observables[observable.name] = dataclasses.replace(observable, x_label="")
-            if stated.noise and stated.noise.robust:
-                robust.add(observable.name)
-            fixed = {
-                name: np.asarray(v)[None]
-                for name in ("use", "value", "x")
-                if (v := getattr(stated, name)) is not None
-            }
+            given = {"use": stated.use, "value": stated.value, "x": stated.x}
+            fixed = {name: np.asarray(each)[None] for name, each in given.items() if each is not None}
             for at, index in enumerate(members):
-                own = {name: each if lone else each[:, at] for name, each in (drawn | fixed).items()}
-                parts.setdefault(observable.name, {})[index] = _flat(own, records[index], index, longest)
-    found = {}
-    for key, by_experiment in parts.items():
-        ordered = [by_experiment[index] for index in sorted(by_experiment)]
-        names = [name for name in ordered[0] if all(name in each for each in ordered)]
-        joined = {name: np.concatenate([each[name] for each in ordered], axis=-1) for name in names}
-        found[key] = Predicted(observables[key], key in robust, **joined)
-    return Forecast(found, exposed)
+                own = _flat(_of_member(problem, drawn | fixed, at), records[index], index, longest)
+                parts.setdefault(stated.observable.name, {})[index] = own
+    return parts
+
+
+def _end_to_end(parts: dict[int, _Arrays]) -> _Arrays:
+    """Those arrays that all the experiments have."""
+    ordered = [parts[index] for index in sorted(parts)]
+    names = [name for name in ordered[0] if all(name in each for each in ordered)]
+    return {name: np.concatenate([each[name] for each in ordered], axis=-1) for name in names}
 
 
 def replicas(problem: Problem, z: np.ndarray, rng: np.random.Generator) -> list[list[np.ndarray]]:
@@ -122,9 +139,11 @@ def replicas(problem: Problem, z: np.ndarray, rng: np.random.Generator) -> list[
 
 def _flat(arrays: dict[str, np.ndarray], record: Record, index: int, longest: int) -> dict[str, np.ndarray]:
     if "value" in arrays:
-        use, value = arrays["use"], arrays["value"]
+        use = arrays["use"]
+        value = arrays["value"]
         arrays["used"] = np.broadcast_to(use.reshape(use.shape + (1,) * (value.ndim - use.ndim)), value.shape)
-    flat, padded = {}, family_of(record).padded(record, longest).rows
+    flat = {}
+    padded = family_of(record).padded(record, longest).rows
     for name, each in arrays.items():
         each = each[:, : record.rows] if each.shape[1:2] == (padded,) else each
         flat[name] = (
@@ -145,43 +164,53 @@ def _predict(program: Program, inputs: Inputs, point: tuple[Array, ...]) -> tupl
 
 
 @compiled_quickly
-def _predict_briefly(program: Program, inputs: Inputs, point: tuple[Array, ...]) -> Any:
-    groups, wanted = _predictions(program, inputs, point)[0], ("log_likelihood", "replica")
-    return [[{n: v for n, v in each.items() if n in wanted} for each in g] for g in groups], [{}] * len(
-        groups
-    )
+def _predict_briefly(program: Program, inputs: Inputs, point: tuple[Array, ...]) -> tuple:
+    def brief(found: dict[str, Array]) -> dict[str, Array]:
+        return {name: each for name, each in found.items() if name in ("log_likelihood", "replica")}
+
+    groups, _ = _predictions(program, inputs, point)
+    return [[brief(each) for each in group] for group in groups], [{} for _ in groups]
 
 
-def _predictions(program: Program, inputs: Inputs, point: tuple[Array, ...]) -> Any:
-    traces, key = program.traces(inputs, "free", point[0]), random.key(point[1])
-    groups: list[list[dict[str, Array]]] = []
+def _predictions(program: Program, inputs: Inputs, point: tuple[Array, ...]) -> tuple:
+    """For each stack of experiments: what is drawn for each observation, and what the model exposes."""
+    z, seed, informed = point
+    traces = program.traces(inputs, "free", z)
+    key = random.key(seed)
+    replicated = functools.partial(_replicated, informed=informed)
+    groups = []
     for trace in traces:
-        groups.append([])
+        group = []
         for observation in trace.observations:
             key, own = random.split(key)
-            replicated = functools.partial(_replicated, informed=point[2])
             if program.experiments == 1:
-                groups[-1].append(replicated(observation, own))
+                group.append(replicated(observation, own))
             else:
-                groups[-1].append(jax.vmap(replicated)(observation, random.split(own, len(observation.use))))
+                group.append(jax.vmap(replicated)(observation, random.split(own, len(observation.use))))
+        groups.append(group)
     return groups, [trace.exposed for trace in traces]
 
 
 @compiled_quickly
 def _simulations(program: Program, inputs: Inputs, point: tuple[Array, ...]) -> dict[str, Array | None]:
-    trace, key = program.traces(inputs, "free", *point[:2])[0], random.key(point[1] + 1)
+    z, seed, typical = point
+    trace = program.traces(inputs, "free", z, seed)[0]
+    key = random.key(seed + 1)
     simulated: dict[str, Array | None] = {name: each[0] for name, each in trace.simulations.items()}
     for at, each in enumerate(trace.observations):
-        if each.noise is not None and each.value is not None:
-            more = [point[2]] * isinstance(each.noise, Marginal)
-            simulated[each.observable.name] = each.noise.draw(
-                random.fold_in(key, at), each.value.shape, *more
-            )
+        if each.noise is None or each.value is None:
+            continue
+        own = random.fold_in(key, at)
+        if isinstance(each.noise, Marginal):
+            simulated[each.observable.name] = each.noise.draw(own, each.value.shape, typical)
+        else:
+            simulated[each.observable.name] = each.noise.draw(own, each.value.shape)
     return simulated or {each.observable.name: None for each in trace.observations}
 
 
 def _replicated(observation: Observation, key: Array, informed: Array) -> dict[str, Array]:
-    noise, value = observation.noise, observation.value
+    noise = observation.noise
+    value = observation.value
     found = {"log_likelihood": observation.log_likelihood}
     if noise is None or value is None:
         return found
@@ -223,7 +252,8 @@ def simulate(
     z, log_priors, _ = problem.at_values(
         {name: np.asarray(value, float)[None] for name, value in given.items()}
     )
-    if outside := [name for name, log_prior in log_priors.items() if not np.isfinite(log_prior).all()]:
+    outside = [name for name, log_prior in log_priors.items() if not np.isfinite(log_prior).all()]
+    if outside:
         raise InputError(
             f"The data would be simulated at {outside[0]} = {given[outside[0]]}, which its prior rules out. "
             "Widen the prior, or give a data file or another true value."
@@ -238,6 +268,5 @@ def simulate(
             )
         shape = np.shape(getattr(record, name))
         columns[name] = replica[0].ravel()[: math.prod(shape)].reshape(shape)  # without any padding
-    return dataclasses.replace(record, **columns), {
-        name: value[0] for name, value in problem.values(z).items()
-    }
+    true_values = {name: value[0] for name, value in problem.values(z).items()}
+    return dataclasses.replace(record, **columns), true_values

@@ -14,15 +14,14 @@ from mechfit.language import tracing
 from mechfit.language.distribution import Distribution
 from mechfit.language.program import Inputs, Program
 from mechfit.language.trace import Trace
+from mechfit.remedies import Prior, Remedy
 
 
 @dataclass(frozen=True, eq=False)
 class JointPrior:
     program: Program
     inputs: Inputs
-    typical: dict[
-        str, np.ndarray
-    ]  # the unknowns at the middle of their priors, or near it within any constraints
+    typical: dict[str, np.ndarray]  # the middle of the priors, or a place near it within any constraints
 
     def at(self, values: Mapping[str, ArrayLike]) -> dict[str, Distribution]:
         """Each prior, given the unknowns that it depends on. Any that are missing cannot matter."""
@@ -42,8 +41,10 @@ class JointPrior:
     def refuse_if_from_measurements(self, work: str) -> None:
         """Data cannot be simulated from priors that are computed from them."""
         inputs = jax.tree.map(np.array, self.inputs._replace(variation=None, qualifiers=()))
-        if names := tracing.priors_from_measurements(self.program, inputs):
+        names = tracing.priors_from_measurements(self.program, inputs)
+        if names:
             raise InputError(
                 f"The prior of {listed(names)} is computed from the measured values, so {work} cannot draw "
-                f'from it. State it in plain numbers, in the model or with --prior "{names[0]}=...".'
+                "from it. It must be stated in plain numbers.",
+                Remedy.of("To do that without changing the model", Prior(names[0])),
             )

@@ -23,6 +23,7 @@ from mechfit.language.distribution import Distribution, Number
 from mechfit.language.model import Model
 from mechfit.language.recorder import Recorder
 from mechfit.language.trace import Site, Trace, Variable
+from mechfit.remedies import Prior, Remedy
 from mechfit.runtime.progress import check_cancelled
 
 type Source = Literal["centre", "free", "values", "prior"]
@@ -44,7 +45,7 @@ class Inputs(NamedTuple):
 
     groups: tuple[Record, ...]
     priors: Mapping[str, Distribution]  # replacements for the model's own
-    variation: Any  # a (width, shift) for each variable; see Distribution.varied
+    variation: Number | None  # a (width, shift) for each variable; see Distribution.varied
     tightening: Number = np.float64(1)  # of solvers' tolerances
     log_mass: Number = np.float64(0)  # of the priors, within the constraints
     qualifiers: tuple[dict, ...] = ()  # for each stack, what its tables say of the observed values
@@ -99,7 +100,8 @@ class Program:
 
     def repeats(self, variable: Variable) -> tuple[int, ...]:
         """The axis over experiments or groups that an unknown has, if any."""
-        return (max(rows) + 1,) if (rows := self.rows(variable)) else ()
+        rows = self.rows(variable)
+        return (max(rows) + 1,) if rows else ()
 
     def firsts(self, name: str, site: Site) -> Site:
         """From a site with an entry for each experiment, that of each group's first."""
@@ -114,7 +116,8 @@ class Program:
         return sum(math.prod(self.free_shape(variable)) for variable in self.free)
 
     def split(self, z: Array) -> dict[str, Array]:
-        parts, start = {}, 0
+        parts = {}
+        start = 0
         for variable in self.free:
             shape = self.free_shape(variable)
             parts[variable.name] = z[start : start + math.prod(shape)].reshape(shape)
@@ -128,8 +131,8 @@ class Program:
         "prior". `seed` is for simulators.
         """
         check_cancelled()  # some libraries run a model many times before they compile it
-        given = self.split(given) if source == "free" else given
-
+        if source == "free":
+            given = self.split(given)
         positions = {variable.name: at for at, variable in enumerate(self.variables)}
 
         def one(
@@ -145,7 +148,10 @@ class Program:
                     key = random.fold_in(given, positions[name])
                     key = random.fold_in(key, own[name]) if name in own else key
                     return _at_value(variable, prior, prior.draw(key, variable.shape))
-                return (_at_free if source == "free" else _at_value)(variable, prior, (given | own)[name])
+                chosen = own[name] if name in own else given[name]
+                if source == "free":
+                    return _at_free(variable, prior, chosen)
+                return _at_value(variable, prior, chosen)
 
             recorder = Recorder(
                 choose,
@@ -169,12 +175,11 @@ class Program:
                 if self.repeats(v) and members[0] in self.owners[v.name]
             }
             own = slots if source == "prior" else {n: _rows(given[n], at) for n, at in slots.items()}
-            run: Callable[..., Trace] = functools.partial(one, applied)
-            traces.append(
-                (jax.vmap(run, axis_size=len(members)) if self.experiments > 1 else run)(
-                    group, own, np.squeeze(members) if self.experiments == 1 else np.array(members), said
-                )
-            )
+            if self.experiments == 1:
+                traces.append(one(applied, group, own, np.squeeze(members), said))
+            else:
+                stacked = jax.vmap(functools.partial(one, applied), axis_size=len(members))
+                traces.append(stacked(group, own, np.array(members), said))
         return traces
 
     def sites(self, traces: list[Trace], *, every_experiment: bool = False) -> dict[str, Site]:
@@ -252,7 +257,8 @@ def _by_name(traces: list[Trace]) -> dict[str, dict[int, Site]]:
 
 def _refuse_unlike(first: Site, other: Site) -> None:
     for aspect in ("kind", "unit", "dims"):
-        ours, theirs = getattr(first.variable, aspect), getattr(other.variable, aspect)
+        ours = getattr(first.variable, aspect)
+        theirs = getattr(other.variable, aspect)
         if ours != theirs:
             raise InputError(
                 f"The experiments declare {first.variable.name!r} with different {aspect.rstrip('s')}s: "
@@ -261,8 +267,9 @@ def _refuse_unlike(first: Site, other: Site) -> None:
             )
     if len({jax.tree.structure(first.prior), jax.tree.structure(other.prior)}) > 1:
         raise InputError(
-            f"The experiments give {first.variable.name!r} priors of different families. Give it one with "
-            f'--prior "{first.variable.name}=...", or rename it in one of the models.'
+            f"The experiments give {first.variable.name!r} priors of different families. If it is not "
+            "one quantity, rename it in one of the models.",
+            Remedy.of("If it is one quantity", Prior(first.variable.name)),
         )
 
 

@@ -26,7 +26,8 @@ class Autocorrelated(Distribution):
         return jnp.broadcast_to(self.correlation, shape).at[0].set(0)
 
     def _given_the_last(self, value: Array) -> Normal:
-        carried, last = self._carried(value.shape), jnp.roll((value - self.mean) / self.sd, 1)
+        carried = self._carried(value.shape)
+        last = jnp.roll((value - self.mean) / self.sd, 1)
         return Normal(self.mean + carried * self.sd * last, self.sd * jnp.sqrt(1 - carried**2))
 
     def log_density(self, value: Array) -> Array:

@@ -11,7 +11,7 @@ from mechfit.language.distribution import Distribution
 from mechfit.language.particular import split_key
 from mechfit.language.program import Program
 from mechfit.language.trace import Condition, Observation, Site, Trace
-from mechfit.remedies import Argument, Remedy
+from mechfit.remedies import Argument, Prior, Remedy
 
 MOST_UNKNOWNS = 2000
 
@@ -34,13 +34,16 @@ def check(
         for message, met in trace.requirements.items():
             if (group, message) in program.constraints:
                 continue
-            if unmet := [experiments[at] for at, ok in zip(members, np.ravel(met), strict=True) if not ok]:
+            unmet = [experiments[at] for at, ok in zip(members, np.ravel(met), strict=True) if not ok]
+            if unmet:
                 raise InputError(f"{listed(unmet)}: {message}", *dict(trace.remedies).get(message, ()))
     unknowns = {name: site for name, site in sites.items() if site.prior is not None}
     for name in (*(split_key(key)[0] for key in replaced), *program.pooled):
         if name not in unknowns:
-            problem = unknown("parameter", name, unknowns)
-            raise InputError(f"{name} is derived and has no prior. {problem}") if name in sites else problem
+            error = unknown("parameter", name, unknowns)
+            if name in sites:
+                raise InputError(f"{name} is derived and has no prior. {error.message}", *error.remedies)
+            raise error
     for name, target in map(split_key, replaced):
         if target and name in program.pooled:
             raise InputError(f"{name} is pooled, so {target} cannot have its own prior for it. Drop one.")
@@ -49,7 +52,7 @@ def check(
     if program.pooled and len(experiments) < 2:
         raise InputError("Pooling needs several experiments. Give more, or do not pool.")
     for name, site in unknowns.items():
-        shared = [0] * len(program.owners[name]) * (len(experiments) > 1)
+        shared = [0] * len(program.owners[name]) if len(experiments) > 1 else []
         _check_site(site, dict(program.grouped).get(name, shared), program.pooled)
     if not 0 < program.dim <= MOST_UNKNOWNS:
         raise InputError(
@@ -62,14 +65,16 @@ def check(
 def check_conditions(program: Program, traces: Sequence[Trace], sharing: Sequence[Sequence[int]]) -> None:
     """Within each set of experiments that is `sharing` parameters."""
     for together in sharing:
-        stacks = [(np.isin(own, together), trace) for own, trace in zip(program.members, traces, strict=True)]
-        _check_conditions(
-            [
-                dataclasses.replace(each, value=each.value.reshape(len(chosen), -1)[chosen])
-                for chosen, trace in stacks
-                for each in trace.conditions * bool(chosen.any())
-            ]
-        )
+        conditions = []
+        for members, trace in zip(program.members, traces, strict=True):
+            chosen = np.isin(members, together)
+            if not chosen.any():
+                continue
+            for each in trace.conditions:
+                conditions.append(
+                    dataclasses.replace(each, value=each.value.reshape(len(chosen), -1)[chosen])
+                )
+        _check_conditions(conditions)
 
 
 def check_sharing(program: Program, parents: Mapping[str, Sequence[str]]) -> None:
@@ -77,8 +82,8 @@ def check_sharing(program: Program, parents: Mapping[str, Sequence[str]]) -> Non
         own = [name for name in parents[variable.name] if name in dict(program.grouped)]
         if own and not program.repeats(variable):
             raise InputError(
-                f"{variable.name} is shared by the groups, but its prior depends on {own[0]}, which is not. "
-                f"Add --shared {own[0]}."
+                f"{variable.name} is shared by the groups, but its prior depends on {own[0]}, which is not.",
+                Remedy.of("To share both", Argument("shared", own[0])),
             )
 
 
@@ -123,10 +128,12 @@ def impossible(
             never = ~np.isfinite(each.log_likelihood).any(axis=0).reshape(len(indices), -1)
             for index, points in zip(indices, never, strict=True):
                 if points.any():
-                    which = "every " if points.all() else ""
-                    which += f"{each.observable.point} {'' if which else listed(np.flatnonzero(points) + 1)}"
+                    point = each.observable.point
+                    which = (
+                        f"every {point}" if points.all() else f"{point} {listed(np.flatnonzero(points) + 1)}"
+                    )
                     where = f" in {experiments[index]}" if len(experiments) > 1 else ""
-                    places.append(f"{which.strip()} of {each.observable.name}{where}")
+                    places.append(f"{which} of {each.observable.name}{where}")
     return InputError(
         "The likelihood is NaN or zero everywhere that the priors allow"
         + (f", for {listed(places, 3)}" if places else "")
@@ -138,7 +145,8 @@ def impossible(
 
 def _check_site(site: Site, rows: Sequence[int], pooled: Sequence[str]) -> None:
     """`rows` tells which of several experiments share a value, if this is a parameter."""
-    name, firsts = site.variable.name, [rows.index(row) for row in rows]
+    name = site.variable.name
+    firsts = [rows.index(row) for row in rows]
     for prior in [_row(site.prior, index) for index in range(len(rows))] if rows else [site.prior]:
         assert prior is not None
         _check_prior(name, prior)
@@ -146,13 +154,16 @@ def _check_site(site: Site, rows: Sequence[int], pooled: Sequence[str]) -> None:
     if site.variable.kind == "param" and differs:
         stem = name.removesuffix("_mean") if name.removesuffix("_mean") in pooled else name
         raise InputError(
-            f"The prior of {stem!r} differs between the experiments, which all share it. Give it one, in the "
-            f'model or with --prior "{stem}=..."; or let each have its own, with --by or with m.nuisance.'
+            f"The prior of {stem!r} differs between the experiments, which all share it. In the model, give "
+            "it one prior, or declare it with m.nuisance so that each has its own value.",
+            Remedy.of("To give it one prior without changing the model", Prior(stem)),
+            Remedy.of("To let each have its own value", Argument("by")),
         )
 
 
 def _check_prior(name: str, prior: Distribution) -> None:
-    if fault := prior.fault():
+    fault = prior.fault()
+    if fault:
         raise InputError(f"The prior {prior} of {name} is not valid: {fault}.")
 
 

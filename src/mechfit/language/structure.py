@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import jax.numpy as jnp
@@ -11,12 +11,10 @@ import numpy as np
 from mechfit.data.record import Record, family_of
 from mechfit.data.roles import Declared, Meaning, Role, Roles
 from mechfit.keys import Key
-from mechfit.language import tracing
 from mechfit.language.arrangement import Arrangement, Axis
 from mechfit.language.prior import JointPrior
 from mechfit.language.program import sources
 from mechfit.language.tracing import Prototype
-from mechfit.runtime.traces import remembered
 
 
 class Structure:
@@ -118,7 +116,7 @@ class Structure:
     @functools.cached_property
     def parents(self) -> dict[str, list[str]]:
         """The unknowns on which each prior depends."""
-        reach = self._sources("parents", self.prior.at, self.prior.typical)
+        reach = sources(self.prior.at, self.prior.typical)
         return {name: sorted(reach[name]) for name in self.prior.typical}
 
     @functools.cached_property
@@ -171,8 +169,4 @@ class Structure:
         for at, record in enumerate(self.prior.inputs.groups):
             for name, value in record.numbers().items():
                 fields.setdefault(f".{name}", {})[at] = value
-        return self._sources("reach", values, self.prior.typical | fields)
-
-    def _sources(self, name: str, function: Callable, named: dict[str, Any]) -> dict[str, set[str]]:
-        key = tracing.key(name, self.program, self.prior.inputs, self.prototype.digest)
-        return remembered(key, lambda: sources(function, named))
+        return sources(values, self.prior.typical | fields)

@@ -28,8 +28,11 @@ def rest(log_area: Array) -> Array:
 
 def between(lower: Tails, upper: Tails) -> Array:
     """The area between two points, from whichever end loses no digits."""
-    high = lower[1] < lower[0]
-    larger, smaller = jnp.where(high, lower[1], upper[0]), jnp.where(high, upper[1], lower[0])
+    below_lower, above_lower = lower
+    below_upper, above_upper = upper
+    high = above_lower < below_lower
+    larger = jnp.where(high, above_lower, below_upper)
+    smaller = jnp.where(high, above_upper, below_lower)
     return larger + rest(smaller - jnp.where(larger > -jnp.inf, larger, 0.0))
 
 
@@ -52,8 +55,10 @@ def cauchy(z: Array) -> Tails:
 
 def student(df: Array, z: Array) -> Tails:
     """JAX's incomplete beta function underflows, and has no slope in `df`."""
-    a, far = df / 2, z**2 * (df + 2) > 3 * df
-    x, y = df / (df + z**2), z**2 / (df + z**2)
+    a = df / 2
+    far = z**2 * (df + 2) > 3 * df
+    x = df / (df + z**2)
+    y = z**2 / (df + z**2)
     fraction = _fraction(jnp.where(far, a, 0.5), jnp.where(far, 0.5, a), jnp.where(far, x, y), _STUDENT_TERMS)
     common = -a * jnp.log1p(z**2 / df) - betaln(a, 0.5) + jnp.log(fraction)
     size = jnp.where(z < 0, -z, z) / jnp.sqrt(df + z**2)
@@ -63,7 +68,8 @@ def student(df: Array, z: Array) -> Tails:
 
 def beta(a: Array, b: Array, x: Array) -> Tails:
     low = x < (a + 1) / (a + b + 2)
-    first, second = jnp.where(low, a, b), jnp.where(low, b, a)
+    first = jnp.where(low, a, b)
+    second = jnp.where(low, b, a)
     fraction = _fraction(first, second, jnp.where(low, x, 1 - x), _BETA_TERMS)
     return _sided(low, a * jnp.log(x) + b * jnp.log1p(-x) - betaln(a, b) + jnp.log(fraction / first))
 

@@ -5,7 +5,7 @@ import functools
 import threading
 import uuid
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -21,7 +21,6 @@ from mechfit.language.program import Applied, Inputs, Program
 from mechfit.language.trace import Observation, Site, Trace
 from mechfit.physics import outside
 from mechfit.runtime.snapshot import Snapshot
-from mechfit.runtime.traces import called
 
 _MOST_COPIES = 128
 _copies: dict[tuple, list[tuple]] = {}
@@ -92,17 +91,6 @@ def confirm(program: Program, inputs: Inputs) -> None:
         )
 
 
-def key(name: str, program: Program, inputs: Inputs, digest: str) -> str:
-    """What the function `name` of a program is known by in any process. There is none without a digest."""
-    if not digest:
-        return ""
-    models = [(each.model.source, each.model.stamp, each.options) for each in program.models]
-    leaves, tree = jax.tree.flatten(inputs)
-    return repr(
-        (name, digest, models, dataclasses.replace(program, models=()), tree, [*map(jax.typeof, leaves)])
-    )
-
-
 def stacked(
     models: Mapping[str, Applied],
     experiments: Mapping[str, Record],
@@ -118,7 +106,10 @@ def stacked(
     for index, name in enumerate(experiments):
         leaves, structure = jax.tree.flatten(padded[index])
         groups.setdefault((models[name], structure, *map(np.shape, leaves)), []).append(index)
-    stack: Any = (lambda *x: np.stack(x)) if len(padded) > 1 else np.array
+
+    def stack(*leaves: np.ndarray) -> np.ndarray:
+        return np.stack(leaves) if len(padded) > 1 else np.array(leaves[0])
+
     stacks = [jax.tree.map(stack, *(padded[index] for index in group)) for group in groups.values()]
     program = Program(tuple(key[0] for key in groups), tuple(map(tuple, groups.values())), tuple(pooled))
     return program, Inputs(tuple(stacks), priors, None)
@@ -140,7 +131,6 @@ class Prototype(NamedTuple):
     sites: dict[str, Site]
     black_box: bool  # it calls code outside JAX
     finite_differences: bool  # some of that code has no other gradient
-    digest: str  # of the trace, if that shows all that the models compute
 
     @property
     def observations(self) -> list[Observation]:
@@ -152,7 +142,8 @@ def _residuals(program: Program, inputs: Inputs) -> tuple[str, ...]:
     trace = at_centre.trace(program, inputs, CENTRE)
     out = trace.out_info
     observed = [each for own in out[0] for each in own.observations]
-    return tuple({o.observable.name: None for o in observed if jaxprs.reaching(trace, o.value, out)[-1]})
+    names = [each.observable.name for each in observed if jaxprs.reaching(trace, each.value, out)[-1]]
+    return tuple(dict.fromkeys(names))
 
 
 def prototyped(program: Program, inputs: Inputs) -> tuple[Program, Prototype]:
@@ -160,7 +151,7 @@ def prototyped(program: Program, inputs: Inputs) -> tuple[Program, Prototype]:
     found = _prototyped(program, inputs, CENTRE)
     at_middle, sites = jax.device_get(found.at_centre)
     outside.raise_faults()
-    return found.program, Prototype(at_middle, sites, found.black_box, found.differences, found.digest)
+    return found.program, Prototype(at_middle, sites, found.black_box, found.differences)
 
 
 @jax.tree_util.register_dataclass
@@ -170,7 +161,6 @@ class _Found:
     program: Program = dataclasses.field(metadata={"static": True})
     black_box: bool = dataclasses.field(metadata={"static": True})
     differences: bool = dataclasses.field(metadata={"static": True})
-    digest: str = dataclasses.field(metadata={"static": True})
 
 
 @functools.partial(jax.jit, static_argnums=0, compiler_options={"xla_backend_optimization_level": 0})
@@ -181,30 +171,32 @@ def _prototyped(program: Program, inputs: Inputs, centre: Array) -> _Found:
     """
     program = dataclasses.replace(program, residuals=_residuals(program, inputs))
     trace = at_centre.trace(program, inputs, CENTRE)
-    equations, traces = list(jaxprs.equations(trace.jaxpr.jaxpr)), (out := trace.out_info)[0]
+    out = trace.out_info
+    traces, _ = out
 
     def moves(results: object) -> bool:
+        """Whether the unknowns reach them."""
         return jaxprs.reaching(trace, results, out)[-1]
 
     fixed = [pair for each in traces for pair in _must_be_known(each)]
     if moves([leaf for leaf, _ in fixed]):
         raise InputError(next(message for leaf, message in fixed if moves(leaf)))
-    required = [(at, key, met) for at, each in enumerate(traces) for key, met in each.requirements.items()]
-    some = required and moves([met for *_, met in required])
+    required = {
+        (at, message): met for at, each in enumerate(traces) for message, met in each.requirements.items()
+    }
+    constraints: tuple[tuple[int, str], ...] = ()
+    if required and moves(list(required.values())):  # one question for all is far quicker than one for each
+        constraints = tuple(key for key, met in required.items() if moves(met))
+    equations = list(jaxprs.equations(trace.jaxpr.jaxpr))
     black_box = any(each.primitive.name == "buffer_callback" for each in equations)
     differences = any(outside.DIFFERENCED in str(each.source_info.name_stack) for each in equations)
     sealed = all(each.model.stamp == SEALED for each in program.models)
-    digest = "" if sealed and black_box else jaxprs.digest(trace)
     whole = dataclasses.replace(
         program.with_variables(traces),
-        constraints=tuple((at, message) for at, message, met in required if some and moves(met)),
-        computes="" if sealed else digest,
+        constraints=constraints,
+        computes="" if sealed else jaxprs.digest(trace),
     )
-    digest = "" if black_box else digest
-    found = called(
-        key("centre", program, inputs, digest), functools.partial(at_centre, program), inputs, centre
-    )
-    return _Found(found, whole, black_box, differences, digest)
+    return _Found(at_centre(program, inputs, centre), whole, black_box, differences)
 
 
 def _must_be_known(trace: Trace) -> list[tuple[Array, str]]:
@@ -230,14 +222,17 @@ def _must_be_known(trace: Trace) -> list[tuple[Array, str]]:
 def priors_from_measurements(program: Program, inputs: Inputs) -> list[str]:
     """The unknowns whose priors are computed from a column that the model observes."""
     trace = at_centre.trace(program.bare, inputs, CENTRE)
-    traces, leaves = (out := trace.out_info)[0], jax.tree.leaves(inputs)
+    out = trace.out_info
+    traces, _ = out
     observed = {
         id(vars(group)[name])
         for group, each in zip(inputs.groups, traces, strict=True)
         for name in (*(o.observable.name for o in each.observations), *each.simulations)
         if name in group.units("column")
     }
-    measured = [at for at, leaf in enumerate(leaves) if id(leaf) in observed]
+    measured = [at for at, leaf in enumerate(jax.tree.leaves(inputs)) if id(leaf) in observed]
+    if not measured:
+        return []
     sites = [site for each in traces for site in each.sites if site.prior is not None]
     found = (s.variable.name for s in sites if np.take(jaxprs.reaching(trace, s.prior, out), measured).any())
-    return list(dict.fromkeys(found)) if measured else []
+    return list(dict.fromkeys(found))

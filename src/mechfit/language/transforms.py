@@ -30,7 +30,8 @@ def positive(typical: ArrayLike, spread: ArrayLike = 1.0) -> Transform:
 
 def beyond(bound: ArrayLike, peak: ArrayLike, scale: ArrayLike) -> Transform:
     """Above `bound`, for a prior that reaches about `scale` from its `peak`."""
-    distance, vast = jnp.maximum(jnp.subtract(peak, bound), scale), jnp.less(bound, -_VAST)
+    distance = jnp.maximum(jnp.subtract(peak, bound), scale)
+    vast = jnp.less(bound, -_VAST)
     origin = _origin(jnp.maximum(peak, jnp.add(bound, scale)), scale, vast)
     offset = jnp.log1p(jnp.where(vast, origin, 0.0) / jnp.where(vast, jnp.negative(bound), 1.0))
     return tf.ComposeTransform(
@@ -60,7 +61,8 @@ def log_between(lo: Array, hi: Array) -> Transform:
 
 def centred_between(lo: Array, hi: Array, centre: Array, scale: Array) -> Transform:
     """Like `between`, for a prior that fills only a small part of the interval."""
-    margin, whole = 0.5 * jnp.minimum(scale, hi - lo), between(lo, hi)
+    margin = 0.5 * jnp.minimum(scale, hi - lo)
+    whole = between(lo, hi)
     centre = jnp.clip(centre, lo + margin, hi - margin)
     spread = jnp.minimum(scale / (centre - lo) + scale / (hi - centre), 1.0)
     origin = _origin(centre, scale, jnp.minimum(-lo, hi) > _VAST)
@@ -106,7 +108,8 @@ class _Between(Transform):
     sign = 1
 
     def __init__(self, lo: Array, hi: Array) -> None:
-        self.lo, self.hi = lo, hi
+        self.lo = lo
+        self.hi = hi
 
     @property
     def codomain(self) -> constraints.Constraint:
@@ -119,7 +122,8 @@ class _Between(Transform):
 
     def _sides(self, x: Array) -> tuple[Array, Array, Array, Array]:
         """The bound on this side and the other, minus |x|, and the odds of the other's side at zero."""
-        near, far = jnp.where(x < 0, self.lo, self.hi), jnp.where(x < 0, self.hi, self.lo)
+        near = jnp.where(x < 0, self.lo, self.hi)
+        far = jnp.where(x < 0, self.hi, self.lo)
         odds = jnp.where(self._from_zero, -near, 1.0) / jnp.where(self._from_zero, far, 1.0)
         return near, far, jnp.where(x < 0, x, -x), odds
 
@@ -159,7 +163,8 @@ class _Beyond(Transform):
     sign = 1
 
     def __init__(self, bound: Array, distance: Array) -> None:
-        self.bound, self.distance = bound, distance
+        self.bound = bound
+        self.distance = distance
 
     @property
     def codomain(self) -> constraints.Constraint:
@@ -189,7 +194,9 @@ class _Either(Transform):
     sign = 1
 
     def __init__(self, chosen: Array, first: Transform, second: Transform) -> None:
-        self.chosen, self.first, self.second = chosen, first, second
+        self.chosen = chosen
+        self.first = first
+        self.second = second
 
     def __call__(self, x: Array) -> Array:
         return jnp.where(self.chosen, self.first(x), self.second(x))

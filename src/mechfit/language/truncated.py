@@ -14,7 +14,8 @@ from mechfit.language.continuous import Fixed
 from mechfit.language.distribution import Distribution, Number, Shape
 from mechfit.language.transforms import Transform
 
-_REACH, _HALVINGS = 64.0, 60  # a quantile is sought within exp(+-64) typical widths, to the last digit
+_REACH = 64.0  # a quantile is sought within exp(+-64) typical widths
+_HALVINGS = 60  # which find it to the last digit
 
 
 class Truncated(Distribution):
@@ -34,7 +35,8 @@ class Truncated(Distribution):
             raise InputError(f"{prior.family} noise cannot be truncated. Truncate independent noise.")
         super().__post_init__()
         for name, endless in ("lo", -np.inf), ("hi", np.inf):
-            if isinstance(bound := getattr(self, name), float) and bound == endless:
+            bound = getattr(self, name)
+            if isinstance(bound, float) and bound == endless:
                 object.__setattr__(self, name, None)
         if self.lo is None and self.hi is None:
             raise InputError(f"Truncated needs lo, hi or both. With neither, use {prior.family} itself.")
@@ -60,11 +62,14 @@ class Truncated(Distribution):
         return inner(jnp.maximum, self.lo, lo), inner(jnp.minimum, self.hi, hi)
 
     def _cuts(self) -> tuple[tails.Tails, tails.Tails]:
-        none, whole = jnp.array(-jnp.inf), jnp.array(0.0)
-        lo = jnp.ceil(self.lo) - 1 if self.discrete and self.lo is not None else self.lo
-        if lo is None or self.hi is None:
-            cut = self.prior.log_tails(self.hi if lo is None else lo)
-            return lax.optimization_barrier(((none, whole), cut) if lo is None else (cut, (whole, none)))
+        """The uncut prior's tails at the lower and at the upper bound."""
+        none = jnp.array(-jnp.inf)
+        whole = jnp.array(0.0)
+        if self.lo is None:
+            return lax.optimization_barrier(((none, whole), self.prior.log_tails(self.hi)))
+        lo = jnp.ceil(self.lo) - 1 if self.discrete else self.lo
+        if self.hi is None:
+            return lax.optimization_barrier((self.prior.log_tails(lo), (whole, none)))
         both = jnp.stack([jnp.broadcast_to(end, self.shape) for end in (lo, self.hi)])
         below, above = lax.optimization_barrier(self.prior.log_tails(both))
         return (below[0], above[0]), (below[1], above[1])
@@ -76,11 +81,14 @@ class Truncated(Distribution):
         return self.prior.log_density(value) - self._log_mass()
 
     def contains(self, value: Array) -> Array:
-        above, below = self.lo is None or value >= self.lo, self.hi is None or value <= self.hi
+        above = self.lo is None or value >= self.lo
+        below = self.hi is None or value <= self.hi
         return self.prior.contains(value) & above & below
 
     def _tails(self, value: Array) -> tails.Tails:
-        (lower, upper), here, mass = self._cuts(), self.prior.log_tails(value), self._log_mass()
+        lower, upper = self._cuts()
+        here = self.prior.log_tails(value)
+        mass = self._log_mass()
         return tails.between(lower, here) - mass, tails.between(here, upper) - mass
 
     def cdf(self, value: Array) -> Array:
@@ -98,7 +106,8 @@ class Truncated(Distribution):
         """By bisection, which needs nothing of the family but its tails."""
         start = self.ends()[0]
         onto = transforms.beyond(start - 1, start, 1.0) if self.discrete else self.transform()
-        (lower, _), wanted = self._cuts(), jnp.log(share) + self._log_mass()
+        lower, _ = self._cuts()
+        wanted = jnp.log(share) + self._log_mass()
 
         def halve(at: Array, z: Array) -> Array:
             trial = z - _REACH * 0.5**at
@@ -111,7 +120,8 @@ class Truncated(Distribution):
         return self.prior.bounds() and self.ends()
 
     def transform(self) -> Transform:
-        whole, (lo, hi) = self.prior.transform(), self.ends()
+        whole = self.prior.transform()
+        lo, hi = self.ends()
         if self.bounds():
             return dataclasses.replace(self.prior, lo=lo, hi=hi).transform()  # type: ignore[type-var]
         # Mass over height is a width that also holds far in a tail, where the family's own scale does not.
@@ -127,7 +137,8 @@ class Truncated(Distribution):
         return type(self)(self.prior.varied(width, shift), self.lo, self.hi)
 
     def fault(self) -> str | None:
-        if fault := self.prior.fault():
+        fault = self.prior.fault()
+        if fault:
             return fault
         if not all(np.all(np.isfinite(end)) for end in (self.lo, self.hi) if end is not None):
             return "its bounds must be finite, or None"
