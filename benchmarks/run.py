@@ -79,7 +79,8 @@ def tables():
     rng = np.random.default_rng(0)
     file = SCRATCH / "fall.csv"
     for rows in (2_000, 20_000):
-        table = np.column_stack([times := np.linspace(1, 10, rows), rng.normal(9 * times, 1)])
+        times = np.linspace(1, 10, rows)
+        table = np.column_stack([times, rng.normal(9 * times, 1)])
         np.savetxt(file, table, delimiter=",", header="time_s,distance_m", comments="")
         took = mechfit("fit", "terminal_velocity", file, "--out", SCRATCH / "fall")
         print(f"A table of {rows:,} rows: {took.seconds:.0f} s, {max(took.memory):.2f} GB", flush=True)

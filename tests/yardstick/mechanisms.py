@@ -60,8 +60,9 @@ def with_little_binding(problem):
     noise = stats.t(4, 0, 2)
     heat = run.heat[run.used]
     errors = 0 if run.heat_error is None else run.heat_error[run.used]
+    count = 20_000
     for at in range(100):
-        values = problem.values(problem.draw_prior(rng, count := 20_000))
+        values = problem.values(problem.draw_prior(rng, count))
         logs = noise.rvs(count, rng)
         values["sigma"] = np.exp(logs)
         z = problem.free_coordinates(values | {"dH": np.ones(count), "offset": np.zeros(count)})
@@ -89,7 +90,8 @@ def with_little_binding(problem):
             continue
         kept.append([log_weights, *(values[name] for name in NAMES)])
         log_weights, *drawn = np.hstack(kept)
-        if 1 / np.sum((shares := special.softmax(log_weights)) ** 2) > 20_000:
+        shares = special.softmax(log_weights)
+        if 1 / np.sum(shares**2) > 20_000:
             found = {name: summarised(each, shares) for name, each in zip(NAMES, drawn, strict=True)}
             return Answer(found, special.logsumexp(log_weights, b=1 / len(shares)), error=0.02)
     raise AssertionError("The answer itself did not settle.")

@@ -107,7 +107,8 @@ def drawn(x, y, linear, terms, best, log_prior, spread):
             continue
         kept.append((b, log_weights))
         b, log_weights = map(np.concatenate, zip(*kept, strict=True))
-        if 1 / np.sum((weights := special.softmax(log_weights)) ** 2) > 25_000:
+        weights = special.softmax(log_weights)
+        if 1 / np.sum(weights**2) > 25_000:
             return b.T, weights, special.logsumexp(log_weights, b=1 / len(b))
     raise AssertionError("The answer itself did not settle.")
 

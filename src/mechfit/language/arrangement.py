@@ -10,6 +10,7 @@ import numpy as np
 from mechfit.errors import InputError, unknown
 from mechfit.language.program import Program
 from mechfit.language.trace import Site, Variable
+from mechfit.remedies import DropArgument, Remedy
 
 type PointNumbers = Mapping[tuple[str, str], Sequence[int]]  # from 1, by experiment and observation
 
@@ -37,7 +38,7 @@ class Arrangement:
 
     def sharing(self, names: Sequence[str]) -> list[list[int]]:
         """Sets of experiments, by their places, whose conditions must agree. Separate groups' need not."""
-        groups = [self.groups.get(name, "") * (not self.shared) for name in names]
+        groups = ["" if self.shared else self.groups.get(name, "") for name in names]
         return [[at for at, own in enumerate(groups) if own == group] for group in dict.fromkeys(groups)]
 
 
@@ -57,7 +58,8 @@ class Axis(NamedTuple):
 def grouped(program: Program, names: Sequence[str], arrangement: Arrangement) -> Program:
     """With a value of each parameter for each group, but for those that are common to all."""
     parameters = [each.name for each in program.variables if each.kind == "param"]
-    if stray := [name for name in arrangement.shared if name not in parameters]:
+    stray = [name for name in arrangement.shared if name not in parameters]
+    if stray:
         raise unknown("parameter to share", stray[0], parameters)
 
     def rows(variable: Variable) -> tuple[int, ...]:
@@ -67,9 +69,13 @@ def grouped(program: Program, names: Sequence[str], arrangement: Arrangement) ->
             return ()
         return tuple(Axis.over("group", groups).rows.values())
 
-    found = tuple((each.name, own) for each in program.variables if (own := rows(each)))
+    by_name = {each.name: rows(each) for each in program.variables}
+    found = tuple((name, own) for name, own in by_name.items() if own)
     if arrangement.groups and not found:
-        raise InputError("The groups would have no parameter of their own. Share fewer, or leave out --by.")
+        raise InputError(
+            "The groups would have no parameter of their own. Share fewer.",
+            Remedy.of("To fit them as one group", DropArgument("by"), DropArgument("shared")),
+        )
     return dataclasses.replace(program, grouped=found)
 
 

@@ -59,27 +59,34 @@ class Marginal(Distribution):
 
     def _whitened(self, columns: Array) -> tuple[Array, Array]:
         """`columns` are by place, curve and column. Also returns the log of each innovation's width."""
-        variance, use = jnp.broadcast_to(self.sd**2, self.rows.shape).T, self.use.T
+        variance = jnp.broadcast_to(self.sd**2, self.rows.shape).T
+        use = self.use.T
 
         def step(state: tuple[Array, Array], point: tuple[Array, ...]) -> tuple[tuple[Array, Array], tuple]:
-            (level, doubt), (value, noise, added, used) = state, point
-            total = doubt + added + noise
-            gain = used * (doubt + added) / total
-            return (level + gain[:, None] * (value - level), (1 - gain) * (doubt + added)), (level, total)
+            """Of the Kalman filter, whose state is the walk's level and the variance of that."""
+            level, level_variance = state
+            value, noise_variance, step_variance, used = point
+            forecast_variance = level_variance + step_variance
+            total = forecast_variance + noise_variance
+            gain = used * forecast_variance / total
+            return (level + gain[:, None] * (value - level), (1 - gain) * forecast_variance), (level, total)
 
         if self.wander is not None:
-            start, wander = jnp.zeros(columns.shape[1:]), jnp.broadcast_to(self.wander, self.rows.shape).T
-            levels, variance = lax.scan(step, (start, start[:, 0]), (columns, variance, wander, use))[1]
+            start = jnp.zeros(columns.shape[1:])
+            wander = jnp.broadcast_to(self.wander, self.rows.shape).T
+            _, (levels, variance) = lax.scan(step, (start, start[:, 0]), (columns, variance, wander, use))
             columns -= levels
         return columns * (use * lax.rsqrt(variance))[..., None], use * jnp.log(variance) / 2
 
     def _columns(self, misses: Array) -> tuple[Array, Array]:
         """The shapes and then the misses, whitened."""
-        shapes = jnp.broadcast_arrays(*self.basis, *([] if self.common is None else [self.common]), misses)
+        common = [] if self.common is None else [self.common]
+        shapes = jnp.broadcast_arrays(*self.basis, *common, misses)
         return self._whitened(jnp.stack([each.T for each in shapes], axis=-1))
 
     def _solved(self, misses: Array) -> _Solved:
-        count, (white, log_widths) = len(self.basis), self._columns(misses)
+        count = len(self.basis)
+        white, log_widths = self._columns(misses)
         gram = jnp.einsum("nci,ncj->cij", white, white)[:, :count]
         gram += np.eye(count, white.shape[2]) * (1 + _JITTER * gram)
         pivots = []
@@ -98,7 +105,8 @@ class Marginal(Distribution):
             return _Solved(left[0], log_widths, coefficients[0], jnp.zeros(()), jnp.append(narrowing, 0))
         precision = 1 + jnp.sum(left[0] ** 2) + jnp.sum(coefficients[0] ** 2)
         common = (jnp.sum(left[0] * left[1]) + jnp.sum(coefficients[0] * coefficients[1])) / precision
-        residuals, best = left[1] - common * left[0], coefficients[1] - common * coefficients[0]
+        residuals = left[1] - common * left[0]
+        best = coefficients[1] - common * coefficients[0]
         return _Solved(residuals, log_widths, best, common, jnp.append(narrowing, jnp.log(precision) / 2))
 
     def _terms(self, value: Array, *, profiled: bool) -> Array:
@@ -106,7 +114,8 @@ class Marginal(Distribution):
         found = self._solved(value[self.rows] - self.mean)
         squares = jnp.sum(found.residuals**2) + jnp.sum(found.coefficients**2) + found.common**2
         total = -(squares + jnp.sum(self.use) * np.log(2 * np.pi)) / 2 - found.log_widths.sum()
-        total -= 0 if profiled else found.log_narrowing.sum()
+        if not profiled:
+            total -= found.log_narrowing.sum()
         return jnp.where(jnp.arange(len(value)) == jnp.argmax(self._flat(self.use)), total, 0.0)
 
     def log_density(self, value: Array) -> Array:
@@ -130,9 +139,11 @@ class Marginal(Distribution):
         count = len(self.basis)
 
         def rotated(state: list[tuple[Array, Array]], row: Array) -> tuple[list, tuple[Array, Array]]:
-            weight, after = jnp.ones(row.shape[1]), []
+            weight = jnp.ones(row.shape[1])
+            after = []
             for known, slopes in state:
-                first, row = row[0], row[1:] - row[0] * slopes
+                first = row[0]
+                row = row[1:] - row[0] * slopes
                 total = known + weight * first**2
                 after.append((total, slopes + weight * first / total * row))
                 weight *= known / total
@@ -140,24 +151,28 @@ class Marginal(Distribution):
 
         ones = jnp.ones(white.shape[1])
         start = [(ones, jnp.zeros((white.shape[2] - at - 1, len(ones)))) for at in range(count)]
-        left, weights = lax.scan(rotated, start, white.swapaxes(1, 2))[1]
+        _, (left, weights) = lax.scan(rotated, start, white.swapaxes(1, 2))
         misses = left[:, -1]
         if self.common is None:
             return (misses * jnp.exp(log_widths)).ravel(), (log_widths - jnp.log(weights) / 2).ravel()
-        shape, misses, weights = left[:, 0].ravel(), misses.ravel(), weights.ravel()
+        shape = left[:, 0].ravel()
+        misses = misses.ravel()
+        weights = weights.ravel()
         known, pull = (jnp.cumsum(jnp.append(0, weights * shape * each))[:-1] for each in (shape, misses))
-        misses, variances = misses - shape * pull / (1 + known), 1 / weights + shape**2 / (1 + known)
+        misses = misses - shape * pull / (1 + known)
+        variances = 1 / weights + shape**2 / (1 + known)
         return misses * jnp.exp(log_widths.ravel()), log_widths.ravel() + jnp.log(variances) / 2
 
     def _shapes(self, coefficients: Array, common: Array) -> Array:
-        return jnp.sum(coefficients.T[..., None] * self.basis, axis=0) + common * (
-            0 if self.common is None else self.common
-        )
+        own = jnp.sum(coefficients.T[..., None] * self.basis, axis=0)
+        return own if self.common is None else own + common * self.common
 
     def _parts(self, key: Array, typical: Number = False) -> tuple[Array, Array, Array]:
         """A draw of the curves, of their walks and of the independent noise."""
-        keys, shape = random.split(key, 4), self.rows.shape
-        coefficients, common = random.normal(keys[0], (shape[0], len(self.basis))), random.normal(keys[3])
+        keys = random.split(key, 4)
+        shape = self.rows.shape
+        coefficients = random.normal(keys[0], (shape[0], len(self.basis)))
+        common = random.normal(keys[3])
         if self.usual is not None:
             first = coefficients[:, : len(self.usual)]
             coefficients = coefficients.at[:, : len(self.usual)].set(jnp.where(typical, self.usual, first))
@@ -178,11 +193,12 @@ class Marginal(Distribution):
         If `informed` they come from their posterior, by Matheron's rule, and otherwise from their prior.
         """
         curve, walk, noise = self._parts(key)
-        found = self._solved(misses := informed * (value[self.rows] - curve - walk - noise))
+        misses = informed * (value[self.rows] - curve - walk - noise)
+        found = self._solved(misses)
         curve += self._shapes(found.coefficients, found.common)
         if self.wander is not None:
-            (pulls,) = jax.vjp(lambda each: self._whitened(each.T[..., None])[0][..., 0], misses)[1](
-                found.residuals
-            )
+            # The transpose of the whitening takes the residuals to each point's pull on the walk.
+            _, transposed = jax.vjp(lambda each: self._whitened(each.T[..., None])[0][..., 0], misses)
+            (pulls,) = transposed(found.residuals)
             walk += jnp.cumsum(self.wander * lax.cumsum(pulls, axis=1, reverse=True), axis=-1)
         return Normal(self._flat(curve + walk), self._flat(self.sd)), self._flat(curve)

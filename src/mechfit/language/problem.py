@@ -28,6 +28,7 @@ from mechfit.language.prior import JointPrior
 from mechfit.language.program import Applied, Inputs, Program
 from mechfit.language.structure import Structure
 from mechfit.language.trace import Trace
+from mechfit.remedies import DropArgument, Remedy
 from mechfit.runtime.jax_setup import make_room
 
 
@@ -48,7 +49,9 @@ class Problem(Density):
         soundness.check_replacements(priors)
         make_room()
         self.models = tracing.frozen(models, experiments, priors, pooled)
-        self.priors, self.arrangement, names = dict(priors), arrangement or Arrangement(), list(experiments)
+        self.priors = dict(priors)
+        self.arrangement = arrangement or Arrangement()
+        names = list(experiments)
         program, inputs = tracing.stacked(self.models, experiments, priors, pooled)
         program, prototype = tracing.prototyped(program, inputs)
         program = grouped(program, names, self.arrangement)
@@ -70,7 +73,8 @@ class Problem(Density):
             soundness.check_sharing(program, self.structure.parents)
 
     def _middle(self) -> dict[str, np.ndarray]:
-        program, prototype = self.program, self.prototype
+        program = self.program
+        prototype = self.prototype
         if all(np.all(prototype.traces[at].requirements[key]) for at, key in program.constraints):
             middle = {v: np.asarray(prototype.sites[v.name].value) for v in program.free}
             lone = program.experiments == 1
@@ -114,7 +118,9 @@ class Problem(Density):
                 if self.black_box
                 else "JAX finds none. Run `pip install 'jax[cuda13]'`"
             )
-            raise InputError(f"A GPU cannot be used: {cause}. Leave --device out to use the CPU.")
+            raise InputError(
+                f"A GPU cannot be used: {cause}.", Remedy.of("To use the CPU", DropArgument("device"))
+            )
         return self if device == self.device else self.changed(device=device)
 
     def changed(self, **arguments: Any) -> "Problem":
