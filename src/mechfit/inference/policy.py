@@ -93,7 +93,7 @@ MOST_UNKNOWNS_FOR_MAPS = 11
 MOST_MEASUREMENTS_FOR_MAPS = 20_000  # their Jacobians must fit in memory
 PROMISING = 0.1  # efficiency in learning, below which maps or their chains are sooner; a tail's is far lower
 LEAST_EFFICIENCY = 0.03  # for the tails; below it, learning more or the next stage costs less than drawing on
-# The factor by which a linear unknown's standard error varies is under 3 in a titration, and 10 up in a blank.
+# A linear unknown's standard error varies by a factor of under 3 in a titration, and of 10 up in a blank.
 FUNNEL = 5
 ATTEMPTS = 3  # at learning, in each stage
 PROMISING_PARETO_K = 0.65  # a little under the limit, so that a larger sample will not pass it
