@@ -151,7 +151,7 @@ class Marginal(Distribution):
 
         ones = jnp.ones(white.shape[1])
         start = [(ones, jnp.zeros((white.shape[2] - at - 1, len(ones)))) for at in range(count)]
-        _, (left, weights) = lax.scan(rotated, start, white.swapaxes(1, 2))
+        left, weights = lax.scan(rotated, start, white.swapaxes(1, 2))[1]
         misses = left[:, -1]
         if self.common is None:
             return (misses * jnp.exp(log_widths)).ravel(), (log_widths - jnp.log(weights) / 2).ravel()

@@ -44,7 +44,7 @@ class Inputs(NamedTuple):
     """Experiments of one model and shape are stacked and mapped together. A lone one is not stacked."""
 
     groups: tuple[Record, ...]
-    priors: Mapping[str, Distribution]  # replacements for the model's own
+    priors: Mapping[str, Distribution | particular.Particular]  # replacements for the model's own
     variation: Number | None  # a (width, shift) for each variable; see Distribution.varied
     tightening: Number = np.float64(1)  # of solvers' tolerances
     log_mass: Number = np.float64(0)  # of the priors, within the constraints
@@ -136,7 +136,7 @@ class Program:
         positions = {variable.name: at for at, variable in enumerate(self.variables)}
 
         def one(
-            applied: Applied, experiment: Record, own: dict[str, Array], index: Number, said: dict
+            applied: Applied, experiment: Record, own: Mapping[str, Number], index: Number, said: dict
         ) -> Trace:
             def choose(variable: Variable, prior: Distribution) -> Site:
                 if source == "centre":

@@ -98,7 +98,7 @@ def stacked(
     pooled: Sequence[str],
 ) -> tuple[Program, Inputs]:
     priors = jax.tree.map(lambda leaf: np.asarray(leaf, dtype=float), dict(priors))
-    priors = particular.gathered(priors, list(experiments))
+    by_variable = particular.gathered(priors, list(experiments))
     longest = max(each.rows or 0 for each in experiments.values())
     copies = [_as_copy(each, models[name].model.record) for name, each in experiments.items()]
     padded = [family_of(each).padded(each, longest) for each in copies]
@@ -112,7 +112,7 @@ def stacked(
 
     stacks = [jax.tree.map(stack, *(padded[index] for index in group)) for group in groups.values()]
     program = Program(tuple(key[0] for key in groups), tuple(map(tuple, groups.values())), tuple(pooled))
-    return program, Inputs(tuple(stacks), priors, None)
+    return program, Inputs(tuple(stacks), by_variable, None)
 
 
 def _as_copy(record: Record, kind: type[Record]) -> Record:
