@@ -1,6 +1,7 @@
 """What the models declare, as a form needs it, and their examples as tables."""
 
 import dataclasses
+import inspect
 from collections.abc import Sequence
 
 from mechfit.api.planning import simulate
@@ -56,7 +57,10 @@ def _shared_with_control(link: str, fields: dict[str, FormField]) -> list[str]:
 def _fields(model: Model) -> dict[str, FormField]:
     kind = model.record
     conditions = kind.units("condition")
-    fields = {each.name: _condition(each) for each in dataclasses.fields(kind) if each.name in conditions}
+    declared = {each.name: each for each in dataclasses.fields(kind) if each.name in conditions}
+    # An instrument's own conditions come before those that it inherits.
+    names = [name for cls in kind.__mro__ for name in inspect.get_annotations(cls) if name in declared]
+    fields = {name: _condition(declared[name]) for name in names}
     for name, control in model.controls.items():
         fields[name] = FormField("file", control.about)
     for name, option in kind.options().items():
