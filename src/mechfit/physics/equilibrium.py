@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,14 +14,22 @@ from mechfit.physics import binding
 
 type Counts = tuple[tuple[int, ...], ...]  # the number of each component in each complex
 _MOST_STEPS = 200
-_BALANCED = 1e-13
+_BALANCED = 1e-13  # the relative error in a total at which the search stops
+_ACCEPTED = 1e4 * _BALANCED  # if rounding keeps it from getting there
+
+
+class _Search(NamedTuple):
+    steps: Array | int
+    free: list[Array]
+    error: Array
 
 
 def complexes(counts: np.ndarray, totals: Sequence[Array], constants: Sequence[Any]) -> Sequence[Array]:
     """Their concentrations, from the components' totals and their own overall dissociation constants."""
     # Ordering the components by how they are used lets one closed form serve however a scheme is written.
     order = sorted(range(len(totals)), key=lambda at: (counts[:, at].max(), *-counts[:, at]))
-    table, totals = tuple(map(tuple, counts[:, order].tolist())), [totals[at] for at in order]
+    table = tuple(map(tuple, counts[:, order].tolist()))
+    totals = [totals[at] for at in order]
     match table:
         case ((1, 1),):
             return [binding.one_site(totals[0], totals[1], constants[0])]
@@ -36,7 +44,8 @@ def complexes(counts: np.ndarray, totals: Sequence[Array], constants: Sequence[A
 
 def by_newton(counts: Counts, totals: Sequence[Array], constants: Sequence[Array]) -> list[Array]:
     given = jnp.broadcast_arrays(*(jnp.asarray(each, dtype=float) for each in (*totals, *constants)))
-    totals, constants = given[: len(totals)], given[len(totals) :]
+    constants = given[len(totals) :]
+    totals = given[: len(totals)]
     return _formed(counts, _free(counts, totals, constants), constants)
 
 
@@ -53,30 +62,36 @@ def _free(counts: Counts, totals: Sequence[Array], constants: Sequence[Array]) -
         held = _held(counts, free, _formed(counts, free, constants))
         return functools.reduce(jnp.maximum, [jnp.abs(h / t - 1) for h, t in zip(held, totals, strict=True)])
 
-    def improved(state: tuple[Any, list[Array], Array]) -> tuple[Any, list[Array], Array]:
-        free = list(state[1])
+    def scaled(free: list[Array]) -> list[Array]:
+        free = list(free)
         for at, total in enumerate(totals):
             ratio = total / _held(counts, free, _formed(counts, free, constants))[at]
             most = max(row[at] for row in counts)
             free[at] = free[at] * (ratio if most == 1 else ratio ** (1 / most))
+        return free
+
+    def newton_step(free: list[Array]) -> list[Array]:
         formed = _formed(counts, free, constants)
-        lacking = [t - h for t, h in zip(totals, _held(counts, free, formed), strict=True)]
+        lacking = [total - held for total, held in zip(totals, _held(counts, free, formed), strict=True)]
         step = _response(counts, free, formed, lacking)
         rise = functools.reduce(jnp.maximum, [*step, *(_dot(row, step) for row in counts)]).clip(1e-300)
-        free = [each * jnp.exp(move * jnp.log1p(rise) / rise) for each, move in zip(free, step, strict=True)]
-        return state[0] + 1, free, imbalance(free)
+        return [each * jnp.exp(move * jnp.log1p(rise) / rise) for each, move in zip(free, step, strict=True)]
 
-    _, free, error = lax.while_loop(
-        lambda state: (state[0] < _MOST_STEPS) & jnp.any(state[2] > _BALANCED),
-        improved,
-        (0, list(totals), jnp.ones_like(totals[0])),
-    )
-    return [jnp.where(error < 1e4 * _BALANCED, each, jnp.nan) for each in free]
+    def improved(search: _Search) -> _Search:
+        free = newton_step(scaled(search.free))
+        return _Search(search.steps + 1, free, imbalance(free))
+
+    def goes_on(search: _Search) -> Array:
+        return (search.steps < _MOST_STEPS) & jnp.any(search.error > _BALANCED)
+
+    found = lax.while_loop(goes_on, improved, _Search(0, list(totals), jnp.ones_like(totals[0])))
+    return [jnp.where(found.error < _ACCEPTED, each, jnp.nan) for each in found.free]
 
 
 @_free.defjvp
 def _free_jvp(counts: Counts, primals: tuple, tangents: tuple) -> tuple[list[Array], list[Array]]:
-    (totals, constants), (more, weaker) = primals, tangents
+    totals, constants = primals
+    more, weaker = tangents
     free = _free(counts, totals, constants)
     formed = _formed(counts, free, constants)
     released = [each * change / K for each, change, K in zip(formed, weaker, constants, strict=True)]
@@ -96,6 +111,7 @@ def _formed(counts: Counts, free: Sequence[Array], constants: Sequence[Array]) -
 
 
 def _held(counts: Counts, free: Sequence[Array], formed: Sequence[Array]) -> list[Array]:
+    """Each component's total."""
     return [each + _dot([row[at] for row in counts], formed) for at, each in enumerate(free)]
 
 
@@ -106,12 +122,15 @@ def _response(
 
     The elimination is written out: for a few components that is far faster than a batched solver.
     """
-    size = range(len(free))
-    rows = [[_dot([row[i] * row[j] for row in counts], formed) for j in size] + [added[i]] for i in size]
-    for i in size:
+    components = range(len(free))
+    rows: list[list] = []
+    for i in components:
+        couplings = [_dot([row[i] * row[j] for row in counts], formed) for j in components]
+        rows.append([*couplings, added[i]])
+    for i in components:
         rows[i][i] = (rows[i][i] + free[i]) * (1 + 1e-15)  # so that rounding never makes a pivot zero
-    for i in size:
+    for i in components:
         rows[i] = [each / rows[i][i] for each in rows[i]]
-        for k in set(size) - {i}:
+        for k in set(components) - {i}:
             rows[k] = [a - rows[k][i] * b for a, b in zip(rows[k], rows[i], strict=True)]
     return [row[-1] for row in rows]

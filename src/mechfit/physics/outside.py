@@ -16,7 +16,8 @@ from mechfit.errors import InputError
 from mechfit.runtime.authorship import explained
 
 DIFFERENCED = "differenced"  # the name under which such a function is traced
-_STEP = 1e-5
+_STEP = 1e-5  # relative, for a central difference
+_SIZE_OF_ZERO = 1e-3  # which gives an argument that is zero its step
 _FAULTS: list[InputError] = []
 
 
@@ -33,11 +34,13 @@ def differenced(function: Callable[..., Array]) -> Callable[..., Array]:
         }
         x, unravel = ravel_pytree({at: leaves[at] for at in moving})
 
-        def at(x: Array) -> Array:
-            return wrapped(jax.tree.unflatten(tree, list((dict(enumerate(leaves)) | unravel(x)).values())))
+        def value_at(point: Array) -> Array:
+            moved = unravel(point)
+            return wrapped(jax.tree.unflatten(tree, [moved.get(at, each) for at, each in enumerate(leaves)]))
 
-        steps = _STEP * jnp.where(x == 0, 1e-3, jnp.abs(x))
-        up, down = jnp.split(jax.vmap(at)(x + jnp.concatenate([jnp.diag(steps), -jnp.diag(steps)])), 2)
+        steps = _STEP * jnp.where(x == 0, _SIZE_OF_ZERO, jnp.abs(x))
+        points = x + jnp.concatenate([jnp.diag(steps), -jnp.diag(steps)])
+        up, down = jnp.split(jax.vmap(value_at)(points), 2)
         return wrapped(primals[0]), jnp.tensordot(ravel_pytree(moving)[0] / (2 * steps), up - down, axes=1)
 
     wrapped.defjvp(derivative, symbolic_zeros=True)
@@ -66,14 +69,16 @@ def from_numpy(function: Callable[..., Any], *arguments: Any, like: Any) -> Arra
 
     Where it raises an arithmetic or a numerical library's error, the result is NaN and the point is rejected.
     """
-    shape, arguments = jnp.shape(like), tuple(jnp.asarray(each, dtype=float) for each in arguments)
+    shape = jnp.shape(like)
+    arguments = tuple(jnp.asarray(each, dtype=float) for each in arguments)
     looped = functools.partial(_looped, function, shape, [each.ndim for each in arguments])
     return differenced(functools.partial(on_host, looped, shape))(*arguments)
 
 
 def raise_faults() -> None:
     """An exception cannot pass through compiled code, so it waits for whoever called that."""
-    if faults := _FAULTS[:]:
+    faults = _FAULTS[:]
+    if faults:
         _FAULTS.clear()
         raise faults[0]
 

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import jax.numpy as jnp
@@ -28,25 +28,26 @@ class Reactions:
 
     def __init__(self, steps: str, *, same: Sequence[tuple[str, str]] = ()) -> None:
         self._changes: list[Counter[str]] = []
-        self._fluxes: dict[str, Any] = {}
+        self._fluxes: dict[str, sympy.Expr] = {}
         self._reversible: list[int] = []
         for n, text in enumerate(filter(str.strip, re.split(r"[;\n]", steps)), start=1):
-            reaction, colon, law = text.partition(":")
+            reaction, has_law, law = text.partition(":")
             left, right, reversible = _sides(reaction)
-            ways = [("f", left, 1), ("r", right, -1)][: 1 + reversible]
-            rates = (
-                sign * symbol(f"k{n}{way}") * sympy.prod(symbol(s) ** c for s, c in side.items())
-                for way, side, sign in ways
-            )
-            self._fluxes[f"flux{n}"] = formula.parse(law) if colon else sum(rates)
-            self._reversible += [n] * (reversible and not colon)
+            if has_law:
+                flux = formula.parse(law)
+            elif reversible:
+                flux = _mass_action(f"k{n}f", left) - _mass_action(f"k{n}r", right)
+                self._reversible.append(n)
+            else:
+                flux = _mass_action(f"k{n}f", left)
+            self._fluxes[f"flux{n}"] = flux
             self._changes.append(Counter({name: right[name] - left[name] for name in left | right}))
         self.species = tuple(dict.fromkeys(name for change in self._changes for name in change))
         if not self.species:
             raise InputError("There are no steps. Write them like 'A + B = C; C -> D'.")
         if "time" in self.species:
             raise InputError("A species cannot be called time, which rate laws read as the time. Rename it.")
-        self._known(name for pair in same for name in pair)
+        self._check_species(name for pair in same for name in pair)
         self._same = dict(same)
 
     def solve(
@@ -65,7 +66,8 @@ class Reactions:
         protocol's stages finish at the times `ends`, and any constant may have a value for each stage.
         """
         equations = self._equations(constants, read)
-        if stray := [name for name in start if symbol(name) not in equations.states]:
+        stray = [name for name in start if symbol(name) not in equations.states]
+        if stray:
             raise unknown("species that changes", stray[0], map(str, equations.states))
         ends = jnp.max(jnp.asarray(time)) + 1e-300 if ends is None else ends
         first = [start.get(state.name, 0.0) for state in equations.states]
@@ -86,22 +88,16 @@ class Reactions:
 
     def balanced(self, constants: Mapping[str, Any]) -> dict[str, Any]:
         """`constants`, and those that detailed balance gives: leave one out for each cycle."""
-        substances = [
-            [name, *(a for a, b in self._same.items() if b == name)]
-            for name in self.species
-            if name not in self._same
-        ]
         steps = self._reversible
-        changes = [sum(self._changes[n - 1][name] for name in names) for names in substances for n in steps]
-        cycles = np.array(
-            [list(c) for c in sympy.Matrix(len(substances), len(steps), changes).nullspace()], float
-        )
+        cycles = self._cycles()
         names = [f"k{n}{way}" for way in "fr" for n in steps]
+        # Around each cycle, the product of the constants to these powers is one.
         powers = np.hstack([cycles, -cycles]).reshape(len(cycles), len(names))
         missing = np.array([name not in constants for name in names], bool)
-        if missing.sum() != len(cycles) or (
-            len(cycles) and np.linalg.matrix_rank(powers[:, missing]) < len(cycles)
-        ):
+        is_determined = missing.sum() == len(cycles)
+        if is_determined and len(cycles):
+            is_determined = np.linalg.matrix_rank(powers[:, missing]) == len(cycles)
+        if not is_determined:
             raise InputError(
                 f"The reversible steps form {len(cycles)} cycles, and "
                 f"{listed(np.array(names)[missing]) or 'no constant'} is left out. Leave out one constant of "
@@ -115,18 +111,34 @@ class Reactions:
         ]
         return dict(constants) | dict(zip(np.array(names)[missing].tolist(), found, strict=True))
 
-    def _known(self, names: Any) -> None:
-        if stray := [name for name in names if name not in self.species]:
+    def _cycles(self) -> np.ndarray:
+        """By cycle and reversible step, how often the step is taken forward. A cycle changes no substance."""
+        changes = []
+        for name in self.species:
+            if name in self._same:
+                continue
+            places = [name, *(other for other, first in self._same.items() if first == name)]
+            changes += [sum(self._changes[n - 1][each] for each in places) for n in self._reversible]
+        substances = len([name for name in self.species if name not in self._same])
+        matrix = sympy.Matrix(substances, len(self._reversible), changes)
+        return np.array([list(cycle) for cycle in matrix.nullspace()], float)
+
+    def _check_species(self, names: Iterable[str]) -> None:
+        stray = [name for name in names if name not in self.species]
+        if stray:
             raise unknown("species", stray[0], self.species)
 
     def _equations(self, constants: Mapping[str, Any], read: Sequence[str]) -> Equations:
         free = tuple(name for name in self.species if name not in constants)
-        if stray := [name for name in read if name not in (*free, *self._fluxes)]:
+        stray = [name for name in read if name not in (*free, *self._fluxes)]
+        if stray:
             raise unknown("reading", stray[0], (*free, *self._fluxes))
         equations = _equations(self, free, tuple(read))
-        if lacking := [name for name in equations.constants if name not in constants]:
+        lacking = [name for name in equations.constants if name not in constants]
+        if lacking:
             raise InputError(f"The reactions need {listed(lacking)}. Give each among the constants.")
-        if stray := [name for name in constants if name not in (*equations.constants, *self.species)]:
+        stray = [name for name in constants if name not in (*equations.constants, *self.species)]
+        if stray:
             raise unknown("constant", stray[0], equations.constants)
         return equations
 
@@ -140,9 +152,15 @@ def _equations(reactions: Reactions, free: tuple[str, ...], read: tuple[str, ...
     )
 
 
+def _mass_action(constant: str, reactants: Counter[str]) -> sympy.Expr:
+    return symbol(constant) * sympy.prod(symbol(name) ** count for name, count in reactants.items())
+
+
 def _sides(text: str) -> tuple[Counter[str], Counter[str], bool]:
+    """What a step uses, what it makes, and whether it is reversible."""
     reversible = not _ONE_WAY.search(text)
-    left, *others = map(terms, (BOTH_WAYS if reversible else _ONE_WAY).split(text))
-    if left is None or len(others) != 1 or (right := others[0]) is None or not (left or right):
-        raise InputError(f"{text.strip()!r} is not a step. Write it like 'A + 2 B = C', 'C -> D' or 'D ->'.")
-    return left, right, reversible
+    arrow = BOTH_WAYS if reversible else _ONE_WAY
+    match [terms(side) for side in arrow.split(text)]:
+        case [Counter() as left, Counter() as right] if left or right:
+            return left, right, reversible
+    raise InputError(f"{text.strip()!r} is not a step. Write it like 'A + 2 B = C', 'C -> D' or 'D ->'.")

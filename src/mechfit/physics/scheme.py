@@ -11,7 +11,9 @@ from jax import Array
 from mechfit.errors import InputError, listed
 from mechfit.physics.equilibrium import complexes
 
-_MOST_STEPS, _MOST_COMPONENTS, _LARGEST_COMPLEX = 12, 6, 12
+_MOST_STEPS = 12
+_MOST_COMPONENTS = 6
+_LARGEST_COMPLEX = 12
 BOTH_WAYS = re.compile(r"<=>|<->|⇌|⇄|↔|=")
 _TERM = re.compile(r"([1-9]\d?)?\s*([A-Za-z]\w*)", re.ASCII)
 
@@ -53,16 +55,19 @@ class Scheme:
 
     def solve(self, totals: Mapping[str, Array], constants: Sequence[Array]) -> dict[str, Array]:
         """The concentration of each species that forms. A component missing from `totals` is absent."""
-        if stray := [name for name in totals if name not in self.components]:
+        stray = [name for name in totals if name not in self.components]
+        if stray:
             raise InputError(f"The scheme's components are {listed(self.components)}, not {listed(stray)}.")
         by_step = self._by_step(constants)
-        formed = [p for p, made in self._history.items() if set(made) <= {*totals, *self.steps}]
-        present = [name for name in self.components if any(self._history[p][name] for p in formed)]
+        available = {*totals, *self.steps}
+        formed = {species: made for species, made in self._history.items() if set(made) <= available}
         if not formed:
             return {}
-        counts = np.array([[self._history[p][name] for name in present] for p in formed])
+        present = [name for name in self.components if any(made[name] for made in formed.values())]
+        counts = np.array([[made[name] for name in present] for made in formed.values()])
         overall = [
-            math.prod(by_step[s] ** n for s, n in self._history[p].items() if s in by_step) for p in formed
+            math.prod(by_step[step] ** count for step, count in made.items() if step in by_step)
+            for made in formed.values()
         ]
         return dict(zip(formed, complexes(counts, [totals[name] for name in present], overall), strict=True))
 
@@ -70,7 +75,7 @@ class Scheme:
         """The sum over `species` of concentration x the `changes`, such as ΔH, of the steps that made it."""
         by_step = self._by_step(changes)
         return sum(
-            amount * sum(n * by_step[s] for s, n in self._history[name].items() if s in by_step)
+            amount * sum(n * by_step[step] for step, n in self._history[name].items() if step in by_step)
             for name, amount in species.items()
         )
 
@@ -95,16 +100,25 @@ class Scheme:
 
 def terms(side: str) -> Counter[str] | None:
     """The molecules on one side of a step, as in "A + 2 B", or None if it is not written so."""
-    found = [_TERM.fullmatch(term.strip()) for term in side.split("+") if side.strip()]
-    return Counter(t[2] for t in found if t for _ in range(int(t[1] or 1))) if all(found) else None
+    found = Counter[str]()
+    if not side.strip():
+        return found
+    for text in side.split("+"):
+        term = _TERM.fullmatch(text.strip())
+        if term is None:
+            return None
+        count, name = term.groups()
+        found[name] += int(count or 1)
+    return found
 
 
 def _reaction(text: str) -> tuple[Counter[str], str]:
-    left, *others = map(terms, BOTH_WAYS.split(text))
-    if left and len(others) == 1 and (right := others[0]):
-        left, right = (right, left) if right.total() > 1 else (left, right)
-        if right.total() == 1:
-            return left, next(iter(right))
+    """The reactants and what they form, which may stand on either side."""
+    sides = [terms(each) for each in BOTH_WAYS.split(text)]
+    if len(sides) == 2 and sides[0] and sides[1]:
+        for reactants, formed in [(sides[0], sides[1]), (sides[1], sides[0])]:
+            if formed.total() == 1:
+                return reactants, next(iter(formed))
     raise InputError(
         f"{text!r} is not a step that forms one species. Write steps like 'P + L = PL' or '2 P = P2', with "
         "semicolons between them."

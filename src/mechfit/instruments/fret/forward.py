@@ -11,6 +11,9 @@ STRAY = 1e-6  # the density of a frame that no state explains
 _GRID = 512  # efficiencies from -0.5 to 1.5
 _LANES = 32
 _NARROW = 0.02  # a state with less noise than this is too sharp for the grid
+_EXACT_EVERY = 32  # points of the grid, before rounding can add up
+_RESCALE_EVERY = 32  # frames, over which even stray ones cannot underflow
+_LEAST_EXPONENT = -300  # below this a density counts as zero
 
 
 def log_likelihoods(
@@ -26,12 +29,13 @@ def log_likelihoods(
     draws = np.broadcast_to(numbers, (*batch, numbers.shape[-1])).reshape(-1, numbers.shape[-1])
     rows = np.hstack([np.zeros((len(draws), 2 * count)), draws])
     owners = np.broadcast_to(np.arange(np.prod(data, dtype=int)).reshape(data), batch).ravel()
-    terms = np.empty((len(rows), firsts.shape[-1], 1 + slopes * draws.shape[1]))
+    terms = np.empty((len(rows), firsts.shape[-1], 1 + draws.shape[1] if slopes else 1))
     for owner, place in enumerate(np.ndindex(data)):
         frames, starts = (
             np.broadcast_to(x, (*data, x.shape[-1]))[place].copy() for x in (efficiency, firsts)
         )
-        edges, own = np.append(starts, len(frames)).astype(int), np.flatnonzero(owners == owner)
+        edges = np.append(starts, len(frames)).astype(int)
+        own = np.flatnonzero(owners == owner)
         for at in range(0, len(own), _LANES):
             lanes = np.resize(own[at : at + _LANES], _LANES)
             # A tuple's length is part of its type, so the loops over states are unrolled.
@@ -46,12 +50,15 @@ def _compiled() -> Any:
 
 
 @register_jitable(error_model="numpy")
-def _bells(levels: Any, steepness: Any) -> Any:
+def _bells(levels: np.ndarray, steepness: np.ndarray) -> np.ndarray:
     """Each normal density at each point of the grid. Most follow from the point before by two products."""
-    size, step = len(levels), 2 / _GRID
-    table, ratio, curve = np.empty((_GRID + 1, size)), np.empty(size), np.exp(2 * steepness * step**2)
+    size = len(levels)
+    step = 2 / _GRID
+    table = np.empty((_GRID + 1, size))
+    ratio = np.empty(size)
+    curve = np.exp(2 * steepness * step**2)
     for at in range(_GRID + 1):
-        if at % 32:
+        if at % _EXACT_EVERY:
             for k in range(size):
                 table[at, k] = table[at - 1, k] * ratio[k]
                 ratio[k] *= curve[k]
@@ -59,22 +66,30 @@ def _bells(levels: Any, steepness: Any) -> Any:
         for k in range(size):
             offset = at * step - 0.5 - levels[k]
             exponent = steepness[k] * offset**2
-            table[at, k] = np.exp(exponent) * np.sqrt(-steepness[k] / np.pi) if exponent > -300 else 0
-            ratio[k] = np.exp(steepness[k] * step * (2 * offset + step)) if exponent > -300 else 0
+            table[at, k] = (
+                np.exp(exponent) * np.sqrt(-steepness[k] / np.pi) if exponent > _LEAST_EXPONENT else 0
+            )
+            ratio[k] = np.exp(steepness[k] * step * (2 * offset + step)) if exponent > _LEAST_EXPONENT else 0
     return table.ravel()
 
 
-def _each_trace(states: Any, frames: Any, edges: Any, work: Any, slopes: bool) -> Any:
+def _each_trace(
+    states: tuple[int, ...], frames: np.ndarray, edges: np.ndarray, work: np.ndarray, slopes: bool
+) -> np.ndarray:
     """`work` is flat, with offsets that the compiler knows, or it would not use vector instructions.
 
     Exponentials would be most of the work, so each is expanded about the nearest point of a grid.
     """
     count = len(states)
     size = count * _LANES
-    joint, level, steepness, transition = size, 2 * size, 3 * size, 4 * size
+    # It begins with each state's chance before a frame, and then has these.
+    joint = size  # that chance, times the frame's density
+    level = 2 * size
+    steepness = 3 * size
+    transition = 4 * size
     narrow: Any = np.flatnonzero(work[steepness:transition] < -0.5 / _NARROW**2)
-    totals = np.zeros((len(edges) - 1, _LANES + slopes * (len(work) - level)))
-    history = np.empty((slopes * np.diff(edges).max(), level))
+    totals = np.zeros((len(edges) - 1, _LANES + len(work) - level if slopes else _LANES))
+    history = np.empty((np.diff(edges).max() if slopes else 0, level))
     table = _bells(work[level:steepness], work[steepness:transition])
     for trace in range(len(totals)):
         work[:size] = work[-size:]
@@ -99,7 +114,7 @@ def _each_trace(states: Any, frames: Any, edges: Any, work: Any, slopes: bool) -
                             work[joint + i * _LANES + lane] * work[transition + i * size + j * _LANES + lane]
                         )
                     work[j * _LANES + lane] = chance
-            if row % 32 == 0 or row == edges[trace + 1] - 1:
+            if row % _RESCALE_EVERY == 0 or row == edges[trace + 1] - 1:
                 for lane in range(_LANES):
                     scale = 0.0
                     for i in range(count):
@@ -113,17 +128,27 @@ def _each_trace(states: Any, frames: Any, edges: Any, work: Any, slopes: bool) -
 
 
 @register_jitable(error_model="numpy", fastmath={"contract"})
-def _backward(states: Any, frames: Any, history: Any, given: Any) -> Any:
+def _backward(
+    states: tuple[int, ...], frames: np.ndarray, history: np.ndarray, given: np.ndarray
+) -> np.ndarray:
     """The slopes of one trace's log-likelihood. `history` has each frame's chances before and after it."""
     count = len(states)
     size = count * _LANES
-    joint, level, steepness, transition = size, 2 * size, 3 * size, 4 * size
+    joint = size
+    level = 2 * size
+    steepness = 3 * size
+    transition = 4 * size
     # A number's slope lies this far behind it. The first two are the likelihoods of the frames from this one
     # on, and of those after it.
     slope = (count + 5) * size
-    onward, later, spread, scale = slope, slope + joint, 2 * slope, 2 * slope + size
+    onward = slope
+    later = slope + joint
+    spread = 2 * slope
+    scale = 2 * slope + size
     work = np.zeros(scale + _LANES)
-    work[:slope], work[later : later + size], work[spread:scale] = given, 1, 0.5 / given[steepness:transition]
+    work[:slope] = given
+    work[later : later + size] = 1
+    work[spread:scale] = 0.5 / given[steepness:transition]
     for row in range(len(frames) - 1, -1, -1):
         for k in range(level):
             work[k] = history[row, k]
@@ -144,7 +169,8 @@ def _backward(states: Any, frames: Any, history: Any, given: Any) -> Any:
                     work[slope + transition + i * size + j * _LANES + lane] += step
         frame = frames[row]
         for k in range(size):
-            share, miss = (work[joint + k] - STRAY * work[k]) * work[later + k], frame - work[level + k]
+            share = (work[joint + k] - STRAY * work[k]) * work[later + k]
+            miss = frame - work[level + k]
             work[slope + level + k] -= 2 * share * miss * work[steepness + k]
             work[slope + steepness + k] += share * (miss * miss + work[spread + k])
             work[onward + k] = work[joint + k] * work[later + k] / (work[k] + 1e-300)

@@ -1,7 +1,7 @@
 """PEtab's priors and noise models."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -24,6 +24,7 @@ from mechfit.language.distribution import Distribution, Number
 from mechfit.language.recorder import Recorder
 from mechfit.language.truncated import Truncated
 
+# What turns a logarithm on each scale into a natural one.
 _BASES = {"log": 1.0, "log10": math.log(10)}
 _FAR = 1e6  # a flat prior that has no bound is given one, this many times beyond the values in its row
 
@@ -52,44 +53,65 @@ def noise(observable: Row, centre: Array, scale: Array) -> Distribution:
     return (Laplace if laplace else Normal)(centre, scale)
 
 
-def parameter(m: Recorder, row: Row) -> Any:
-    name, (prior, of_log, _) = row["parameterId"], stated(row)
-    if isinstance(prior, Fixed):
-        return m.param(name, prior)
-    if of_log:
-        return m.derive(name, jnp.exp(m.param(f"log_{name}", prior, group="parameters")))
-    return m.param(name, prior, group="parameters")
+class StatedPrior(NamedTuple):
+    distribution: Distribution
+    is_of_log: bool = False
+    lacked_a_bound: bool = False
 
 
-def stated(row: Row) -> tuple[Distribution, bool, bool]:
-    """The prior, whether it is of the logarithm, and whether it had to be given a bound. Without an objective
-    prior it is flat on the parameter's own scale. Every prior is cut at the bounds."""
+def parameter(m: Recorder, row: Row) -> Number:
+    name = row["parameterId"]
+    prior = stated(row)
+    if isinstance(prior.distribution, Fixed):
+        return m.param(name, prior.distribution)
+    if prior.is_of_log:
+        return m.derive(name, jnp.exp(m.param(f"log_{name}", prior.distribution, group="parameters")))
+    return m.param(name, prior.distribution, group="parameters")
+
+
+def stated(row: Row) -> StatedPrior:
+    """Without an objective prior it is flat on the parameter's scale. Every prior is cut at the bounds."""
     if not int(row["estimate"]):
-        return Fixed(float(row["nominalValue"])), False, False
-    kind, base = row.get("objectivePriorType", "parameterScaleUniform"), _BASES.get(row["parameterScale"])
-    base = base if kind.startswith("parameterScale") else 1.0 if kind.startswith("log") else None
+        return StatedPrior(Fixed(float(row["nominalValue"])))
+    kind = row.get("objectivePriorType", "parameterScaleUniform")
+    if kind.startswith("parameterScale"):
+        base = _BASES.get(row["parameterScale"])
+    else:
+        base = _BASES["log"] if kind.startswith("log") else None
     cells = petab.split_parameter_replacement_list(row.get("objectivePriorParameters"))
-    given, lo, hi = (
-        [float(each) * (base or 1) for each in cells],
-        float(row["lowerBound"]),
-        float(row["upperBound"]),
-    )
+    given = [float(each) * (base or 1) for each in cells]
+    lo = float(row["lowerBound"])
+    hi = float(row["upperBound"])
     if lo == hi:
-        return Fixed(lo), False, False
+        return StatedPrior(Fixed(lo))
+    is_of_log = base is not None
     if kind.lower().endswith("uniform"):
-        a, b = (np.exp(given) if base else given) if given else (lo, hi)
-        ends = max(a, lo), min(b, hi)
-        sizes = [abs(x) for x in (*ends, float(row.get("nominalValue", 0))) if 0 < abs(x) < math.inf] or [1.0]
-        lowest = min(sizes) / _FAR if base else -max(sizes) * _FAR
-        within = max(ends[0], lowest), min(ends[1], max(sizes) * _FAR)
-        return (LogUniform if base else Uniform)(*within), False, within != ends
+        if given:
+            first, last = np.exp(given) if is_of_log else given
+            lo = max(first, lo)
+            hi = min(last, hi)
+        return _flat(lo, hi, float(row.get("nominalValue", 0)), is_of_log)
     if len(given) != 2:
         raise InputError(f"The {kind} prior of {row['parameterId']} needs two numbers. Give them.")
-    if base:
-        lo, hi = math.log(lo) if lo > 0 else -math.inf, math.log(hi)
+    if is_of_log:
+        lo = math.log(lo) if lo > 0 else -math.inf
+        hi = math.log(hi)
+    return StatedPrior(_peaked(given, lo, hi, is_laplace=kind.lower().endswith("laplace")), is_of_log)
+
+
+def _flat(lo: float, hi: float, nominal: float, in_log: bool) -> StatedPrior:
+    sizes = [abs(each) for each in (lo, hi, nominal) if 0 < abs(each) < math.inf] or [1.0]
+    highest = max(sizes) * _FAR
+    lowest = min(sizes) / _FAR if in_log else -highest
+    ends = max(lo, lowest), min(hi, highest)
+    family = LogUniform if in_log else Uniform
+    return StatedPrior(family(*ends), lacked_a_bound=ends != (lo, hi))
+
+
+def _peaked(given: list[float], lo: float, hi: float, *, is_laplace: bool) -> Distribution:
+    """`given` are its centre and its scale."""
     bounds = [each if math.isfinite(each) else None for each in (lo, hi)]
-    whole = (Laplace if kind.lower().endswith("laplace") else Normal)(*given)
+    whole = Laplace(*given) if is_laplace else Normal(*given)
     if bounds == [None, None]:
-        return whole, bool(base), False
-    cut = Truncated(whole, *bounds) if isinstance(whole, Laplace) else TruncatedNormal(*given, *bounds)
-    return cut, bool(base), False
+        return whole
+    return Truncated(whole, *bounds) if is_laplace else TruncatedNormal(*given, *bounds)

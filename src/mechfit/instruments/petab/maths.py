@@ -13,11 +13,15 @@ from mechfit.errors import InputError, listed
 from mechfit.physics.ode.formula import TIME, symbol
 from mechfit.physics.ode.functions import FUNCTIONS, log, number
 
-_OPERATORS = {
-    getattr(libsbml, constant): function
+_BY_NAME_IN_LIBSBML = {
+    f"AST_{kind}{name.upper()}": function
     for name, function in FUNCTIONS.items()
     for kind in ("", "FUNCTION_", "LOGICAL_", "RELATIONAL_")
-    if hasattr(libsbml, constant := f"AST_{kind}{name.upper()}")
+}
+_OPERATORS = {
+    getattr(libsbml, name): function
+    for name, function in _BY_NAME_IN_LIBSBML.items()
+    if hasattr(libsbml, name)
 }
 _CONSTANTS = {
     libsbml.AST_CONSTANT_PI: number(math.pi),
@@ -44,7 +48,8 @@ def from_mathml(
         raise InputError(
             "A formula in the SBML model is missing or malformed. Check it with an SBML validator."
         )
-    kind, name = node.getType(), node.getName()
+    kind = node.getType()
+    name = node.getName()
     if kind in _CONSTANTS:
         return _CONSTANTS[kind]
     if kind == libsbml.AST_REAL_E:  # libSBML's own product can be one digit off, which would move a switch
@@ -97,14 +102,16 @@ def _built(node: antlr4.ParserRuleContext) -> Expr:
         case "ParenExpr":
             return _built(parts[1])
         case "FunctionCall":
-            name, operands = parts[0].getText(), parts[2].children[::2]
+            name = parts[0].getText()
+            operands = parts[2].children[::2]  # with commas between them
         case _ if len(parts) == 1:
             return _built(parts[0])
-        case _:
-            name, operands = parts.pop(-2).getText(), parts
+        case _:  # an operator, which stands before its last operand
+            name = parts.pop(-2).getText()
+            operands = parts
     if name not in _IN_TABLES:
         raise ValueError(f"there is no function {name}")
-    return _applied(name, _IN_TABLES[name], [*map(_built, operands)])
+    return _applied(name, _IN_TABLES[name], [_built(each) for each in operands])
 
 
 def _applied(name: str, function: Callable[..., Expr], parts: list[Expr]) -> Expr:
@@ -116,7 +123,8 @@ def _applied(name: str, function: Callable[..., Expr], parts: list[Expr]) -> Exp
 
 def expanded(formula: Expr, definitions: Mapping[Symbol, Expr]) -> Expr:
     for _ in range(len(definitions) + 1):
-        if not (defined := formula.free_symbols & definitions.keys()):
+        defined = formula.free_symbols & definitions.keys()
+        if not defined:
             return formula
         formula = formula.xreplace(definitions)
     raise InputError(f"{listed(defined)} is defined by itself. Correct the model.")

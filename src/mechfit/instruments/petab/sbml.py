@@ -3,6 +3,7 @@
 import graphlib
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import libsbml
 import sympy
@@ -24,52 +25,92 @@ class System:
     rules: Formulas  # what holds at all times, in terms of states and constants
     initial: Formulas
     events: tuple[Event, ...]
-    kept: dict[
-        Symbol, Symbol
-    ]  # what outlasts a pre-equilibration, and the name by which a condition resets it
+    # What outlasts a pre-equilibration, with the name by which a condition resets it.
+    kept: dict[Symbol, Symbol]
+
+
+class _Amount(NamedTuple):
+    """It is followed in place of a concentration whose compartment changes in size."""
+
+    state: Symbol
+    size: Expr
 
 
 def system(document: libsbml.SBMLDocument) -> System:
-    _refuse_unsupported(document, model := document.getModel())
-    if (own := model.getElementBySId("time")) is not None:  # which is not the time
-        own.setId("time_in_model")
-        for each in model.getListOfAllElements():
-            each.renameSIdRefs("time", own.getId())
-    rules, slopes = (
-        {symbol(each.getVariable()): _math(each) for each in model.getListOfRules() if each.isRate() == rate}
-        for rate in (False, True)
-    )
-    initial, changes = _initial(model), _changes(model)
+    model = document.getModel()
+    _refuse_unsupported(document, model)
+    _free_the_name_time(model)
+    rules = _rules(model, of_rates=False)
+    slopes = _rules(model, of_rates=True)
+    initial = _initial(model)
+    changes = _changes(model)
     initial |= {symbol(each.getSymbol()): _math(each) for each in model.getListOfInitialAssignments()}
-    for each in model.getListOfReactions():
-        law = each.getKineticLaw()
-        local = {p.getId(): _value(p) for p in (*law.getListOfParameters(), *law.getListOfLocalParameters())}
-        rules[symbol(each.getId())] = _math(law, **local)
+    rules |= {symbol(each.getId()): _rate(each) for each in model.getListOfReactions()}
     initial |= rules | {TIME: number(0)}
-    assigned = [a.getVariable() for each in model.getListOfEvents() for a in each.getListOfEventAssignments()]
-    reacting = [each.getId() for each in model.getListOfSpecies() if _reacts(each)]
-    varying = {TIME, *slopes, *map(symbol, assigned + reacting)} - rules.keys()
-    resolved, amounts, kept = _resolved(rules), {}, {}
-    for each in model.getListOfSpecies():
-        own, size = symbol(each.getId()), symbol(each.getCompartment())
+    varying = {TIME, *slopes, *_changed_by_reactions_or_events(model)} - rules.keys()
+    resolved = _resolved(rules)
+
+    amounts = {}
+    kept = {}
+    for species in model.getListOfSpecies():
+        own = symbol(species.getId())
         if own in rules or own in slopes:
             continue
-        per = number(1) if each.getHasOnlySubstanceUnits() else size
-        factor = each.getConversionFactor() or model.getConversionFactor()
-        gain = sympy.Add(*changes[each.getId()]) * (symbol(factor) if factor else 1) * int(_reacts(each))
-        if per.xreplace(resolved).free_symbols & varying:  # a change of volume leaves its amount alone
-            amounts[own] = amount = symbol(f"amount of {own}"), size
-            slopes[amount[0]], rules[own], initial[amount[0]] = gain, amount[0] / size, own * size
-            kept[amount[0]] = own
+        size = number(1) if species.getHasOnlySubstanceUnits() else symbol(species.getCompartment())
+        gain = _gain(species, changes[species.getId()])
+        if size.xreplace(resolved).free_symbols & varying:  # a change of volume leaves its amount alone
+            amount = symbol(f"amount of {own}")
+            amounts[own] = _Amount(amount, size)
+            slopes[amount] = gain
+            rules[own] = amount / size
+            initial[amount] = own * size
+            kept[amount] = own
         else:
             kept[own] = own
-            if _reacts(each):
-                slopes[own] = sympy.Add(*(term / per for term in sympy.Add.make_args(gain)))
+            if _reacts(species):
+                slopes[own] = sympy.Add(*(term / size for term in sympy.Add.make_args(gain)))
+
     rules = _resolved(rules) if amounts else resolved
     events = tuple(_event(each, rules, amounts) for each in model.getListOfEvents())
     slopes = {name: each.xreplace(rules) for name, each in slopes.items()}
     slopes |= {name: number(0) for each in events for name in each.targets if name not in slopes}
     return System(slopes, rules, initial, events, {name: name for name in slopes} | kept)
+
+
+def _free_the_name_time(model: libsbml.Model) -> None:
+    """An element that is called time is not the time."""
+    element = model.getElementBySId("time")
+    if element is not None:
+        element.setId("time_in_model")
+        for each in model.getListOfAllElements():
+            each.renameSIdRefs("time", element.getId())
+
+
+def _rules(model: libsbml.Model, *, of_rates: bool) -> Formulas:
+    rules = [each for each in model.getListOfRules() if each.isRate() == of_rates]
+    return {symbol(each.getVariable()): _math(each) for each in rules}
+
+
+def _rate(reaction: libsbml.Reaction) -> Expr:
+    law = reaction.getKineticLaw()
+    parameters = *law.getListOfParameters(), *law.getListOfLocalParameters()
+    return _math(law, **{each.getId(): _value(each) for each in parameters})
+
+
+def _changed_by_reactions_or_events(model: libsbml.Model) -> list[Symbol]:
+    names = [each.getId() for each in model.getListOfSpecies() if _reacts(each)]
+    for event in model.getListOfEvents():
+        names += [each.getVariable() for each in event.getListOfEventAssignments()]
+    return [symbol(name) for name in names]
+
+
+def _gain(species: libsbml.Species, changes: list[Expr]) -> Expr:
+    """The rate at which the reactions add to its amount."""
+    if not _reacts(species):
+        return number(0)
+    factor = species.getConversionFactor() or species.getModel().getConversionFactor()
+    total = sympy.Add(*changes)
+    return total * symbol(factor) if factor else total
 
 
 def _math(element: libsbml.SBase, /, **local: Expr) -> Expr:
@@ -100,7 +141,8 @@ def _initial(model: libsbml.Model) -> Formulas:
     found |= {c.getId(): number(c.getSize() if c.isSetSize() else 1) for c in model.getListOfCompartments()}
     found |= {part.getId(): _stoichiometry(part) for _, _, part in _parts(model) if part.isSetId()}
     for each in model.getListOfSpecies():
-        size, as_amount = symbol(each.getCompartment()), each.getHasOnlySubstanceUnits()
+        size = symbol(each.getCompartment())
+        as_amount = each.getHasOnlySubstanceUnits()
         if each.isSetInitialAmount():
             found[each.getId()] = number(each.getInitialAmount()) / (1 if as_amount else size)
         elif each.isSetInitialConcentration():
@@ -135,25 +177,31 @@ def _resolved(rules: Formulas) -> Formulas:
     return found
 
 
-def _event(event: libsbml.Event, rules: Formulas, amounts: dict[Symbol, tuple[Symbol, Symbol]]) -> Event:
-    trigger, targets = event.getTrigger(), {}
+def _event(event: libsbml.Event, rules: Formulas, amounts: dict[Symbol, _Amount]) -> Event:
     assigned = {symbol(each.getVariable()): _math(each) for each in event.getListOfEventAssignments()}
+    targets = {}
     for name, value in assigned.items():
-        target, size = amounts.get(name, (name, number(1)))
+        target, size = amounts.get(name, _Amount(name, number(1)))
         if size in assigned or target in rules:
+            also = "its volume too" if size in assigned else "so does a rule"
             raise InputError(
-                f"An event sets {name}, and {'its volume too' if size in assigned else 'so does a rule'}. "
-                "mechfit does not support that. Set only one."
+                f"An event sets {name}, and {also}. mechfit does not support that. Set only one."
             )
         targets[target] = (value * size).xreplace(rules)
-    parts = trigger, event.getPriority(), event.getDelay()
-    condition, priority, delay = (
-        number(0) if each is None else _math(each).xreplace(rules) for each in parts
-    )
-    before, persistent = (trigger.getInitialValue(), trigger.getPersistent()) if trigger else (True, True)
-    early = event.getUseValuesFromTriggerTime()
+
+    def formula(element: libsbml.SBase | None) -> Expr:
+        return number(0) if element is None else _math(element).xreplace(rules)
+
+    trigger = event.getTrigger()
     return Event(
-        condition, priority, delay, tuple(targets), tuple(targets.values()), before, persistent, early
+        trigger=formula(trigger),
+        priority=formula(event.getPriority()),
+        delay=formula(event.getDelay()),
+        targets=tuple(targets),
+        values=tuple(targets.values()),
+        true_before=trigger.getInitialValue() if trigger else True,
+        persistent=trigger.getPersistent() if trigger else True,
+        early_values=event.getUseValuesFromTriggerTime(),
     )
 
 
@@ -165,7 +213,8 @@ def _loses_meaning(error: libsbml.SBMLError) -> bool:
 
 def _refuse_unsupported(document: libsbml.SBMLDocument, model: libsbml.Model) -> None:
     errors = (document.getError(at) for at in range(document.getNumErrors()))
-    if fault := next((each for each in errors if _loses_meaning(each)), None):
+    fault = next((each for each in errors if _loses_meaning(each)), None)
+    if fault:
         raise InputError(
             f"libSBML finds the SBML model invalid at line {fault.getLine()} ({fault.getShortMessage()}). "
             "Check it with an SBML validator."
@@ -179,7 +228,8 @@ def _refuse_unsupported(document: libsbml.SBMLDocument, model: libsbml.Model) ->
         "reactions without a kinetic law": not all(each.isSetKineticLaw() for each in reactions),
         "submodels of the comp package": "comp" in packages and model.getPlugin("comp").getNumSubmodels(),
     } | {f"the {name} package": name in ("fbc", "qual", "multi", "spatial", "arrays") for name in packages}
-    if unsupported := [name for name, found in present.items() if found]:
+    unsupported = [name for name, found in present.items() if found]
+    if unsupported:
         raise InputError(
             f"The SBML model has {listed(unsupported)}, which mechfit does not support. Use AMICI or pyPESTO "
             "for it."

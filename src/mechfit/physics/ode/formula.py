@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import sympy
+from sympy import Expr
 
 from mechfit.errors import InputError
 from mechfit.physics.ode.functions import FUNCTIONS, SMALL_POWERS, Call, log, number
@@ -15,18 +16,18 @@ from mechfit.physics.ode.functions import FUNCTIONS, SMALL_POWERS, Call, log, nu
 TIME = sympy.Symbol("time", real=True)
 
 
-def symbol(name: str) -> Any:
+def symbol(name: str) -> sympy.Symbol:
     return sympy.Symbol(name, real=True)
 
 
 class Event(NamedTuple):
     """As in SBML: `delay` after the trigger turns true, each of the `targets` takes one of the `values`."""
 
-    trigger: Any
-    priority: Any
-    delay: Any
-    targets: tuple[Any, ...]
-    values: tuple[Any, ...]
+    trigger: Expr
+    priority: Expr
+    delay: Expr
+    targets: tuple[Expr, ...]
+    values: tuple[Expr, ...]
     true_before: bool  # the trigger counts as true before time 0, so it cannot fire then
     persistent: bool  # it still happens if the trigger has turned false again
     early_values: bool  # the values are worked out when it is triggered
@@ -36,16 +37,16 @@ class Event(NamedTuple):
 class Equations:
     """Each state's slope, and what is read: a state, or a flux, which is any formula that is a rate."""
 
-    states: tuple[Any, ...]
-    slopes: tuple[Any, ...]
-    read: tuple[Any, ...]
+    states: tuple[Expr, ...]
+    slopes: tuple[Expr, ...]
+    read: tuple[Expr, ...]
     events: tuple[Event, ...] = ()
     settles: bool = False  # a reading at an infinite time is one of the steady state
 
     @functools.cached_property
     def constants(self) -> tuple[str, ...]:
         of_events = [
-            f for each in self.events for f in (each.trigger, each.priority, each.delay, *each.values)
+            part for each in self.events for part in (each.trigger, each.priority, each.delay, *each.values)
         ]
         found = sympy.Tuple(*self.slopes, *self.read, *of_events).free_symbols - {*self.states, TIME}
         return tuple(sorted(map(str, found)))
@@ -58,16 +59,16 @@ class Equations:
         return not any(each.diff(state).has(*self.states) for each in formulas for state in self.states)
 
 
-def _mod(x: Any, period: Any) -> Any:
+def _mod(x: Expr, period: Expr) -> Expr:
     return x - period * FUNCTIONS["floor"](x / period)
 
 
-def _pulse(start: Any, duration: Any, period: Any = None) -> Any:
+def _pulse(start: Expr, duration: Expr, period: Expr | None = None) -> Expr:
     elapsed = TIME - start if period is None else _mod(TIME - start, period)
     return FUNCTIONS["geq"](TIME, start) * FUNCTIONS["lt"](elapsed, duration)
 
 
-_WRITTEN: dict[str, Callable[..., Any]] = {
+_WRITTEN: dict[str, Callable[..., Expr]] = {
     name: FUNCTIONS[name]
     for name in ("exp", "ln", "log10", "sqrt", "sin", "cos", "tan", "tanh", "abs", "min", "max", "floor")
 } | {"log": log, "mod": _mod, "step": lambda x: FUNCTIONS["geq"](x, 0), "pulse": _pulse}
@@ -86,11 +87,11 @@ _OPERATORS: dict[type, str] = {
 }
 
 
-def parse(text: str) -> Any:
-    def applied(op: ast.AST, *operands: ast.expr) -> Any:
+def parse(text: str) -> Expr:
+    def applied(op: ast.AST, *operands: ast.expr) -> Expr:
         return FUNCTIONS[_OPERATORS[type(op)]](*map(built, operands))
 
-    def built(node: ast.expr) -> Any:
+    def built(node: ast.expr) -> Expr:
         match node:
             case ast.Name(name):
                 return symbol(name)
@@ -115,11 +116,11 @@ def parse(text: str) -> Any:
         ) from None
 
 
-def evaluate(formula: Any, values: Mapping[str, Any], xp: Any) -> Any:
+def evaluate(formula: Expr, values: Mapping[str, Any], xp: Any) -> Any:
     """`xp` has the functions for this kind of number, by NumPy's names."""
 
     @functools.cache
-    def value(node: Any) -> Any:
+    def value(node: Expr) -> Any:
         if node.is_Symbol:
             return values[node.name]
         if node.is_Atom:
@@ -129,9 +130,10 @@ def evaluate(formula: Any, values: Mapping[str, Any], xp: Any) -> Any:
         parts = [value(each) for each in node.args]
         if not node.is_Pow:
             return functools.reduce(operator.add if node.is_Add else operator.mul, parts)
-        if parts[1] not in SMALL_POWERS:
-            return xp.pow(parts[0], int(parts[1]))
-        whole = functools.reduce(operator.mul, [parts[0]] * abs(int(parts[1])))
-        return whole if parts[1] > 0 else xp.divide(1.0, whole)
+        base, exponent = parts
+        if exponent not in SMALL_POWERS:
+            return xp.pow(base, int(exponent))
+        whole = functools.reduce(operator.mul, [base] * abs(int(exponent)))
+        return whole if exponent > 0 else xp.divide(1.0, whole)
 
     return value(sympy.sympify(formula, strict=True))

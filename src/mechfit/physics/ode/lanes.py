@@ -7,53 +7,62 @@ operations than in them, and Numba takes many seconds to compile them.
 import ctypes
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import binding, ir
 
-from mechfit.physics.ode.tape import Number, ancestors
+from mechfit.physics.ode.tape import Node, ancestors
 
 LANES = 8
 _MOST_COMPILED = 30_000  # operations; LLVM would take minutes over many more, so those are interpreted
-_VECTOR, _INDEX = ir.VectorType(ir.DoubleType(), LANES), ir.IntType(32)
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_INDEX = ir.IntType(32)
 _ARITHMETIC = {"add": "fadd", "subtract": "fsub", "multiply": "fmul", "divide": "fdiv"}
 _INTRINSICS = {"abs": "fabs", "minimum": "minnum", "maximum": "maxnum"}
+_WORDS = 5  # in an instruction: its kind, the row to write, and three to read
 
 
-def compiled(inputs: Sequence[Number], results: Sequence[Any]) -> Any:
+class _Table(NamedTuple):
+    """Operations for the interpreter."""
+
+    kinds: list[tuple[str, int]]  # each operation with the number of rows that it reads
+    instructions: np.ndarray
+    constants: np.ndarray
+    rows: int
+
+
+def compiled(inputs: Sequence[Node], results: Sequence[Any]) -> Any:
     """A C function of one array with LANES columns. It reads the first rows, and writes the results after
     them. The array needs the function's `rows`."""
     module = ir.Module()
     function = ir.Function(module, ir.FunctionType(ir.VoidType(), [_VECTOR.as_pointer()]), "run")
-    builder, rows, tables = (
-        ir.IRBuilder(function.append_basic_block()),
-        len(inputs) + len(results),
-        list[Any](),
-    )
+    builder = ir.IRBuilder(function.append_basic_block())
     operations = [each for each in ancestors(results) if each.args]
     if len(operations) <= _MOST_COMPILED:
+        table = None
         _write_out(builder, inputs, operations, results)
     else:
-        kinds, rows, *tables = _tabulated(inputs, operations, results)
-        _write_interpreter(builder, kinds, *tables)
+        table = _tabulated(inputs, operations, results)
+        _write_interpreter(builder, table)
     builder.ret_void()
     engine = binding.create_mcjit_compiler(binding.parse_assembly(str(module)), _machine()())
     engine.finalize_object()
     run: Any = ctypes.CFUNCTYPE(None, ctypes.c_size_t)(engine.get_function_address("run"))
-    run.rows, run.kept = rows, (engine, tables)  # which own the code, and what it points to
+    run.rows = table.rows if table else len(inputs) + len(results)
+    run.kept = engine, table  # which own the code, and what it points to
     return run
 
 
-def _constant(value: float) -> Any:
+def _constant(value: float) -> ir.Constant:
     return ir.Constant(_VECTOR, [float(value)] * LANES)
 
 
-def _row(builder: Any, at: Any) -> Any:
+def _row(builder: ir.IRBuilder, at: int | ir.Value) -> ir.Value:
     return builder.gep(builder.function.args[0], [_INDEX(at) if isinstance(at, int) else at])
 
 
-def _operation(builder: Any, op: str, args: list[Any]) -> Any:
+def _operation(builder: ir.IRBuilder, op: str, args: list[ir.Value]) -> ir.Value:
     if op in _ARITHMETIC:
         return getattr(builder, _ARITHMETIC[op])(*args, flags=["contract"])
     if op == "where":
@@ -61,82 +70,99 @@ def _operation(builder: Any, op: str, args: list[Any]) -> Any:
     if op in ("less", "less_equal"):
         holds = builder.fcmp_ordered("<" if op == "less" else "<=", *args)
         return builder.select(holds, _constant(1), _constant(0))
-    name, kind = (
-        f"llvm.{_INTRINSICS.get(op, op)}.v{LANES}f64",
-        ir.FunctionType(_VECTOR, [_VECTOR] * len(args)),
-    )
+    name = f"llvm.{_INTRINSICS.get(op, op)}.v{LANES}f64"
+    kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(args))
     return builder.call(builder.module.globals.get(name) or ir.Function(builder.module, kind, name), args)
 
 
 def _write_out(
-    builder: Any, inputs: Sequence[Number], operations: list[Number], results: Sequence[Any]
+    builder: ir.IRBuilder, inputs: Sequence[Node], operations: list[Node], results: Sequence[Any]
 ) -> None:
     values = {each: builder.load(_row(builder, at), align=8) for at, each in enumerate(inputs)}
 
-    def value(each: Any) -> Any:
-        return values[each] if isinstance(each, Number) else _constant(each)
+    def value(each: Node | float) -> ir.Value:
+        return values[each] if isinstance(each, Node) else _constant(each)
 
     for each in operations:
-        values[each] = _operation(builder, each.op, [*map(value, each.args)])
+        values[each] = _operation(builder, each.op, [value(arg) for arg in each.args])
     for at, each in enumerate(results, start=len(inputs)):
         builder.store(value(each), _row(builder, at), align=8)
 
 
-def _tabulated(inputs: Sequence[Number], operations: list[Number], results: Sequence[Any]) -> tuple:
-    """The kinds of instruction, the rows needed, the instructions and the constants. An instruction is its
-    kind, the row to write, and three to read. A row is used again when its value is needed no more."""
-    kinds, program, constants = {("constant", 1): 0}, list[tuple[int, ...]](), list[float]()
-    place: dict[Any, int] = {each: at for at, each in enumerate(inputs)}
-    last = {part: each for each in operations for part in each.args} | dict.fromkeys([*inputs, *results])
-    rows, free = len(inputs) + len(results), list[int]()
-
-    def row(each: Any) -> int:
-        nonlocal rows
-        if each not in place:
-            place[each] = free.pop() if free else (rows := rows + 1) - 1
-            if not isinstance(each, Number):
-                program.append((0, place[each], len(constants), 0, 0))
-                constants.append(each)
-        return place[each]
+def _tabulated(inputs: Sequence[Node], operations: list[Node], results: Sequence[Any]) -> _Table:
+    """A row is used again when its value is needed no more."""
+    kinds = {("constant", 1): 0}
+    instructions: list[list[int]] = []
+    constants: list[float] = []
+    rows = len(inputs) + len(results)
+    free: list[int] = []
+    place: dict[Node | float, int] = {each: at for at, each in enumerate(inputs)}
+    last_use: dict[Node | float, Node | None] = {arg: each for each in operations for arg in each.args}
+    last_use |= dict.fromkeys([*inputs, *results])  # which keep their rows
 
     def write(op: str, read: list[int], to: int) -> None:
-        program.append((kinds.setdefault((op, len(read)), len(kinds)), to, *read, 0, 0)[:5])
+        kind = kinds.setdefault((op, len(read)), len(kinds))
+        instructions.append([kind, to, *read, 0, 0][:_WORDS])
+
+    def row(each: Node | float) -> int:
+        nonlocal rows
+        if each in place:
+            return place[each]
+        if not free:
+            free.append(rows)
+            rows += 1
+        place[each] = free.pop()
+        if not isinstance(each, Node):
+            write("constant", [len(constants)], place[each])
+            constants.append(each)
+        return place[each]
 
     for each in operations:
-        read = [*map(row, each.args)]
-        free += [place.pop(part) for part in set(each.args) if last[part] is each]
+        read = [row(arg) for arg in each.args]
+        free += [place.pop(arg) for arg in set(each.args) if last_use[arg] is each]
         write(each.op, read, row(each))
     for at, each in enumerate(results, start=len(inputs)):
         write("copy", [row(each)], at)
-    return [*kinds], rows, np.array(program, np.int32), np.repeat(np.array(constants, float), LANES)
+    in_each_lane = np.repeat(np.array(constants, float), LANES)
+    return _Table(list(kinds), np.array(instructions, np.int32), in_each_lane, rows)
 
 
-def _write_interpreter(builder: Any, kinds: list[tuple[str, int]], program: Any, constants: Any) -> None:
-    def table(array: np.ndarray, kind: Any) -> Any:
+def _write_interpreter(builder: ir.IRBuilder, table: _Table) -> None:
+    """A loop over the instructions, with a branch for each kind."""
+
+    def pointer(array: np.ndarray, kind: ir.Type) -> ir.Value:
         return builder.inttoptr(ir.IntType(64)(array.ctypes.data), kind.as_pointer())
 
-    words, numbers, entry = table(program, _INDEX), table(constants, _VECTOR), builder.block
-    loop, done = builder.append_basic_block(), builder.append_basic_block()
+    words = pointer(table.instructions, _INDEX)
+    constants = pointer(table.constants, _VECTOR)
+    entry = builder.block
+    loop = builder.append_basic_block()
+    done = builder.append_basic_block()
     builder.branch(loop)
     builder.position_at_end(loop)
-    (at := builder.phi(_INDEX)).add_incoming(_INDEX(0), entry)
-    kind, to, *read = (builder.load(builder.gep(words, [builder.add(at, _INDEX(n))])) for n in range(5))
-    following = builder.add(at, _INDEX(5))
+    at = builder.phi(_INDEX)
+    at.add_incoming(_INDEX(0), entry)
+    kind, to, *read = (builder.load(builder.gep(words, [builder.add(at, _INDEX(n))])) for n in range(_WORDS))
+    following = builder.add(at, _INDEX(_WORDS))
     choice = builder.switch(kind, done)
-    for n, (op, count) in enumerate(kinds):
-        choice.add_case(_INDEX(n), block := builder.append_basic_block())
+    for n, (op, count) in enumerate(table.kinds):
+        block = builder.append_basic_block()
+        choice.add_case(_INDEX(n), block)
         builder.position_at_end(block)
-        places = [builder.gep(numbers, [i]) if op == "constant" else _row(builder, i) for i in read[:count]]
+        if op == "constant":
+            places = [builder.gep(constants, [read[0]])]
+        else:
+            places = [_row(builder, each) for each in read[:count]]
         args = [builder.load(each, align=8) for each in places]
         result = args[0] if op in ("constant", "copy") else _operation(builder, op, args)
         builder.store(result, _row(builder, to), align=8)
         at.add_incoming(following, block)
-        builder.cbranch(builder.icmp_signed("<", following, _INDEX(program.size)), loop, done)
+        builder.cbranch(builder.icmp_signed("<", following, _INDEX(table.instructions.size)), loop, done)
     builder.position_at_end(done)
 
 
 @functools.cache
-def _machine() -> Callable[[], Any]:
+def _machine() -> Callable[[], binding.TargetMachine]:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     host = {"cpu": binding.get_host_cpu_name(), "features": binding.get_host_cpu_features().flatten()}

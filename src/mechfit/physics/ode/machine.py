@@ -1,15 +1,16 @@
 """Equations as the two compiled functions that the stiff solver calls, and the rows of their arrays."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from sympy import Expr
 
 from mechfit.physics.ode import lanes, rosenbrock, switches
 from mechfit.physics.ode.formula import Equations, evaluate
 from mechfit.physics.ode.switches import OF_STATES, OF_TIME
-from mechfit.physics.ode.tape import Tape, gradients, replayed
+from mechfit.physics.ode.tape import Node, Tape, gradients, replayed
 
 _ROUNDING = 1e-12  # a slope is zero if a change of this share in the states could make it so
 
@@ -51,61 +52,91 @@ class Machine(NamedTuple):
 
 @functools.cache
 def built(equations: Equations) -> Machine:
-    tape, events = switches.RateTape(), equations.events
+    tape = switches.RateTape()
+    events = equations.events
     moving = np.array([slope != 0 for slope in equations.slopes], bool)
-    y, time = [tape.given(OF_STATES * int(each)) for each in moving], tape.given(OF_TIME)
-    control, constants = [tape.given() for _ in range(3)], [tape.given() for _ in equations.constants]
+    y = [tape.given(OF_STATES if moves else 0) for moves in moving]
+    time = tape.given(OF_TIME)
+    size, tolerance, negligible = (tape.given() for _ in range(3))
+    constants = [tape.given() for _ in equations.constants]
     names = [*map(str, equations.states), "time", *equations.constants]
     named = dict(zip(names, [*y, time, *constants], strict=True))
 
-    def traced(formulas: Sequence[Any]) -> list[Any]:
+    def traced(formulas: Iterable[Expr]) -> list[Any]:
         return [evaluate(each, named, tape) for each in formulas]
 
     fluxes = [each for each in equations.read if each not in equations.states]
-    slopes, triggers = traced([*equations.slopes, *fluxes]), traced([each.trigger for each in events])
+    slopes = traced([*equations.slopes, *fluxes])
+    triggers = traced(each.trigger for each in events)
     found = switches.find(slopes + triggers, time)
     held = [tape.given() for _ in found.all]
-    inputs = [*y, time, *control, *constants, *held]
+    inputs = [*y, time, size, tolerance, negligible, *constants, *held]
 
-    smooth = replayed(slopes, dict(zip(found.all, held, strict=True)))
-    # Past its switch a branch may be undefined, and a step must get there to find the switch.
-    smooth = [
-        a if a is b else tape.where(tape.less_equal(a, a), a, b) for a, b in zip(smooth, slopes, strict=True)
-    ]
-    new, error, factor, polynomials = rosenbrock.step(tape, y, time, smooth, *control)
-    read = [polynomials[[*equations.states, *fluxes].index(each)] for each in equations.read]
-    course = polynomials[: len(y)] if found.timed < len(found.all) else []
-    stepped = [new, [error], [factor], *([x for each in part for x in each] for part in (read, course))]
-    looked = [
-        found.all,
-        triggers,
-        traced([each.priority for each in events]),
-        traced([each.delay for each in events]),
-        traced([value for each in events for value in each.values]),
-        _balanced(tape, slopes[: len(y)], y) if equations.settles else [],
-    ]
-    step, look = (lanes.compiled(inputs, [x for part in each for x in part]) for each in (stepped, looked))
-    first, second = (np.cumsum([len(inputs), *map(len, each[:-1])]).tolist() for each in (stepped, looked))
-    layout = [
-        *range(len(y), len(y) + 5),
-        len(inputs) - len(held),
-        *first,
-        len(inputs) + found.timed,
-        len(inputs) + found.awaited,
-        *second[1:],
-        max(step.rows, look.rows),
-    ]
+    smooth = _smooth(tape, slopes, dict(zip(found.all, held, strict=True)))
+    stepped = rosenbrock.step(tape, y, time, smooth, size, tolerance, negligible)
+    polynomials = dict(zip([*equations.states, *fluxes], stepped.polynomials, strict=True))
+    followed = equations.states if found.timed < len(found.all) else ()
+    of_the_step = {
+        "new": stepped.states,
+        "error": [stepped.error],
+        "factor": [stepped.factor],
+        "readings": [term for each in equations.read for term in polynomials[each]],
+        "course": [term for each in followed for term in polynomials[each]],
+    }
+    of_the_look = {
+        "new": found.all,
+        "triggers": triggers,
+        "priorities": traced(each.priority for each in events),
+        "delays": traced(each.delay for each in events),
+        "values": traced(value for each in events for value in each.values),
+        "balanced": _balanced(tape, slopes[: len(y)], y) if equations.settles else [],
+    }
+    step, step_rows = _compiled(inputs, of_the_step)
+    look, look_rows = _compiled(inputs, of_the_look)
+    rows = Rows(
+        time=inputs.index(time),
+        size=inputs.index(size),
+        tolerance=inputs.index(tolerance),
+        negligible=inputs.index(negligible),
+        constants=inputs.index(negligible) + 1,
+        held=len(inputs) - len(held),
+        timed=len(inputs) + found.timed,
+        awaited=len(inputs) + found.awaited,
+        total=max(step.rows, look.rows),
+        **(step_rows | look_rows),
+    )
+    flags = [(each.true_before, each.persistent, each.early_values) for each in events]
     assignments = [(n, equations.states.index(to)) for n, each in enumerate(events) for to in each.targets]
     return Machine(
-        step,
-        look if any(looked) else None,
-        Rows(*layout),
-        moving,
-        np.array([(each.true_before, each.persistent, each.early_values) for each in events], bool).reshape(
-            -1, 3
-        ),
-        np.array(assignments, np.int64).reshape(-1, 2),
+        step=step,
+        look=look if any(of_the_look.values()) else None,
+        rows=rows,
+        moving=moving,
+        events=np.array(flags, bool).reshape(-1, 3),
+        assignments=np.array(assignments, np.int64).reshape(-1, 2),
     )
+
+
+def _smooth(tape: Tape, slopes: list[Any], held: Mapping[Node, Node]) -> list[Any]:
+    """The slopes with each switch held.
+
+    Past its switch a branch may be undefined, and a step must get there to find the switch. So a slope that
+    is NaN gives way to the true one.
+    """
+    return [
+        smooth if smooth is true else tape.where(tape.less_equal(smooth, smooth), smooth, true)
+        for smooth, true in zip(replayed(slopes, held), slopes, strict=True)
+    ]
+
+
+def _compiled(inputs: Sequence[Node], results: Mapping[str, Sequence[Any]]) -> tuple[Any, dict[str, int]]:
+    """The function, and the row at which each kind of result begins."""
+    flat: list[Any] = []
+    starts = {}
+    for name, own in results.items():
+        starts[name] = len(inputs) + len(flat)
+        flat += own
+    return lanes.compiled(inputs, flat), starts
 
 
 def _balanced(tape: Tape, slopes: list[Any], y: list[Any]) -> list[Any]:

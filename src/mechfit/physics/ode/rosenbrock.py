@@ -4,13 +4,16 @@ A flux is a small difference of large rates, so evaluating it at the states magn
 fastest rate constant. It is read instead as the slope of its own integral, which is carried as a state.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from mechfit.errors import InputError
 from mechfit.physics.ode.tape import Tape, ancestors, finite, gradients, replayed, tags_of
 
 POWERS = 5  # in each reading's polynomial over the step
 _MOST_UPDATES = 1_000_000  # in one factorisation; tracing them takes a gigabyte
+_SAFETY = 0.85  # the next step is this share of the one that would just meet the tolerance
+_LEAST_FACTOR = 0.15
+_GREATEST_FACTOR = 8
 
 # fmt: off
 _GAMMA = 0.21193756319429014
@@ -43,60 +46,94 @@ _BETWEEN = (
 # fmt: on
 
 type Matrix = dict[tuple[int, int], Any]  # the entries that are not zero
-type Pivot = tuple[int, list[int], list[int]]  # with the rows below it and the columns beside it
+
+
+class Pivot(NamedTuple):
+    place: int
+    rows: list[int]  # below it
+    columns: list[int]  # beside it
+
+
+class Stepped(NamedTuple):
+    states: list[Any]
+    error: Any  # squared, over the tolerance
+    factor: Any  # for the next step's size
+    polynomials: list[list[Any]]  # in the share of the step, for each state and then each flux
 
 
 def step(
     tape: Tape, states: list[Any], time: Any, rates: list[Any], h: Any, tolerance: Any, negligible: Any
-) -> tuple[list[Any], Any, Any, list[list[Any]]]:
-    """`rates` are the states' slopes and then the fluxes. This gives the new states, the squared error over
-    the tolerance, the factor for the next step's size, and for each state and flux a polynomial in the share
-    of the step."""
-    count, variables, per_h = len(states), [*states, time], 1 / h
-    y, slopes = variables + [0.0] * (len(rates) - count), [*rates[:count], 1.0, *rates[count:]]
-    matrix = {(i, j): 0 - d for i, row in enumerate(gradients(slopes, variables)) for j, d in row.items()}
-    if any(each.op in ("divide", "log", "pow") and tags_of(each.args[-1:]) for each in ancestors(slopes)):
-        matrix = {place: finite(tape, entry) for place, entry in matrix.items()}
-    matrix |= {(i, i): matrix.get((i, i), 0.0) + per_h * (1 / _GAMMA) for i in range(len(y))}
-    pivots, stages = _factorise(matrix, len(y)), list[list[Any]]()
+) -> Stepped:
+    """`rates` are the states' slopes and then the fluxes."""
+    count = len(states)
+    per_h = 1 / h
+    # Time is one more variable, and the integral of each flux begins at zero.
+    variables = [*states, time]
+    y = variables + [0.0 for _ in rates[count:]]
+    slopes = [*rates[:count], 1.0, *rates[count:]]
+    matrix = _matrix(tape, slopes, variables, per_h)
+    pivots = _factorise(matrix, len(y))
+    stages: list[list[Any]] = []
 
     def weighted(weights: tuple[float, ...]) -> list[Any]:
-        return [sum(w * k[i] for w, k in zip(weights, stages, strict=True)) for i in range(len(y))]
+        return [sum(w * stage[i] for w, stage in zip(weights, stages, strict=True)) for i in range(len(y))]
 
     for a, c in zip(_A, _C, strict=True):
-        slope = replayed(slopes, {x: x + dx for x, dx in zip(variables, weighted(a), strict=False)})
-        stages.append(
-            _solved(matrix, pivots, [f + per_h * k for f, k in zip(slope, weighted(c), strict=True)])
-        )
-    change, (p, q, r) = weighted(_LATE), map(weighted, _BETWEEN)
+        moved = {x: x + dx for x, dx in zip(variables, weighted(a), strict=False)}
+        slope = replayed(slopes, moved)
+        right_side = [f + per_h * k for f, k in zip(slope, weighted(c), strict=True)]
+        stages.append(_solved(matrix, pivots, right_side))
+    change = weighted(_LATE)
+    p, q, r = map(weighted, _BETWEEN)
     new = [x + dx for x, dx in zip(states, change, strict=False)]
+
+    # The last stage is the estimate of the error.
     sizes = (tape.maximum(tape.abs(a), tape.abs(b)) + negligible for a, b in zip(states, new, strict=True))
     errors = [k / (tolerance * size) for k, size in zip(stages[-1], sizes, strict=False)]
     error = sum(each * each for each in errors)
     root = tape.sqrt(tape.sqrt(tape.sqrt(tape.sqrt(tape.sqrt(error)))))  # cubed, about the tenth root
-    factor = tape.minimum(tape.maximum(tape.divide(0.85, root * root * root), 0.15), 8)
-    powers = [[y[i], change[i] + p[i], q[i] - p[i], r[i] - q[i], 0 - r[i]] for i in range(len(y))]
-    fluxes = [[*(n * per_h * each[n] for n in range(1, POWERS)), 0.0] for each in powers[count + 1 :]]
-    return new, error, factor, powers[:count] + fluxes
+    factor = tape.divide(_SAFETY, root * root * root)
+    factor = tape.minimum(tape.maximum(factor, _LEAST_FACTOR), _GREATEST_FACTOR)
+
+    polynomials = [[y[i], change[i] + p[i], q[i] - p[i], r[i] - q[i], 0 - r[i]] for i in range(len(y))]
+    integrals = polynomials[len(variables) :]
+    fluxes = [[*(n * per_h * each[n] for n in range(1, POWERS)), 0.0] for each in integrals]
+    return Stepped(new, error, factor, polynomials[:count] + fluxes)
+
+
+def _matrix(tape: Tape, slopes: list[Any], variables: list[Any], per_h: Any) -> Matrix:
+    """The identity over gamma h, less the Jacobian."""
+    jacobian = gradients(slopes, variables)
+    matrix = {(i, j): 0 - entry for i, row in enumerate(jacobian) for j, entry in row.items()}
+    singular = ("divide", "log", "pow")
+    if any(each.op in singular and tags_of(each.args[-1:]) for each in ancestors(slopes)):
+        matrix = {place: finite(tape, entry) for place, entry in matrix.items()}
+    for i in range(len(slopes)):
+        matrix[i, i] = matrix.get((i, i), 0.0) + per_h * (1 / _GAMMA)
+    return matrix
 
 
 def _pivots(matrix: Matrix, size: int) -> list[Pivot]:
     """Markowitz's order, which keeps the factors sparse. The diagonal needs no other pivoting."""
-    below, beside = ({k: set[int]() for k in range(size)} for _ in range(2))
+    below = {k: set[int]() for k in range(size)}
+    beside = {k: set[int]() for k in range(size)}
     for i, j in matrix:
         if i != j:
             below[j].add(i)
             beside[i].add(j)
-    pivots, updates = list[Pivot](), 0
+    pivots: list[Pivot] = []
+    updates = 0
     while below:
         k = min(below, key=lambda k: (len(below[k]) * len(beside[k]), k))
-        rows, columns = below.pop(k), beside.pop(k)
+        rows = below.pop(k)
+        columns = beside.pop(k)
         for i in rows:
             beside[i] = (beside[i] | columns) - {i, k}
         for j in columns:
             below[j] = (below[j] | rows) - {j, k}
-        pivots.append((k, sorted(rows), sorted(columns)))
-        if (updates := updates + len(rows) * len(columns)) > _MOST_UPDATES:
+        pivots.append(Pivot(k, sorted(rows), sorted(columns)))
+        updates += len(rows) * len(columns)
+        if updates > _MOST_UPDATES:
             raise InputError(
                 "The species are too many and too closely coupled to solve. Simplify the scheme."
             )
@@ -116,12 +153,13 @@ def _factorise(matrix: Matrix, size: int) -> list[Pivot]:
 
 
 def _solved(matrix: Matrix, pivots: list[Pivot], x: list[Any]) -> list[Any]:
+    """Forward and back substitution, in place."""
     for k, rows, _ in pivots:
         for i in rows:
             x[i] = x[i] - matrix[i, k] * x[k]
-    late = {k: -at for at, (k, _, _) in enumerate(pivots)}
+    order = {pivot.place: at for at, pivot in enumerate(pivots)}
     for k, _, columns in reversed(pivots):
-        for j in sorted(columns, key=late.__getitem__):
+        for j in sorted(columns, key=order.__getitem__, reverse=True):
             x[k] = x[k] - matrix[k, j] * x[j]
         x[k] = x[k] * matrix[k, k]
     return x

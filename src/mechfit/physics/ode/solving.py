@@ -1,11 +1,13 @@
 """Solve equations through a protocol, as a function that JAX can map and differentiate."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
+from sympy import Expr
 
 from mechfit.errors import InputError
 from mechfit.physics.ode import linear
@@ -26,7 +28,8 @@ def solve(
 ) -> Array:
     """The readings by (time, reading). A constant is one number, or one for each stage."""
     check_size(len(equations.states))
-    ends, time = jnp.atleast_1d(jnp.asarray(ends, dtype=float)), jnp.asarray(time, dtype=float)
+    ends = jnp.atleast_1d(jnp.asarray(ends, dtype=float))
+    time = jnp.asarray(time, dtype=float)
     values = [jnp.asarray(constants[name], dtype=float) for name in equations.constants]
     for name, value in zip(equations.constants, values, strict=True):
         if value.shape not in ((), ends.shape):
@@ -36,14 +39,14 @@ def solve(
     start = [jnp.asarray(each, dtype=float) for each in start]
     if len(start) <= _MOST_EXACT and equations.linear and not equations.settles:
         return _exactly(equations, start, values, ends, time)
-    _stepper(equations)  # here, where it can refuse
+    _stepper(equations)  # now, since it could not refuse from within compiled code
     order = jnp.argsort(time)
     stepped = differenced(functools.partial(_stepped, equations))
     found = stepped(start, values, ends, time[order], jnp.asarray(tolerance, dtype=float))
     return found[jnp.argsort(order)] + jnp.where(time < 0, jnp.nan, 0)[:, None]
 
 
-def _stepper(equations: Equations) -> Callable[..., Any]:
+def _stepper(equations: Equations) -> Callable[..., np.ndarray]:
     try:
         from mechfit.physics.ode import machine, stiff
 
@@ -67,7 +70,7 @@ def _stepped(
 
 
 def coefficients(
-    equations: Equations, formulas: Any, values: Mapping[str, Any], shape: tuple[int, ...]
+    equations: Equations, formulas: Sequence[Expr], values: Mapping[str, Any], shape: tuple[int, ...]
 ) -> list[list[Array]]:
     """For each linear formula, what multiplies each state, and last what is added."""
     nothing = dict.fromkeys(equations.states, 0)
@@ -78,12 +81,14 @@ def coefficients(
 def _exactly(
     equations: Equations, start: list[Array], values: list[Array], ends: Array, time: Array
 ) -> Array:
+    """What is added to each slope is carried by one more state, which stays at one."""
     named = dict(zip(equations.constants, values, strict=True))
-    slopes, read = (
-        jnp.moveaxis(jnp.array(coefficients(equations, each, named, ends.shape)), -1, 0)
-        for each in (equations.slopes, equations.read)
-    )
-    y, stage = linear.in_stages(
-        jnp.pad(slopes, ((0, 0), (0, 1), (0, 0))), jnp.array([*start, 1.0]), ends, time
-    )
+
+    def by_stage(formulas: Sequence[Expr]) -> Array:
+        return jnp.moveaxis(jnp.array(coefficients(equations, formulas, named, ends.shape)), -1, 0)
+
+    slopes = by_stage(equations.slopes)
+    read = by_stage(equations.read)
+    matrices = jnp.pad(slopes, ((0, 0), (0, 1), (0, 0)))
+    y, stage = linear.in_stages(matrices, jnp.array([*start, 1.0]), ends, time)
     return jnp.sum(read[stage] * y[:, None], axis=-1)

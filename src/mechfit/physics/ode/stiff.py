@@ -22,20 +22,36 @@ _MOST_WAITING = 64  # delayed events, beyond one of each
 _SHORTEST = 1e-100  # a step that changes nothing, for a reading between two stops at one instant
 _WIDEST_RANGE = 1e-15  # of starting values; one that is smaller still does not set the scale of errors
 _DECADES = 20  # of time, in which to come to rest
-_AT_REST, _STILL = 1e-6, 1e-15  # the most relative change in a decade; the same if it is growing
+_AT_REST = 1e-6  # the greatest relative change in a decade
+_STILL = 1e-15  # the same, if that change is growing
+_FIRST_STEP = 1e-3  # after a stop, as a share of the time to the next reading
+
+# The columns of a slot in the queue of events. The values are as they were when it was triggered.
+_DUE, _EVENT, _VALUES = range(3)
+# The columns of the table of events.
+_TRUE_BEFORE, _PERSISTENT, _EARLY_VALUES = range(3)
+# The columns of the table of assignments.
+_OF_EVENT, _TO_STATE = range(2)
+# The rows of a problem's history: its states a decade ago, and how far they had moved in the decade before.
+_STATES, _MOVES = range(2)
 
 _inner = register_jitable(error_model="numpy", _nrt=False)  # these allocate nothing, so need count nothing
 _inlined = register_jitable(error_model="numpy", _nrt=False, forceinline=True)
 
 
 def solve(
-    equations: Equations, start: Any, constants: Any, ends: Any, time: Any, tolerance: Any
+    equations: Equations,
+    start: np.ndarray,
+    constants: np.ndarray,
+    ends: np.ndarray,
+    time: np.ndarray,
+    tolerance: np.ndarray,
 ) -> np.ndarray:
     """The readings by (time, reading), given `constants` by (stage, constant). Further axes come first."""
     batch = np.shape(tolerance)
     given = start, constants, ends, time, tolerance
     flat = [each.reshape(tolerance.size, *each.shape[len(batch) :]) for each in given]
-    readings = np.empty((*flat[3].shape, len(equations.read)))
+    readings = np.empty((tolerance.size, time.shape[-1], len(equations.read)))
     _driver()(*machine.built(equations), equations.settles, *flat, readings)
     return readings.reshape(batch + readings.shape[1:])
 
@@ -53,46 +69,66 @@ def _drive(
     step: Any,
     look: Any,
     rows: Rows,
-    moving: Any,
-    events: Any,
-    assignments: Any,
+    moving: np.ndarray,
+    events: np.ndarray,
+    assignments: np.ndarray,
     settles: bool,
-    starts: Any,
-    constants: Any,
-    ends: Any,
-    times: Any,
-    tolerances: Any,
-    readings: Any,
+    starts: np.ndarray,
+    constants: np.ndarray,
+    ends: np.ndarray,
+    times: np.ndarray,
+    tolerances: np.ndarray,
+    readings: np.ndarray,
 ) -> None:
     """Each lane takes the next problem when it has finished one. Numba leaves out what a look needs where
     there is none."""
-    count, points, last = starts.shape[1], times.shape[1], ends.shape[1] - 1
+    count = starts.shape[1]
+    points = times.shape[1]
+    last = ends.shape[1] - 1
     work = _aligned(rows.total)
-    problem, stage, point = np.full(LANES, -1), np.zeros(LANES, np.int64), np.zeros(LANES, np.int64)
-    steps, stops = np.zeros(LANES, np.int64), np.zeros(LANES, np.int64)
-    # When the stage ends; the last time before the next stop; the first after it.
-    end, until, resume = np.zeros(LANES), np.zeros(LANES), np.zeros(LANES)
+    problem = np.full(LANES, -1)  # that each lane is solving, if any
+    stage = np.zeros(LANES, np.int64)
+    point = np.zeros(LANES, np.int64)  # the next to be read
+    steps = np.zeros(LANES, np.int64)
+    stops = np.zeros(LANES, np.int64)
+    end = np.zeros(LANES)  # of the stage
+    until = np.zeros(LANES)  # the last time before the next stop
+    resume = np.zeros(LANES)  # the first time after it
     if look is not None:
         probes = np.ones((LANES, rows.total, LANES))
-        queues = np.zeros((LANES, len(events) and len(events) + _MOST_WAITING, 2 + len(assignments)))
-        triggered, history = np.zeros((LANES, len(events))), np.zeros((LANES, 2, count))
+        slots = len(events) + _MOST_WAITING if len(events) else 0
+        queues = np.zeros((LANES, slots, _VALUES + len(assignments)))
+        triggered = np.zeros((LANES, len(events)))
+        history = np.zeros((LANES, 2, count))
         rested = np.zeros(LANES, np.int64)
-    waiting, busy = 0, True
+    waiting = 0  # the next problem to be taken
+    busy = True
     while busy:
         busy = False
         for lane in range(LANES):
-            own, begins = problem[lane], False
+            own = problem[lane]
+            begins = False  # afresh, after a stop
+            # Accept or reject the step that was just taken.
             if own >= 0:
-                t, h = work[rows.time, lane], work[rows.size, lane]
+                t = work[rows.time, lane]
+                h = work[rows.size, lane]
                 steps[lane] += 1
                 failed = steps[lane] > _MOST_STEPS or stops[lane] > _MOST_STOPS
                 if work[rows.error, lane] <= 1:
-                    reached, after = (until[lane], resume[lane]) if h >= until[lane] - t else (t + h, t + h)
-                    begins, crossed = reached == until[lane], False
+                    if h >= until[lane] - t:
+                        reached = until[lane]
+                        after = resume[lane]
+                    else:
+                        reached = after = t + h
+                    begins = reached == until[lane]
+                    crossed = False
                     if look is not None and rows.timed < rows.triggers:
                         before, crossing = _next_switch(look, rows, probes[lane], work, lane, reached, True)
                         if crossing <= reached:
-                            reached, after, begins, crossed = before, crossing, True, True
+                            reached = before
+                            after = crossing
+                            begins = True
+                            crossed = True
                     n = point[lane]
                     while n < points and times[own, np.uint64(n)] <= reached:
                         _read(rows, work, lane, (times[own, np.uint64(n)] - t) / h, readings, own, n)
@@ -106,7 +142,7 @@ def _drive(
                     work[rows.time, lane] = after
                     if reached == end[lane]:
                         stage[lane] += 1
-                        failed |= stage[lane] > last + _DECADES * settles
+                        failed |= stage[lane] > (last + _DECADES if settles else last)
                         if look is not None and settles:
                             still = _rest(look, rows, probes[lane], work, lane, history[lane], queues[lane])
                             rested[lane] = rested[lane] + still if still else 0
@@ -122,47 +158,57 @@ def _drive(
                     if point[lane] < points:
                         readings[own] = np.nan
                     own = problem[lane] = -1
+            # Take the next problem.
             if own < 0 and waiting < len(starts):
                 own = problem[lane] = waiting
-                waiting, begins = waiting + 1, True
+                waiting += 1
+                begins = True
                 stage[lane] = point[lane] = stops[lane] = 0
                 for i in range(count):
                     work[i, lane] = starts[own, i]
-                work[rows.time, lane], work[rows.tolerance, lane] = 0.0, tolerances[own]
+                work[rows.time, lane] = 0.0
+                work[rows.tolerance, lane] = tolerances[own]
                 work[rows.negligible, lane] = _negligible(starts, own, moving)
                 if look is not None:
                     rested[lane] = 0
                     _reset(events, queues[lane], triggered[lane], history[lane], work, lane)
+            # Carry out any events, and find the next stop.
             if own >= 0 and begins:
-                t, at = work[rows.time, lane], min(stage[lane], last)
+                t = work[rows.time, lane]
+                at = min(stage[lane], last)
                 for i in range(constants.shape[2]):
                     work[rows.constants + i, lane] = constants[own, at, i]
-                end[lane] = (
-                    ends[own, at] if stage[lane] == at else max(ends[own, at], 1) * 10.0 ** (stage[lane] - at)
-                )
+                if stage[lane] == at:
+                    end[lane] = ends[own, at]
+                else:  # beyond the protocol, each stage is a decade on the way to a steady state
+                    end[lane] = max(ends[own, at], 1) * 10.0 ** (stage[lane] - at)
                 until[lane] = resume[lane] = end[lane]
                 if look is not None:
                     stops[lane] += 1
-                    probe, queue = probes[lane], queues[lane]
+                    probe = probes[lane]
+                    queue = queues[lane]
                     if not _fire(look, rows, probe, work, lane, events, assignments, queue, triggered[lane]):
                         for i in range(count):
                             work[i, lane] = np.nan
                     before, after = _next_switch(look, rows, probe, work, lane, end[lane], False)
                     due = _next_due(queue)
                     if due < after:
-                        before, after = np.nextafter(due, 0.0), due
+                        before = np.nextafter(due, 0.0)
+                        after = due
                     if after <= end[lane]:
-                        until[lane], resume[lane] = before, after
+                        until[lane] = before
+                        resume[lane] = after
                 # A transient that is stepped over spoils the polynomial, so it must be over before a reading.
                 soonest = min(until[lane], times[own, point[lane]]) - t
-                size = min(1e-3 * max(soonest, 1e-12 * until[lane]), until[lane] - t)
-                work[rows.size, lane], steps[lane] = max(size, _SHORTEST), 0
+                size = min(_FIRST_STEP * max(soonest, 1e-12 * until[lane]), until[lane] - t)
+                work[rows.size, lane] = max(size, _SHORTEST)
+                steps[lane] = 0
             busy |= own >= 0
         step(work.ctypes.data)
 
 
 @register_jitable
-def _aligned(rows: int) -> Any:
+def _aligned(rows: int) -> np.ndarray:
     """Each row is one line of the processor's cache."""
     spare = np.ones((rows + 1) * LANES)
     first = np.int64(-np.int64(spare.ctypes.data) % (8 * LANES) // 8)
@@ -170,17 +216,19 @@ def _aligned(rows: int) -> Any:
 
 
 @_inner
-def _negligible(starts: Any, own: int, moving: Any) -> float:
+def _negligible(starts: np.ndarray, own: int, moving: np.ndarray) -> float:
     """The smallest starting value."""
-    least, most = np.inf, 0.0
+    least = np.inf
+    most = 0.0
     for i in range(len(moving)):
         if moving[i] and starts[own, i] != 0:
-            least, most = min(least, abs(starts[own, i])), max(most, abs(starts[own, i]))
+            least = min(least, abs(starts[own, i]))
+            most = max(most, abs(starts[own, i]))
     return max(least, _WIDEST_RANGE * most) if most else 1e-9
 
 
 @_inlined
-def _between(work: Any, first: int, lane: int, share: float) -> float:
+def _between(work: np.ndarray, first: int, lane: int, share: float) -> float:
     value = 0.0
     for power in range(POWERS - 1, -1, -1):
         value = value * share + work[np.uint64(first + power), lane]  # unsigned, so it cannot wrap
@@ -188,13 +236,15 @@ def _between(work: Any, first: int, lane: int, share: float) -> float:
 
 
 @_inlined
-def _read(rows: Rows, work: Any, lane: int, share: float, readings: Any, own: int, point: int) -> None:
+def _read(
+    rows: Rows, work: np.ndarray, lane: int, share: float, readings: np.ndarray, own: int, point: int
+) -> None:
     for each in range(readings.shape[2]):
         readings[own, np.uint64(point), each] = _between(work, rows.readings + POWERS * each, lane, share)
 
 
 @_inner
-def _spread(probe: Any, work: Any, lane: int, rows: int) -> None:
+def _spread(probe: np.ndarray, work: np.ndarray, lane: int, rows: int) -> None:
     """A probe looks at one problem, and has a column for each of several times."""
     for i in range(rows):
         for k in range(LANES):
@@ -202,7 +252,7 @@ def _spread(probe: Any, work: Any, lane: int, rows: int) -> None:
 
 
 @_inner
-def _switched(rows: Rows, probe: Any, column: int, work: Any, lane: int, end: int) -> bool:
+def _switched(rows: Rows, probe: np.ndarray, column: int, work: np.ndarray, lane: int, end: int) -> bool:
     changed = False
     for i in range(rows.new, end):
         changed |= probe[i, column] != work[i - rows.new + rows.held, lane]
@@ -211,12 +261,13 @@ def _switched(rows: Rows, probe: Any, column: int, work: Any, lane: int, end: in
 
 @_inner
 def _next_switch(
-    look: Any, rows: Rows, probe: Any, work: Any, lane: int, hi: float, in_step: bool
+    look: Any, rows: Rows, probe: np.ndarray, work: np.ndarray, lane: int, hi: float, in_step: bool
 ) -> tuple[float, float]:
     """The times just before and after the first change of a switch up to `hi`, or infinity. Within the step
     just taken all are watched; ahead of it, those that depend on time alone."""
     lo = t = work[rows.time, lane]
-    close, end = 1e-30 * (hi - lo), rows.triggers if in_step else rows.timed
+    close = 1e-30 * (hi - lo)
+    end = rows.triggers if in_step else rows.timed
     while True:
         for k in range(LANES):
             probe[rows.time, k] = when = hi if k == LANES - 1 else lo + (hi - lo) * (k + 1) / LANES
@@ -230,27 +281,37 @@ def _next_switch(
             k += 1
         if k == LANES:
             return np.inf, np.inf
-        before, after = probe[rows.time, k - 1] if k else lo, probe[rows.time, k]
+        before = probe[rows.time, k - 1] if k else lo
+        after = probe[rows.time, k]
         if not close < after - before < hi - lo:
             return before, after
-        lo, hi = before, after
+        lo = before
+        hi = after
 
 
 @_inner
-def _reset(events: Any, queue: Any, triggered: Any, history: Any, work: Any, lane: int) -> None:
+def _reset(
+    events: np.ndarray,
+    queue: np.ndarray,
+    triggered: np.ndarray,
+    history: np.ndarray,
+    work: np.ndarray,
+    lane: int,
+) -> None:
     for slot in range(len(queue)):
-        queue[slot, 0] = np.inf
+        queue[slot, _DUE] = np.inf
     for n in range(len(events)):
-        triggered[n] = events[n, 0]
+        triggered[n] = events[n, _TRUE_BEFORE]
     for i in range(history.shape[1]):
-        history[0, i], history[1, i] = work[i, lane], 0.0
+        history[_STATES, i] = work[i, lane]
+        history[_MOVES, i] = 0.0
 
 
 @_inner
-def _next_due(queue: Any) -> float:
+def _next_due(queue: np.ndarray) -> float:
     due = np.inf
     for slot in range(len(queue)):
-        due = min(due, queue[slot, 0])
+        due = min(due, queue[slot, _DUE])
     return due
 
 
@@ -258,63 +319,77 @@ def _next_due(queue: Any) -> float:
 def _fire(
     look: Any,
     rows: Rows,
-    probe: Any,
-    work: Any,
+    probe: np.ndarray,
+    work: np.ndarray,
     lane: int,
-    events: Any,
-    assignments: Any,
-    queue: Any,
-    was: Any,
+    events: np.ndarray,
+    assignments: np.ndarray,
+    queue: np.ndarray,
+    triggered: np.ndarray,
 ) -> bool:
-    """Carry out the events of this instant one by one, and hold the switches as they are then. A slot of the
-    queue has the time that is due, the event, and all values as they were when it was triggered."""
+    """Carry out the events of this instant one by one, and hold the switches as they are then."""
     now = work[rows.time, lane]
     for _ in range(_MOST_STOPS):
         _spread(probe, work, lane, rows.held)
         look(probe.ctypes.data)
         for n in range(len(events)):
             holds = probe[rows.triggers + n, 0] != 0
-            unplaced, was[n] = holds and not was[n], holds
+            unplaced = holds and not triggered[n]
+            triggered[n] = holds
             for slot in range(len(queue)):
-                if unplaced and queue[slot, 0] == np.inf and probe[rows.delays + n, 0] >= 0:
-                    queue[slot, 0], queue[slot, 1], unplaced = now + probe[rows.delays + n, 0], n, False
+                if unplaced and queue[slot, _DUE] == np.inf and probe[rows.delays + n, 0] >= 0:
+                    queue[slot, _DUE] = now + probe[rows.delays + n, 0]
+                    queue[slot, _EVENT] = n
+                    unplaced = False
                     for i in range(len(assignments)):
-                        queue[slot, 2 + i] = probe[rows.values + i, 0]
-                elif queue[slot, 1] == n and not holds and not events[n, 1]:
-                    queue[slot, 0] = np.inf
+                        queue[slot, _VALUES + i] = probe[rows.values + i, 0]
+                elif queue[slot, _EVENT] == n and not holds and not events[n, _PERSISTENT]:
+                    queue[slot, _DUE] = np.inf
             if unplaced:
                 return False
-        first, highest = -1, -np.inf
+        first = -1
+        highest = -np.inf
         for slot in range(len(queue)):
-            priority = probe[rows.priorities + int(queue[slot, 1]), 0]
-            if queue[slot, 0] <= now and (first < 0 or priority > highest):
-                first, highest = slot, priority
+            priority = probe[rows.priorities + int(queue[slot, _EVENT]), 0]
+            if queue[slot, _DUE] <= now and (first < 0 or priority > highest):
+                first = slot
+                highest = priority
         if first < 0:
             for i in range(rows.new, rows.triggers):
                 work[i - rows.new + rows.held, lane] = probe[i, 0]
             return True
-        n, queue[first, 0] = int(queue[first, 1]), np.inf
+        n = int(queue[first, _EVENT])
+        queue[first, _DUE] = np.inf
         for i in range(len(assignments)):
-            if assignments[i, 0] == n:
-                work[assignments[i, 1], lane] = (
-                    queue[first, 2 + i] if events[n, 2] else probe[rows.values + i, 0]
+            if assignments[i, _OF_EVENT] == n:
+                work[assignments[i, _TO_STATE], lane] = (
+                    queue[first, _VALUES + i] if events[n, _EARLY_VALUES] else probe[rows.values + i, 0]
                 )
     return False
 
 
 @_inner
-def _rest(look: Any, rows: Rows, probe: Any, work: Any, lane: int, history: Any, queue: Any) -> int:
+def _rest(
+    look: Any,
+    rows: Rows,
+    probe: np.ndarray,
+    work: np.ndarray,
+    lane: int,
+    history: np.ndarray,
+    queue: np.ndarray,
+) -> int:
     """2 if every slope is zero but for rounding, so that going on would only let the totals drift. 1 if no
     state has moved in the last decade, and no creep has grown since the one before. 0 otherwise, or if a
-    switch or an event lies ahead. `history` has the states and their moves."""
+    switch or an event lies ahead."""
     _spread(probe, work, lane, rows.held)
     probe[rows.time, 1] = 1e30
     look(probe.ctypes.data)
     level = still = not _switched(rows, probe, 1, work, lane, rows.awaited) and _next_due(queue) == np.inf
     for i in range(rows.time):
-        moved = abs(work[i, lane] - history[0, i]) / (abs(work[i, lane]) + work[rows.negligible, lane])
+        moved = abs(work[i, lane] - history[_STATES, i]) / (abs(work[i, lane]) + work[rows.negligible, lane])
         balanced = probe[rows.balanced + i, 0] != 0
         level &= balanced and probe[rows.balanced + i, 1] != 0
-        still &= moved <= _AT_REST and (balanced or moved <= max(history[1, i], _STILL))
-        history[0, i], history[1, i] = work[i, lane], moved
+        still &= moved <= _AT_REST and (balanced or moved <= max(history[_MOVES, i], _STILL))
+        history[_STATES, i] = work[i, lane]
+        history[_MOVES, i] = moved
     return 2 if level else int(still)

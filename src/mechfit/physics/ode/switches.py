@@ -10,10 +10,13 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from mechfit.physics.ode.tape import Number, Tape, ancestors, gradients, tags_of
+from mechfit.physics.ode.tape import STEPWISE, Node, Tape, ancestors, gradients, tags_of
 
-OF_TIME, OF_STATES = 1, 2  # the tags of what a value depends on
-_TIE, _LEVEL = 1e-12, 1e-9  # relative differences and slopes that rounding could make flicker
+# The tags of what a value depends on.
+OF_TIME = 1
+OF_STATES = 2
+_TIE = 1e-12  # a relative difference that rounding could make flicker
+_LEVEL = 1e-9  # the same for a slope
 _WAVES = ("sin", "cos", "tan")
 
 
@@ -23,11 +26,15 @@ class RateTape(Tape):
 
     def apply(self, op: str, *args: Any) -> Any:
         if op in ("abs", "minimum", "maximum") and tags_of(args) == OF_TIME:
-            a, b = (args[0], 0 - args[0]) if op == "abs" else args
-            return self.where(self.less(a, b), *((a, b) if op == "minimum" else (b, a)))
-        if op == "pow" and _proportional(base := args[0]):
-            fractional = self.less(self.floor(args[1]), args[1])
-            args = self.maximum(base, self.where(fractional, 0.0, base)), args[1]
+            a = args[0]
+            b = 0 - a if op == "abs" else args[1]
+            if op == "minimum":
+                return self.where(self.less(a, b), a, b)
+            return self.where(self.less(a, b), b, a)
+        if op == "pow" and _proportional(args[0]):
+            base, exponent = args
+            is_fractional = self.less(self.floor(exponent), exponent)
+            return super().apply(op, self.maximum(base, self.where(is_fractional, 0.0, base)), exponent)
         return super().apply(op, *args)
 
 
@@ -41,33 +48,40 @@ def _proportional(x: Any) -> bool:
 class Switches(NamedTuple):
     """Those that depend on time alone come first, and of those the ones that a steady state must outlast."""
 
-    all: list[Number]
+    all: list[Node]
     timed: int
     awaited: int
 
 
-def find(results: Sequence[Any], time: Number) -> Switches:
+def find(results: Sequence[Any], time: Node) -> Switches:
     parts = ancestors(results)
-    used = [each for each in parts if each.tags and each.op in ("less", "less_equal", "floor")]
+    used = [each for each in parts if each.tags and each.op in STEPWISE]
     inputs = [each for each in parts if each.tags == OF_TIME]
-    awaited, waves = [each for each in used if each.tags == OF_TIME], list[Number]()
-    for part, slopes in zip(inputs, gradients(inputs, [time]), strict=True):
-        for landmark in _landmarks(part, slopes[0], time) if slopes else ():
-            (waves if any(each.op in _WAVES for each in ancestors([part])) else awaited).append(landmark)
-    timed = dict.fromkeys(awaited + waves)
-    return Switches([*timed | dict.fromkeys(used)], len(timed), len(set(awaited)))
+    awaited = [each for each in used if each.tags == OF_TIME]
+    periodic: list[Node] = []  # which never end, so no steady state can outlast them
+    for part, gradient in zip(inputs, gradients(inputs, [time]), strict=True):
+        if not gradient:
+            continue
+        landmarks = list(_landmarks(part, gradient[0], time))
+        if landmarks and any(each.op in _WAVES for each in ancestors([part])):
+            periodic += landmarks
+        else:
+            awaited += landmarks
+    timed = list(dict.fromkeys(awaited + periodic))
+    return Switches(list(dict.fromkeys(timed + used)), len(timed), len(set(awaited)))
 
 
-def _landmarks(part: Number, slope: Any, time: Number) -> Iterator[Number]:
-    tape, (a, b, *_) = part.tape, (*part.args, None, None)
+def _landmarks(part: Node, slope: Any, time: Node) -> Iterator[Node]:
+    tape = part.tape
     size = tape.abs(part)
-    if part.op in ("add", "subtract"):  # where one term overtakes the other, as at a zero
-        size = tape.abs(a) + tape.abs(b)
-        yield tape.less(tape.abs(a), (1 + _TIE) * tape.abs(b))
-    if part.op in ("add", "subtract", "multiply", "divide", "pow") and a is not b:
-        if tags_of([a]) and tags_of([b]):  # where it turns
+    if part.op in ("add", "subtract", "multiply", "divide", "pow"):
+        a, b = part.args
+        if part.op in ("add", "subtract"):  # where one term overtakes the other, as at a zero
+            size = tape.abs(a) + tape.abs(b)
+            yield tape.less(tape.abs(a), (1 + _TIE) * tape.abs(b))
+        if a is not b and tags_of([a]) and tags_of([b]):  # where it turns
             yield tape.less(_LEVEL * size, time * slope)
     elif part.op == "log":
-        yield tape.less(a, 1.0)
-    elif part.op in _WAVES:
-        yield tape.floor(a * (2 / math.pi))
+        yield tape.less(part.args[0], 1.0)
+    elif part.op in _WAVES:  # at each quarter turn
+        yield tape.floor(part.args[0] * (2 / math.pi))

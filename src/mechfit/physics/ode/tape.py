@@ -7,60 +7,88 @@ from typing import Any
 
 import numpy as np
 
+type Gradient = dict[int, Any]  # the derivatives that are not zero, by the place of the variable
+STEPWISE = ("less", "less_equal", "floor")  # operations whose result is a whole number
 
-def _operator(op: str, swapped: bool = False) -> Any:
-    return lambda self, other: self.tape.apply(op, *((other, self) if swapped else (self, other)))
+
+def _operator(op: str) -> Callable[["Node", Any], Any]:
+    return lambda self, other: self.tape.apply(op, self, other)
 
 
-class Number:
-    """The result of one of NumPy's functions, or an input. Its arguments are Numbers or floats."""
+def _reflected(op: str) -> Callable[["Node", Any], Any]:
+    return lambda self, other: self.tape.apply(op, other, self)
+
+
+class Node:
+    """The result of one of NumPy's functions, or an input. Its arguments are Nodes or floats."""
 
     __slots__ = ("args", "at", "op", "tags", "tape")
 
     def __init__(self, tape: "Tape", op: str, args: tuple[Any, ...], tags: int) -> None:
-        self.tape, self.op, self.args, self.tags, self.at = tape, op, args, tags, len(tape.made)
+        self.tape = tape
+        self.op = op
+        self.args = args
+        self.tags = tags
+        self.at = len(tape.made)
 
     __add__ = __radd__ = _operator("add")
     __mul__ = __rmul__ = _operator("multiply")
-    __sub__, __rsub__ = _operator("subtract"), _operator("subtract", swapped=True)
-    __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", swapped=True)
+    __sub__ = _operator("subtract")
+    __rsub__ = _reflected("subtract")
+    __truediv__ = _operator("divide")
+    __rtruediv__ = _reflected("divide")
 
 
 class Tape:
     """It has NumPy's `where`, `exp`, `less` and so on. Nothing is worked out twice."""
 
     def __init__(self) -> None:
-        self.made: dict[tuple, Number] = {}
+        self.made: dict[tuple, Node] = {}
 
-    def given(self, tags: int = 0) -> Number:
+    def given(self, tags: int = 0) -> Node:
         """An input. Whatever depends on it bears the bits of `tags` too."""
-        made = self.made[len(self.made),] = Number(self, "given", (), tags)
-        return made
+        node = Node(self, "given", (), tags)
+        self.made["given", node.at] = node
+        return node
 
     def apply(self, op: str, *args: Any) -> Any:
-        numbers = [each for each in args if type(each) is Number]
-        if not numbers:
+        nodes = [each for each in args if type(each) is Node]
+        if not nodes:
             with np.errstate(all="ignore"):
                 return float(getattr(np, op)(*map(float, args)))
-        if len(numbers) < len(args) and (simple := _simplified(op, *args)) is not None:
-            return simple
-        if (found := self.made.get(key := (op, *args))) is None:
-            found = self.made[key] = Number(self, op, args, tags_of(numbers))
-        return found
+        if len(nodes) < len(args):
+            simple = _simplified(op, *args)
+            if simple is not None:
+                return simple
+        key = op, *args
+        node = self.made.get(key)
+        if node is None:
+            node = Node(self, op, args, tags_of(nodes))
+            self.made[key] = node
+        return node
 
     def __getattr__(self, op: str) -> Callable[..., Any]:
         return functools.partial(self.apply, op)
 
 
 def _simplified(op: str, a: Any, b: Any, *rest: Any) -> Any:
-    """Exact zeros cost nothing, which is how sparsity is used."""
-    if op == "where" and type(a) is not Number:
-        return b if a else rest[0]
-    if (op in ("multiply", "divide") and a == 0) or (op == "multiply" and b == 0):
-        return 0.0
-    if b == {"add": 0, "subtract": 0, "multiply": 1, "divide": 1}.get(op):
-        return a
-    return b if a == {"add": 0, "multiply": 1}.get(op) else None
+    """The result, if it needs no operation. Exact zeros cost nothing, which is how sparsity is used."""
+    match op:
+        case "where" if type(a) is not Node:
+            return b if a else rest[0]
+        case "multiply" if a == 0 or b == 0:
+            return 0.0
+        case "divide" if a == 0:
+            return 0.0
+        case "add" | "subtract" if b == 0:
+            return a
+        case "multiply" | "divide" if b == 1:
+            return a
+        case "add" if a == 0:
+            return b
+        case "multiply" if a == 1:
+            return b
+    return None
 
 
 def tags_of(values: Iterable[Any]) -> int:
@@ -70,17 +98,20 @@ def tags_of(values: Iterable[Any]) -> int:
     return tags
 
 
-def ancestors(results: Iterable[Any]) -> list[Number]:
+def ancestors(results: Iterable[Any]) -> list[Node]:
     """All that these need, and themselves, in the order of the tape."""
-    found, waiting = set[Number](), list(results)
+    found: set[Node] = set()
+    waiting = list(results)
     while waiting:
-        if type(each := waiting.pop()) is Number and each not in found:
+        each = waiting.pop()
+        if type(each) is Node and each not in found:
             found.add(each)
             waiting += each.args
     return sorted(found, key=lambda each: each.at)
 
 
-def replayed(results: Sequence[Any], replaced: Mapping[Number, Any]) -> list[Any]:
+def replayed(results: Sequence[Any], replaced: Mapping[Node, Any]) -> list[Any]:
+    """The same results, worked out again from other values of some of their ancestors."""
     now = dict(replaced)
     for each in ancestors(results):
         if each not in now and any(part in now for part in each.args):
@@ -88,23 +119,39 @@ def replayed(results: Sequence[Any], replaced: Mapping[Number, Any]) -> list[Any
     return [now.get(each, each) for each in results]
 
 
-def gradients(results: Sequence[Any], variables: Sequence[Any]) -> list[dict[int, Any]]:
-    """Each result's derivatives that are not zero, by the place of the variable."""
-    found: dict[Any, dict[int, Any]] = {each: {at: 1.0} for at, each in enumerate(variables)}
-    for each in ancestors(results):
-        parts, tape = [found.get(part, {}) for part in each.args], each.tape
-        if each in found or not any(parts) or each.op in ("less", "less_equal", "floor"):
+def gradients(results: Sequence[Any], variables: Sequence[Any]) -> list[Gradient]:
+    found: dict[Any, Gradient] = {each: {at: 1.0} for at, each in enumerate(variables)}
+    for node in ancestors(results):
+        of_args = [found.get(arg, {}) for arg in node.args]
+        if node in found or not any(of_args) or node.op in STEPWISE:
             continue
-        if each.op in ("where", "minimum", "maximum"):  # the branch that is not taken may be NaN
-            first = each.args[0] if each.op == "where" else tape.less(*each.args)
-            a, b = parts[::-1] if each.op == "maximum" else parts[-2:]
-            found[each] = {at: tape.where(first, a.get(at, 0.0), b.get(at, 0.0)) for at in a | b}
-            continue
-        found[each] = total = dict[int, Any]()
-        for part, partial in zip(parts, _PARTIALS[each.op](tape, each, *each.args), strict=True):
-            for at, slope in part.items():
-                total[at] = total.get(at, 0.0) + partial * slope
+        if node.op in ("where", "minimum", "maximum"):
+            found[node] = _of_a_choice(node, of_args)
+        else:
+            found[node] = _by_the_chain_rule(node, of_args)
     return [{at: slope for at, slope in found.get(each, {}).items() if slope != 0} for each in results]
+
+
+def _of_a_choice(node: Node, of_args: list[Gradient]) -> Gradient:
+    """It is chosen too, and is no weighted sum, because the branch that is not taken may be NaN."""
+    tape = node.tape
+    condition = node.args[0] if node.op == "where" else tape.less(*node.args)
+    if node.op == "maximum":
+        otherwise, if_true = of_args
+    else:
+        if_true, otherwise = of_args[-2:]
+    return {
+        at: tape.where(condition, if_true.get(at, 0.0), otherwise.get(at, 0.0)) for at in if_true | otherwise
+    }
+
+
+def _by_the_chain_rule(node: Node, of_args: list[Gradient]) -> Gradient:
+    total: Gradient = {}
+    partials = _PARTIALS[node.op](node.tape, node, *node.args)
+    for gradient, partial in zip(of_args, partials, strict=True):
+        for at, slope in gradient.items():
+            total[at] = total.get(at, 0.0) + partial * slope
+    return total
 
 
 def finite(tape: Tape, x: Any) -> Any:
@@ -112,6 +159,7 @@ def finite(tape: Tape, x: Any) -> Any:
     return tape.where(tape.less(tape.abs(x), math.inf), x, 0.0)
 
 
+# The derivative by each argument, given the tape, the result and the arguments.
 _PARTIALS: dict[str, Callable[..., tuple[Any, ...]]] = {
     "add": lambda t, y, a, b: (1.0, 1.0),
     "subtract": lambda t, y, a, b: (1.0, -1.0),
