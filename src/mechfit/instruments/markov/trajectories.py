@@ -15,7 +15,14 @@ from mechfit.data.record import Record, column, internal
 from mechfit.data.wanted import Wanted
 from mechfit.errors import InputError, listed, within
 
-_MOST_GIVEN, _MOST_FITTED = 2000, 24
+_MOST_GIVEN = 2000  # states
+_MOST_FITTED = 24
+_LAGS = [2**n for n in range(12)]  # frames
+_FEWEST_STEPS = 10  # in the longest trajectory, at any lag that is tried
+_FEWEST_STEPS_IN_A_TIMESCALE = 8  # for a lag to resolve it
+_LEAST_ERROR = 0.02  # of a timescale, as a share
+_GREATEST_ERROR = 0.1
+_POINTS_CLUSTERED = 1000  # among which each state has its share of the frames
 _RARE = 20  # counted steps; with fewer, chance alone makes a state look slow
 
 
@@ -55,12 +62,11 @@ class Trajectories(Record, family=_Simulations()):
             )
         names = names.astype(int)
         within("states", self.states, 2, _MOST_FITTED)
-        pieces = np.split(
-            given, [] if self.trajectory is None else np.flatnonzero(np.diff(self.trajectory)) + 1
-        )
+        starts = [] if self.trajectory is None else np.flatnonzero(np.diff(self.trajectory)) + 1
+        pieces = np.split(given, starts)
         longest = max(map(len, pieces))
         within("lag", 1 if self.lag == "auto" else self.lag, 1, longest - 1)
-        lags = [lag for lag in (2**n for n in range(12)) if lag == 1 or 10 * lag < longest]
+        lags = [lag for lag in _LAGS if lag == 1 or _FEWEST_STEPS * lag < longest]
         lumped = functools.cache(functools.partial(_lumped, pieces, most=self.states))
         implied = [
             [lag, _slowest(pieces, lag), _slowest([lumped(lag)[each] for each in pieces], lag)]
@@ -77,7 +83,8 @@ class Trajectories(Record, family=_Simulations()):
                 f"At a lag of {frames}, no step joins the states {listed(names[part[lump] == part[-1]])} to "
                 "any other, so their share is unknown. Fit them separately, or set a shorter lag."
             )
-        pairs = tuple(map(tuple, np.argwhere(np.triu(counts + counts.T + np.eye(len(counts)))).tolist()))
+        is_paired = np.triu(counts + counts.T + np.eye(len(counts)))
+        pairs = tuple(map(tuple, np.argwhere(is_paired).tolist()))
         vars(self).update(counts=counts, frames=frames, lumps=lumps, pairs=pairs, implied=np.array(implied))
 
 
@@ -110,7 +117,8 @@ def _lumped(pieces: list[np.ndarray], lag: int, most: int) -> np.ndarray:
         counts = _counted([lump[each] for each in pieces], lag)
         values, vectors = (each[..., :most] for each in _modes(counts))
         places = vectors * np.sqrt(_timescales(values))
-        copies = np.repeat(places, np.ceil(1000 * counts.sum(axis=1) / counts.sum()).astype(int), axis=0)
+        repeats = np.ceil(_POINTS_CLUSTERED * counts.sum(axis=1) / counts.sum()).astype(int)
+        copies = np.repeat(places, repeats, axis=0)
         cluster = hierarchy.fcluster(hierarchy.ward(copies), most, "maxclust")
         centres = np.array([copies[cluster == each].mean(axis=0) for each in np.unique(cluster)])
         lump = vq.vq(places, centres)[0][lump]
@@ -119,17 +127,21 @@ def _lumped(pieces: list[np.ndarray], lag: int, most: int) -> np.ndarray:
 
 def _without_rare(pieces: list[np.ndarray], lag: int, most: int) -> np.ndarray:
     """A rare state joins the one that it exchanges with most. Of a few, only one that is never counted."""
-    exchanges = _counted(pieces, 1)
-    exchanges, lump = exchanges + exchanges.T, np.arange(len(exchanges))
+    steps = _counted(pieces, 1)
+    exchanges = steps + steps.T
+    lump = np.arange(len(exchanges))
     visits = np.bincount(np.concatenate([each[::lag] for each in pieces]), minlength=len(lump)).astype(float)
     for left in range(len(lump), 1, -1):
-        if visits[rare := visits.argmin()] >= (_RARE if left > most else 1):
+        rare = visits.argmin()
+        if visits[rare] >= (_RARE if left > most else 1):
             break
         np.fill_diagonal(exchanges, 0)
         if exchanges[rare].any():
-            host = lump[lump == rare] = exchanges[rare].argmax()
+            host = exchanges[rare].argmax()
+            lump[lump == rare] = host
             for each in (visits, exchanges, exchanges.T):
-                each[host], each[rare] = each[host] + each[rare], 0
+                each[host] += each[rare]
+                each[rare] = 0
         visits[rare] = np.inf
     return _in_order(lump)
 
@@ -142,9 +154,10 @@ def _in_order(lump: np.ndarray) -> np.ndarray:
 
 def _settled(implied: np.ndarray, frames: int) -> int:
     """The shortest lag whose timescale is within its error of the next two, or the last that resolves it."""
-    lags, times = implied[:, 0], implied[:, 2]
-    errors = np.clip(np.sqrt(2 * times / frames), 0.02, 0.1)
+    lags, _, times = implied.T
+    errors = np.clip(np.sqrt(2 * times / frames), _LEAST_ERROR, _GREATEST_ERROR)
     for at, lag in enumerate(lags):
-        if times[at : at + 3].max() < (1 + errors[at]) * times[at] or 8 * lag > times[at]:
+        has_settled = times[at : at + 3].max() < (1 + errors[at]) * times[at]
+        if has_settled or _FEWEST_STEPS_IN_A_TIMESCALE * lag > times[at]:
             break
     return int(lag)
