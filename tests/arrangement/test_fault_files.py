@@ -91,6 +91,13 @@ def test_a_real_screen_s_compounds_each_get_the_vehicle_wells():
     assert found["VX680"].record.signal.tolist() == [values[ord(w[0]) - 65, int(w[1:]) - 1] for w in wells]
 
 
+def test_a_column_among_wells_that_is_none_goes_by_its_heading():
+    for by in "well", "sample":
+        found = gathered("thermal_unfolding", shared("screens/dsf/plate.csv"), by=by, only="A1,A3")
+        assert list(found) == ["A1", "A3"]
+    assert "any" in gathered("thermal_unfolding", shared("screens/dsf/plate.csv"), by="well")
+
+
 def test_an_octet_s_ligands_are_not_pooled():
     folder = shared("assays/sensorgrams/octet_frd")
     assert "ligands" in refusal("sensorgram", folder, cycle="1,7", unit="nM").message

@@ -8,6 +8,9 @@ import openpyxl
 import pytest
 from arranging import gathered, only, refusal, remedied, said, written
 from jax import Array
+from odf.opendocument import OpenDocumentSpreadsheet
+from odf.table import Table, TableCell, TableRow
+from odf.text import P
 
 import mechfit as mf
 
@@ -101,6 +104,22 @@ def test_hidden_measurements_are_asked_about(hidden):
     assert ("hidden lines 8 to 13" if hidden == "rows" else "hidden column C") in said(shown)
 
 
+def test_rows_that_a_filter_hides_in_an_ods_file():
+    book = OpenDocumentSpreadsheet()
+    sheet = Table(name="one")
+    for at, cells in enumerate([("ligand (uM)", "signal"), *zip(LIGAND * 2, BOTH["WT"], strict=True)]):
+        row = TableRow(visibility="filter" if at > 6 else "visible")
+        for value in cells:
+            cell = TableCell(valuetype="float", value=value) if at else TableCell(valuetype="string")
+            cell.addElement(P(text=str(value)))
+            row.addElement(cell)
+        sheet.addElement(row)
+    book.spreadsheet.addElement(sheet)
+    book.save("a.ods")
+    assert "hidden lines 8 to 13" in refusal("binding_curve", "a.ods").message
+    assert only("binding_curve", "a.ods", hidden="skip").record.signal.tolist() == WILD[0]
+
+
 def test_a_hidden_remark_is_no_question():
     book = workbook([("ligand (uM)", "note", "signal"), *zip(LIGAND, "abcdef", WILD[0], strict=True)])
     book.active.column_dimensions["B"].hidden = True
@@ -176,10 +195,17 @@ def test_blanks_beside_any_other_signal_are_a_warning_whose_remedies_work():
     assert not said(less, "warn") + said(plain, "warn")
 
 
-@pytest.mark.parametrize("heading", ["receptor (nM)", "Protein (nM)", "[Receptor] total (nM)", "target_nM"])
+@pytest.mark.parametrize(
+    "heading", ["receptor (nM)", "Protein (nM)", "[Receptor] total (nM)", "target_nM", "protein （nM）"]
+)
 def test_a_column_gives_the_receptor(heading):
     found = only("binding_curve", table(f"ligand (uM),{heading},signal", LIGAND, [500] * 6, WILD[0]))
     assert (found.record.receptor, said(found, "warn")) == (pytest.approx(0.5), "")
+
+
+def test_a_row_of_dashes_is_no_gap_in_a_condition():
+    path = table("ligand (uM),receptor (nM),signal", ["-", *LIGAND], ["-", *[500] * 6], ["-", *WILD[0]])
+    assert only("binding_curve", path).record.receptor == pytest.approx(0.5)
 
 
 def test_a_concentration_that_may_be_the_receptor_s_is_a_warning():

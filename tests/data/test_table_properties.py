@@ -158,7 +158,8 @@ def reads_back_whole(data, truth):
     if several:
         with pytest.raises(mf.InputError, match="argument by="):
             (pooled,) = gathered(save, "").values()
-            raise mf.InputError(" ".join(f.message for f in pooled.findings if f.level == "warn"))
+            warning = next(each for each in pooled.findings if each.level == "warn")
+            raise mf.InputError(warning.message, *warning.remedies)
     return True
 
 

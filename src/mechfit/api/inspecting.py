@@ -9,9 +9,10 @@ from pathlib import Path
 
 from mechfit import formats
 from mechfit.arrangement import Unnamed
-from mechfit.data import table
+from mechfit.data import table, units
 from mechfit.data.layout import items
 from mechfit.data.record import declared, family_of
+from mechfit.data.wanted import Wanted
 from mechfit.errors import InputError, listed
 from mechfit.formats import Readings
 from mechfit.inputs import catalogue
@@ -70,12 +71,12 @@ class _Trial:
     match: _Match
     error: InputError | None = None
     columns: dict[str, str] = field(default_factory=dict)
-    unused: int = 0  # columns and the like
+    doubts: int = 0  # such as columns that are not used
 
     @property
     def rank(self) -> tuple[int, int, int]:
         named = sum(name.lower() in source.lower() for name, source in self.columns.items())
-        return self.match, self.unused, -named
+        return self.match, self.doubts, -named
 
 
 def inspect(
@@ -168,6 +169,9 @@ def _telling(trials: Sequence[_Trial]) -> InputError:
 def _tried(
     model: Model, path: Path, settings: Mapping[str, object], by: str, readings: Readings | None
 ) -> _Trial:
+    wanted = family_of(model.record).intake.wanted(declared(model.record))
+    if readings is not None and _has_curves(readings) != _takes_curves(wanted):
+        return _Trial(_Match.NOT_ITS_KIND)
     own = reaching([], model, settings)
     try:
         parts = opened(model, path, own, items(by))
@@ -180,15 +184,19 @@ def _tried(
     if readings is None or is_a_table or trial.match > _Match.BY_A_GUESS:
         return trial
     # An instrument's file suits the models that are made for its kind, whatever they have still to ask.
-    wanted = family_of(model.record).intake.wanted(declared(model.record))
-    has_curves = any(
-        len(each.value) > 1 and not (each.time is None and each.temperature is None)
-        for each in readings.curves
-    )
-    takes_curves = "time" in wanted.needed or "temperature" in wanted.needed
-    is_made_for_it = readings.technique in (wanted.techniques or ()) and has_curves == takes_curves
-    match = _Match.ASKS if is_made_for_it else _Match.BY_A_GUESS
-    return replace(trial, match=match if has_curves == takes_curves else _Match.NOT_ITS_KIND, unused=0)
+    if readings.technique in (wanted.techniques or ()):
+        return replace(trial, match=_Match.ASKS, doubts=0)
+    return replace(trial, match=_Match.BY_A_GUESS, doubts=int(trial.error is not None))
+
+
+def _has_curves(readings: Readings) -> bool:
+    along = (each for each in readings.curves if each.time is not None or each.temperature is not None)
+    return any(len(each.value) > 1 for each in along)
+
+
+def _takes_curves(wanted: Wanted) -> bool:
+    needed = [wanted.units[name][0] for name in wanted.needed]
+    return any(units.convertible(unit, "s") or units.convertible(unit, "K") for unit in needed)
 
 
 def _refused(error: InputError) -> _Trial:
@@ -206,7 +214,7 @@ def _read(model: Model, parts: Sequence[Opened], settings: Mapping[str, object])
     part = parts[0].reading.part
     trial = _Trial(_Match.READ)
     if part:
-        trial = replace(trial, columns=part.account.columns, unused=len(part.account.unused))
+        trial = replace(trial, columns=part.account.columns, doubts=len(part.account.unused))
     try:
         for each in parts:
             experiment(model, each, settings)

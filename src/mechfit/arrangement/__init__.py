@@ -17,11 +17,12 @@ from mechfit.arrangement.long import Long
 from mechfit.arrangement.of_readings import paired_reads
 from mechfit.arrangement.of_tables import Unnamed
 from mechfit.data.intake import Intake, refuse_idle
+from mechfit.data.layout import items
 from mechfit.data.reading import Reading
 from mechfit.data.table import NotFound, remembering
 from mechfit.data.wanted import Wanted
 from mechfit.errors import InputError
-from mechfit.formats import Readings
+from mechfit.formats import Readings, wells
 from mechfit.remedies import Argument, Drop, Remedy
 
 __all__ = ["Unnamed", "paired_reads", "read", "refuse_for_an_own_format"]
@@ -71,7 +72,9 @@ def _long(path: Path, intake: Intake, asked: Asked) -> Long:
     if "columns" in settings or asked.wanted.techniques == ():
         refuse_idle(settings, ["read"], "is for an instrument's file that has several")
         return of_tables.long(path, asked, layout)
-    is_a_plate = layout is not None or "read" in settings
+    is_a_plate = (
+        layout is not None or "read" in settings or any(map(wells.named, items(settings.get("only", ""))))
+    )
     readings = formats.read(path, settings, by_shape=is_a_plate)
     if readings is not None and _suits(readings, asked):
         return of_readings.long(readings, intake.select(readings, settings), asked, layout)

@@ -168,5 +168,5 @@ def _order_of_curves(long: Long) -> list[Finding]:
         return []
     reads = distinct(each.read.title for each in curves)
     order = f"at {' and then at '.join(reads)}" if 1 < len(reads) < 4 else "in order"
-    kind = "wells" if curves[0].well else "positions"
-    return [Finding("info", "input", f"The curves are of the {kind} {listed(places, 12)}, {order}.")]
+    named = f"the wells {listed(places, 12)}" if curves[0].well else listed(places, 12)
+    return [Finding("info", "input", f"The curves are those of {named}, {order}.")]

@@ -17,7 +17,7 @@ from mechfit.data.table.columns import folded
 from mechfit.data.wanted import Blanks
 from mechfit.errors import InputError, listed, unknown
 from mechfit.findings import Finding
-from mechfit.remedies import Argument, Drop, DropArgument, Question, Remedy
+from mechfit.remedies import Argument, Drop, DropArgument, Remedy
 
 MOST_PARTS = 500
 
@@ -89,8 +89,8 @@ def _only(long: Long, asked: Asked) -> Long:
         at, texts = next(((at, texts) for at, texts in enumerate(matches) if texts), (0, []))
         if not texts:
             named = [each for each in labels if each.standing != Standing.REMARK and len(set(each.texts)) > 1]
-            choices = tuple(filter(None, distinct(text for each in named for text in each.texts)))[:24]
-            step = Question("only", choices=choices) if choices else Drop("only")
+            choices = distinct(text for each in named for text in each.texts if text)
+            step = pooling.one_of(choices) if choices else Drop("only")
             raise InputError(f"only={name} names nothing that the file has.", Remedy.of("", step))
         chosen.setdefault(at, set()).update(texts)
     kept = np.ones(len(long), bool)

@@ -55,7 +55,7 @@ def _parsed(title: str, choices: Units, patterns: Mapping[str, str]) -> Heading:
     if heading.name:
         return heading
     for name, pattern in patterns.items():
-        renamed = synonyms.renamed(title, name, pattern) if name in choices else ""
+        renamed = synonyms.renamed(units.plain(title), name, pattern) if name in choices else ""
         if renamed:
             return headings.parse([renamed], choices)
     return heading

@@ -99,13 +99,21 @@ def _role(curve: Curve, wanted: Wanted, among: Sequence[Curve]) -> str:
 
 
 def _names(curves: Sequence[Curve], index: np.ndarray) -> list[Label]:
+    has_samples = any(curve.sample for curve in curves)
+    has_wells = any(curve.well for curve in curves)
+
+    def sample(curve: Curve) -> str:
+        """Among named ones, a curve of which nothing is known goes by its place."""
+        is_unknown = has_samples and not (curve.concentrations or curve.injections)
+        return curve.sample or (curve.well or curve.position if is_unknown else "")
+
     getters: dict[str, tuple[Callable[[Curve], object], Standing]] = {
-        "sample": (lambda curve: curve.sample, Standing.NAMED),
+        "sample": (sample, Standing.NAMED),
         "ligand": (lambda curve: curve.ligand, Standing.NAMED),
         "species": (lambda curve: curve.species, Standing.NAMED),
         "ramp": (lambda curve: curve.ramp, Standing.NAMED),
         "read": (lambda curve: curve.read.title, Standing.NAMED),
-        "well": (lambda curve: curve.well, Standing.REMARK),
+        "well": (lambda curve: curve.well or (curve.sample if has_wells else ""), Standing.REMARK),
         "position": (lambda curve: curve.position, Standing.REMARK),
         "cycle": (lambda curve: curve.cycle, Standing.REMARK),
         "repeat": (lambda curve: curve.repeat, Standing.REMARK),
@@ -235,7 +243,8 @@ def _values(curves: Sequence[Curve], name: str, asked: Asked) -> Values:
     for read in reads:
         found = [converter.without_a_unit(name, to)] if to and not read.unit else []
         how = converter.described(name, read.unit, to)[1] if to else ""
-        origins[read] = Origin(read.title, to or read.unit, how, found, read.title)
+        title = f"read {read.title}" if read.title.isdecimal() else read.title
+        origins[read] = Origin(title, to or read.unit, how, found, read.title)
     sizes = [len(curve.value) for curve in curves]
     numbers = np.concatenate([curve.value for curve in curves]).astype(float)
     kinds = np.where(np.isnan(numbers), Kind.MISSING, Kind.NUMBER)

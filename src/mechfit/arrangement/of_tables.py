@@ -176,7 +176,12 @@ def _rows(found: Found, asked: Asked) -> Long:
     )
     blanks.from_columns(rows, series, converter, asked)
     headed.take_doses(rows, found, asked)
-    return rows.take(np.flatnonzero(np.any([each.texts != "" for each in fitted], axis=0)))
+    is_filled = np.any([each.texts != "" for each in fitted], axis=0)
+    if len(names) > 1 and not asked.wanted.consecutive:  # a row of dashes is as good as an empty one
+        is_filled &= np.any([rows.columns[name].kinds != Kind.MISSING for name in names], axis=0)
+    if not is_filled.any():
+        raise InputError("The table has a header but no data. Export the data again.")
+    return rows.take(np.flatnonzero(is_filled))
 
 
 def _measures(name: str, series: Sequence[Series], converter: Converter, wanted: Wanted) -> list[Measure]:

@@ -13,6 +13,7 @@ from mechfit.findings import Finding
 from mechfit.remedies import Question, Remedy
 
 _LEAST_ROWS = 3  # of a sample that is marked by a number, which could otherwise be a reading that repeats
+_MOST_CHOICES = 12  # that a message lists
 _MOSTLY = 2 / 3
 _FLAG = re.compile(r"(?i)((exclude|include)d?|outlier|omit|use|valid|flag)\??")
 _REPLICATE = rf"(?i)(?:(?:technical|biological)[ _])?(?:{headings.REPLICATE})(?:[ _]?(?:no\.?|number|id|#))?"
@@ -79,15 +80,30 @@ def _names(label: Label) -> list[str]:
 def _pooled(label: Label, asked: Asked) -> InputError:
     names = _names(label)
     shown = listed(each or "one without a name" for each in names)
-    choose = Remedy.of("To fit only one", Question("only", choices=tuple(filter(None, names))[:24]))
+    choose = Remedy.of("To fit only one", one_of(names))
     if label.of_layout:
         message = f"The layout's column {label.title} divides the wells into {shown}."
+    elif label.title in ("well", "position"):
+        places = f"the wells {shown}" if label.title == "well" else shown
+        message = f"It has {places}, and does not say which of them hold the same sample."
     else:
         message = f"It has the {label.title.removesuffix('s')}s {shown}."
     apart, together = _apart_or_together(label, asked)
     if label.title == "ramp":  # which no sample shares unless it refolds at once
         return InputError(f"{message} They are different curves, and are not averaged.", choose, apart)
+    if label.title == "well":
+        return InputError(
+            message, Remedy.of("To say what each holds", Question("layout", "FILE")), apart, together
+        )
     return InputError(message, apart, together, choose)
+
+
+def one_of(names: Sequence[str]) -> Question:
+    """For the setting `only`."""
+    choices = tuple(filter(None, names))
+    return (
+        Question("only", choices=choices) if len(choices) <= _MOST_CHOICES else Question("only", choices[0])
+    )
 
 
 def _apart_or_together(label: Label, asked: Asked) -> tuple[Remedy, Remedy]:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from mechfit.arrangement.long import Label, Long, Standing, codes, filled, members
-from mechfit.formats import Ramp
+from mechfit.formats import Curve, Ramp, Read, ramps
 
-_TURN = 0.25  # of the range of temperatures; a smaller step back is jitter
-_FEWEST_READINGS = 5  # of a ramp; in fewer, the table has only gone back to the start of the next curve
+_JUMP = 0.25  # of the range of temperatures; a larger step between two rows starts another curve
+_FEWEST_READINGS = 5  # of a ramp; fewer may rise or fall by chance, in a table that is in no order
 
 
 def label(long: Long, column: str) -> None:
@@ -27,32 +27,17 @@ def label(long: Long, column: str) -> None:
 
 
 def _directions(temperature: np.ndarray) -> np.ndarray:
-    """The reading at which it turns goes with the earlier ramp."""
+    """A few readings between two jumps go with the ramp before them."""
     found = filled(len(temperature), Ramp.HEATING.value)
     if len(temperature) < _FEWEST_READINGS:
         return found
-    least = _TURN * np.ptp(temperature)
+    least = _JUMP * np.ptp(temperature)
     jumps = np.flatnonzero(np.abs(np.diff(temperature)) > least) + 1
-    direction = ""
+    is_first = True
     for rows in np.split(np.arange(len(temperature)), jumps):
-        start = 0
-        while start < len(rows) - 1:
-            rising, end = _first_ramp(temperature[rows[start:]], least)
-            if end >= _FEWEST_READINGS - 1 and rising is not None:
-                own = Ramp.HEATING if rising else Ramp.COOLING
-                found[rows[start + bool(start)] if direction else 0 :] = own.value
-                direction = own.value
-            start += end
+        # The curve's values are its rows, so that each ramp says where it begins.
+        for ramp in ramps.divided(Curve(read=Read(title=""), value=rows, temperature=temperature[rows])):
+            if len(ramp.value) >= _FEWEST_READINGS and np.ptp(temperature[ramp.value]) > least:
+                found[0 if is_first else ramp.value[0] :] = str(ramp.ramp)
+                is_first = False
     return found
-
-
-def _first_ramp(temperature: np.ndarray, least: float) -> tuple[bool | None, int]:
-    """Whether it rises, if it moves at all, and the place of its last reading."""
-    last = len(temperature) - 1
-    moved = np.flatnonzero(np.abs(temperature - temperature[0]) > least)
-    if not len(moved):
-        return None, last
-    rising = bool(temperature[moved[0]] > temperature[0])
-    forward = temperature if rising else -temperature
-    turned = np.flatnonzero(np.maximum.accumulate(forward[moved[0] :]) - forward[moved[0] :] > least)
-    return rising, int(np.argmax(forward[: moved[0] + turned[0]])) if len(turned) else last

@@ -115,7 +115,9 @@ def _archived(path: Path, array: str | None) -> dict[str, Sheet]:
             members = archive.namelist()
         if "document.json" in members:
             raise InputError("This is Prism's newer format. In Prism, save it as .pzfx.")
-        if "content.xml" in members or "xl/workbook.bin" in members:
+        if "content.xml" in members:
+            return workbooks.ods(path)
+        if "xl/workbook.bin" in members:
             return _sheets(workbooks.other(path))
         if not all(member.endswith(".npy") for member in members):
             return workbooks.xlsx(path)

@@ -4,15 +4,21 @@ import contextlib
 import datetime
 import re
 import warnings
+import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import Element
+
+from defusedxml import ElementTree
 
 from mechfit.data import units
 from mechfit.data.table.sheets import Flattened, Sheet, Stored, check_extent
 from mechfit.errors import InputError
 
 _RAISE = str.maketrans("+−0123456789-", units.RAISED + "⁻")
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 # A time of over 24 hours that is formatted as a time of day comes back as a date early in 1900.
 _DAY_ZERO = datetime.datetime(1899, 12, 31)
 _LONGEST_DURATION = datetime.datetime(1900, 2, 28)
@@ -36,26 +42,48 @@ def xlsx(path: Path) -> dict[str, Sheet]:
 
 
 def _sheet(sheet: Any, cells: list[list[str]]) -> Sheet:
-    """Only rows and columns that hold something count as hidden."""
-    hidden_lines = {line for line, row in sheet.row_dimensions.items() if row.hidden}
-    filled_lines = {line for line, row in enumerate(cells, start=1) if any(row)}
-    spans = [range(each.min - 1, each.max) for each in sheet.column_dimensions.values() if each.hidden]
-    hidden_columns = {
-        at
-        for at in range(sheet.max_column)
-        if any(at in span for span in spans) and any(row[at] for row in cells)
-    }
+    lines = [range(line, line + 1) for line, row in sheet.row_dimensions.items() if row.hidden]
+    columns = [range(each.min - 1, each.max) for each in sheet.column_dimensions.values() if each.hidden]
     merged = tuple(
         (range(each.min_row, each.max_row + 1), range(each.min_col - 1, each.max_col))
         for each in sheet.merged_cells.ranges
     )
-    return Sheet(
-        [],
-        cells,
-        hidden_lines=frozenset(hidden_lines & filled_lines),
-        hidden_columns=frozenset(hidden_columns),
-        merged=merged,
-    )
+    return replace(_with_hidden(cells, lines, columns), merged=merged)
+
+
+def _with_hidden(cells: list[list[str]], lines: list[range], columns: list[range]) -> Sheet:
+    """Only rows and columns that hold something count as hidden."""
+    hidden_lines = {
+        line for span in lines for line in span[: len(cells)] if any(map(any, cells[line - 1 : line]))
+    }
+    width = max(map(len, cells), default=0)
+    hidden_columns = {
+        at for span in columns for at in span[:width] if at < width and any(row[at] for row in cells)
+    }
+    return Sheet([], cells, hidden_lines=frozenset(hidden_lines), hidden_columns=frozenset(hidden_columns))
+
+
+def ods(path: Path) -> dict[str, Sheet]:
+    cells = other(path)
+    with _readable(), zipfile.ZipFile(path) as archive:
+        content = archive.read("content.xml")
+        tables = ElementTree.fromstring(content).iter(f"{_ODS}table") if b"visibility" in content else ()
+        hidden = {
+            table.get(f"{_ODS}name"): (_hidden_in_ods(table, "row", 1), _hidden_in_ods(table, "column", 0))
+            for table in tables
+        }
+    return {name: _with_hidden(rows, *hidden.get(name, ([], []))) for name, rows in cells.items()}
+
+
+def _hidden_in_ods(table: Element, kind: str, start: int) -> list[range]:
+    """Of its rows or its columns, counted from `start`."""
+    found = []
+    for each in table.iter(f"{_ODS}table-{kind}"):
+        end = start + int(each.get(f"{_ODS}number-{kind}s-repeated", 1))
+        if each.get(f"{_ODS}visibility", "visible") != "visible":
+            found.append(range(start, end))
+        start = end
+    return found
 
 
 def other(path: Path, only: re.Pattern | None = None) -> dict[str, list[list[str]]]:
