@@ -225,3 +225,28 @@ def test_a_code_and_an_excluded_well_are_left_out_of_a_plate():
 )
 def test_a_faulty_layout_is_refused_with_its_cause(rows, cause):
     assert cause in refusal("binding_curve", lettered(), layout=written("layout.csv", rows)).message
+
+
+def test_two_reads_of_a_plate_give_its_anisotropy_each_less_its_own_blank():
+    r = {n: 0.04 * n for n in range(2, 7)}
+
+    def parallel(row, n):
+        return 30 + 1000 * (1 + 2 * r[n]) if n in r else 30
+
+    def perpendicular(row, n):
+        return 70 + 1000 * (1 - r[n]) if n in r else 70
+
+    plate = written("plate.csv", [["Parallel"], *grid(parallel), [], ["Perpendicular"], *grid(perpendicular)])
+    rows = [("well", "ligand (uM)"), ("B1", "blank"), *((f"B{n}", dose("B", n)) for n in r)]
+    record = only("anisotropy", plate, layout=written("layout.csv", rows)).record
+    np.testing.assert_allclose([record.anisotropy, record.intensity], [list(r.values()), [3000] * 5])
+
+
+def test_standards_may_share_a_plate_and_a_layout_with_the_curves():
+    known = {f"B{n}": level for n, level in enumerate([0, 10, 20, 40, 80], start=1)}
+    rows = [(t, 0.1 + 1e-3 * t, 0.1 + 2e-3 * t, *(0.1 + 0.02 * c for c in known.values())) for t in range(5)]
+    plate = written("plate.csv", [("Time (s)", "A1", "A2", *known), *rows])
+    wells = [("A1", 50, ""), ("A2", 100, ""), *((well, c, "standard") for well, c in known.items())]
+    layout = written("layout.csv", [("well", "substrate (uM)", "role"), *wells])
+    record = only("progress_curve", plate, layout=layout, standards=plate, standards_layout=layout).record
+    assert (record.gain, np.unique(record.substrate).tolist()) == (pytest.approx(0.02), [50, 100])
