@@ -37,6 +37,9 @@ from .data.record import condition as condition
 from .data.roles import Meaning as Meaning
 from .data.roles import Role as Role
 from .data.roles import Roles as Roles
+from .data.sketch import Edge as Edge
+from .data.sketch import Pick as Pick
+from .data.sketch import Sketch as Sketch
 from .data.wanted import Blanks as Blanks
 from .data.wanted import Wanted as Wanted
 from .errors import InputError as InputError

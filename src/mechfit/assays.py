@@ -1,6 +1,8 @@
-"""What the models of sensorgrams, titrations, enzymes and unfolding share."""
+"""What the models of sensorgrams, titrations, enzymes and unfolding share, and the checks of any family."""
 
+from mechfit.instruments.common.bounds import OnlyBounded, Side
 from mechfit.instruments.common.chemistry import affinity, heat_capacity
+from mechfit.instruments.common.findings import Misfit, NoSignal, Reach, Saturation, Subset, Window, given
 from mechfit.instruments.enzymes.constants import (
     Inhibition,
     half_saturation,
@@ -25,15 +27,24 @@ __all__ = [
     "Inhibition",
     "Langmuir",
     "Melts",
+    "Misfit",
+    "NoSignal",
+    "OnlyBounded",
     "ProbeTitration",
     "ProgressCurves",
     "R",
     "Rates",
+    "Reach",
+    "Saturation",
     "Sensorgram",
+    "Side",
     "Spectra",
+    "Subset",
     "TwoSites",
+    "Window",
     "affinity",
     "at_temperature",
+    "given",
     "half_saturation",
     "heat_capacity",
     "inhibition_constants",

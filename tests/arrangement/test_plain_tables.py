@@ -229,7 +229,7 @@ def melt(celsius):
     return table("temperature (degC),signal", celsius, np.arange(len(celsius)))
 
 
-def test_a_heating_and_a_cooling_are_told_apart():
+def test_a_heating_and_a_cooling_are_curve_of_each_row():
     up = np.arange(20, 90, 5)
     path = melt([*up, *up[-2::-1]])
     error = refusal("thermal_unfolding", path)

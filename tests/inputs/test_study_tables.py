@@ -51,7 +51,7 @@ def test_the_settings_that_a_result_records_repeat_the_fit_and_others_overrule_t
     assert of_each(again, "cell") == {"wild": 50, "again": 30, "mutant": 50}
 
 
-def test_runs_of_one_name_in_two_projects_and_in_a_file_are_told_apart(set_up):
+def test_runs_of_one_name_in_two_projects_and_in_a_file_are_curve_of_each_row(set_up):
     setup = set_up("""
 experiments.wild = {data = "wild.DH", cell = "11 uM"}
 experiments.monday = {data = "monday.sedphat"}
@@ -60,7 +60,7 @@ experiments.tuesday = {data = "tuesday.sedphat", parts.second.cell = "22 uM"}
     assert list(of_each(setup, "cell").values()) == [11, 40, 60, 40, 22]
 
 
-def test_two_blanks_of_one_file_name_are_told_apart(set_up):
+def test_two_blanks_of_one_file_name_are_curve_of_each_row(set_up):
     setup = set_up("""
 experiments.wild = {data = "wild.DH", blank = "monday/blank.DH", syringe = "650 uM"}
 experiments.again = {data = "again.DH", blank = "tuesday/blank.DH"}

@@ -61,6 +61,26 @@ def test_its_model_is_fitted_by_name_to_its_own_format(install, dye):
     assert catalogue.reference(mf.models()["bleaching"]) == "bleaching"
 
 
+def test_its_family_reads_and_checks_each_experiment_whose_model_has_the_role(install, tmp_path):
+    """The dye is followed for a third of its lifetime. One model declares no roles."""
+    from acme.models import Fading
+
+    @mf.model
+    def falling(m: mf.Recorder, data: Fading) -> None:
+        slope = m.param("slope", mf.Normal(0, 100))
+        m.observe("signal", mf.Normal(120 + slope * data.time, 2), data.signal)
+
+    time, rng = np.linspace(0, 0.4, 12), np.random.default_rng(0)
+    data = {name: tmp_path / f"{name}.csv" for name in ("with_roles", "without")}
+    for path in data.values():
+        signal = 120 * np.exp(-0.8 * time) + rng.normal(0, 0.5, len(time))
+        np.savetxt(path, np.c_[time, signal], delimiter=",", header="time (s),PMT (mV)", comments="")
+    result = mf.fit({"with_roles": "bleaching", "without": falling}, data, sweep=False, ess=2000)
+    (found,) = (each.message for each in result.findings if each.check == "too_short")
+    assert found.startswith("with_roles: Follow the dye for at least 1.")
+    assert result.summary["model"]["headline"] == ["rate"]
+
+
 def test_it_adds_a_format_for_titrations(install, tmp_path):
     run = {"shots_uL": [2.0] * 12, "heats_uJ": [-41.84] * 12, "cell_uL": 200, "celsius": 25}
     (path := tmp_path / "run.CAL").write_text(json.dumps(run))

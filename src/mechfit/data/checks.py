@@ -60,4 +60,4 @@ class ExperimentFit(Generic[R_co]):  # noqa: UP046
 
 
 type Check[R] = Callable[[ExperimentFit[R]], Finding | list[Finding] | None]
-type Drawing[R] = Callable[[ExperimentFit[R]], Panel | Table | list[Panel] | None]
+type PanelMaker[R] = Callable[[ExperimentFit[R]], Panel | Table | list[Panel] | None]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
-from mechfit.data.checks import Check, Drawing
+from mechfit.data.checks import Check, PanelMaker
 from mechfit.data.intake import Intake
 from mechfit.data.roles import Meaning, Role, Roles
 from mechfit.data.sketch import Sketch
@@ -34,7 +34,7 @@ class Family[R: Record]:
     checks: Sequence[Check[R]] = ()
     """They run after each fit, once for each experiment, before the model's own."""
 
-    panels: Sequence[Drawing[R]] = ()
+    panels: Sequence[PanelMaker[R]] = ()
     """The figures and tables of the report."""
 
     headline: Sequence[Role | Meaning] = ()
@@ -42,6 +42,12 @@ class Family[R: Record]:
 
     repeated: Sequence[Role] = (Role.NOISE,)
     """The roles of the nuisances that the next experiment will have again, which a design carries over."""
+
+    series = ""
+    """The column of the titrant, if there is one. The app plots against it."""
+
+    design_settings: Sequence[str] = ()
+    """Those of the intake's settings that `designed` uses. They do not apply to measured data."""
 
     usual_names: ClassVar[Mapping[str, Role | Meaning]] = {"sigma": Role.NOISE}
     """The role that a quantity of each name gets, if its model declares none for it."""
@@ -82,6 +88,10 @@ class Family[R: Record]:
     def sketches(self, record: R, settings: Mapping[str, str]) -> list[Sketch]:
         """The app's plots of the data, if one of the table's last column against its first would not do."""
         return []
+
+    def designed(self, record: R, settings: Mapping[str, object]) -> R:
+        """The experiment that is to be simulated, with its columns as the `design_settings` change them."""
+        return record.build(vars(record))
 
     def protocols(self, record: R, known: Mapping[str, np.ndarray], roles: Roles) -> list[dict[str, str]]:
         """Settings that a design should try, given draws of what is `known` of each quantity."""

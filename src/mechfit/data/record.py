@@ -49,7 +49,6 @@ def internal(role: Literal["numbers", "link", "attachment"], default: Any = None
 class Record:
     """One experiment's data. Subclass it; any field that is not a `column` or a `condition` is an option."""
 
-    design_settings: ClassVar[tuple[str, ...]] = ()  # those that `designed` uses
     __family__: ClassVar[Family[Any]] = Family()  # so named that no column can hide it
 
     def __init_subclass__(cls, family: Family[Any] | None = None) -> None:
@@ -114,11 +113,6 @@ class Record:
         needed = (field.name for field in dataclasses.fields(cls) if field.default is _NO_DEFAULT)
         cls.demand([name for name in needed if name not in fields])
         return cls(**fields)
-
-    @classmethod
-    def designed(cls, fields: Mapping[str, Any], settings: Mapping[str, object]) -> Mapping[str, Any]:
-        """Override this so that settings can change the columns of an experiment that is to be simulated."""
-        return fields
 
     @classmethod
     def demand(cls, missing: Sequence[str]) -> None:

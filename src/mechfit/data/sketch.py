@@ -28,6 +28,8 @@ class Edge(NamedTuple):
 
 
 class Sketch(NamedTuple):
+    """A plot of the data that the app shows before a fit, with what can be clicked or dragged in it."""
+
     title: str
     hint: str
     plot: Plot

@@ -143,9 +143,10 @@ def changed(experiments: Mapping[str, Experiment], settings: Mapping[str, object
 
 def redesigned(model: Model, source: Source, settings: Mapping[str, object]) -> Record:
     """The design of an experiment that is yet to be simulated."""
-    reading = {name: value for name, value in settings.items() if name not in model.record.design_settings}
+    family = family_of(model.record)
+    reading = {name: value for name, value in settings.items() if name not in family.design_settings}
     record = source if isinstance(source, Record) else experiment(model, source, reading).record
-    return record.build(record.designed(vars(record), settings))
+    return family_of(record).designed(record, settings)
 
 
 def experiment(

@@ -1,4 +1,4 @@
-"""One folder for each family of instruments, with its readers, records, findings and figures."""
+"""One folder for each family of instruments, with its records, intakes, findings and figures."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ class Instrument:
     model_files: Mapping[str, str] = field(default_factory=dict)
 
 
-# A file in models/ is found by its name, and its record brings its own reader. Only the rest needs a line.
+# A file in models/ is found by its name, and its record brings its own family. Only the rest needs a line.
 BUILT_IN = {
     "petab": Instrument(model_files=dict.fromkeys((".yaml", ".yml"), "mechfit.instruments.petab:load")),
 }

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, get_type_hints, overload
 
-from mechfit.data.checks import Check, Drawing
+from mechfit.data.checks import Check, PanelMaker
 from mechfit.data.options import Option
 from mechfit.data.record import BindingRecord, Buffered, Record, family_of
 from mechfit.errors import InputError
@@ -47,7 +47,7 @@ class Model:
     options: Mapping[str, Option]
     example: Example | None
     checks: Sequence[Check[Any]]
-    panels: Sequence[Drawing[Any]]
+    panels: Sequence[PanelMaker[Any]]
     controls: Mapping[str, "Model"]  # by the setting that names a control's data, the model that fits it
     file: Path | None = None  # where it was loaded from, if by name or path
     source: str = ""
@@ -127,7 +127,7 @@ def model(
     *,
     example: Example | None = ...,
     checks: Sequence[Check[Any]] = ...,
-    panels: Sequence[Drawing[Any]] = ...,
+    panels: Sequence[PanelMaker[Any]] = ...,
     controls: Mapping[str, Model] | None = ...,
     reactions: Mapping[str, str] | None = ...,
 ) -> Callable[[Callable[..., None]], Model]: ...
@@ -137,7 +137,7 @@ def model(
     *,
     example: Example | None = None,
     checks: Sequence[Check[Any]] = (),
-    panels: Sequence[Drawing[Any]] = (),
+    panels: Sequence[PanelMaker[Any]] = (),
     controls: Mapping[str, Model] | None = None,
     reactions: Mapping[str, str] | None = None,
 ) -> Model | Callable[[Callable[..., None]], Model]:

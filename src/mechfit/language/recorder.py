@@ -17,7 +17,7 @@ from mechfit.language.distribution import Distribution, Number, Shape
 from mechfit.language.marginal import Marginal
 from mechfit.language.particular import Particular
 from mechfit.language.population import Population
-from mechfit.language.trace import Condition, Observable, Observation, Site, Trace, Variable
+from mechfit.language.trace import Agreement, Observable, Observation, Site, Trace, Variable
 from mechfit.remedies import Remedy
 
 type Dims = Mapping[str, int | Sequence[str]]
@@ -221,7 +221,7 @@ class Recorder:
         """
         text = value if isinstance(value, str) else ""
         number = jnp.asarray(0 if isinstance(value, str) else value, dtype=float)
-        self._trace.conditions.append(Condition(name, unit, within, remedy, tuple(remedies), text, number))
+        self._trace.conditions.append(Agreement(name, unit, within, remedy, tuple(remedies), text, number))
 
     def require(self, met: Number, message: str, *remedies: Remedy) -> None:
         """Refuse, with `message`, an experiment whose data or conditions do not suit the model.

@@ -10,7 +10,7 @@ from mechfit.errors import InputError, listed, unknown
 from mechfit.language.distribution import Distribution
 from mechfit.language.particular import split_key
 from mechfit.language.program import Program
-from mechfit.language.trace import Condition, Observation, Site, Trace
+from mechfit.language.trace import Agreement, Observation, Site, Trace
 from mechfit.remedies import Argument, Prior, Remedy
 
 MOST_UNKNOWNS = 2000
@@ -87,7 +87,7 @@ def check_sharing(program: Program, parents: Mapping[str, Sequence[str]]) -> Non
             )
 
 
-def _check_conditions(conditions: Sequence[Condition]) -> None:
+def _check_conditions(conditions: Sequence[Agreement]) -> None:
     for name in dict.fromkeys(each.name for each in conditions):
         alike = [each for each in conditions if each.name == name]
         last = alike[-1]
@@ -102,7 +102,7 @@ def _check_conditions(conditions: Sequence[Condition]) -> None:
         raise InputError(
             f"The experiments differ in {name}, {found}, and the shared parameters hold for one value "
             f"only. {last.advice or 'Fit each separately.'}",
-            *last.remedies,
+            *dict.fromkeys(remedy for each in alike for remedy in each.remedies),
             Remedy.of("To compare them as groups that share nothing", Argument("by")),
         )
 

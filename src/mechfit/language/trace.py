@@ -63,7 +63,7 @@ class Observation:
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Condition:
+class Agreement:
     name: str = field(metadata={"static": True})
     unit: str = field(metadata={"static": True})
     within: float = field(metadata={"static": True})
@@ -78,7 +78,7 @@ class Condition:
 class Trace:
     sites: list[Site] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)
-    conditions: list[Condition] = field(default_factory=list)
+    conditions: list[Agreement] = field(default_factory=list)
     requirements: dict[str, Array] = field(default_factory=dict)  # by the message for one that is not met
     exposed: dict[str, Array] = field(default_factory=dict)
     tolerances: list[Array] = field(default_factory=list)

@@ -69,7 +69,9 @@ def _fields(model: Model) -> dict[str, FormField]:
         if name in family_of(kind).intake.files:
             fields.setdefault(name, FormField("file", about))
         else:
-            fields.setdefault(name, FormField("design" if name in kind.design_settings else "reading", about))
+            fields.setdefault(
+                name, FormField("design" if name in family_of(kind).design_settings else "reading", about)
+            )
     return fields
 
 

@@ -31,7 +31,7 @@ def sketch(kind: type[Record], reading: Reading, settings: Mapping[str, str]) ->
     ]
     if not names:
         return None
-    varied = getattr(kind, "_series", "")
+    varied = family_of(kind).series
     across = varied if varied in names else names[0]
     measured = list(part.columns)[-1] if part else names[-1]
     others = [name for name in names if name != across]

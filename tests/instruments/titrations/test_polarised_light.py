@@ -64,12 +64,12 @@ def test_the_total_intensity_has_the_factor_that_the_reader_used(tmp_path):
 def test_a_factor_beside_polarization_alone_is_asked_about_and_then_obeyed(tmp_path, applied, factor):
     along, across = intensities(G=G)
     plate = table(tmp_path, mP=millipolarization(along, factor * across))
-    with pytest.raises(mf.InputError, match=r"G is 1\.25") as refusal:
+    with pytest.raises(mf.InputError, match="G is not 1") as refusal:
         log_likelihood(plate, VALUES, G=G)
     assert (mf.Setting("G_applied", applied),) in [each.steps for each in refusal.value.remedies]
     assert log_likelihood(plate, VALUES, G=G, G_applied=applied) == pytest.approx(PERFECT, abs=1e-3)
 
 
 def test_a_record_does_not_ignore_its_factor():
-    with pytest.raises(mf.InputError, match=r"G is 1\.25"):
-        ProbeTitration(ligand=LIGAND, anisotropy=0.2 * BOUND, G=G)
+    with pytest.raises(mf.InputError, match="G is not 1"):
+        mf.density("anisotropy", ProbeTitration(ligand=LIGAND, anisotropy=0.2 * BOUND, G=G))

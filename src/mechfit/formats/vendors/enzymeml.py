@@ -41,7 +41,7 @@ def read(file: File) -> Readings | None:
     if any(curve.read.title.startswith("Conversion") for curve in curves):
         notes.append("Each conversion was taken as a share of its own curve's substrate at the start.")
     return Readings(
-        format="EnzymeML", technique=Technique.REACTION, curves=_told_apart(curves), notes=tuple(notes)
+        format="EnzymeML", technique=Technique.REACTION, curves=_curve_of_each_row(curves), notes=tuple(notes)
     )
 
 
@@ -163,7 +163,7 @@ def _from_conversion(
     return start * percent / 100
 
 
-def _told_apart(curves: list[Curve]) -> tuple[Curve, ...]:
+def _curve_of_each_row(curves: list[Curve]) -> tuple[Curve, ...]:
     """Every curve states each substance of the file. One inhibitor is a series, and no mark of a sample."""
     substances = dict.fromkeys(name for curve in curves for name in curve.concentrations)
     absent = {name: Concentration(0.0, "uM") for name in substances}

@@ -1,12 +1,10 @@
-"""The record that the assays build on: how it reads a table, and what its concentrations are worth."""
+"""The record that the assays build on: what its numbers may be, and what its concentrations are worth."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
-from mechfit.data import units
-from mechfit.data.record import Buffered, condition
+from mechfit.data.record import Buffered, condition, family_of
 from mechfit.data.roles import Role
 from mechfit.errors import InputError
 from mechfit.instruments.common import policy
@@ -20,9 +18,6 @@ FEWEST_POINTS = 4
 
 
 class Assay(Buffered):
-    design_settings: ClassVar[tuple[str, ...]] = ("highest",)
-    _series: ClassVar[str] = ""  # the column that a design varies
-
     def __post_init__(self) -> None:
         super().__post_init__()
         columns = {name: own for name, own in self.numbers().items() if name in self.units("column")}
@@ -41,20 +36,8 @@ class Assay(Buffered):
                     Remedy.of("For a column whose header has no unit", Setting("unit", "degC")),
                 )
 
-    def _set(self, **fields: Any) -> None:
+    def _set(self, **fields: object) -> None:
         vars(self).update(fields)
-
-    @classmethod
-    def designed(cls, fields: Mapping[str, Any], settings: Mapping[str, object]) -> Mapping[str, Any]:
-        found = {name: each for name, each in fields.items() if name != "_raw"}
-        if "highest" in settings:
-            top = units.quantity("highest", settings["highest"], cls.units()[cls._series])
-            found |= cls._up_to(found, top)
-        return found
-
-    @classmethod
-    def _up_to(cls, fields: Mapping[str, Any], top: float) -> dict[str, Any]:
-        return {cls._series: fields[cls._series] * top / np.max(fields[cls._series])}
 
 
 class Stocked(Assay):
@@ -78,7 +61,7 @@ class Stocked(Assay):
         prior = LogNormal(1.0, self.concentration_error / 100)
         if self.concentration_errors == "none":
             return stated
-        if self.stock and name == self._series:
+        if self.stock and name == family_of(self).series:
             return stated * stock_factor(m, self.stock, prior)
         return stated * m.nuisance(
             f"{name}_factor",
@@ -90,6 +73,6 @@ class Stocked(Assay):
         )
 
 
-def magnitude(size: Any) -> np.ndarray:
+def magnitude(size: Number) -> np.ndarray:
     """The nearest power of two. Only that reaches the priors, as a signal's unit would."""
     return 2 ** np.round(np.log2(np.where(size > 0, size, 1.0)))

@@ -64,7 +64,7 @@ def limit_of(draws: np.ndarray, side: Side) -> float:
 
 
 @dataclass(frozen=True)
-class Bounds:
+class OnlyBounded:
     """Each quantity of one role whose posterior runs on to an end of its prior gets a limit, or no number.
 
     `advice` is by the side on which the quantity lies. `followers` are the positive quantities that may run

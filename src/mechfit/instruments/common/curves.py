@@ -23,14 +23,14 @@ _NEW_CURVE = 0.25  # of the range; a step back by more starts a curve, and a sma
 Noise = Annotated[Literal["correlated", "independent"], "independent is least squares, and overconfident"]
 
 
-def codes(*labels: Any) -> np.ndarray:
+def codes(*labels: Number) -> np.ndarray:
     """A number from zero for each combination, in the order in which they first appear."""
     places: dict[tuple, int] = {}
     given = [np.asarray(each).tolist() for each in labels if each is not None]
     return np.array([places.setdefault(key, len(places)) for key in zip(*given, strict=True)], int)
 
 
-def told_apart(x: np.ndarray, *labels: Any) -> np.ndarray:
+def curve_of_each_row(x: np.ndarray, *labels: Number) -> np.ndarray:
     """Each row's curve. Those with the same labels may stand end to end, or take turns."""
     groups = codes(np.zeros(len(x)), *labels)
     later = np.zeros(len(x), int)
@@ -52,7 +52,7 @@ def members(curve: np.ndarray) -> list[np.ndarray]:
     return np.split(order, np.flatnonzero(np.diff(curve[order])) + 1)
 
 
-def averaged(columns: Mapping[str, Any], curve: np.ndarray, bins: np.ndarray, x: str) -> dict[str, Any]:
+def averaged(columns: Mapping[str, Number], curve: np.ndarray, bins: np.ndarray, x: str) -> dict[str, Number]:
     """The mean of each column in each bin of each curve, with the bin's count and its spread along `x`."""
     keys, place, count = np.unique(curve * (bins.max() + 1) + bins, return_inverse=True, return_counts=True)
     means = {n: np.bincount(place, each) / count for n, each in columns.items() if each is not None}
@@ -79,13 +79,13 @@ class Curves(Assay):
     _rows: Number = internal("numbers")  # by curve and place
     _kept: Number = internal("numbers")  # likewise: whether a place holds a row of a curve that is fitted
     _places: Number = internal("numbers")
-    _raw: Any = internal("attachment")  # for figures
+    _raw: object = internal("attachment")  # for figures
 
     _window: ClassVar[tuple[str, ...]] = ()  # the conditions that choose which readings are fitted
 
-    def _lay_out(self, signal: Any, within: Any = True, by: Any = None) -> None:
+    def _lay_out(self, signal: Number, within: Number = True, by: Number = None) -> None:
         """A row of the layout has coefficients of its own. Only readings `within` are fitted."""
-        curve: Any = self.curve
+        curve = self.curve
         count = int(curve.max())
         if count > MOST_CURVES:
             raise InputError(f"It has {count:,} curves, and the limit is {MOST_CURVES}. Give fewer at once.")
@@ -110,10 +110,10 @@ class Curves(Assay):
         plain._set(**dict.fromkeys(self._window), leave_out=())
         return plain
 
-    def _between(self, x: Any, since: Any, until: Any) -> Any:
+    def _between(self, x: Number, since: Number, until: Number) -> Number:
         return (x >= (-np.inf if since is None else since)) & (x <= (np.inf if until is None else until))
 
-    def by_curve(self, values: Any) -> Any:
+    def by_curve(self, values: Number) -> Number:
         """A column, with a row for each curve. Whatever is no column stays as it is."""
         return jnp.asarray(values)[jnp.asarray(self._rows, int)] if np.ndim(values) else values
 

@@ -20,21 +20,21 @@ _POINTS_IN_A_FIT = 120
 _POINTS_IN_A_TRACE = 500
 
 
-class Curve(NamedTuple):
+class Plotted(NamedTuple):
     rows: np.ndarray
     label: str = ""
     rank: float = 0.0  # curves of one rank have one colour
     trace: tuple[np.ndarray, np.ndarray] | None = None  # dense readings, drawn in place of their averages
 
 
-class Axes(NamedTuple):
+class AxisLabels(NamedTuple):
     x_label: str
     y_label: str
     y_unit: str = ""
     log_x: bool = False
 
 
-class Points(NamedTuple):
+class FittedPoints(NamedTuple):
     x: np.ndarray
     y: np.ndarray
     draws: np.ndarray  # of the fit at each
@@ -42,14 +42,18 @@ class Points(NamedTuple):
     outlier: np.ndarray
 
 
-def observed(fit: ExperimentFit[object], name: str, x: np.ndarray, used: np.ndarray | None = None) -> Points:
+def observed(
+    fit: ExperimentFit[object], name: str, x: np.ndarray, used: np.ndarray | None = None
+) -> FittedPoints:
     """Those of the observation `name`, which is also the record's column."""
     draws = fit.prediction(name)
     used = np.ones(len(x), bool) if used is None else used
-    return Points(x, getattr(fit.experiment, name), draws, used, fit.outliers[name])
+    return FittedPoints(x, getattr(fit.experiment, name), draws, used, fit.outliers[name])
 
 
-def fitted(points: Points, curves: Sequence[Curve], axes: Axes, *, bands: bool = True) -> list[Plot]:
+def fitted(
+    points: FittedPoints, curves: Sequence[Plotted], axes: AxisLabels, *, bands: bool = True
+) -> list[Plot]:
     x = points.x
     y = points.y
     band = np.quantile(points.draws, [0.025, 0.5, 0.975], axis=0)
@@ -95,17 +99,17 @@ def _ranks_to_label(ranks: Sequence[float]) -> set[float]:
     return set(ranks) if len(ranks) <= _MOST_LABELS else {ranks[0], ranks[-1]}
 
 
-def _shade(curve: Curve, ranks: Sequence[float]) -> float | None:
+def _shade(curve: Plotted, ranks: Sequence[float]) -> float | None:
     return ranks.index(curve.rank) / (len(ranks) - 1) if len(ranks) > 1 else None
 
 
 def sketched(
     x: np.ndarray,
     y: np.ndarray,
-    curves: Sequence[Curve],
+    curves: Sequence[Plotted],
     left_out: Sequence[int],
     edges: Sequence[Edge],
-    axes: Axes,
+    axes: AxisLabels,
 ) -> Sketch:
     """`curves` are in the order by which they are `left_out`, counted from 1."""
     ranks = sorted({each.rank for each in curves})

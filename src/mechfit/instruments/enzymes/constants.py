@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from mechfit.data.roles import Role
-from mechfit.instruments.enzymes.mixture import Mixture
+from mechfit.instruments.enzymes.assay import EnzymeAssay
 from mechfit.language.continuous import LogNormal, LogUniform
 from mechfit.language.distribution import Distribution, Number
 from mechfit.language.recorder import Recorder
@@ -34,7 +34,7 @@ def half_saturation(m: Recorder, name: str, about: str, *, role: Role | None = N
 
 
 def limiting_rate(
-    m: Recorder, plate: Mixture, Km: Array, enzyme: Number, *, prior: Distribution, about: str
+    m: Recorder, plate: EnzymeAssay, Km: Array, enzyme: Number, *, prior: Distribution, about: str
 ) -> Array:
     """Vmax in the rates' unit, with the most of the `enzyme`, which is its true concentration or None.
 

@@ -11,15 +11,16 @@ from mechfit.data.roles import Meaning, Role
 from mechfit.data.sketch import Sketch
 from mechfit.instruments.common.family import SeriesFamily
 from mechfit.instruments.enzymes import constants, figures, findings, policy
+from mechfit.instruments.enzymes.assay import EnzymeAssay
 from mechfit.instruments.enzymes.intake import ProgressIntake, RatesIntake
-from mechfit.instruments.enzymes.mixture import Mixture
 
 if TYPE_CHECKING:
     from mechfit.instruments.enzymes.progress import ProgressCurves
     from mechfit.instruments.enzymes.rates import Rates
 
 
-class _EnzymeFamily[R: Mixture](SeriesFamily[R]):
+class _EnzymeFamily[R: EnzymeAssay](SeriesFamily[R]):
+    series = "substrate"
     spans = Role.MICHAELIS_CONSTANT
     headline = Role.MICHAELIS_CONSTANT, Role.LIMITING_RATE, Role.TURNOVER, Role.INHIBITION_CONSTANT
     usual_names: ClassVar = {
@@ -36,7 +37,7 @@ class _EnzymeFamily[R: Mixture](SeriesFamily[R]):
     }
 
     def beside(self, record: R, others: Sequence[Record]) -> R:
-        runs: list[Mixture] = [record, *(each for each in others if isinstance(each, Mixture))]
+        runs: list[EnzymeAssay] = [record, *(each for each in others if isinstance(each, EnzymeAssay))]
         if any(each.enzyme is None for each in runs):
             return record
         if np.ptp([np.max(each.enzyme) for each in runs]) <= policy.SAME_ENZYME:

@@ -18,15 +18,17 @@ if TYPE_CHECKING:
     from mechfit.instruments.enzymes.rates import Rates
 
 
-def _by_concentration(groups: list[np.ndarray], concentration: np.ndarray) -> list[figures.Curve]:
-    return [figures.Curve(rows, molar(concentration[rows[0]], 3), concentration[rows[0]]) for rows in groups]
+def _by_concentration(groups: list[np.ndarray], concentration: np.ndarray) -> list[figures.Plotted]:
+    return [
+        figures.Plotted(rows, molar(concentration[rows[0]], 3), concentration[rows[0]]) for rows in groups
+    ]
 
 
 def rates(fit: ExperimentFit[Rates]) -> Panel:
     data = fit.experiment
     inhibitor = np.zeros(len(data.rate)) if data.inhibitor is None else data.inhibitor
     curves = _by_concentration(members(codes(inhibitor)), inhibitor)
-    axes = figures.Axes("substrate (µM)", "rate", data.rate_unit)
+    axes = figures.AxisLabels("substrate (µM)", "rate", data.rate_unit)
     plots = figures.fitted(figures.observed(fit, "rate", data.substrate, data.substrate > 0), curves, axes)
     caption = "The initial rates with their fit, and the residuals below."
     if len(curves) > 1:
@@ -34,12 +36,12 @@ def rates(fit: ExperimentFit[Rates]) -> Panel:
     return Panel("The rates", caption, plots)
 
 
-def _wells(data: ProgressCurves) -> list[figures.Curve]:
+def _wells(data: ProgressCurves) -> list[figures.Plotted]:
     return _by_concentration(members(data.curve), data.substrate)
 
 
-def _axes(data: ProgressCurves) -> figures.Axes:
-    return figures.Axes("time (s)", "signal", data._unit)
+def _axes(data: ProgressCurves) -> figures.AxisLabels:
+    return figures.AxisLabels("time (s)", "signal", data._unit)
 
 
 def sketch(data: ProgressCurves) -> Sketch:

@@ -11,11 +11,11 @@ from mechfit.data.checks import Check, ExperimentFit
 from mechfit.data.roles import Meaning, Role
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
-from mechfit.instruments.common.bounds import Bounds, Side, open_sides
+from mechfit.instruments.common.bounds import OnlyBounded, Side, open_sides
 from mechfit.instruments.common.wording import with_names
 from mechfit.instruments.enzymes import policy
+from mechfit.instruments.enzymes.assay import EnzymeAssay
 from mechfit.instruments.enzymes.constants import ANY_MODE, COMPETITIVE, UNCOMPETITIVE
-from mechfit.instruments.enzymes.mixture import Mixture
 from mechfit.remedies import CompareEach, Question, Remedy
 
 if TYPE_CHECKING:
@@ -25,13 +25,13 @@ if TYPE_CHECKING:
 _WITHOUT_THE_START = Remedy.of("To leave out a lag or a burst at the start", Question("since", "60s"))
 
 
-def is_active(fit: ExperimentFit[Mixture]) -> bool:
+def is_active(fit: ExperimentFit[EnzymeAssay]) -> bool:
     return fit.sound and common.is_clear(fit.exposure("activity"))
 
 
 # Of both kinds of record
 
-MICHAELIS_CONSTANT = Bounds(
+MICHAELIS_CONSTANT = OnlyBounded(
     Role.MICHAELIS_CONSTANT,
     {
         Side.BELOW: "Use less substrate.",
@@ -44,16 +44,16 @@ MICHAELIS_CONSTANT = Bounds(
         Meaning(Role.INHIBITION_CONSTANT, COMPETITIVE),
     ),
 )
-_INHIBITION_CONSTANTS = Bounds(Role.INHIBITION_CONSTANT, {Side.BELOW: "Use less enzyme."})
+_INHIBITION_CONSTANTS = OnlyBounded(Role.INHIBITION_CONSTANT, {Side.BELOW: "Use less enzyme."})
 
 
-def _reach(fit: ExperimentFit[Mixture]) -> common.Reach:
+def _reach(fit: ExperimentFit[EnzymeAssay]) -> common.Reach:
     top = fit.experiment.substrate.max()
     Km = fit.draws(Role.MICHAELIS_CONSTANT, unit="uM")
     return common.reach_of_series(top / (top + Km), fit.roles.first(Role.MICHAELIS_CONSTANT), Km, "substrate")
 
 
-def inhibition(fit: ExperimentFit[Mixture]) -> list[Finding]:
+def inhibition(fit: ExperimentFit[EnzymeAssay]) -> list[Finding]:
     """In the mixed mode, one constant that is only bounded says which the mode is, and is no fault."""
     mode_without = {COMPETITIVE: "uncompetitive", UNCOMPETITIVE: "competitive"}
     names = fit.roles.named(Role.INHIBITION_CONSTANT)
@@ -73,7 +73,7 @@ def inhibition(fit: ExperimentFit[Mixture]) -> list[Finding]:
     return found
 
 
-def _tightest_inhibition(fit: ExperimentFit[Mixture]) -> tuple[str, float] | None:
+def _tightest_inhibition(fit: ExperimentFit[EnzymeAssay]) -> tuple[str, float] | None:
     """The name and the median of the inhibitor's lowest constant."""
     medians = {}
     for mode in (ANY_MODE, COMPETITIVE, UNCOMPETITIVE):
@@ -82,7 +82,7 @@ def _tightest_inhibition(fit: ExperimentFit[Mixture]) -> tuple[str, float] | Non
     return min(medians.items(), key=lambda pair: pair[1], default=None)
 
 
-def unknown_enzyme(fit: ExperimentFit[Mixture]) -> Finding | None:
+def unknown_enzyme(fit: ExperimentFit[EnzymeAssay]) -> Finding | None:
     tightest = _tightest_inhibition(fit)
     if tightest is None or fit.experiment.enzyme is not None:
         return None
@@ -235,7 +235,7 @@ def _subset(fit: ExperimentFit[ProgressCurves]) -> common.Subset | None:
     )
 
 
-_OF_BOTH: tuple[Check[Mixture], ...] = (
+_OF_BOTH: tuple[Check[EnzymeAssay], ...] = (
     common.NoSignal(
         is_active, "no_activity", "There is no sign of activity beyond the noise.", "Use more enzyme."
     ),

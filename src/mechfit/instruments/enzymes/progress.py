@@ -17,15 +17,15 @@ from mechfit.instruments.common import curves
 from mechfit.instruments.common.chemistry import CONCENTRATIONS
 from mechfit.instruments.common.policy import PIPETTING
 from mechfit.instruments.enzymes import policy
+from mechfit.instruments.enzymes.assay import EnzymeAssay
 from mechfit.instruments.enzymes.family import ProgressFamily
 from mechfit.instruments.enzymes.intake import rise
-from mechfit.instruments.enzymes.mixture import Mixture
 from mechfit.language.continuous import LogNormal, Normal
 from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
 
 
-class ProgressCurves(curves.Curves, Mixture, family=ProgressFamily()):
+class ProgressCurves(curves.Curves, EnzymeAssay, family=ProgressFamily()):
     """A signal against time, for each well of an enzyme assay."""
 
     time: Number = column("s")
@@ -48,7 +48,6 @@ class ProgressCurves(curves.Curves, Mixture, family=ProgressFamily()):
     _averaged: bool = internal("link", False)  # whether any row is a mean of several readings
 
     _window: ClassVar = ("since", "until")
-    _series: ClassVar = "substrate"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -69,11 +68,13 @@ class ProgressCurves(curves.Curves, Mixture, family=ProgressFamily()):
     def build(cls, fields: Mapping[str, Any]) -> Self:
         if fields.get("_count") is not None:
             return super().build(fields)
-        given: Any = super().build(fields)
+        given = super().build(fields)
         columns = {
             name: getattr(given, name) for name in ("time", "signal", "substrate", "inhibitor", "enzyme")
         }
-        curve = curves.told_apart(given.time, given.curve, given.substrate, given.inhibitor, given.enzyme)
+        curve = curves.curve_of_each_row(
+            given.time, given.curve, given.substrate, given.inhibitor, given.enzyme
+        )
         if len(given.time) < 2 * (curve.max() + 1):
             raise InputError(
                 "A curve needs several times. The column substrate must give its amount at the start."

@@ -1,6 +1,6 @@
 """The record of an enzyme's initial rates."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,14 +9,14 @@ from jax import Array
 from mechfit.data.record import column, condition
 from mechfit.data.roles import Role
 from mechfit.errors import InputError
+from mechfit.instruments.enzymes.assay import EnzymeAssay
 from mechfit.instruments.enzymes.family import RatesFamily
-from mechfit.instruments.enzymes.mixture import Mixture
 from mechfit.language.continuous import LogNormal, Normal
 from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
 
 
-class Rates(Mixture, family=RatesFamily()):
+class Rates(EnzymeAssay, family=RatesFamily()):
     """Initial rates at several concentrations of the substrate, and perhaps of an inhibitor."""
 
     substrate: Number = column("uM")
@@ -26,8 +26,6 @@ class Rates(Mixture, family=RatesFamily()):
     noise: Annotated[Literal["growing", "constant"], "growing has a part in proportion to the rate"] = (
         "growing"
     )
-
-    _series: ClassVar = "substrate"
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -16,24 +16,23 @@ from mechfit.remedies import Prior, Question, Remedy
 if TYPE_CHECKING:
     from mechfit.instruments.itc.titration import Titration
 
-type Fit = ExperimentFit[Titration]
 
 WITH_A_BLANK = Remedy.of("If you have a blank", Question("blank", "blank.itc"))
 
 
-def fitted_background(fit: Fit) -> np.ndarray:
+def fitted_background(fit: ExperimentFit[Titration]) -> np.ndarray:
     """Each shot's heat that is not of binding."""
     return np.median(fit.exposure("background"), axis=0)[: fit.experiment.rows]
 
 
-def reported(fit: Fit) -> dict[str, np.ndarray]:
+def reported(fit: ExperimentFit[Titration]) -> dict[str, np.ndarray]:
     """By its label, the logarithm of each constant and each enthalpy, where they were fitted."""
     found = {fit.roles[name].label: np.log(fit.posterior[name]) for name in fit.roles.named(Role.AFFINITY)}
     found |= {fit.roles[name].label: fit.posterior[name] for name in fit.roles.named(Role.ENTHALPY)}
     return {label: draws for label, draws in found.items() if np.ptp(draws)}
 
 
-def _significance(fit: Fit, power: int) -> float:
+def _significance(fit: ExperimentFit[Titration], power: int) -> float:
     """The t-value of that power of the titrant in the residuals, in what the fit could not have taken up."""
     run = fit.experiment
     noise = np.median(fit.exposure("noise"), axis=0)[: run.rows][run.used]
@@ -51,7 +50,7 @@ def _significance(fit: Fit, power: int) -> float:
     return float(np.sqrt(explained * (len(term) - 1) / unexplained))
 
 
-def _size(fit: Fit) -> float:
+def _size(fit: ExperimentFit[Titration]) -> float:
     """Of the heats of dilution that are taken on trust, over the largest heat of binding."""
     run = fit.experiment
     diluting = np.broadcast_to(fitted_background(fit), run.used.shape)[run.used]
@@ -61,7 +60,7 @@ def _size(fit: Fit) -> float:
     return float(trusted / np.abs(binding).max())
 
 
-def shape(fit: Fit) -> Finding | None:
+def shape(fit: ExperimentFit[Titration]) -> Finding | None:
     """The residuals are searched for the background's next term."""
     run = fit.experiment
     if run.background == "curved":
@@ -104,7 +103,7 @@ def _trial(
     )
 
 
-def blank_match(fit: Fit) -> Finding | None:
+def blank_match(fit: ExperimentFit[Titration]) -> Finding | None:
     name = fit.roles.first(Role.MISMATCH)
     mismatch = fit.posterior[name]
     if not np.ptp(mismatch):

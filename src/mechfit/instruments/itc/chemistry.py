@@ -21,14 +21,16 @@ _ROOM_TEMPERATURE = 298.15
 _AS_A_SERIES = Remedy.of("For a series", Setting("heat_capacity", "free"))
 
 
-class Step(NamedTuple):
+class BindingStep(NamedTuple):
     """The dissociation constant in uM, and the enthalpy that the calorimeter sees."""
 
     Kd: Array
     dH: Array
 
 
-def step(m: Recorder, run: Titration, dG: Array, dH: Array, *, suffix: str = "", order: int = 2) -> Step:
+def step(
+    m: Recorder, run: Titration, dG: Array, dH: Array, *, suffix: str = "", order: int = 2
+) -> BindingStep:
     """Report Kd and -TdS for a step that joins `order` molecules. Their names end in `suffix`.
 
     In a temperature series `dG` and `dH` are those at the reference temperature, and in a buffer series they
@@ -68,7 +70,7 @@ def step(m: Recorder, run: Titration, dG: Array, dH: Array, *, suffix: str = "",
         protons = m.param(f"protons{suffix}", Normal(0, 2), about="taken from the buffer on binding", of=of)
         dH = dH + protons * run.ionization
         energy(f"dH{suffix}_observed", dH, f"ΔH{suffix} observed", "with the buffer's part", Role.ENTHALPY)
-    return Step(Kd, dH)
+    return BindingStep(Kd, dH)
 
 
 def site_count(m: Recorder, sites: Sites, *, suffix: str = "") -> Number:

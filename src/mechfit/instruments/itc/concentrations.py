@@ -18,20 +18,20 @@ _PIPETTING = 0.01  # between two samples that are made from one stock
 
 
 @dataclass(frozen=True)
-class Amount:
+class Component:
     """One component's concentration in uM, and whether it starts in the syringe. Scale it with * and /."""
 
     concentration: Array
     in_syringe: bool
 
-    def __mul__(self, factor: Number) -> "Amount":
-        return Amount(self.concentration * factor, self.in_syringe)
+    def __mul__(self, factor: Number) -> "Component":
+        return Component(self.concentration * factor, self.in_syringe)
 
-    def __truediv__(self, factor: Number) -> "Amount":
+    def __truediv__(self, factor: Number) -> "Component":
         return self * (1 / factor)
 
 
-def solutions(m: Recorder, run: Titration, *, sites: Number = 1) -> tuple[Amount, Amount]:
+def solutions(m: Recorder, run: Titration, *, sites: Number = 1) -> tuple[Component, Component]:
     """The macromolecule and the ligand, each at its fitted concentration.
 
     `sites` is the number on each macromolecule, from which the apparent stoichiometry N is reported.
@@ -50,12 +50,12 @@ def solutions(m: Recorder, run: Titration, *, sites: Number = 1) -> tuple[Amount
     return (syringe, cell) if run.reverse else (cell, syringe)
 
 
-def solution(m: Recorder, run: Titration, name: Literal["syringe", "competitor"]) -> Amount:
+def solution(m: Recorder, run: Titration, name: Literal["syringe", "competitor"]) -> Component:
     """One solution by itself: a second ligand that starts in the cell, or a syringe with nothing to bind."""
     return _solution(m, run, name, None)
 
 
-def _solution(m: Recorder, run: Titration, name: str, spread: Array | None) -> Amount:
+def _solution(m: Recorder, run: Titration, name: str, spread: Array | None) -> Component:
     stated = getattr(run, name)
     error = getattr(run, f"{name}_error")
     stock = getattr(run, f"{name}_stock", "")
@@ -96,7 +96,7 @@ def _solution(m: Recorder, run: Titration, name: str, spread: Array | None) -> A
             about=f"share of what is in the {name} that can bind",
             shared=bool(stock),
         )
-    return Amount(true, name == "syringe")
+    return Component(true, name == "syringe")
 
 
 def _spread(m: Recorder, run: Titration) -> Array | None:

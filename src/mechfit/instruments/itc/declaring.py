@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from mechfit.data.checks import Check, Drawing
+from mechfit.data.checks import Check, PanelMaker
 from mechfit.instruments.itc import figures, heats
 from mechfit.instruments.itc.titration import Titration
 from mechfit.language import model as language
@@ -19,7 +19,7 @@ def model(
     *,
     example: Example | None = None,
     checks: Sequence[Check[Titration]] = (),
-    panels: Sequence[Drawing[Titration]] = (),
+    panels: Sequence[PanelMaker[Titration]] = (),
     reactions: Mapping[str, str] | None = None,
 ) -> Callable[[Callable[..., None]], Model]:
     """Like `mechfit.model`, for a function that ends in `titrate`. The model also takes a `blank`."""

@@ -12,6 +12,7 @@ from mechfit.data.roles import Meaning, Role, Roles
 from mechfit.data.sketch import Sketch
 from mechfit.errors import InputError
 from mechfit.instruments.itc import figures, findings, planning, policy, sketches
+from mechfit.instruments.itc.formats import raw
 from mechfit.instruments.itc.intake import TitrationIntake
 from mechfit.remedies import Remedy, Setting
 
@@ -24,6 +25,7 @@ class Calorimetry(Family["Titration"]):
     checks = findings.CHECKS
     panels = figures.titration, figures.baseline, figures.least_squares
     headline = Role.AFFINITY, Role.FREE_ENERGY, Role.ENTHALPY, Role.ENTROPY, Role.STOICHIOMETRY
+    design_settings = ("shots",)
     usual_names: ClassVar = {
         "sigma": Role.NOISE,
         "cell": Meaning(Role.CONCENTRATION, "cell"),
@@ -85,6 +87,14 @@ class Calorimetry(Family["Titration"]):
         if record.thermogram:
             found.append(sketches.thermogram(record.thermogram, settings))
         return found
+
+    def designed(self, record: "Titration", settings: Mapping[str, object]) -> "Titration":
+        if "shots" not in settings:
+            return super().designed(record, settings)
+        volume = raw.volumes(str(settings["shots"]))
+        errors = None if record.heat_error is None else np.full(len(volume), np.median(record.heat_error))
+        shots = {"volume": volume, "heat": np.ones(len(volume)), "heat_error": errors}
+        return record.build(vars(record) | shots | {"leave_out": (), "unmeasured": None, "thermogram": None})
 
     def protocols(
         self, record: "Titration", known: Mapping[str, np.ndarray], roles: Roles

@@ -11,7 +11,7 @@ from mechfit.data.checks import Check, ExperimentFit
 from mechfit.data.roles import Role
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
-from mechfit.instruments.common.bounds import Bounds, Limits, Side, open_sides
+from mechfit.instruments.common.bounds import Limits, OnlyBounded, Side, open_sides
 from mechfit.instruments.common.wording import molar, with_names
 from mechfit.instruments.itc import backgrounds, dilution, least_squares, policy
 from mechfit.instruments.itc.backgrounds import fitted_background, reported
@@ -21,28 +21,26 @@ from mechfit.remedies import Question, Remedy, Setting
 if TYPE_CHECKING:
     from mechfit.instruments.itc.titration import Titration
 
-type Fit = ExperimentFit[Titration]
 
-
-def is_sound(fit: Fit) -> bool:
+def is_sound(fit: ExperimentFit[Titration]) -> bool:
     return fit.sound
 
 
-def _has_one_constant(fit: Fit) -> bool:
+def _has_one_constant(fit: ExperimentFit[Titration]) -> bool:
     return [fit.roles[name].unit for name in fit.roles.named(Role.AFFINITY)] == ["uM"]
 
 
-def _against_dilution(fit: Fit) -> tuple[dilution.Dilution, float]:
+def _against_dilution(fit: ExperimentFit[Titration]) -> tuple[dilution.Dilution, float]:
     run = fit.experiment
     background = fitted_background(fit)
     return dilution.weighed(run, tuple(background if run.blank and fit.sound else np.zeros(len(run.volume))))
 
 
-def shows_binding(fit: Fit) -> bool:
+def shows_binding(fit: ExperimentFit[Titration]) -> bool:
     return fit.experiment.syringe is None or _against_dilution(fit)[1] >= policy.BINDS
 
 
-def _without_binding(fit: Fit, weighed: dilution.Dilution) -> tuple[Limits, str]:
+def _without_binding(fit: ExperimentFit[Titration], weighed: dilution.Dilution) -> tuple[Limits, str]:
     """What the heats still say of the constant: its limits, and a sentence."""
     run = fit.experiment
     if _has_one_constant(fit) and "sites" in fit.exposed and run.cell is not None:
@@ -61,7 +59,7 @@ def _without_binding(fit: Fit, weighed: dilution.Dilution) -> tuple[Limits, str]
     return {}, with_names("They measure neither {affinity} nor ΔH.", fit.roles)
 
 
-def no_binding(fit: Fit) -> Finding | None:
+def no_binding(fit: ExperimentFit[Titration]) -> Finding | None:
     if shows_binding(fit):
         return None
     run = fit.experiment
@@ -86,7 +84,7 @@ def no_binding(fit: Fit) -> Finding | None:
     )
 
 
-def _with_N_free(fit: Fit) -> least_squares.LeastSquares | None:
+def _with_N_free(fit: ExperimentFit[Titration]) -> least_squares.LeastSquares | None:
     """If the model is one of identical sites whose number is held."""
     run = fit.experiment
     held = fit.options.get("sites", "free") != "free"
@@ -95,7 +93,7 @@ def _with_N_free(fit: Fit) -> least_squares.LeastSquares | None:
     return least_squares.fit(run)
 
 
-def _forced_shallow(fit: Fit) -> bool:
+def _forced_shallow(fit: ExperimentFit[Titration]) -> bool:
     """The heats make a whole step, and only a wrong N keeps the curve from following it."""
     run = fit.experiment
     best = _with_N_free(fit)
@@ -105,7 +103,7 @@ def _forced_shallow(fit: Fit) -> bool:
     return bool(best.c > policy.LOW_C and final_ratio > policy.LEAST_RATIO * best.N)
 
 
-def _gain_from_a_blank(fit: Fit) -> tuple[str, float]:
+def _gain_from_a_blank(fit: ExperimentFit[Titration]) -> tuple[str, float]:
     """The quantity whose interval a known heat of dilution would narrow most, and by what factor."""
     gains = {"": 1.0}
     for name in fit.roles.named(Role.BASELINE, of="dilution"):
@@ -115,7 +113,7 @@ def _gain_from_a_blank(fit: Fit) -> tuple[str, float]:
     return max(gains.items(), key=lambda pair: pair[1])
 
 
-def _reach(fit: Fit) -> common.Reach | None:
+def _reach(fit: ExperimentFit[Titration]) -> common.Reach | None:
     run = fit.experiment
     if "sites" not in fit.exposed or run.syringe is None or _forced_shallow(fit):
         return None
@@ -141,7 +139,7 @@ def _reach(fit: Fit) -> common.Reach | None:
 SATURATION = common.Saturation(_reach, enough=1 - policy.UNSATURATED, explains=("c_value", "background"))
 
 
-def c_value(fit: Fit) -> Finding | None:
+def c_value(fit: ExperimentFit[Titration]) -> Finding | None:
     run = fit.experiment
     if not _has_one_constant(fit) or run.reverse or run.cell is None:
         return None
@@ -171,7 +169,7 @@ def c_value(fit: Fit) -> Finding | None:
     return Diagnosis("warn", "c_value", message, explains=common.SIGNS_OF_WEAK_DATA)
 
 
-_AFFINITIES = Bounds(
+_AFFINITIES = OnlyBounded(
     Role.AFFINITY,
     {
         Side.BELOW: "Displace a weaker ligand (the model itc_competition) to measure it.",
@@ -181,14 +179,16 @@ _AFFINITIES = Bounds(
 )
 
 
-def bounds(fit: Fit) -> list[Finding]:
+def bounds(fit: ExperimentFit[Titration]) -> list[Finding]:
     """A constant that is open on both sides is left to the sweep, which says what else rests on its prior."""
     one_sided = [name for name in fit.roles.named(Role.AFFINITY) if len(open_sides(fit, name)) == 1]
     found = [_AFFINITIES.of(fit, name) for name in one_sided]
     return [each for each in found if each]
 
 
-def _usual_enthalpy(fit: Fit, best: least_squares.LeastSquares | None) -> tuple[tuple[str, str, str], ...]:
+def _usual_enthalpy(
+    fit: ExperimentFit[Titration], best: least_squares.LeastSquares | None
+) -> tuple[tuple[str, str, str], ...]:
     """A flat prior has most weight on absurd enthalpies, which a shallow curve with a small N allows."""
     if best is None or best.c >= policy.LOW_C:
         return ()
@@ -200,7 +200,7 @@ def _usual_enthalpy(fit: Fit, best: least_squares.LeastSquares | None) -> tuple[
     return tuple((name, prior, with_names(reason, fit.roles)) for name in fitted[:1])
 
 
-def stoichiometry(fit: Fit) -> Finding | None:
+def stoichiometry(fit: ExperimentFit[Titration]) -> Finding | None:
     """A shallow curve can be forced to the stated N, so the N that least squares finds is looked at too."""
     run = fit.experiment
     name = fit.roles.first(Role.STOICHIOMETRY)
@@ -248,7 +248,7 @@ def stoichiometry(fit: Fit) -> Finding | None:
     )
 
 
-def common_error(fit: Fit) -> Finding:
+def common_error(fit: ExperimentFit[Titration]) -> Finding:
     if fit.experiment.concentration_errors == "none" or not fit.roles.named(Role.CONCENTRATION):
         message = (
             "The concentrations are taken as exact. Their errors would pass straight into ΔH and {affinity}."

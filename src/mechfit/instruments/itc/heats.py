@@ -6,8 +6,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from mechfit.data.roles import Role
-from mechfit.instruments.itc.chemistry import Step
-from mechfit.instruments.itc.concentrations import Amount
+from mechfit.instruments.itc.chemistry import BindingStep
+from mechfit.instruments.itc.concentrations import Component
 from mechfit.instruments.itc.perfusion import shot_heats
 from mechfit.instruments.itc.titration import Titration
 from mechfit.language.continuous import LogNormal, Normal, StudentT
@@ -21,7 +21,9 @@ from mechfit.remedies import Question, Remedy, Setting
 _DECAYS = (0.01, 0.03, 0.09)
 
 
-def titrate(m: Recorder, run: Titration, scheme: Scheme, steps: Sequence[Step], /, **amounts: Amount) -> None:
+def titrate(
+    m: Recorder, run: Titration, scheme: Scheme, steps: Sequence[BindingStep], /, **amounts: Component
+) -> None:
     """Fit the heats, given each of the scheme's steps and, by name, each component that is present."""
     constants, enthalpies = zip(*steps, strict=True)
 

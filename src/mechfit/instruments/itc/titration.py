@@ -3,14 +3,14 @@
 import copy
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from jax import Array
 
 from mechfit.data.record import BindingRecord, column, condition, internal
 from mechfit.errors import InputError
-from mechfit.instruments.itc import formats, perfusion
+from mechfit.instruments.itc import perfusion
 from mechfit.instruments.itc.family import Calorimetry
 from mechfit.instruments.itc.formats.integration import MOST_SHOTS, Thermogram
 from mechfit.remedies import Drop, Question, Remedy, Setting
@@ -61,8 +61,6 @@ class Titration(BindingRecord, family=Calorimetry()):
     held_baseline: Array | None = internal("numbers")  # kcal/mol injected, if an analyst did not fit it
     _used: Array | None = internal("numbers")
 
-    design_settings: ClassVar = ("shots",)
-
     def __post_init__(self) -> None:
         super().__post_init__()
         shots = self.volume.size
@@ -112,22 +110,6 @@ class Titration(BindingRecord, family=Calorimetry()):
                 [name for name in ("cell", "syringe", "cell_volume", "temperature") if name not in fields]
             )
         return super().build(fields)
-
-    @classmethod
-    def designed(cls, fields: Mapping[str, Any], settings: Mapping[str, object]) -> Mapping[str, Any]:
-        if "shots" not in settings:
-            return fields
-        volume = formats.raw.volumes(str(settings["shots"]))
-        errors = fields.get("heat_error")
-        return {
-            **fields,
-            "volume": volume,
-            "heat": np.ones(len(volume)),
-            "heat_error": None if errors is None else np.full(len(volume), np.median(errors)),
-            "leave_out": (),
-            "unmeasured": None,
-            "thermogram": None,
-        }
 
     def padded(self) -> Self:
         """The choice of shots becomes data too, so that runs which differ in it share a compilation."""

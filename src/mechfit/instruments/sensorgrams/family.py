@@ -1,13 +1,15 @@
 """The family of sensorgrams."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from mechfit.data import units
 from mechfit.data.family import Bench
 from mechfit.data.roles import Meaning, Role, Roles
 from mechfit.data.sketch import Sketch
+from mechfit.errors import InputError
 from mechfit.instruments.common.family import SeriesFamily, planning_value, rounded
 from mechfit.instruments.sensorgrams import figures, findings, policy
 from mechfit.instruments.sensorgrams.intake import SensorgramIntake
@@ -22,11 +24,25 @@ class SensorgramFamily(SeriesFamily["Sensorgram"]):
     panels = (figures.sensorgrams,)
     headline = Role.AFFINITY, Role.ON_RATE, Role.OFF_RATE, Role.FREE_ENERGY
     repeated = Role.NOISE, Role.WANDER, Role.DRIFT, Role.VARIATION, Role.AMPLITUDE
+    series = "analyte"
+    design_settings = "highest", "stretch"
     usual_names: ClassVar = {
         "Kd": Role.AFFINITY,
         "dG": Role.FREE_ENERGY,
         "minor": Meaning(Role.SHARE, "minor"),
     }
+
+    def designed(self, record: "Sensorgram", settings: Mapping[str, object]) -> "Sensorgram":
+        factor = units.quantity("stretch", settings.get("stretch", 1), "")
+        if factor <= 0:
+            raise InputError("stretch must be above zero.")
+        averaged = record.build(vars(record))
+        fields = vars(super().designed(averaged, settings))
+        times = {name: factor * fields[name] for name in ("time", "_spread", "_switches")}
+        return record.build(fields | times | {"injection": times["_switches"][0]})
+
+    def scaled_with_series(self) -> Sequence[str]:
+        return "analyte", "_levels"
 
     def protocols(
         self, record: "Sensorgram", known: Mapping[str, np.ndarray], roles: Roles

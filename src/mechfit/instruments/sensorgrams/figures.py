@@ -21,19 +21,19 @@ _CAPTION = (
 )
 
 
-def _curves(run: Sensorgram) -> list[figures.Curve]:
+def _curves(run: Sensorgram) -> list[figures.Plotted]:
     found = []
     for at, rows in enumerate(members(run.curve)):
         time = run._raw.traces[at].time if run._raw else run.time[rows]
         response = run._raw.traces[at].response if run._raw else run.response[rows]
         shown = time >= -policy.BASELINE
         level = run.analyte[rows[0]]
-        found.append(figures.Curve(rows, molar(level, 3), level, (time[shown], response[shown])))
+        found.append(figures.Plotted(rows, molar(level, 3), level, (time[shown], response[shown])))
     return found
 
 
-def _axes(run: Sensorgram) -> figures.Axes:
-    return figures.Axes("time (s)", "response", run._unit)
+def _axes(run: Sensorgram) -> figures.AxisLabels:
+    return figures.AxisLabels("time (s)", "response", run._unit)
 
 
 def sensorgrams(fit: ExperimentFit[Sensorgram]) -> Panel:

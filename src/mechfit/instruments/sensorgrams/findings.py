@@ -13,37 +13,36 @@ from mechfit.data.roles import Role
 from mechfit.data.units import written
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
-from mechfit.instruments.common.bounds import Bounds, Side, open_sides
+from mechfit.instruments.common.bounds import OnlyBounded, Side, open_sides
 from mechfit.instruments.common.curves import members
 from mechfit.instruments.common.wording import molar, with_names
 from mechfit.instruments.sensorgrams import policy
-from mechfit.instruments.sensorgrams.traces import Trace
+from mechfit.instruments.sensorgrams.traces import SensorTrace
 from mechfit.remedies import CompareEach, Remedy
 
 if TYPE_CHECKING:
     from mechfit.instruments.sensorgrams.sensorgram import Sensorgram
 
-type Fit = ExperimentFit[Sensorgram]
 
 _MOST_LISTED = 24
 
 
 class Recorded(NamedTuple):
-    traces: Sequence[Trace]  # referenced, and before they were averaged
+    traces: Sequence[SensorTrace]  # referenced, and before they were averaged
     blanks: int
 
 
-def binds(fit: Fit) -> bool:
+def binds(fit: ExperimentFit[Sensorgram]) -> bool:
     """Without binding, the fitted height may be as small as the priors allow."""
     least, median = np.quantile(fit.exposure("height"), [0.025, 0.5])
     return bool(fit.sound and least > policy.BINDS * median)
 
 
-def _is_one_to_one(fit: Fit) -> bool:
+def _is_one_to_one(fit: ExperimentFit[Sensorgram]) -> bool:
     return bool(np.all(fit.exposure("one_to_one")))
 
 
-def _open_sides(fit: Fit) -> list[Side]:
+def _open_sides(fit: ExperimentFit[Sensorgram]) -> list[Side]:
     """Of the affinity, if the model reports one."""
     names = fit.roles.named(Role.AFFINITY)
     return open_sides(fit, names[0]) if names else []
@@ -54,7 +53,7 @@ def _dissociation(run: Sensorgram) -> float:
     return float(np.max(run.washed[run.used]))
 
 
-def referencing(fit: Fit) -> Finding | None:
+def referencing(fit: ExperimentFit[Sensorgram]) -> Finding | None:
     run = fit.experiment
     if not run._raw:
         return None
@@ -74,7 +73,7 @@ NO_BINDING = common.NoSignal(
     "There is no sign of binding: drift and steps explain the curves as well.",
     "Raise the concentrations or load more ligand. If the curves go down, check the reference.",
 )
-AFFINITIES = Bounds(
+AFFINITIES = OnlyBounded(
     Role.AFFINITY,
     {
         Side.BELOW: "Too little dissociates to fix {off_rate}. Follow the dissociation for longer.",
@@ -82,7 +81,7 @@ AFFINITIES = Bounds(
     },
     followers=(Role.OFF_RATE, Role.ON_RATE),
 )
-ON_RATES = Bounds(
+ON_RATES = OnlyBounded(
     Role.ON_RATE,
     {
         Side.ABOVE: "The curves are too steep to time, or transport limits them. {affinity} rests on their "
@@ -92,7 +91,7 @@ ON_RATES = Bounds(
 )
 
 
-def little_dissociation(fit: Fit) -> Finding | None:
+def little_dissociation(fit: ExperimentFit[Sensorgram]) -> Finding | None:
     if not _is_one_to_one(fit) or _open_sides(fit):
         return None
     kd = np.median(fit.draws(Role.OFF_RATE, unit="1/s"))
@@ -110,7 +109,7 @@ def little_dissociation(fit: Fit) -> Finding | None:
     return Diagnosis("warn", "dissociation", message, explains=common.SIGNS_OF_WEAK_DATA)
 
 
-def too_much_analyte(fit: Fit) -> Finding | None:
+def too_much_analyte(fit: ExperimentFit[Sensorgram]) -> Finding | None:
     levels = fit.experiment._levels
     least = levels[levels > 0].min()
     if least <= policy.TOO_HIGH * np.median(fit.draws(Role.AFFINITY, unit="uM")):
@@ -122,7 +121,7 @@ def too_much_analyte(fit: Fit) -> Finding | None:
     return Finding("info", "saturation", message)
 
 
-def _reach(fit: Fit) -> common.Reach | None:
+def _reach(fit: ExperimentFit[Sensorgram]) -> common.Reach | None:
     """Kinetics need no saturation, so long as the curves bend."""
     if _open_sides(fit) == [Side.ABOVE] or too_much_analyte(fit):
         return None
@@ -139,7 +138,7 @@ def _reach(fit: Fit) -> common.Reach | None:
     )
 
 
-def transport(fit: Fit) -> Finding | None:
+def transport(fit: ExperimentFit[Sensorgram]) -> Finding | None:
     if fit.options.get("mechanism") != "one_to_one":
         return None
     if np.median(fit.draws(Role.ON_RATE, unit="1/M/s")) < policy.TRANSPORT_MATTERS:
@@ -157,7 +156,7 @@ def transport(fit: Fit) -> Finding | None:
     )
 
 
-def _height(fit: Fit) -> float:
+def _height(fit: ExperimentFit[Sensorgram]) -> float:
     return float(np.median(fit.exposure("height")))
 
 
@@ -170,7 +169,7 @@ _MISFIT = common.Misfit(
 )
 
 
-def misfit(fit: Fit) -> Finding | None:
+def misfit(fit: ExperimentFit[Sensorgram]) -> Finding | None:
     if "mechanism" not in fit.options:
         return _MISFIT(fit)
     weigh = Remedy.of("To weigh other mechanisms", CompareEach("mechanism"))
@@ -197,7 +196,7 @@ def dissociation_slows(run: Sensorgram, seconds: float, kd: float, wander: float
     return bool(early > policy.SLOWS * late and early - late > policy.SURELY * error)
 
 
-def _subset(fit: Fit) -> common.Subset | None:
+def _subset(fit: ExperimentFit[Sensorgram]) -> common.Subset | None:
     seconds = _dissociation(fit.experiment)
     if seconds <= 0:
         return None

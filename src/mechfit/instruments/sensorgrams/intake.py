@@ -19,9 +19,9 @@ from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
 from mechfit.formats import Concentration, Curve, Injection, Readings, Role, Technique
 from mechfit.instruments.common import intake
-from mechfit.instruments.common.curves import members, told_apart
+from mechfit.instruments.common.curves import curve_of_each_row, members
 from mechfit.instruments.sensorgrams import traces
-from mechfit.instruments.sensorgrams.traces import Trace
+from mechfit.instruments.sensorgrams.traces import SensorTrace
 from mechfit.remedies import Argument, Question, Remedy
 
 _LIST_THEM = Remedy.of("To list them all in the file's order", Question("analyte", "0,5,10,20nM"))
@@ -93,8 +93,8 @@ class SensorgramIntake(intake.CurvesIntake):
         )
 
     def _less_the_surface(
-        self, own: list[Trace], settings: Mapping[str, str]
-    ) -> tuple[list[Trace], list[Path]]:
+        self, own: list[SensorTrace], settings: Mapping[str, str]
+    ) -> tuple[list[SensorTrace], list[Path]]:
         """Also the files that the surface was read from."""
         path = Path(settings["surface"])
         others = {name: each for name, each in settings.items() if name not in ("surface", "exclude", "only")}
@@ -197,14 +197,14 @@ def _with_levels(curve: Curve, injections: Sequence[Injection], levels: Sequence
     )
 
 
-def _trace(curve: Curve, settings: Mapping[str, str]) -> Trace:
+def _trace(curve: Curve, settings: Mapping[str, str]) -> SensorTrace:
     """Of a curve that `select` has given."""
     assert curve.time is not None
     measured = ~np.isnan(curve.value)
     analyte = [float(each.concentration.value or 0) for each in curve.injections]
     switches = [time for each in curve.injections for time in (each.start, each.end) if time is not None]
     if switches:
-        trace = Trace(curve.time[measured], curve.value[measured], analyte, switches)
+        trace = SensorTrace(curve.time[measured], curve.value[measured], analyte, switches)
     else:
         trace = traces.injected(curve.time[measured], curve.value[measured], analyte, _switches(settings))
     ignored = items(settings.get("ignore", ""))
@@ -218,7 +218,7 @@ def _trace(curve: Curve, settings: Mapping[str, str]) -> Trace:
     )
 
 
-def _of_a_table(part: Part, settings: Mapping[str, str]) -> list[Trace]:
+def _of_a_table(part: Part, settings: Mapping[str, str]) -> list[SensorTrace]:
     refuse_idle(settings, ["cycle"], "is for an instrument's own files")
     columns = dict(part.columns)
     columns["response"] = columns["response"] - columns.get("surface", 0)
@@ -226,7 +226,7 @@ def _of_a_table(part: Part, settings: Mapping[str, str]) -> list[Trace]:
     if "analyte" in columns:
         refuse_idle(settings, ["analyte"], "is for a file that lacks the concentrations")
         return traces.of_columns(columns, switches, part.replicate)
-    curve = told_apart(columns["time"], part.replicate, columns.get("curve"))
+    curve = curve_of_each_row(columns["time"], part.replicate, columns.get("curve"))
     rows = [own[np.argsort(columns["time"][own])] for own in members(curve)]
     levels = _stated_levels([max(len(switches) // 2, 1)] * len(rows), settings) or [
         [_micromolar(_in_the_heading(part.titles[own[0]]), settings)] for own in rows
@@ -244,7 +244,7 @@ def _in_the_heading(heading: str) -> Concentration:
     return Concentration(amount.value, amount.unit)
 
 
-def _on_references(found: Sequence[Trace]) -> list[Finding]:
+def _on_references(found: Sequence[SensorTrace]) -> list[Finding]:
     if not any(each.is_reference for each in found):
         return []
     message = (
@@ -254,7 +254,7 @@ def _on_references(found: Sequence[Trace]) -> list[Finding]:
     return [Finding("info", "input", message)]
 
 
-def _refuse_mixed(found: Sequence[Trace]) -> None:
+def _refuse_mixed(found: Sequence[SensorTrace]) -> None:
     """Among several sensors' files. Wells may be named after their concentrations, each with its own."""
     bound = [each for each in found if not (each.is_blank or each.is_reference)]
     samples = dict.fromkeys(each.sample for each in bound)

@@ -6,7 +6,6 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import jax.numpy as jnp
 import numpy as np
 
-from mechfit.data import units
 from mechfit.data.record import BindingRecord, column, condition, internal
 from mechfit.data.roles import Role
 from mechfit.errors import InputError
@@ -28,7 +27,7 @@ class Sensorgram(Curves, assay.Stocked, BindingRecord, family=SensorgramFamily()
     time: Number = column("s")
     response: Number = column()
     analyte: Number = column("uM")
-    injection: Any = condition("s", default=(), about="the start and end of each, if the file lacks them")
+    injection: Number = condition("s", default=(), about="the start and end of each, if the file lacks them")
     dissociation: Number = condition("s", default=None, about="how much of it is fitted, if not all")
     settling: Number = condition("s", default=None, about="left out beside each switch, if not 2 s")
     temperature: Number = condition("K", default=298.15)
@@ -37,10 +36,9 @@ class Sensorgram(Curves, assay.Stocked, BindingRecord, family=SensorgramFamily()
     _switches: Number = internal("numbers")  # by curve, from the start of its first injection
     _levels: Number = internal("numbers")  # the analyte from each switch on
     _unit: str = internal("link", "")
+    _raw: findings.Recorded | None = internal("attachment")
 
-    design_settings: ClassVar = ("highest", "stretch")
     _window: ClassVar = ("dissociation",)
-    _series: ClassVar = "analyte"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -59,24 +57,13 @@ class Sensorgram(Curves, assay.Stocked, BindingRecord, family=SensorgramFamily()
     def build(cls, fields: Mapping[str, Any]) -> Self:
         if fields.get("_count") is not None:
             return super().build(fields)
-        if not (raw := fields.get("_raw")):
+        raw = fields.get("_raw")
+        if not raw:
             given = super().build(fields)
             raw = traces.of_columns(vars(given), np.ravel(given.injection).tolist())
         shown, blanks = traces.referenced(raw)
         averaged = traces.averaged(shown, fields.get("settling"), fields.get("dissociation"))
         return super().build({**fields, **averaged, "_raw": findings.Recorded(shown, blanks)})
-
-    @classmethod
-    def designed(cls, fields: Mapping[str, Any], settings: Mapping[str, object]) -> Mapping[str, Any]:
-        found = dict(super().designed(vars(cls.build(fields)), settings))
-        if (factor := units.quantity("stretch", settings.get("stretch", 1), "")) <= 0:
-            raise InputError("stretch must be above zero.")
-        found |= {name: found[name] * factor for name in ("time", "_spread", "_switches")}
-        return found | {"injection": found["_switches"][0]}
-
-    @classmethod
-    def _up_to(cls, fields: Mapping[str, Any], top: float) -> dict[str, Any]:
-        return {name: fields[name] * top / np.max(fields["analyte"]) for name in ("analyte", "_levels")}
 
     def observe(self, m: Recorder, binding: Binding) -> None:
         """Fit the responses, given how the analyte binds: a `Langmuir`, `TwoSites` or `InducedFit`."""

@@ -13,7 +13,7 @@ from mechfit.remedies import Question, Remedy
 
 
 @dataclass(frozen=True)
-class Trace:
+class SensorTrace:
     """One sensor in one cycle."""
 
     time: np.ndarray
@@ -29,29 +29,34 @@ class Trace:
     def is_blank(self) -> bool:
         return not any(self.analyte)
 
-    def less(self, others: Sequence["Trace"]) -> "Trace":
+    def less(self, others: Sequence["SensorTrace"]) -> "SensorTrace":
         """With their mean taken off. Each phase is matched by itself, so that no jump is smeared."""
-        taken, phase = np.zeros(len(self.time)), np.searchsorted(self.switches, self.time, "right")
+        taken = np.zeros(len(self.time))
         for other in others:
-            theirs = np.searchsorted(other.switches, other.time, "right")
             if len(other.switches) != len(self.switches) or other.span < 0.9 * self.span:
                 raise InputError("A blank or a reference is shorter than its curve, or has other injections.")
-            for at in np.unique(phase):
-                since, own = max(at - 1, 0), theirs == at
-                times = self.time[phase == at] - self.switches[since] + other.switches[since]
-                taken[phase == at] += (
-                    np.interp(times, other.time[own], other.response[own]) if own.any() else 0
-                )
+            for phase in np.intersect1d(self.phases, other.phases):
+                ours = self.phases == phase
+                theirs = other.phases == phase
+                switch = max(phase - 1, 0)
+                times = self.time[ours] - self.switches[switch] + other.switches[switch]
+                taken[ours] += np.interp(times, other.time[theirs], other.response[theirs])
         return replace(self, response=self.response - taken / max(len(others), 1))
+
+    @property
+    def phases(self) -> np.ndarray:
+        """For each reading, how many switches have gone before it."""
+        return np.searchsorted(self.switches, self.time, "right")
 
     @property
     def span(self) -> float:
         return self.time[-1] - self.switches[0]
 
-    def zeroed(self) -> "Trace":
+    def zeroed(self) -> "SensorTrace":
         """At the start of its first injection, in time and, if it has a baseline, in response."""
         time = self.time - self.switches[0]
-        before = self.response[time < 0][-max(np.sum((time < 0) & (time >= -policy.ZEROED_OVER)), 1) :]
+        count = max(np.sum((time < 0) & (time >= -policy.ZEROED_OVER)), 1)
+        before = self.response[time < 0][-count:]
         level = np.median(before) if len(before) else 0.0
         switches = np.subtract(self.switches, self.switches[0])
         return replace(self, time=time, response=self.response - level, switches=tuple(switches))
@@ -59,7 +64,7 @@ class Trace:
 
 def injected(
     time: np.ndarray, response: np.ndarray, analyte: Sequence[float], injection: Sequence[float]
-) -> Trace:
+) -> SensorTrace:
     """A trace whose injections the user has timed."""
     if not len(injection):
         raise InputError(
@@ -81,21 +86,22 @@ def injected(
             f"The injections run from {injection[0]:g} to {injection[-1]:g} s, but a curve runs from "
             f"{time[0]:g} to {time[-1]:g} s. Give their times on the file's own clock."
         )
-    return Trace(time, response, tuple(analyte), tuple(injection))
+    return SensorTrace(time, response, tuple(analyte), tuple(injection))
 
 
-def of_columns(columns: Mapping[str, Any], injection: Sequence[float], *labels: Any) -> list[Trace]:
+def of_columns(columns: Mapping[str, Any], injection: Sequence[float], *labels: Any) -> list[SensorTrace]:
     """A curve whose analyte changes as time goes on is a single cycle, and times its own injections."""
     time, response, analyte = (np.asarray(columns[name], float) for name in ("time", "response", "analyte"))
     labels = *labels, columns.get("curve")
-    curve = curves.told_apart(time, *labels, analyte)
-    whole = curves.told_apart(time, *labels)
+    curve = curves.curve_of_each_row(time, *labels, analyte)
+    whole = curves.curve_of_each_row(time, *labels)
     if all(_takes_turns(time[rows], analyte[rows]) for rows in curves.members(whole)):
         curve = whole
     found = []
     for rows in curves.members(curve):
         rows = rows[np.argsort(time[rows], kind="stable")]
-        t, level = time[rows], analyte[rows]
+        t = time[rows]
+        level = analyte[rows]
         starts = np.flatnonzero(np.diff(level, prepend=np.nan))
         if len(injection):
             middles = np.reshape(injection[: len(injection) // 2 * 2], (-1, 2)).mean(axis=1)
@@ -103,17 +109,17 @@ def of_columns(columns: Mapping[str, Any], injection: Sequence[float], *labels: 
                 injected(t, response[rows], level[np.searchsorted(t[:-1], middles)].tolist(), injection)
             )
         elif len(starts) > 1:
-            flowing = np.array([t[starts], t[[*starts[1:], -1]], level[starts]]).T[level[starts] > 0]
-            found.append(Trace(t, response[rows], tuple(flowing[:, 2]), tuple(flowing[:, :2].ravel())))
+            flowing = level[starts] > 0
+            spans = np.column_stack([t[starts], t[[*starts[1:], -1]]])[flowing]
+            found.append(SensorTrace(t, response[rows], tuple(level[starts][flowing]), tuple(spans.ravel())))
         else:
-            found.append(Trace(t, response[rows], (level[0],), ()))
+            found.append(SensorTrace(t, response[rows], (level[0],), ()))
     timed = next((each.switches for each in found if each.switches), ())
-    return [
-        each
-        if each.switches
-        else injected(each.time, each.response, [*each.analyte] * max(len(timed) // 2, 1), timed)
-        for each in found
-    ]
+    for at, each in enumerate(found):
+        if not each.switches:  # one concentration throughout, as in a blank, takes its neighbour's times
+            injections = max(len(timed) // 2, 1)
+            found[at] = injected(each.time, each.response, [*each.analyte] * injections, timed)
+    return found
 
 
 def _takes_turns(time: np.ndarray, analyte: np.ndarray) -> bool:
@@ -122,7 +128,7 @@ def _takes_turns(time: np.ndarray, analyte: np.ndarray) -> bool:
     return changes <= 2 * policy.MOST_INJECTIONS and 3 * changes < len(time)
 
 
-def _less_references(traces: Sequence[Trace]) -> list[Trace]:
+def _less_references(traces: Sequence[SensorTrace]) -> list[SensorTrace]:
     """Without the references, which are subtracted only if every curve with analyte has its own."""
     loaded = [each for each in traces if not each.is_reference]
     references = [each for each in traces if each.is_reference]
@@ -138,7 +144,7 @@ def _less_references(traces: Sequence[Trace]) -> list[Trace]:
     return loaded if has_blanks else [*loaded, *(each for each in references if each.is_blank)]
 
 
-def referenced(traces: Sequence[Trace]) -> tuple[list[Trace], int]:
+def referenced(traces: Sequence[SensorTrace]) -> tuple[list[SensorTrace], int]:
     """Those with analyte, zeroed and less their references and their blanks. Also the number of blanks."""
     zeroed = _less_references([each.zeroed() for each in traces])
     blanks = [each for each in zeroed if each.is_blank]
@@ -156,37 +162,52 @@ def referenced(traces: Sequence[Trace]) -> tuple[list[Trace], int]:
     return found, len(blanks)
 
 
-def averaged(traces: Sequence[Trace], settling: float | None, dissociation: float | None) -> dict[str, Any]:
-    """The record's columns, and its injections. A bin ends where the fitted `dissociation` does."""
+def _edges(trace: SensorTrace, phase: int, dissociation: float | None) -> np.ndarray:
+    """Between the bins of one phase. One lies where the fitted `dissociation` ends."""
+    ends = [-policy.BASELINE, *trace.switches, max(trace.time[-1], trace.switches[-1])]
+    start = ends[phase]
+    is_last = phase == len(trace.switches)
+    if phase == 0:
+        shares = np.linspace(0, 1, policy.BASELINE_BINS + 1)[1:-1]
+    else:
+        count = policy.BINS if is_last else max(policy.BINS // len(trace.analyte), policy.FEWEST_BINS)
+        shares = np.linspace(0, 1, count + 1)[1:-1] ** 2
+    edges = start + shares * (ends[phase + 1] - start)
+    if is_last and dissociation is not None:
+        return np.sort(np.append(edges, start + dissociation))
+    return edges
+
+
+def _kept(trace: SensorTrace, settling: float | None) -> np.ndarray:
+    """The readings that are clear of the switches' spikes, and not long before the first."""
+    switches = np.array(trace.switches)
+    if settling is None:
+        settling = min(policy.SETTLING, policy.SETTLING_SHARE * np.diff(switches)[::2].min())
+    clear = np.abs(trace.time[:, None] - switches).min(axis=1) >= settling
+    return clear & (trace.time >= -policy.BASELINE)
+
+
+def averaged(
+    traces: Sequence[SensorTrace], settling: float | None, dissociation: float | None
+) -> dict[str, Any]:
+    """The record's columns, and its injections."""
     parts = []
     for number, each in enumerate(traces):
-        t, switches = each.time, np.array(each.switches)
-        usual = min(policy.SETTLING, policy.SETTLING_SHARE * np.diff(switches)[::2].min())
-        clear = np.abs(t[:, None] - switches).min(axis=1) >= (usual if settling is None else settling)
-        kept = clear & (t >= -policy.BASELINE)
-        ends, bins, last = [-policy.BASELINE, *switches, max(t[-1], switches[-1])], np.zeros(len(t), int), 0
-        for at in range(len(ends) - 1):
-            own = kept & (np.searchsorted(switches, t, "right") == at)
-            many = (
-                policy.BINS
-                if at == len(switches)
-                else max(policy.BINS // len(each.analyte), policy.FEWEST_BINS)
-            )
-            shares = (
-                np.linspace(0, 1, many + 1)[1:-1] ** 2
-                if at
-                else np.linspace(0, 1, policy.BASELINE_BINS + 1)[1:-1]
-            )
-            edges = ends[at] + shares * (ends[at + 1] - ends[at])
-            if at == len(switches) and dissociation is not None:
-                edges = np.sort(np.append(edges, ends[at] + dissociation))
-            bins[own] = last + curves.binned(t[own], edges)
-            last += len(edges) + 1
+        t = each.time
+        kept = _kept(each, settling)
         if not np.any(kept & (t > 0)):
             raise InputError(
                 "A curve has no readings after its injection starts. Check injection and settling."
             )
-        parts.append(np.array([t, each.response, max(each.analyte) + 0 * t, number + 0 * t, bins])[:, kept])
+        bins = np.zeros(len(t), int)
+        earlier_bins = 0
+        for phase in range(len(each.switches) + 1):
+            own = kept & (each.phases == phase)
+            edges = _edges(each, phase, dissociation)
+            bins[own] = earlier_bins + curves.binned(t[own], edges)
+            earlier_bins += len(edges) + 1
+        labels = np.full(len(t), max(each.analyte)), np.full(len(t), number)
+        parts.append(np.array([t, each.response, *labels, bins])[:, kept])
     time, response, analyte, curve, places = np.hstack(parts)
     columns = {"time": time, "response": response, "analyte": analyte}
     return curves.averaged(columns, curve.astype(int), places.astype(int), "time") | {

@@ -1,6 +1,6 @@
 """The record of a protein's unfolding by urea or guanidinium, and its baselines."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -27,8 +27,6 @@ class Denaturation(curves.Curves, family=DenaturationFamily()):
     protein: Number = condition("uM", default=None, about="counted in monomers, for a dimer")
     baselines: Annotated[Literal["sloping", "flat"], "of the folded and the unfolded protein"] = "sloping"
     agent: Agent = "unstated"
-
-    _series: ClassVar = "denaturant"
 
     def __post_init__(self) -> None:
         super().__post_init__()

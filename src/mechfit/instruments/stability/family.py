@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 class MeltsFamily(SeriesFamily["Melts"]):
     intake = MeltIntake()
+    series = "ligand"
     checks = findings.OF_MELTS
     panels = (figures.melts,)
     headline = Role.MIDPOINT, Role.UNFOLDING_ENTHALPY, Role.M_VALUE, Role.AFFINITY
@@ -42,6 +43,7 @@ class MeltsFamily(SeriesFamily["Melts"]):
 
 class DenaturationFamily(SeriesFamily["Denaturation"]):
     intake = DenaturationIntake()
+    series = "denaturant"
     checks = findings.OF_DENATURATION
     panels = (figures.denaturation,)
     headline = Role.STABILITY, Role.M_VALUE, Role.MIDPOINT

@@ -20,7 +20,7 @@ _DENSE = 100  # readings, beyond which a curve is drawn as a line
 _MOST_CHANNELS = 4
 
 
-def _curves(data: Melts) -> list[figures.Curve]:
+def _curves(data: Melts) -> list[figures.Plotted]:
     found = []
     for at, rows in enumerate(members(data.curve)):
         if data.denaturant is not None:
@@ -36,18 +36,18 @@ def _curves(data: Melts) -> list[figures.Curve]:
         if data._raw:
             T, signal = data._raw[at]
             trace = (T - _ICE, signal) if len(T) > _DENSE else None
-        found.append(figures.Curve(rows, label, rank, trace))
+        found.append(figures.Plotted(rows, label, rank, trace))
     return found
 
 
-def _axes(data: Melts) -> figures.Axes:
-    return figures.Axes("temperature (°C)", "signal", data._unit if data.normalise_at is None else "")
+def _axes(data: Melts) -> figures.AxisLabels:
+    return figures.AxisLabels("temperature (°C)", "signal", data._unit if data.normalise_at is None else "")
 
 
 def melts(fit: ExperimentFit[Melts]) -> list[Panel]:
     """One for each channel."""
     data = fit.experiment
-    channels: dict[float, list[figures.Curve]] = {}
+    channels: dict[float, list[figures.Plotted]] = {}
     for curve in _curves(data):
         channel = 0 if data.channel is None else data.channel[curve.rows[0]]
         channels.setdefault(channel, []).append(curve)
@@ -68,8 +68,8 @@ def sketch(data: Melts) -> Sketch:
 
 def denaturation(fit: ExperimentFit[Denaturation]) -> Panel:
     data = fit.experiment
-    curves = [figures.Curve(rows, f"curve {at + 1}", at) for at, rows in enumerate(members(data.curve))]
+    curves = [figures.Plotted(rows, f"curve {at + 1}", at) for at, rows in enumerate(members(data.curve))]
     points = figures.observed(fit, "signal", data.denaturant, data.used)
-    plots = figures.fitted(points, curves, figures.Axes("denaturant (M)", "signal"))
+    plots = figures.fitted(points, curves, figures.AxisLabels("denaturant (M)", "signal"))
     caption = "The band holds the true curve with 95% probability, and the residuals are below."
     return Panel("The unfolding", caption, plots)

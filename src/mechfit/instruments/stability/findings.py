@@ -10,7 +10,7 @@ from mechfit.data.checks import Check, ExperimentFit
 from mechfit.data.roles import Role
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
-from mechfit.instruments.common.bounds import Bounds, Side
+from mechfit.instruments.common.bounds import OnlyBounded, Side
 from mechfit.instruments.common.wording import with_names
 from mechfit.instruments.stability import policy
 from mechfit.remedies import Question, Remedy
@@ -106,7 +106,7 @@ def _subset(fit: ExperimentFit[Melts]) -> common.Subset | None:
     )
 
 
-LIGAND = Bounds(
+LIGAND = OnlyBounded(
     Role.AFFINITY,
     {
         Side.BELOW: "Use less protein.",

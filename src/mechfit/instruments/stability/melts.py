@@ -39,9 +39,9 @@ class Melts(curves.Curves, assay.Stocked, BindingRecord, family=MeltsFamily()):
     noise: curves.Noise = "correlated"
     agent: Agent = "unstated"
     _unit: str = internal("link", "")
+    _raw: list[tuple[np.ndarray, np.ndarray]] | None = internal("attachment")  # each curve's readings
 
     _window: ClassVar = ("since", "until")
-    _series: ClassVar = "ligand"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -62,14 +62,14 @@ class Melts(curves.Curves, assay.Stocked, BindingRecord, family=MeltsFamily()):
     def build(cls, fields: Mapping[str, Any]) -> Self:
         if fields.get("_count") is not None:
             return super().build(fields)
-        given: Any = super().build(fields)
+        given = super().build(fields)
         columns = {
             name: getattr(given, name)
             for name in ("temperature", "signal", "denaturant", "ligand", "channel")
         }
         T = given.temperature
         columns["signal"] = given.signal.copy()
-        curve = curves.told_apart(T, given.curve, given.denaturant, given.ligand, given.channel)
+        curve = curves.curve_of_each_row(T, given.curve, given.denaturant, given.ligand, given.channel)
         count = policy.FEWEST_BINS if curve.max() >= policy.MANY_CURVES else policy.BINS
         edges = np.linspace(T.min(), T.max(), count + 1)[1:-1]
         edges = np.sort([*edges, *(each for each in (given.since, given.until) if each is not None)])
@@ -82,12 +82,6 @@ class Melts(curves.Curves, assay.Stocked, BindingRecord, family=MeltsFamily()):
             bins[rows] = curves.binned(T[rows], edges)
             raw.append((T[rows], columns["signal"][rows]))
         return super().build({**fields, **curves.averaged(columns, curve, bins, "temperature"), "_raw": raw})
-
-    @classmethod
-    def _up_to(cls, fields: Mapping[str, Any], top: float) -> dict[str, Any]:
-        if fields["ligand"] is None:
-            raise InputError("highest is the most ligand, and these melts have none. Try since and until.")
-        return super()._up_to(fields, top)
 
     @property
     def varied(self) -> Number:

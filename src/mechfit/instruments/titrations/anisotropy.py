@@ -1,12 +1,12 @@
 """Records of a fluorescent probe's anisotropy, as it binds or is displaced."""
 
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mechfit.data.record import BindingRecord, column, condition, internal
+from mechfit.data.record import BindingRecord, column, condition, family_of, internal
 from mechfit.data.roles import Role
 from mechfit.errors import InputError
 from mechfit.instruments.common import assay
@@ -36,16 +36,11 @@ class Polarised(assay.Stocked):
         super().__post_init__()
         if np.abs(self.anisotropy).max() > policy.MOST_ANISOTROPY:
             raise InputError("An anisotropy cannot exceed 1. Check the column, or divide it by 1,000.")
-        if not np.ptp(getattr(self, self._series)):
-            raise InputError(f"The {self._series} has one concentration only, and a titration needs several.")
+        series = family_of(self).series
+        if not np.ptp(getattr(self, series)):
+            raise InputError(f"The {series} has one concentration only, and a titration needs several.")
         if self.G <= 0 or (self.brightness is not None and self.brightness <= 0):
             raise InputError("G and brightness must be above zero.")
-        if self.G != 1 and self.G_applied == "unknown":
-            raise InputError(
-                f"G is {self.G:g}, but the data are no raw intensities, and most readers apply G themselves.",
-                Remedy.of("If yours did", Setting("G_applied", "yes")),
-                Remedy.of("If it took G as 1", Setting("G_applied", "no")),
-            )
         if self.intensity is not None and self._scale is None:
             self._set(_scale=assay.magnitude(np.abs(self.intensity).max()))
 
@@ -54,7 +49,14 @@ class Polarised(assay.Stocked):
 
         The anisotropy is the mean over the free probe, the bound probe and the titrant, each by its light.
         """
-        titrant = getattr(self, self._series)
+        m.require(
+            self.G_applied != "unknown" or self.G == 1,
+            "G is not 1, but the data are no raw intensities, and most readers apply G themselves.",
+            Remedy.of("If yours did", Setting("G_applied", "yes")),
+            Remedy.of("If it took G as 1", Setting("G_applied", "no")),
+        )
+        series = family_of(self).series
+        titrant = getattr(self, series)
         with_intensity = self.intensity is not None and self.intensities == "fitted"
         brightness = 1.0 if self.brightness is None else self.brightness
         glow: Number = 0.0  # the titrant's own light, in units of the free probe's
@@ -90,7 +92,7 @@ class Polarised(assay.Stocked):
 
         def observe(name: str, noise: Normal, use: Number = True) -> None:
             x = jnp.log10(titrant.clip(jnp.max(titrant) * 1e-6))
-            x_label = f"log10 of {self._series} (µM)"
+            x_label = f"log10 of {series} (µM)"
             m.observe(name, noise, getattr(self, name), use=use, point="well", x=x, x_label=x_label)
 
         if with_intensity:
@@ -106,8 +108,6 @@ class ProbeTitration(Polarised, BindingRecord, family=ProbeFamily()):
     ligand: Number = column("uM")
     probe: Number = condition("uM", default=None, about="its concentration, if it is more than a trace")
 
-    _series: ClassVar = "ligand"
-
 
 class Displacement(Polarised, family=DisplacementFamily()):
     """A probe and its receptor, with more and more of a competitor."""
@@ -117,8 +117,6 @@ class Displacement(Polarised, family=DisplacementFamily()):
     probe: Number = condition("uM", about="its total concentration")
     probe_Kd: Number = condition("uM", default=None, about="unless a direct titration is fitted too")
     probe_Kd_error: Number = condition("%", default=15, about="its standard error")
-
-    _series: ClassVar = "competitor"
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 class ProbeFamily(SeriesFamily["ProbeTitration"]):
     intake = PolarisedIntake("ligand", "protein|receptor")
+    series = "ligand"
     checks = findings.OF_A_PROBE
     panels = (figures.anisotropy,)
     headline = Role.AFFINITY, Role.FREE_ENERGY
@@ -37,6 +38,7 @@ class ProbeFamily(SeriesFamily["ProbeTitration"]):
 
 class DisplacementFamily(SeriesFamily["Displacement"]):
     intake = PolarisedIntake("competitor", "inhibitor|compound|ligand")
+    series = "competitor"
     checks = findings.OF_A_DISPLACEMENT
     panels = (figures.anisotropy,)
     headline = Meaning(Role.AFFINITY, COMPETITOR), Role.MIDPOINT, Role.AFFINITY
@@ -60,6 +62,7 @@ class DisplacementFamily(SeriesFamily["Displacement"]):
 
 class HostFamily(SeriesFamily["Spectra"]):
     intake = SpectraIntake()
+    series = "guest"
     checks = findings.OF_A_HOST
     panels = figures.signals, figures.spectra
     headline = Role.AFFINITY, Role.FREE_ENERGY

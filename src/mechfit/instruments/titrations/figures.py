@@ -10,6 +10,7 @@ import numpy as np
 
 from mechfit.data.checks import ExperimentFit
 from mechfit.data.panels import Layer, Panel, Plot
+from mechfit.data.record import family_of
 from mechfit.instruments.common import figures
 from mechfit.instruments.common.curves import members
 
@@ -22,10 +23,10 @@ _DRAWS = 200
 
 
 def anisotropy(fit: ExperimentFit[Polarised]) -> Panel:
-    titrant = fit.experiment._series
+    titrant = family_of(fit.experiment).series
     x = figures.logarithms(getattr(fit.experiment, titrant))
-    axes = figures.Axes(f"{titrant} (µM)", "anisotropy", log_x=True)
-    plots = figures.fitted(figures.observed(fit, "anisotropy", x), [figures.Curve(np.arange(len(x)))], axes)
+    axes = figures.AxisLabels(f"{titrant} (µM)", "anisotropy", log_x=True)
+    plots = figures.fitted(figures.observed(fit, "anisotropy", x), [figures.Plotted(np.arange(len(x)))], axes)
     caption = (
         "The band holds the true curve with 95% probability, and the residuals are drawn below. Wells "
         f"without {titrant} are drawn at the far left."
@@ -58,15 +59,15 @@ def signals(fit: ExperimentFit[Spectra]) -> Panel:
     shapes = shapes[:: math.ceil(len(shapes) / _DRAWS)].mT
     draws = shapes @ np.linalg.pinv(np.nan_to_num(shapes)) @ values[:, shown] - start
     x = np.tile(data.guest[additions] / data.host[additions], len(shown))
-    points = figures.Points(
+    points = figures.FittedPoints(
         x,
         (values[:, shown] - start).T.ravel(),
         draws.mT.reshape(len(draws), -1),
         used=np.ones(len(x), bool),
         outlier=np.zeros(len(x), bool),
     )
-    curves = [figures.Curve(at * count + np.arange(count), names[own], at) for at, own in enumerate(shown)]
-    axes = figures.Axes("guest over host", f"change in {data.technique}")
+    curves = [figures.Plotted(at * count + np.arange(count), names[own], at) for at, own in enumerate(shown)]
+    axes = figures.AxisLabels("guest over host", f"change in {data.technique}")
     caption = "Some of the signals that change most, with their fits. The residuals are drawn below."
     return Panel("The titration", caption, figures.fitted(points, curves, axes, bands=False))
 
@@ -74,7 +75,9 @@ def signals(fit: ExperimentFit[Spectra]) -> Panel:
 def spectra(fit: ExperimentFit[Spectra]) -> Panel | None:
     """If there are many signals, and each is named after its wavelength."""
     measured = fit.experiment._raw
-    numbers = [re.search(r"\d{3}(\.\d+)?", name) for name in measured.names] if measured else []
+    if measured is None:
+        return None
+    numbers = [re.search(r"\d{3}(\.\d+)?", name) for name in measured.names]
     if len(numbers) <= 2 * _MOST_SIGNALS or not all(numbers):
         return None
     wavelengths = [float(each[0]) for each in numbers if each]

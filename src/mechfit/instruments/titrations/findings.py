@@ -10,7 +10,7 @@ from mechfit.data.checks import Check, ExperimentFit
 from mechfit.data.roles import Role
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
-from mechfit.instruments.common.bounds import Bounds, Side, open_sides
+from mechfit.instruments.common.bounds import OnlyBounded, Side, open_sides
 from mechfit.instruments.common.wording import molar, with_names
 from mechfit.instruments.titrations import policy
 from mechfit.remedies import CompareEach, Question, Remedy
@@ -80,7 +80,7 @@ def assumed(fit: ExperimentFit[Polarised]) -> Finding | None:
 
 # Of a probe with its ligand
 
-_DIRECT = Bounds(
+_DIRECT = OnlyBounded(
     Role.AFFINITY,
     {Side.BELOW: "The probe binds all the ligand that it meets. Use less probe.", Side.ABOVE: _MORE},
 )
@@ -116,7 +116,7 @@ OF_A_PROBE: tuple[Check[ProbeTitration], ...] = (
 
 # Of a displacement
 
-_DISPLACING = Bounds(
+_DISPLACING = OnlyBounded(
     Role.AFFINITY,
     {
         Side.BELOW: "The competitor binds all the receptor that it meets. Use less receptor, and a tighter "
@@ -161,7 +161,7 @@ OF_A_DISPLACEMENT: tuple[Check[Displacement], ...] = (
 
 # Of a host with its guest
 
-_HOST = Bounds(
+_HOST = OnlyBounded(
     Role.AFFINITY,
     {Side.BELOW: "The host binds all the guest that it meets. Dilute both.", Side.ABOVE: "Add more guest."},
 )

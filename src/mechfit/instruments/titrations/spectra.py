@@ -1,13 +1,13 @@
 """The record of a host's chemical shifts or spectra as a guest is added."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mechfit.data.record import BindingRecord, column, condition
+from mechfit.data.record import BindingRecord, column, condition, internal
 from mechfit.data.roles import Role
 from mechfit.errors import InputError, listed
 from mechfit.instruments.common import assay
@@ -39,8 +39,7 @@ class Spectra(Curves, assay.Stocked, BindingRecord, family=HostFamily()):
     )
     guest_absorbs: Annotated[bool, "whether the free guest has a spectrum"] = True
     noise: Noise = "correlated"
-
-    _series: ClassVar = "guest"
+    _raw: Measured | None = internal("attachment")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -54,8 +53,8 @@ class Spectra(Curves, assay.Stocked, BindingRecord, family=HostFamily()):
         """An addition's errors move all its signals together, so their principal components are fitted."""
         if fields.get("_count") is not None:
             return super().build(fields)
-        given: Any = super().build(fields)
-        curves = members(codes(np.zeros(given.rows), given.curve))
+        given = super().build(fields)
+        curves = members(codes(np.zeros(len(given.signal)), given.curve))
         keys = [_additions(given.host[rows], given.guest[rows]) for rows in curves]
         whole = [key for key in keys[0] if all(key in own for own in keys)]
         if len(whole) < max(assay.FEWEST_POINTS, max(map(len, keys)) / 2):
@@ -67,22 +66,28 @@ class Spectra(Curves, assay.Stocked, BindingRecord, family=HostFamily()):
             raise InputError(f"leave_out must name signals from 1 to {len(curves)}.")
         used = [at for at in range(len(curves)) if at + 1 not in given.leave_out] or [0]
         names = fields.get("_raw") or [f"signal {at + 1}" for at in range(len(curves))]
-        signals = (measured := Measured(given.signal[rows[:, used]], [names[at] for at in used])).values
+        measured = Measured(given.signal[rows[:, used]], [names[at] for at in used])
+        signals = measured.values
         if given.noise == "correlated" and len(used) > 1:
-            axes = np.linalg.svd(signals - signals.mean(axis=0), full_matrices=False)[2][: policy.COMPONENTS]
-            signals = signals @ (axes.T * np.sign(axes.sum(axis=1) + 1e-300))
+            signals = _principal_components(signals)
+        ranges = np.ptp(signals, axis=0)[:, None]
+        levels = np.abs(signals).max(axis=0)[:, None]
+        if given.noise == "independent":  # so that all the signals have one noise level
+            ranges = ranges.max()
+            levels = levels.max()
         count = signals.shape[1]
-        columns = {name: np.tile(getattr(given, name)[rows[:, 0]], count) for name in ("host", "guest")}
-        sizes = {"_scale": np.ptp(signals, axis=0), "_level": np.abs(signals).max(axis=0)}
-        return super().build(
-            {**fields, **columns}
-            | {
-                name: assay.magnitude(each.max() if given.noise == "independent" else each[:, None])
-                for name, each in sizes.items()
-            }
-            | {"signal": signals.T.ravel(), "curve": np.repeat(np.arange(count) + 1, len(whole))}
-            | {"_count": np.ones(signals.size), "_raw": measured, "leave_out": ()}
-        )
+        reduced = {
+            "host": np.tile(given.host[rows[:, 0]], count),
+            "guest": np.tile(given.guest[rows[:, 0]], count),
+            "signal": signals.T.ravel(),
+            "curve": np.repeat(np.arange(count) + 1, len(whole)),
+            "leave_out": (),
+            "_scale": assay.magnitude(ranges),
+            "_level": assay.magnitude(levels),
+            "_count": np.ones(signals.size),
+            "_raw": measured,
+        }
+        return super().build({**fields, **reduced})
 
     def observe(self, m: Recorder, scheme: Scheme, constants: Sequence[Array]) -> None:
         """Fit the signals, given the dissociation constant of each step among H and G."""
@@ -93,7 +98,7 @@ class Spectra(Curves, assay.Stocked, BindingRecord, family=HostFamily()):
         formed = [scheme.total(species, list(step)) / host for step in jnp.eye(len(constants))]
         amount = 1.0 if self.technique == "shift" else host / host.max()
         shapes = [amount + 0 * host, *(amount * each for each in formed)]
-        sizes = [3 * self._level, *[5 * self._scale] * len(formed)]
+        sizes = [3 * self._level, *(5 * self._scale for _ in formed)]
         # Steps that moved a signal alike could not be told apart.
         usual = [1 / 3, *((-0.5) ** at / 5 for at in range(len(formed)))]
         if self.technique == "absorbance" and self.guest_absorbs:
@@ -113,9 +118,16 @@ class Spectra(Curves, assay.Stocked, BindingRecord, family=HostFamily()):
         self._observe(m, "signal", 0.0, basis, sd=jnp.stack(sd)[:, None], usual=usual, **shown)
 
 
+def _principal_components(signals: np.ndarray) -> np.ndarray:
+    """The first few, each with the sign that most of its signals have."""
+    axes = np.linalg.svd(signals - signals.mean(axis=0), full_matrices=False).Vh[: policy.COMPONENTS]
+    return signals @ (axes.T * np.sign(axes.sum(axis=1) + 1e-300))
+
+
 def _additions(host: np.ndarray, guest: np.ndarray) -> dict[tuple, int]:
     """The row of each. Repeats of one are numbered."""
     found: dict[tuple, int] = {}
     for at, pair in enumerate(zip(host, guest, strict=True)):
-        found[*pair, sum(key[:2] == pair for key in found)] = at
+        repeat = sum(key[:2] == pair for key in found)
+        found[*pair, repeat] = at
     return found

@@ -16,7 +16,7 @@ from mechfit.language.recorder import Recorder
 from mechfit.remedies import Question, Remedy
 
 
-class Mixture(Stocked):
+class EnzymeAssay(Stocked):
     """An enzyme with its substrate. Each subclass says whether `enzyme` is a column or a condition."""
 
     if TYPE_CHECKING:
