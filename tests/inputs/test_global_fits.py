@@ -84,7 +84,7 @@ def test_the_spread_of_the_concentrations_is_inferred():
 
 def test_runs_that_cannot_share_their_parameters_are_refused():
     cold, warm = (mf.simulate("itc", settings={"temperature": f"{t}degC"}) for t in (15, 25))
-    with pytest.raises(mf.InputError, match="--set heat_capacity=free"):
+    with pytest.raises(mf.InputError, match="set heat_capacity to free"):
         mf.density("itc", [cold, warm])
     with pytest.raises(mf.InputError, match="for all, or for none"):
         mf.density("itc", [warm, warm], settings={"ionization[run1]": "5 kcal/mol"})

@@ -68,7 +68,7 @@ def test_its_family_reads_and_checks_each_experiment_whose_model_has_the_role(in
     @mf.model
     def falling(m: mf.Recorder, data: Fading) -> None:
         slope = m.param("slope", mf.Normal(0, 100))
-        m.observe("signal", mf.Normal(120 + slope * data.time, 2), data.signal)
+        m.observe("signal", mf.Normal(120 + slope * data.time, 2), data.signal, x=data.time)
 
     time, rng = np.linspace(0, 0.4, 12), np.random.default_rng(0)
     data = {name: tmp_path / f"{name}.csv" for name in ("with_roles", "without")}

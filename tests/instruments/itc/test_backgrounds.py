@@ -32,7 +32,7 @@ def test_a_drift_is_warned_of_with_the_setting_that_mends_it():
     run = titration(8 * np.linspace(0, 1, 30))
     result = mf.fit("itc", run, sweep=False, ess=2000)
     (warning,) = (each for each in result.findings if each.level != "info")
-    assert "--set background=sloping" in warning.message
+    assert (mf.Setting("background", "sloping"),) in [each.steps for each in warning.remedies]
     found, warned = fitted(run, {"background": "sloping"})
     assert_recovered(found)
     assert warned == []
