@@ -25,7 +25,7 @@ EXPORTS = {
     "tecan_icontrol_384.xlsx": (["Label1"], {"well": "A1"}),
     "bmg_lumistar.xlsx": (None, {"well": "A1"}),
     "quantstudio_melt.txt": (["Fluorescence"], {"well": "A10"}),
-    "cfx_melt.txt": (["1"], {"well": "A1"}),
+    "cfx_melt.txt": (["Fluorescence"], {"well": "A1"}),
     "chirascan_melt_single.csv": (["CircularDichroism"], {"position": "cell 1", "repeat": "0"}),
     "prometheus_melting_scan.csv": ([None], {"read": "Ratio 350 nm / 330 nm", "position": "capillary 1"}),
 }

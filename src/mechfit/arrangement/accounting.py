@@ -164,9 +164,9 @@ def _order_of_curves(long: Long) -> list[Finding]:
         return []
     curves = [long.readings.curves[at] for at in distinct(long.series)]
     places = distinct(each.well or each.position for each in curves)
-    if len(curves) < 2 or not all(places):
-        return []
     reads = distinct(each.read.title for each in curves)
+    if len(places) * len(reads) < 2 or not all(places):
+        return []
     order = f"at {' and then at '.join(reads)}" if 1 < len(reads) < 4 else "in order"
     named = f"the wells {listed(places, 12)}" if curves[0].well else listed(places, 12)
     return [Finding("info", "input", f"The curves are those of {named}, {order}.")]

@@ -17,7 +17,7 @@ from mechfit.data.table.cells import Kind
 from mechfit.data.table.series import NotFound
 from mechfit.data.wanted import Wanted
 from mechfit.errors import InputError, listed
-from mechfit.formats import Concentration, Curve, Ramp, Read, Readings, Role, Technique, wells
+from mechfit.formats import Concentration, Curve, Purpose, Ramp, Read, Readings, Technique, wells
 from mechfit.remedies import Drop, Question, Remedy
 
 
@@ -76,7 +76,8 @@ def _first_ramp(readings: Readings, asked: Asked) -> Readings:
 
 def paired_reads(readings: Readings, names: Sequence[str], synonyms: Mapping[str, str]) -> dict[str, Read]:
     """The read for each of some columns that give the measurement together. Empty unless each has one."""
-    found = {name: [each for each in readings.reads if _is_of(each, name, synonyms)] for name in names}
+    reads = [each for each in readings.reads if not each.auxiliary]
+    found = {name: [each for each in reads if _is_of(each, name, synonyms)] for name in names}
     if len(names) > 1 and all(len(own) == 1 for own in found.values()):
         return {name: own[0] for name, own in found.items()}
     return {}
@@ -93,9 +94,9 @@ def _other_reads(whole: Readings, selected: Readings) -> list[str]:
 
 
 def _role(curve: Curve, wanted: Wanted, among: Sequence[Curve]) -> str:
-    if wanted.role != Role.SAMPLE and any(each.role == wanted.role for each in among):
-        return "" if curve.role == wanted.role else str(curve.role or Role.SAMPLE)
-    return "" if curve.role in (None, Role.SAMPLE) else str(curve.role)
+    if wanted.role != Purpose.SAMPLE and any(each.role == wanted.role for each in among):
+        return "" if curve.role == wanted.role else str(curve.role or Purpose.SAMPLE)
+    return "" if curve.role in (None, Purpose.SAMPLE) else str(curve.role)
 
 
 def _names(curves: Sequence[Curve], index: np.ndarray) -> list[Label]:
@@ -357,12 +358,15 @@ def _settle_names(rows: Long, *, has_layout: bool, are_signals: bool) -> None:
 
 def _only_name_wells(label: Label, rows: Long, *, has_layout: bool) -> bool:
     """Wells may be named after their concentrations, but then no concentration has two names."""
+    assert rows.readings is not None
     samples = np.flatnonzero(rows.roles == "")
     names = label.texts[samples]
     count = len(set(names))
     if has_layout:
         is_overridden = any(each.of_layout and each.is_called("sample") for each in rows.labels)
-        if is_overridden or count == len(set(rows.wells[samples])):
+        # A name from which a format can tell the well's purpose, such as SPL3, is the software's own.
+        are_defaults = all(curve.role or not curve.sample for curve in rows.readings.curves)
+        if is_overridden or are_defaults or count == len(set(rows.wells[samples])):
             return True
     amounts = [
         each.numbers[samples].tolist()

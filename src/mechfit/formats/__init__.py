@@ -15,10 +15,10 @@ from mechfit.formats.readings import (
     Curve,
     Injection,
     MarkedCell,
+    Purpose,
     Ramp,
     Read,
     Readings,
-    Role,
     Technique,
 )
 
@@ -29,10 +29,10 @@ __all__ = [
     "Injection",
     "MarkedCell",
     "Numbers",
+    "Purpose",
     "Ramp",
     "Read",
     "Readings",
-    "Role",
     "Technique",
     "read",
     "wells",

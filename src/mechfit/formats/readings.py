@@ -30,7 +30,7 @@ class Technique(enum.StrEnum):
     OTHER = "other"
 
 
-class Role(enum.StrEnum):
+class Purpose(enum.StrEnum):
     """What the file says that a curve is for."""
 
     SAMPLE = "sample"
@@ -106,7 +106,7 @@ class Curve:
     cycle: int | None = None
     repeat: str = ""
     ramp: Ramp | None = None
-    role: Role | None = None
+    role: Purpose | None = None
     wavelength: float | None = None  # in nm
     concentrations: Mapping[str, Concentration] = field(default_factory=dict)  # by substance
     injections: tuple[Injection, ...] = ()

@@ -8,7 +8,7 @@ import numpy as np
 from mechfit.errors import InputError
 from mechfit.formats.file import File, Line, Page
 from mechfit.formats.numbers import Numbers
-from mechfit.formats.readings import Curve, Injection, Readings, Role
+from mechfit.formats.readings import Curve, Injection, Purpose, Readings
 
 
 def filled(curve: Curve, page: Page, lines: Sequence[Line], *, time: int, response: int) -> Curve:
@@ -36,10 +36,10 @@ def refuse_wider(lines: Sequence[Line], width: int) -> None:
             raise InputError(f"Line {line.number} has more cells than the header. Export the data again.")
 
 
-def role(injections: Sequence[Injection], *, has_ligand: bool) -> Role | None:
+def role(injections: Sequence[Injection], *, has_ligand: bool) -> Purpose | None:
     if not has_ligand:
-        return Role.REFERENCE
-    return Role.BLANK if all(each.concentration.value == 0 for each in injections) else None
+        return Purpose.REFERENCE
+    return Purpose.BLANK if all(each.concentration.value == 0 for each in injections) else None
 
 
 def of_sensors(files: Sequence[File], read: Callable[[File], Readings | None]) -> Readings | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mechfit.formats.file import Cell, Line, Page
-from mechfit.formats.readings import Role
+from mechfit.formats.readings import Purpose
 
 # Gen5 writes T° and then the read's title, and any encoding may have spoilt that sign.
 TEMPERATURE = re.compile(r"(?i)temp(erature?)?(?![a-z])|T ?[^\w\s:]|T[^\x00-\x7f]{1,3}( |$)|T$")
@@ -18,10 +18,10 @@ _TIME = re.compile(
 _TIME_SYMBOL = re.compile(r"t ?[(\[_/] ?(s|sec|min|h)\b")
 _WAVELENGTH = re.compile(r"(?i)wavel(\.|ength)")
 _ROLES = {
-    Role.BLANK: "blank|blk",
-    Role.STANDARD: "standard|std",
-    Role.CONTROL: "((positive|negative) )?control|ctrl|ctl|pos|neg",
-    Role.SAMPLE: "sample|spl|unknown|un",
+    Purpose.BLANK: "blank|blk",
+    Purpose.STANDARD: "standard|std",
+    Purpose.CONTROL: "((positive|negative) )?control|ctrl|ctl|pos|neg",
+    Purpose.SAMPLE: "sample|spl|unknown|un",
 }
 
 
@@ -65,10 +65,10 @@ class Well:
     labels: dict[str, str] = field(default_factory=dict)
 
     @property
-    def role(self) -> Role | None:
+    def role(self) -> Purpose | None:
         """From the names that vendors' software gives, such as BLK, STD3 and Negative control N."""
         for role, names in _ROLES.items():
-            if re.fullmatch(rf"(?i)({names}) ?[A-Z]?\d*(:\d+)?", self.sample):
+            if re.fullmatch(rf"(?i)({names})s? ?[A-Z]?\d*(:\d+)?", self.sample):
                 return role
         return None
 

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from mechfit.errors import InputError
 from mechfit.formats import traces
 from mechfit.formats.file import File, Line, Page
 from mechfit.formats.numbers import Numbers
-from mechfit.formats.readings import Concentration, Curve, Injection, Read, Readings, Role, Technique
+from mechfit.formats.readings import Concentration, Curve, Injection, Purpose, Read, Readings, Technique
 
 _CYCLE = re.compile(r"(?i)\b(?:cycle|cy) ?[:=]? ?(\d+)")
 _FLOW_CELL = re.compile(r"(?i)\bFc ?[=:]? ?(\d(?: ?- ?\d)?)")
@@ -48,8 +49,24 @@ def read(file: File) -> Readings | None:
             if any(map(_is_fitted, own[0].texts)):
                 unused = ["the software's fitted curves"]
     return Readings(
-        format="Biacore", technique=Technique.SENSORGRAM, curves=tuple(curves), unused=tuple(unused)
+        format="Biacore",
+        technique=Technique.SENSORGRAM,
+        curves=_over_their_surfaces(curves),
+        unused=tuple(unused),
     )
+
+
+def _over_their_surfaces(curves: list[Curve]) -> tuple[Curve, ...]:
+    """Each channel has a surface of its own, whose ligand the headings do not name.
+
+    Channels that share out one sample's concentrations hold the same ligand. If each has a whole series of
+    it, they may not.
+    """
+    series = Counter((curve.sample, curve.position, curve.read) for curve in curves if curve.role is None)
+    channels = Counter((sample, read) for (sample, _, read), count in series.items() if count > 1)
+    if max(channels.values(), default=0) < 2:
+        return tuple(curves)
+    return tuple(replace(curve, ligand=curve.position) for curve in curves)
 
 
 def _is_fitted(heading: str) -> bool:
@@ -105,7 +122,7 @@ def _parsed(heading: str, *, is_cut: bool = False) -> _Heading:
         position=f"channel {channel[1]}" if channel else "",
         sample=" ".join(sample.replace(";", " ").split()),
         cycle=int(cycle[1]) if cycle else None,
-        role=Role.BLANK if concentration.value == 0 else None,
+        role=Purpose.BLANK if concentration.value == 0 else None,
         labels={"run": run[1]} if run else {},
     )
     return _Heading(curve, concentration)

@@ -17,7 +17,7 @@ from mechfit.data.table import amounts
 from mechfit.data.wanted import Blanks, Wanted
 from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
-from mechfit.formats import Concentration, Curve, Injection, Readings, Role, Technique
+from mechfit.formats import Concentration, Curve, Injection, Purpose, Readings, Technique
 from mechfit.instruments.common import intake
 from mechfit.instruments.common.curves import curve_of_each_row, members
 from mechfit.instruments.sensorgrams import traces
@@ -188,12 +188,12 @@ def _micromolar(stated: Concentration, settings: Mapping[str, str]) -> float:
 
 def _with_levels(curve: Curve, injections: Sequence[Injection], levels: Sequence[float]) -> Curve:
     pairs = zip(injections, levels, strict=True)
-    role = None if any(levels) else Role.BLANK
+    role = None if any(levels) else Purpose.BLANK
     return replace(
         curve,
         injections=tuple(replace(each, concentration=Concentration(level, "uM")) for each, level in pairs),
         concentrations={"analyte": Concentration(max(levels), "uM")},
-        role=Role.REFERENCE if curve.role == Role.REFERENCE else role,
+        role=Purpose.REFERENCE if curve.role == Purpose.REFERENCE else role,
     )
 
 
@@ -210,12 +210,18 @@ def _trace(curve: Curve, settings: Mapping[str, str]) -> SensorTrace:
     ignored = items(settings.get("ignore", ""))
     return replace(
         trace,
-        # Cycles that have their own blanks run side by side. Others follow one another, and share them all.
-        cycle=(curve.cycle or 0) if switches else 0,
+        # Sensors that time their own injections run side by side, and each cycle has its blank. A Biacore's
+        # cycles follow one another, and share the blanks of their channel.
+        cycle=(curve.cycle or 0) if switches else _channel(curve),
         sample="" if "sample" in ignored else curve.sample,
         ligand="" if "ligand" in ignored else curve.ligand,
-        is_reference=curve.role == Role.REFERENCE,
+        is_reference=curve.role == Purpose.REFERENCE,
     )
+
+
+def _channel(curve: Curve) -> int:
+    number = curve.position.rpartition(" ")[2]
+    return int(number) if number.isdecimal() else 0
 
 
 def _of_a_table(part: Part, settings: Mapping[str, str]) -> list[SensorTrace]:
