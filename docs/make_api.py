@@ -21,6 +21,7 @@ HEADINGS = {
     "Priors and noise models": ["Distribution"],
     "Writing a model": ["language", "data", "physics"],
     "Building a page of your own": ["views"],
+    "Adding a format": ["formats"],
     "Instruments": [""],
 }
 
@@ -49,6 +50,10 @@ def _public(module: griffe.Module, prefix: str = "") -> Iterator[tuple[str, grif
     for name, member in module.members.items():
         if name in ("assays", "itc", "kinetics", "views") and not prefix:
             yield from _public(member, f"{name}.")
+        elif name == "formats" and not prefix:
+            for each in map(str, member.exports):
+                key = "wells.named" if each == "wells" else each
+                yield f"{name}.{key}", member[key].final_target if member[key].is_alias else member[key]
         elif name == "remedies" and not prefix:
             others = [each for each in member.members.values() if each.name not in module.members]
             steps = [each for each in others if not each.is_alias and "_Step" in _bases(each)]

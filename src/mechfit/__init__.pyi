@@ -1,6 +1,7 @@
 """The whole public surface."""
 
 from . import assays as assays
+from . import formats as formats
 from . import itc as itc
 from . import kinetics as kinetics
 from . import remedies as remedies

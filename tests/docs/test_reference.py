@@ -17,14 +17,15 @@ def reference(name):
 def test_the_api_page_is_up_to_date():
     made = runpy.run_path(ROOT / "docs/make_api.py")["page"]()
     assert made == reference("api"), "Run python docs/make_api.py."
-    modules = {"assays", "itc", "kinetics", "views"}
+    modules = {"assays", "formats", "itc", "kinetics", "views"}
     steps = {each.__name__ for each in typing.get_args(mf.remedies.Step.__value__)}
     names = {
         *mf.__all__,
         *(f"{n}.{each}" for n in modules for each in getattr(mf, n).__all__),
         *(f"remedies.{each}" for each in steps - set(mf.__all__)),
     }
-    assert set(re.findall(r"(?m)^### `(.*)`", made)) == names - modules - {"remedies"}
+    documented = re.findall(r"(?m)^### `(.*?)(?:\.named)?`", made)  # of formats.wells, one function is public
+    assert set(documented) == names - modules - {"remedies"}
 
 
 def test_every_command_and_option_is_documented():

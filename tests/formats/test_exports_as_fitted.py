@@ -1,10 +1,11 @@
 """A label that a file has reaches the fit."""
 
 import numpy as np
+import openpyxl
 import pytest
 from arranging import gathered, only, refusal, remedied
 from cases import shared
-from exported import text
+from exported import text, workbook
 
 TIME = np.arange(-10, 200, 5.0)
 
@@ -53,6 +54,23 @@ def test_a_layout_overrides_the_software_s_own_names(tmp_path):
     layout = text(tmp_path / "layout.csv", [["well", "substrate (uM)"], ["C1:C2", 10], ["D1", 20]])
     record = only("progress_curve", shared("exports/gen5_mean_slope.txt"), layout=layout, gain=1).record
     assert record.curve.max() == 3
+
+
+def test_a_plate_s_hidden_well_is_not_fitted_in_silence(tmp_path):
+    rows = [["Time [s]", 0, 60, 120, 180], *([f"A{n}", 1, 1 + n, 1 + 2 * n, 1 + 3 * n] for n in (1, 2, 3))]
+    book = openpyxl.load_workbook(workbook(tmp_path / "a.xlsx", Plate=rows))
+    book["Plate"].row_dimensions[3].hidden = True
+    book.save(tmp_path / "a.xlsx")
+    settings = {
+        "layout": text(tmp_path / "layout.csv", [["well", "substrate (uM)"], ["A1:A3", 10]]),
+        "gain": 1,
+    }
+    error = refusal("progress_curve", tmp_path / "a.xlsx", **settings)
+    assert "hidden" in error.message
+    fitted = [
+        only("progress_curve", tmp_path / "a.xlsx", **remedied(each, settings)) for each in error.remedies
+    ]
+    assert [each.record.rows for each in fitted] == [8, 12]
 
 
 def test_polarised_intensities_pair_up_beside_the_software_s_copies(tmp_path):

@@ -70,6 +70,16 @@ def test_tables_side_by_side_and_on_several_sheets_keep_their_own_conditions(lis
     assert all(int(row[3]) == 10 * int(row[2]) for row in rows[1:])
 
 
+def test_a_layout_adds_its_columns(listed, tmp_path):
+    layout = text(tmp_path / "layout.csv", [["well", "Sample", "dose (nM)"], ["A2", "wt", 5]])
+    path = text(tmp_path / "a.csv", [["Time (s)", "A1", "A2"], [0, 1, 2]])
+    assert listed(path, f"layout={layout}") == [
+        ["read", "well", "sample", "dose (nM)", "time (s)", "value"],
+        ["1", "A1", "", "", "0", "1"],
+        ["1", "A2", "wt", "5", "0", "2"],
+    ]
+
+
 def test_a_user_s_text_is_no_formula(listed, tmp_path):
     rows = listed(
         text(tmp_path / "a.csv", [["sample", "@label", "=1+1"], ["=cmd|x", "+a", -1], ["b", "c", 2]])

@@ -6,16 +6,17 @@ from pathlib import Path
 import numpy as np
 
 from mechfit import formats
+from mechfit.arrangement import layouts
 from mechfit.data import table
 from mechfit.data.reading import Reading
 from mechfit.errors import InputError, unknown
 from mechfit.formats import plain
-from mechfit.formats.listing import Listing
+from mechfit.formats.listing import Listing, Value, own_name
 from mechfit.instruments.itc import formats as calorimeters
 from mechfit.remedies import Drop, Remedy, spelled_out
 
-_OF_A_FORMAT = ("read", "decimal", "sheet")
-_OF_A_TABLE = ("columns", "decimal", "sheet")
+_OF_A_FORMAT = ("read", "layout", "decimal", "sheet", "hidden")
+_OF_A_TABLE = ("columns", "layout", "decimal", "sheet", "hidden")
 
 
 def listing(path: Path, settings: Mapping[str, str]) -> Listing:
@@ -25,23 +26,40 @@ def listing(path: Path, settings: Mapping[str, str]) -> Listing:
             raise unknown("setting", name, known)
     try:
         with table.remembering():
-            return _listing(path, settings)
+            found = _listing(path, settings)
+        return _with_layout(found, settings) if "layout" in settings else found
     except InputError as error:
         raise error.within(path) from None
 
 
 def _listing(path: Path, settings: Mapping[str, str]) -> Listing:
-    readings = formats.read(path, settings, by_shape=False)
+    whole = {"hidden": "fit", **settings}  # a listing shows all that the file holds
+    readings = formats.read(path, whole, by_shape=False)
     if readings is None:
         runs = calorimeters.runs(path, settings, every=True)
         if runs is not None:
             return _heats(runs)
-        readings = formats.read(path, settings)
+        readings = formats.read(path, whole)
     if readings is not None:
         _refuse_idle(settings, _OF_A_FORMAT)
         return Listing.of_readings(readings.of_read(settings["read"]) if "read" in settings else readings)
     _refuse_idle(settings, _OF_A_TABLE)
-    return plain.listing(formats.File(path, settings))
+    return plain.listing(formats.File(path, whole))
+
+
+def _with_layout(found: Listing, settings: Mapping[str, str]) -> Listing:
+    """What the layout says of each well stands beside its name, and in the place of the file's own label."""
+    if "well" not in found.columns:
+        raise InputError("It names no wells, so a layout does not apply.", Remedy.of("", Drop("layout")))
+    layout = layouts.read(Path(settings["layout"]), settings)
+    described: dict[str, list[Value]] = {}
+    for title, texts in layout.columns.items():
+        by_well: dict[Value, str] = dict(zip(layout.wells, texts, strict=True))
+        name = "sample" if title.lower() == "sample" else own_name(title, ())
+        described[name] = [by_well.get(well) for well in found.columns["well"]]
+    leading = {name: found.columns[name] for name in ("read", "well")}
+    others = {name: own for name, own in found.columns.items() if name not in described}
+    return Listing(leading | described | others, found.notes)
 
 
 def _refuse_idle(settings: Mapping[str, str], used: tuple[str, ...]) -> None:

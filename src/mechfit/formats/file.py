@@ -94,7 +94,10 @@ class Page:
 
 
 class File:
-    """Of the `settings`, a format needs only `decimal` and `sheet`."""
+    """A file as a format is given it. It has the `path`, and opens it only when asked for what it holds.
+
+    Each of its `pages` has `lines`. A line gives the `text` in a column, or the `cell` for `Numbers`.
+    """
 
     def __init__(self, path: Path, settings: Mapping[str, str]) -> None:
         self.path = path

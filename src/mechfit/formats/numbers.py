@@ -8,9 +8,10 @@ import numpy as np
 from mechfit.data import units
 from mechfit.data.table import cells, clocks
 from mechfit.data.table.sheets import Flattened, Stored
-from mechfit.errors import InputError
+from mechfit.errors import InputError, unknown
 from mechfit.formats.file import Cell, Page
 from mechfit.formats.readings import MarkedCell
+from mechfit.remedies import Remedy, Setting
 
 _NUMERIC = re.compile(r"[*<>≤≥( ]*[-+−–]?[.,]?\d")
 _DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,\d\d?)")  # which cannot be grouping thousands
@@ -43,6 +44,7 @@ class Numbers:
 
     def readings(self, own: Sequence[Cell]) -> tuple[np.ndarray, tuple[MarkedCell, ...]]:
         """The values, with NaN where a cell holds a mark or a limit."""
+        own = self._shown(own)
         numeric = [
             cell if is_numeric(cell.text) or cell.text.startswith("=") else cell._replace(text="")
             for cell in own
@@ -88,6 +90,25 @@ class Numbers:
         if re.search(r"[(\[_/] ?K\b|(?i:kelvin)", heading) or values.min() > _HOTTEST:
             return values - 273.15
         return values
+
+    def _shown(self, own: Sequence[Cell]) -> Sequence[Cell]:
+        """A workbook's hidden cells count as marked, or as readings, as the setting `hidden` says."""
+        sheet = self._page.sheet
+        choice = self._page.settings.get("hidden")
+        if choice not in (None, "skip", "fit"):
+            raise unknown("choice for hidden", str(choice), ("skip", "fit"))
+        if choice == "fit" or not (sheet.hidden_lines or sheet.hidden_columns):
+            return own
+        hidden = {
+            cell for cell in own if cell.line in sheet.hidden_lines or cell.column in sheet.hidden_columns
+        }
+        if hidden and choice is None:
+            raise InputError(
+                f"It has readings in hidden cells, such as {self._page.address(min(hidden))}.",
+                Remedy.of("To fit only what is shown", Setting("hidden", "skip")),
+                Remedy.of("To fit them too", Setting("hidden", "fit")),
+            )
+        return [cell._replace(text="hidden") if cell in hidden else cell for cell in own]
 
     def _parsed(self, own: Sequence[Cell], what: str) -> cells.Parsed:
         return cells.parse(self._column(own, what), self._mark, thousands="decimal" in self._page.settings)

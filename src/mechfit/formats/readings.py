@@ -18,7 +18,10 @@ from mechfit.remedies import Question, Remedy
 
 
 class Technique(enum.StrEnum):
-    """What kind of experiment a file is from, as far as the file itself shows."""
+    """What kind of experiment a file is from, which decides the models that can use it.
+
+    It is `PLATE`, `MELT`, `SENSORGRAM`, `STEADY_STATE`, `SPECTRUM`, `REACTION`, `TITRATION` or `OTHER`.
+    """
 
     PLATE = "plate"  # wells, read once or over time
     MELT = "melt"  # a signal against temperature
@@ -31,7 +34,7 @@ class Technique(enum.StrEnum):
 
 
 class Purpose(enum.StrEnum):
-    """What the file says that a curve is for."""
+    """What the file says that a curve is for: `SAMPLE`, `BLANK`, `REFERENCE`, `STANDARD` or `CONTROL`."""
 
     SAMPLE = "sample"
     BLANK = "blank"  # no analyte, or no sample
@@ -41,6 +44,8 @@ class Purpose(enum.StrEnum):
 
 
 class Ramp(enum.StrEnum):
+    """Which way a melt's temperature went: `HEATING` or `COOLING`."""
+
     HEATING = "heating"
     COOLING = "cooling"
 
@@ -88,7 +93,8 @@ class MarkedCell:
 class Curve:
     """The readings of one well, capillary or sensor in one read. An end point is a curve of one reading.
 
-    Each array has an entry for each reading, in the file's order. A label that the file lacks is empty.
+    Each array has an entry for each reading, in the file's order. Times are in seconds, temperatures in °C
+    and wavelengths in nm. A label that the file lacks is empty.
     """
 
     read: Read
