@@ -90,6 +90,7 @@ WORTH_OF_A_STEP = 0.3  # independent draws, for a step of a Markov chain
 MOST_UNKNOWNS_FOR_A_MIXTURE = 49  # a covariance needs 20 draws for each entry, and chains need 10^6 in all
 # Their cost grows as the fourth power; this holds only where chains have gradients.
 MOST_UNKNOWNS_FOR_MAPS = 11
+MOST_UNKNOWNS_FOR_REGRESSION = 12  # with more, a mixture for the others is poor too, and costs far more
 MOST_MEASUREMENTS_FOR_MAPS = 20_000  # their Jacobians must fit in memory
 PROMISING = 0.1  # efficiency in learning, below which maps or their chains are sooner; a tail's is far lower
 LEAST_EFFICIENCY = 0.03  # for the tails; below it, learning more or the next stage costs less than drawing on

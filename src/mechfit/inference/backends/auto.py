@@ -109,7 +109,8 @@ def _by_mixture(
     # For few draws that are dear, a poor proposal costs less than learning a good one.
     effort = min(plan.ess / policy.LEAST_ESS, 1) if density.expensive else 1
     least = effort * (policy.PROMISING if _suits_maps(density) else policy.LEAST_EFFICIENCY)
-    may_regress = has_noise_model(density) and not density.expensive
+    may_regress = density.dim <= policy.MOST_UNKNOWNS_FOR_REGRESSION and has_noise_model(density)
+    may_regress &= not density.expensive
     runs = advance(Adapted.first, targets, modes)
     for attempt in range(policy.ATTEMPTS):
         runs = advance(partial(adapt, effort=effort), targets, runs)
