@@ -58,7 +58,9 @@ def own_name(heading: str, taken: Iterable[str]) -> str:
 
 
 def _spread(own: Value | Sequence[Value], rows: int) -> Sequence[Value]:
-    return [own] * rows if own is None or isinstance(own, str | float | int) else own
+    if own is None or isinstance(own, str | float | int):
+        return [own] * rows
+    return own
 
 
 def _is_filled(own: Value | Sequence[Value]) -> bool:

@@ -214,11 +214,14 @@ def _label(column: _Column, numbers: Numbers, *, is_numeric: bool) -> tuple[str,
     axis = Axis.headed(column.heading)
     has_a_unit = bool(re.search(r"[(\[_/°]", column.heading)) or clocks.is_clock(filled[0].text)
     if axis is Axis.TIME and has_a_unit:
-        name, values = TIME, numbers.seconds(filled, column.heading)
+        name = TIME
+        values = numbers.seconds(filled, column.heading)
     elif axis is Axis.TEMPERATURE and has_a_unit:
-        name, values = TEMPERATURE, numbers.celsius(filled, column.heading)
+        name = TEMPERATURE
+        values = numbers.celsius(filled, column.heading)
     else:
-        name, values = own_name(column.heading, ()), numbers.readings(filled)[0]
+        name = own_name(column.heading, ())
+        values = numbers.readings(filled)[0]
     by_cell = dict(zip(filled, values.tolist(), strict=True))
     return name, [by_cell.get(cell) for cell in column.cells]
 

@@ -155,7 +155,8 @@ def _is_a_plate(block: Block) -> bool:
 
 def _refuse_times_of_day(block: Block) -> None:
     """A stopwatch starts near zero. A clock on the wall does not, and says nothing of when the run began."""
-    first, last = block.entries[0].x, block.entries[-1].x
+    first = block.entries[0].x
+    last = block.entries[-1].x
     if block.axis is not Axis.TIME or not first or not last or first.text.count(":") != 2:
         return
     hours = [
