@@ -104,9 +104,11 @@ def test_its_blank_stays_out_when_the_titration_is_removed(earlier):
     assert "data/tuesday/blank.DH" not in desk.bench.plan.files
 
 
-def test_its_results_are_shown(earlier):
+def test_its_results_are_shown_as_stale_even_if_its_study_file_is_the_same(earlier):
     shutil.copytree(FORMAT_1 / "titration", earlier / "results", dirs_exist_ok=True)
-    page = Desk(earlier, MODELS, jobs=["fitting:opened"]).page(tab="results")
+    desk = Desk(earlier, MODELS, jobs=["fitting:opened"])
+    (earlier / "results/study.sha256").write_text(desk.bench.digest(desk.bench.plan))
+    page = desk.page(tab="results")
     assert "Kd" in page.find("every").text
     assert page.find("verdict").text.startswith("Stale")
 

@@ -154,6 +154,8 @@ class Offers:
         entry = places[0].entry
         if name in self.plan.models[entry.model].options:
             return Action(words, address=link(tab="model", field=f"option-{entry.model}-{name}"))
+        if self.plan.models[entry.model].fields[name].kind == "file":
+            words = f"add the file, and choose it as the {name}"
         return Action(words, address=link(tab="data", run=entry.path, field=f"set-{name}"))
 
     def _places(self, name: str, target: str) -> list[_Place]:

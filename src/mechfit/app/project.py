@@ -161,8 +161,10 @@ class Project:
         if not marker.is_file() or not summary.is_file():
             return ""
         study, _, of_summary = marker.read_text("ascii", "replace").partition("\n")
+        if not of_summary:  # format 1 could mean another fit by the same study file, so these are stale
+            return f"format 1: {study}"
         # A command may have written another result there since.
-        return study if of_summary in ("", _digest_of_file(summary)) else ""
+        return study if of_summary == _digest_of_file(summary) else ""
 
 
 def mark_fitted(results: Path, digest: str) -> None:

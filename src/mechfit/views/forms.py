@@ -65,13 +65,14 @@ def _fields(model: Model) -> dict[str, FormField]:
         fields[name] = FormField("file", control.about)
     for name, option in kind.options().items():
         fields[name] = _option(option)
-    for name, about in family_of(kind).intake.settings.items():
-        if name in family_of(kind).intake.files:
+    family = family_of(kind)
+    for name, about in family.intake.settings.items():
+        if name in family.intake.files:
             fields.setdefault(name, FormField("file", about))
+        elif name in family.design_settings:
+            fields.setdefault(name, FormField("design", about))
         else:
-            fields.setdefault(
-                name, FormField("design" if name in family_of(kind).design_settings else "reading", about)
-            )
+            fields.setdefault(name, FormField("reading", about))
     return fields
 
 
