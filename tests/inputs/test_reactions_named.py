@@ -101,5 +101,5 @@ def test_calorimetry_of_the_competitor_and_a_displacement_find_both_constants():
     models = {"plate": "anisotropy_competition", "run": "itc"}
     result = families.fit(models, data, settings={"reaction[run]": "competitor"})
     print("RESULT", result)
-    assert families.covers(result, {"Ki": Ki, "Kd_competitor": Ki, "Kd": Kd})
+    assert families.covers(result, {"Ki[plate]": Ki, "Kd_competitor[run]": Ki, "Kd[plate]": Kd})
     assert result.verdict == "pass"

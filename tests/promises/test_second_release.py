@@ -34,6 +34,25 @@ def test_a_released_assay_still_has_its_quantities(name, with_assays):
     assert set(under(f"{name}/values/")) <= set(density(with_assays, name).variables)
 
 
+def test_the_records_of_a_released_binding_curve_and_of_today_s_serve_each_other(with_assays):
+    path = with_assays / "models/binding_curve.py"
+    (copied,) = density(with_assays, "binding_curve").experiments.values()
+    today = mf.models()["binding_curve"].example.experiment
+    assert mf.density("binding_curve", copied).dim == mf.density(path, today).dim == 4
+    with pytest.raises(mf.InputError, match="The data must be"):
+        mf.density(path, dataclasses.replace(today, pH=7))
+
+
+@pytest.mark.parametrize("name", [each for each in ASSAYS if each != "binding_curve"])  # which has no family
+def test_a_released_assay_has_the_roles_and_so_the_checks_of_today_s(name, with_assays):
+    def roles(problem):
+        return {key: (each.role, each.of) for key, each in problem.variables.items()}
+
+    copied = density(with_assays, name)
+    assert roles(copied) == roles(mf.density(name, *copied.experiments.values()))
+    assert copied.model.checks == mf.models()[name].checks != ()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ASSAYS)
 def test_a_released_assay_has_the_likelihood_that_it_had(name, with_assays):

@@ -56,7 +56,7 @@ def _of_files(setup: Setup) -> list[Finding]:
         is_whole = len(names) == parts[file]
         shown = Path(file).name if len(parts) > 1 else file  # among several, the path would hide the name
         where = shown if is_whole else f"{shown}, {listed(names, 4)}"
-        if others:
+        if others or not file:
             names = [name for each in files.values() for name in each]
             where = "Every experiment" if len(names) == parts.total() > 2 else listed(briefly(names), 12)
         found.append(Finding(level, check, f"{where}: {message}", remedies=remedies))

@@ -145,6 +145,27 @@ def declared(kind: type[Record]) -> Wanted:
     )
 
 
+def fields_for(kind: type[Record], record: Record) -> dict[str, Any] | None:
+    """The fields of a record for another class, or None if they do not suit that.
+
+    Two models may each declare the same record. One may have further conditions, if those are not given.
+    """
+    ours = record.units()
+    theirs = kind.units()
+    if record.units("column") != kind.units("column"):
+        return None
+    if any(ours[name] != theirs[name] for name in ours.keys() & theirs.keys()):
+        return None
+    found = {}
+    for field in dataclasses.fields(record):
+        value = getattr(record, field.name)
+        if field.name in kind.__dataclass_fields__:
+            found[field.name] = value
+        elif value is not field.default:
+            return None
+    return found
+
+
 def family_of[R: Record](record: R | type[R]) -> Family[R]:
     return record.__family__
 

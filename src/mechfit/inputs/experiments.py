@@ -11,7 +11,7 @@ import numpy as np
 
 from mechfit.data import units
 from mechfit.data.part import Part
-from mechfit.data.record import Record, family_of
+from mechfit.data.record import Record, family_of, fields_for
 from mechfit.errors import InputError
 from mechfit.findings import Finding
 from mechfit.inputs import controls
@@ -170,16 +170,15 @@ def experiment(
                 f"{source.files[0]} holds {len(others) + 1} experiments, where one is needed. Split it."
             )
     if not isinstance(source, Opened):
-        # By its fields, not its class: two models may each declare the same record.
-        if not isinstance(source, Record) or source.units() != kind.units():
+        fields = fields_for(kind, source) if isinstance(source, Record) else None
+        if fields is None:
             raise InputError(
                 f"The data must be a file's path or a {kind.__name__}, not a {type(source).__name__}."
             )
-        stated = (
-            each.name for each in dataclasses.fields(kind) if vars(source)[each.name] is not each.default
-        )
+        defaults = {each.name: each.default for each in dataclasses.fields(kind)}
+        stated = (name for name, value in fields.items() if value is not defaults[name])
         origins |= dict.fromkeys(stated, "given") | dict.fromkeys(given, "set")
-        return Experiment(applied, kind.build(vars(source) | overriding), origins)
+        return Experiment(applied, kind.build(fields | overriding), origins)
     reading = source.reading
     try:
         with noting_stacked(bool(reading.part and reading.part.replicate.any())):

@@ -37,10 +37,10 @@ def test_renaming_the_quantities_of_a_titration_changes_nothing_else(plate, fitt
 def test_renaming_the_quantities_of_a_displacement_changes_nothing_else():
     """The probe's constant is not given."""
     competitor = np.geomspace(0.01, 300, 16)
-    r = 0.05 + 0.1 / (1 + competitor / 3) + noise(0.002, 16)
+    r = 0.05 + 0.1 / (1 + competitor / 30) + noise(0.002, 16)
     plate = Displacement(competitor=competitor, anisotropy=r, receptor=0.3, probe=0.002)
     usual = families.fit("anisotropy_competition", plate)
-    assert families.warnings(usual)
+    assert families.warnings(usual) == {"probe"}
     other = families.fit(families.renamed("anisotropy_competition"), plate)
     families.assert_only_the_names_differ(usual, other)
 

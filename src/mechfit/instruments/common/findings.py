@@ -67,7 +67,7 @@ def not_measured(
         remedies=remedies,
         withheld=tuple(withheld),
         explains=(
-            *("bound", "saturation", "combinations", "bias", "regime"),
+            *("bound", "saturation", "combinations", "bias", "regime", "assumed"),
             *SIGNS_OF_MISFIT,
             *SIGNS_OF_WEAK_DATA,
         ),

@@ -69,7 +69,8 @@ class PolarisedIntake(intake.AssayIntake):
         assert found is not None  # the arrangement has found one of the sets of columns
         if found.from_intensities:
             refuse_idle(settings, ["G_applied"], "is for a table without the two intensities")
-        if found.from_intensities or "G" not in settings:  # a G in the file is the one that its reader used
+        # A G in the file is the one that its reader used.
+        if G is not None and (found.from_intensities or "G" not in settings):
             reading.fields["G_applied"] = "yes"
         reading.fields |= found.columns
         if found.notes:
