@@ -62,7 +62,7 @@ class Trajectories(Record, family=_Simulations()):
             )
         names = names.astype(int)
         within("states", self.states, 2, _MOST_FITTED)
-        starts = [] if self.trajectory is None else np.flatnonzero(np.diff(self.trajectory)) + 1
+        starts = [] if self.trajectory is None else (np.flatnonzero(np.diff(self.trajectory)) + 1).tolist()
         pieces = np.split(given, starts)
         longest = max(map(len, pieces))
         within("lag", 1 if self.lag == "auto" else self.lag, 1, longest - 1)
