@@ -59,7 +59,7 @@ REFITS = {
     "dna with intensity": (
         "dna_anisotropy",
         EXACT | {"intensity_below": "500nM"},
-        {"noise": "Fixed(0.0035)", "intensity_noise": "Fixed(1100)", "glow": NONE},
+        {"noise": "Fixed(0.0035)", "intensity_noise": "Fixed(1100)", "glow": NONE, "r_glow": NONE},
         {"Kd": (0.0107, 0.0005), "Q": (0.76, 0.01)},
     ),
     "spop": ("spop_direct", EXACT, {}, {"Kd": (2.56, 0.25)}),

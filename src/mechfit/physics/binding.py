@@ -37,7 +37,8 @@ def two_sites(receptor: Array, ligand: Array, K1: Array, K2: Array) -> tuple[Arr
     free = _positive_root(
         2 * K2 + (2 * receptor - ligand), K2 * (K1 + 2 * (receptor - ligand)), ligand * K1 * K2
     )
-    singly, doubly = 2 * free * K2, free**2
+    singly = 2 * free * K2
+    doubly = free**2
     scale = receptor / (K1 * K2 + singly + doubly)
     return singly * scale, doubly * scale
 
@@ -66,13 +67,15 @@ def _positive_root(a: Array, b: Array, c: Array) -> Array:
     without_constant = jnp.where(a > 0, 2 * below, root - a) / jnp.where(a > 0, root + a, 2.0)
     x = jnp.fmin(without_cube, without_constant + jnp.exp(jnp.log(c) / 3))
     for _ in range(4):
-        value, slope = ((x + a) * x + b) * x - c, (3 * x + 2 * a) * x + b
+        value = ((x + a) * x + b) * x - c
+        slope = (3 * x + 2 * a) * x + b
         x = x - value * slope / (slope**2 - value * (3 * x + a))
     return x
 
 
 @_positive_root.defjvp
 def _positive_root_jvp(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> tuple[Array, Array]:
-    (a, b, c), (da, db, dc) = primals, tangents
+    a, b, c = primals
+    da, db, dc = tangents
     x = _positive_root(a, b, c)
     return x, (dc - (da * x + db) * x) / ((3 * x + 2 * a) * x + b)

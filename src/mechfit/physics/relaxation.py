@@ -34,8 +34,10 @@ def saturable_decay(A: Array, B: Array, T: Array) -> Array:
 
 @saturable_decay.defjvp
 def _saturable_decay_jvp(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> tuple[Array, Array]:
-    (A, B, T), (dA, dB, dT) = primals, tangents
-    left = jnp.exp(-(u := saturable_decay(A, B, T)))
+    A, B, T = primals
+    dA, dB, dT = tangents
+    u = saturable_decay(A, B, T)
+    left = jnp.exp(-u)
     return u, (dT - dA * u - dB * (1 - left)) / (A + B * left)
 
 
@@ -65,7 +67,8 @@ class Langmuir(NamedTuple):
     def after(self, state: State, analyte: Array, time: Array) -> State:
         """The state when it has been in so much analyte, in M, for so many seconds."""
         rate = self.ka * analyte + self.kd
-        gap, decay = self.ka * analyte / rate - state[0], rate * time
+        gap = self.ka * analyte / rate - state[0]
+        decay = rate * time
         if self.transport is not None:
             decay = saturable_decay(1 + self.transport * self.kd / rate, self.transport * gap, decay)
         return (state[0] - gap * jnp.expm1(-decay),)
@@ -102,16 +105,22 @@ class InducedFit(NamedTuple):
 
     def after(self, state: State, analyte: Array, time: Array) -> State:
         """As for `Langmuir`."""
-        (loose, tight), on, kd, forward, back = state, self.ka * analyte, self.kd, self.forward, self.back
+        loose, tight = state
+        on = self.ka * analyte
+        kd = self.kd
+        forward = self.forward
+        back = self.back
         split = jnp.sqrt((on + kd - forward - back) ** 2 + 4 * kd * forward)
-        fast, product = (on + kd + forward + back + split) / 2, (on + kd) * back + on * forward
+        fast = (on + kd + forward + back + split) / 2
+        product = (on + kd) * back + on * forward
         slow = product / fast
         gaps = loose - on * back / product, tight - on * forward / product
         slopes = (
             on * (1 - loose - tight) - (kd + forward) * loose + back * tight,
             forward * loose - back * tight,
         )
-        lost, apart = jnp.expm1(-slow * time), -jnp.expm1(-split * time) / split
+        lost = jnp.expm1(-slow * time)
+        apart = -jnp.expm1(-split * time) / split
         return tuple(
             own + gap * lost + (slope + slow * gap) * (1 + lost) * apart
             for own, gap, slope in zip(state, gaps, slopes, strict=True)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy import integrate
 
+import mechfit as mf
 from mechfit.assays import ProgressCurves, Rates
 
 
@@ -40,3 +41,20 @@ def test_renaming_the_quantities_of_rates_changes_nothing_else():
     usual = families.fit("michaelis_menten", plate)
     assert {"bound", "tight_binding"} <= families.warnings(usual)
     families.assert_only_the_names_differ(usual, families.fit(families.renamed("michaelis_menten"), plate))
+
+
+@pytest.mark.slow
+def test_progress_curves_follow_the_rate_equation_that_their_file_states():
+    time, start, inhibitor = np.linspace(0, 900, 10), np.array([20.0, 80]), np.array([0, 15.0])
+
+    def rate(S, t):
+        below = 30 * (1 + inhibitor / 10 + (start - S) / 25) + S * (1 + inhibitor / 40)
+        return -0.15 * np.exp(-1e-3 * t) * S / below
+
+    product = (start - integrate.odeint(rate, start, time, rtol=1e-10)).T.ravel()
+    columns = {"substrate": np.repeat(start, 10), "inhibitor": np.repeat(inhibitor, 10)}
+    plate = ProgressCurves(time=np.tile(time, 2), signal=product, gain=1, **columns)
+    truth = {"Km": 30, "Vmax": 0.15, "Kic": 10, "Kiu": 40, "Kp": 25, "decay": 1e-3}
+    truth |= dict.fromkeys(["pipetting", "wander", "noise"], 1e-12)
+    made = mf.simulate("progress_curve", plate, truth=truth, settings={"product_inhibition": "yes"})
+    np.testing.assert_allclose(made.signal - made.signal[0], product, atol=1e-4)
