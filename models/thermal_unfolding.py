@@ -25,10 +25,23 @@ def gibbs_helmholtz(Tm: Array, dH: Array | float, dCp: Array | float, T: Array |
     return dH * (1 - T / Tm) + dCp * (T - Tm - T * jnp.log(T / Tm))
 
 
-def largest_heat_capacity(Tm: Array, dH: Array) -> Array:
-    """With a larger one, cold would unfold the protein at 25 °C, or within 10 K of a Tm that is so low."""
+def unfolding_heat_capacity(m: mf.Recorder, melts: Melts, Tm: Array, dH: Array) -> Array:
+    """Any with which cold does not unfold the protein at 25 °C, or within 10 K of a Tm that is so low."""
+
+    def largest(cold: Array) -> Array:
+        return gibbs_helmholtz(Tm, dH, 0, cold) / -gibbs_helmholtz(Tm, 0, 1, cold)
+
+    name = "dCp_unfolding"
+    role = Role.UNFOLDING_HEAT_CAPACITY
     cold = jnp.minimum(ROOM, Tm - 10)
-    return gibbs_helmholtz(Tm, dH, 0, cold) / -gibbs_helmholtz(Tm, 0, 1, cold)
+    if melts.denaturant is not None:
+        return m.param(name, mf.Uniform(0, largest(cold)), unit="kcal/mol/K", label="ΔCp", role=role)
+    # Melts alone seldom show it, nor which of the two baselines is the folded one. So that their transition
+    # cannot pass for refolding from the cold, a Tm beyond their end must leave them folded at their start.
+    beyond = jnp.clip((Tm - melts.temperature.max()) / 10 + 1, 0, 1)
+    cold += beyond * jnp.minimum(melts.temperature.min() - 10 - cold, 0)
+    prior = mf.Truncated(mf.Uniform(0, largest(cold)), hi=largest(cold))  # so that no sweep widens it
+    return m.nuisance(name, prior, unit="kcal/mol/K", label="ΔCp", role=role)
 
 
 def ligand_constant(m: mf.Recorder, Tm: Array, binding: Binding) -> Callable[[Array], Array]:
@@ -63,14 +76,7 @@ def thermal_unfolding(m: mf.Recorder, melts: Melts, *, binding: Binding = "at_Tm
         about="of unfolding, at Tm",
         role=Role.UNFOLDING_ENTHALPY,
     )
-    declare = m.nuisance if melts.denaturant is None else m.param  # one melt seldom shows the heat capacity
-    dCp = declare(
-        "dCp_unfolding",
-        mf.Uniform(0, largest_heat_capacity(Tm, dH)),
-        unit="kcal/mol/K",
-        label="ΔCp",
-        role=Role.UNFOLDING_HEAT_CAPACITY,
-    )
+    dCp = unfolding_heat_capacity(m, melts, Tm, dH)
     lost_to_denaturant = jnp.zeros(())
     if melts.denaturant is not None:
         slope = m.param("m_value", mf.LogNormal(2, 1), unit="kcal/mol/M", label="m", role=Role.M_VALUE)

@@ -6,6 +6,7 @@ import pytest
 from families import R
 from scipy import special
 
+import mechfit as mf
 from mechfit.assays import Denaturation, Melts
 
 T = np.linspace(298, 358, 31)
@@ -30,6 +31,17 @@ def test_a_melt_gives_its_midpoint_and_enthalpy(fitted):
 
 def test_renaming_the_quantities_of_a_melt_changes_nothing_else(melt, fitted):
     families.assert_only_the_names_differ(fitted, families.fit(families.renamed("thermal_unfolding"), melt))
+
+
+@pytest.mark.slow
+def test_a_melt_below_room_temperature_is_not_taken_for_refolding_from_the_cold():
+    T = np.linspace(275, 335, 41)
+    unfolded = special.expit(-(60 * (1 - T / 294) + 0.6 * (T - 294 - T * np.log(T / 294))) / (R * T))
+    signal = -20 + 12 * unfolded + np.random.default_rng(0).normal(0, 0.1, len(T))
+    result = mf.fit("thermal_unfolding", Melts(temperature=T, signal=signal))
+    print("RESULT", result)
+    assert families.covers(result, {"Tm": 294, "dH_unfolding": 60})
+    assert result.verdict == "pass"
 
 
 @pytest.mark.slow

@@ -25,7 +25,8 @@ def stability(T, Tm, dH, dCp):
 def test_the_heat_capacity_may_be_any_that_leaves_the_protein_folded_at_room_temperature(Tm, dH):
     largest = optimize.brentq(lambda dCp: stability(ROOM, Tm, dH, dCp), 0, 50)
     priors = {"Tm": mf.Fixed(Tm), "dH_unfolding": mf.Fixed(dH)}
-    density = mf.density("thermal_unfolding", Melts(temperature=T, signal=T), priors=priors)
+    wide = np.linspace(280, 400, 41)
+    density = mf.density("thermal_unfolding", Melts(temperature=wide, signal=wide), priors=priors)
     drawn = density.values(density.draw_prior(np.random.default_rng(0), 4000))["dCp_unfolding"]
     assert 0.99 * largest < drawn.max() < largest
 
