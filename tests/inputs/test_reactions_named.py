@@ -103,3 +103,14 @@ def test_calorimetry_of_the_competitor_and_a_displacement_find_both_constants():
     print("RESULT", result)
     assert families.covers(result, {"Ki[plate]": Ki, "Kd_competitor[run]": Ki, "Kd[plate]": Kd})
     assert result.verdict == "pass"
+
+
+@pytest.mark.slow
+def test_a_later_fit_does_not_take_a_displacement_s_probe_for_its_own_reaction():
+    plate = replace(mf.simulate("anisotropy_competition"), probe_Kd=None)
+    earlier = families.fit("anisotropy_competition", plate)
+    run = mf.simulate("itc", truth={"dG": -8.5})
+    with pytest.raises(mf.InputError, match="differ in the reaction, probe and unnamed"):
+        families.fit("itc", run, after=earlier)
+    later = families.fit("itc", run, after=earlier, settings={"reaction": "competitor"})
+    assert families.covers(later, {"dG_competitor": -8.5})
