@@ -1,6 +1,7 @@
 """What the models of sensorgrams, titrations, enzymes and unfolding share, and the checks of any family."""
 
-from mechfit.instruments.common.bounds import OnlyBounded, Side
+from mechfit.data.checks import Side
+from mechfit.instruments.common.bounds import OnlyBounded
 from mechfit.instruments.common.chemistry import affinity, heat_capacity
 from mechfit.instruments.common.findings import Misfit, NoSignal, Reach, Saturation, Subset, Window, given
 from mechfit.instruments.enzymes.constants import (

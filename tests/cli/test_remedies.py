@@ -1,9 +1,12 @@
 """A remedy is data, which each face words in its own way."""
 
+import ast
 import pickle
+import re
 import shlex
 
 import pytest
+from cases import ROOT
 
 from mechfit.cli import arguments
 from mechfit.cli.flags import as_flags
@@ -58,3 +61,15 @@ def test_a_label_may_hold_brackets_and_commas():
     assert (key, key.name, key.label) == ("dG[K12A [pH 7, cold]]", "dG", "K12A [pH 7, cold]")
     assert as_json({key: key}) == '{"dG[K12A [pH 7, cold]]":"dG[K12A [pH 7, cold]]"}'
     assert Key.of("dG") == Key.of("dG", "") == "dG"
+
+
+def test_no_message_below_the_command_line_spells_a_flag():
+    flag = re.compile(rf"(?<![\w-])({'|'.join(name for name in arguments._ARGUMENTS if name[0] == '-')})\b")
+    faces = ("cli/", "app/launch.py", "reporting/repeating.py")
+    spelled = []
+    for path in [*(ROOT / "src/mechfit").rglob("*.py"), *(ROOT / "models").glob("*.py")]:
+        if not any(face in path.as_posix().removeprefix(ROOT.as_posix()) for face in faces):
+            nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+            texts = [node.value for node in nodes if isinstance(node, ast.Constant)]
+            spelled += [f"{path.name}: {text}" for text in texts if flag.search(str(text))]
+    assert spelled == []

@@ -1,11 +1,14 @@
 """The shared checks, on posteriors that are written down here under names that say nothing."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
 import mechfit as mf
 from mechfit import Role
 from mechfit.assays import Misfit, NoSignal, OnlyBounded, Reach, Saturation, Side
+from mechfit.data.checks import Bound
 from mechfit.data.roles import Declared, MissingRole
 
 RNG = np.random.default_rng(0)
@@ -30,21 +33,15 @@ def fit_of(**quantities):
     )
 
 
-def test_a_bound_reaches_what_belongs_with_it_and_nothing_else():
+def test_a_bound_gets_its_family_s_advice_in_the_model_s_own_names():
     fit = fit_of(
         a=(TIGHT, Role.AFFINITY, "first", "M"),
-        b=(0.5925 * np.log(TIGHT), Role.FREE_ENERGY, "first", "kcal/mol"),
         c=(1e-3 / TIGHT, Role.ON_RATE, "first", "1/M/s"),
         d=(MEASURED, Role.AFFINITY, "second", "M"),
-        e=(0.5925 * np.log(MEASURED), Role.FREE_ENERGY, "second", "kcal/mol"),
     )
-    advice = {Side.BELOW: "Neither {on_rate} nor {off_rate} is fixed."}
-    (found,) = OnlyBounded(Role.AFFINITY, advice, followers=[Role.ON_RATE])(fit)
-    assert found.limits == {
-        "a": ("<", pytest.approx(1e-9, rel=0.1)),
-        "b": ("<", pytest.approx(0.5925 * np.log(1e-9), abs=0.1)),
-        "c": (">", pytest.approx(1e6, rel=0.1)),
-    }
+    fit = dataclasses.replace(fit, bounds={"a": Bound((Side.BELOW,), 1e-9)})
+    (found,) = OnlyBounded(Role.AFFINITY, {Side.BELOW: "Neither {on_rate} nor {off_rate} is fixed."})(fit)
+    assert found.limits == {"a": ("<", 1e-9)}
     assert found.message.endswith("Neither c nor the off rate is fixed.")
 
 

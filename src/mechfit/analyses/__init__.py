@@ -14,6 +14,7 @@ ANALYSES = [
     "outliers",
     "refits",
     "model_checks",
+    "bounds",
     "headline",
     "contrasts",
     "frequentist",

@@ -119,7 +119,7 @@ def _tables(fit: Fit, remarks: Mapping[str, Remarks]) -> Facts:
         for key, each in (fit.section("contrasts").facts.contrasts or {}).items()
         if remarks.keys() & {key, Key.of(Key(key).name, each.reference)}
     }
-    said = {**fit.section("model_checks").remarks, **remarks}
+    said = {**fit.section("bounds").remarks, **remarks}
     return Facts(headline=headline.table(fit, said), contrasts=contrasts or UNSET)
 
 

@@ -32,7 +32,7 @@ from mechfit.runtime.progress import announce
 _LIBRARIES = "jax numpy scipy numpyro arviz blackjax pymc nutpie emcee pocomc sbi"
 
 # What says which numbers may be shown, and needs no further fit.
-_EARLY = "sampling", "inputs", "modes", "model_checks", "headline", "contrasts"
+_EARLY = "sampling", "inputs", "modes", "model_checks", "bounds", "headline", "contrasts"
 
 # If set, it is given those sections as a result, before the slower checks begin. Its verdict is not final.
 preview = ContextVar[Callable[[record.StoredFit], None] | None]("preview", default=None)

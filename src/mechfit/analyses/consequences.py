@@ -72,7 +72,7 @@ def watched(fit: Fit, without: Iterable[str] = ()) -> list[Key]:
     """The numbers that the fit is for, but for those of the experiments `without` and those disowned."""
     problem = fit.problem
     structure = problem.structure
-    remarks = fit.section("model_checks").remarks
+    remarks = fit.section("bounds").remarks
     apart = {*without, *(name for name, each in fit.setup.experiments.items() if each.control)}
     purposeful = [
         name

@@ -19,7 +19,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     if not reference:
         return Section()
     found = {}
-    remarks = fit.section("model_checks").remarks
+    remarks = fit.section("bounds").remarks
     limits = {key: each.limit for key, each in remarks.items()}
     circles = angles.circles(problem)
     for name, variable in problem.variables.items():

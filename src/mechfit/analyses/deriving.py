@@ -6,13 +6,14 @@ from collections.abc import Callable
 import numpy as np
 import xarray as xr
 
-from mechfit.analyses import information
+from mechfit.analyses import bounds, information, limits
 from mechfit.analyses.estimates import by_mode, statistics
+from mechfit.data.checks import Bound, Side
 from mechfit.errors import InputError
 from mechfit.inference import diagnose, policy
 from mechfit.remedies import Argument, Remedy
 from mechfit.results import storage
-from mechfit.results.common import Note, as_json, judged
+from mechfit.results.common import Note, as_json, judged, overlaid
 from mechfit.results.fit import Parameter, StoredFit
 
 
@@ -42,22 +43,18 @@ def derive(
     mixed = diagnose.mixing(
         {key: each for key, each in posterior.items() if np.ptp(each)}, summary.backends[0].ess
     )
-    judged_parameters = []
-    for variable in tree["posterior"].data_vars.values():
-        for key, draws in storage.elements(variable).items():
-            known = summary.parameters.get(key)
-            if known and known.kind == "param" and known.identified:
-                judged_parameters.append((draws.ravel(), known.identified))
-    ends = information.open_ends(judged_parameters)
+    leaders = _open(fit)
     modes = storage.modes(tree)
     for key, draws in posterior.items():
         row = summary.parameters[key] = Parameter(
             *statistics(draws, unit, mixed.get(key)), key, "derived", about, "", modes=by_mode(draws, modes)
         )
+        bound = limits.inherited(draws.ravel(), leaders) if key in mixed else None
+        if bound:
+            row = summary.parameters[key] = overlaid(row, bounds.remark(bound))
         if key in mixed and summary.identifiability and np.isfinite(prior[key]).mean() > 0.9:
-            scored = information.scores(draws.ravel(), prior[key].ravel())
             row.information_gain = information.gain(draws.ravel(), prior[key].ravel())
-            row.identified = information.identified(scored, ends, modes.ravel())
+            row.identified = limits.identified(bound.sides if bound else ())
     if any(each.r_hat >= policy.MOST_R_HAT or each.ess < policy.LEAST_ESS for each in mixed.values()):
         message = f"The draws are too few, or disagree, for {name}."
         remedy = Remedy.of("To fit again with more draws", Argument("ess"))
@@ -66,3 +63,16 @@ def derive(
         )
     tree.attrs = tree.attrs | {"summary": as_json(summary)}
     return tree
+
+
+def _open(fit: StoredFit) -> list[tuple[np.ndarray, Bound]]:
+    """The draws and the bound of each quantity that the fit does not measure."""
+    found = []
+    for variable in fit.tree["posterior"].data_vars.values():
+        for key, draws in storage.elements(variable).items():
+            known = fit.summary.parameters.get(key)
+            if known and known.limit and np.ptp(draws):
+                found.append((draws.ravel(), Bound((Side(known.limit.side),), known.limit.value)))
+            elif known and known.withheld and np.ptp(draws):
+                found.append((draws.ravel(), Bound(tuple(Side))))
+    return found

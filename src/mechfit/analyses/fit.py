@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import math
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,8 @@ import numpy as np
 import xarray as xr
 from msgspec import Struct
 
-from mechfit.analyses import separation
+from mechfit.analyses import periods, separation
+from mechfit.analyses.limits import Limits
 from mechfit.data.panels import Panel, Table
 from mechfit.findings import Diagnosis, Finding
 from mechfit.inference.backends import DEFAULT
@@ -30,6 +32,7 @@ from mechfit.runtime.progress import listening
 type Points = dict[str, np.ndarray]  # for some observables, which of their points are meant
 
 _PRIOR_DRAWS = 4096
+_JUDGED_DRAWS = 8000
 _PREDICTED_DRAWS = 2048
 _PRIOR_PREDICTIVE_DRAWS = 512
 _PREDICTED_NUMBERS = 5_000_000  # large data sets get fewer draws
@@ -103,6 +106,10 @@ class Fit:
         )
         return {experiment for own, experiment in said if own == check}
 
+    def explained_by_the_model(self, check: str) -> set[str]:
+        """As `explained`, before any second fit."""
+        return {experiment for own, experiment in self.section("model_checks").explained if own == check}
+
     def set_aside(self, observable: str) -> np.ndarray:
         """Which of its points were left out as gross errors."""
         predicted = self.forecast.observables[observable]
@@ -168,6 +175,25 @@ class Fit:
             return problem.log_density(points) + 2 * np.log(np.cosh(points[:, logits] / 2)).sum(axis=1)
 
         return separation.labels(places, sampled.ess, log_density)
+
+    @functools.cached_property
+    def cut_angles(self) -> dict[str, tuple[float, float]]:
+        """Each unknown that is an angle which the ends of its prior cut in two, with those ends."""
+        return periods.cut_angles(self.problem, self.sampled, self.modes.ravel())
+
+    @property
+    def judged(self) -> slice:
+        """The draws, with the chains end to end, from which the posterior's shape is judged."""
+        return slice(None, None, math.ceil(self.sampled.draws.z[..., 0].size / _JUDGED_DRAWS))
+
+    @functools.cached_property
+    def log_terms(self) -> tuple[np.ndarray, np.ndarray]:
+        """The log-likelihood at the judged draws, and the log-prior of their free coordinates."""
+        return self.problem.log_terms(np.concatenate(self.sampled.draws.z)[self.judged])
+
+    @functools.cached_property
+    def limits(self) -> Limits:
+        return Limits(self)
 
     @property
     def _affordable(self) -> int:

@@ -15,7 +15,7 @@ _MOST_COLUMNS = 12
 
 
 def analyse(fit: Fit, rng: np.random.Generator) -> Section:
-    return Section(facts=Facts(headline=table(fit, fit.section("model_checks").remarks)))
+    return Section(facts=Facts(headline=table(fit, fit.section("bounds").remarks)))
 
 
 def table(fit: Fit, remarks: Mapping[str, Remarks]) -> list[Headline]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import ndtri
 
-from mechfit.analyses import dependence, estimates, information, modes
+from mechfit.analyses import dependence, estimates, information, limits
 from mechfit.analyses.fit import Fit, Section
 from mechfit.errors import listed
 from mechfit.findings import Finding
@@ -17,7 +17,6 @@ from mechfit.language.trace import Variable
 from mechfit.results.common import Measure, Remarks, moments
 from mechfit.results.fit import Combination, Facts, Identifiability
 
-_DRAWS = 8000
 _MOST_PAIRED = 12
 _EDGE = 0.005  # of a prior, on either side
 _WORTH_MEASURING = 0.25
@@ -29,14 +28,13 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     prior_z = fit.prior_z
     if not sampled.sound:
         return Section()
-    step = -(-sampled.draws.z[..., 0].size // _DRAWS)
-    z = np.concatenate(sampled.draws.z)[::step]
-    draws = {name: sampled.scalars[name].ravel()[::step] for name in sampled.mixing}
+    z = np.concatenate(sampled.draws.z)[fit.judged]
+    draws = {name: sampled.scalars[name].ravel()[fit.judged] for name in sampled.mixing}
     prior = scalars(problem, fit.prior)
     variables = {n: problem.variables[Key(n).name] for n in draws}
     # An angle has no ends to be pressed against, so it is taken on the turn that is centred on its draws.
-    parts = fit.modes.ravel()[::step]
-    cut = modes.cut_angles(fit)
+    parts = fit.modes.ravel()[fit.judged]
+    cut = fit.cut_angles
     for name, (lo, hi) in cut.items():
         middle = angles.centre(draws[name], np.array(lo), np.array(hi))
         draws[name], prior[name] = (angles.turned(each[name], middle, hi - lo) for each in (draws, prior))
@@ -58,24 +56,18 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         for name, each in draws.items()
         if np.ptp(each) > 0 and np.isfinite(prior[name]).mean() > 0.9
     }
-    scored = {name: information.scores(*pair) for name, pair in compared.items()}
-    # The prior of a nuisance or a stock stands for a separate measurement, which may well end a range.
-    ends = information.open_ends(
-        (each, information.identified(each, (), None if n in cut else parts))
-        for n, each in scored.items()
-        if variables[n].kind == "param" and not (variables[n].common and variables[n].group)
-    )
+    bounds = fit.limits.bounds
     quantities = {
         name: Remarks(
-            information_gain=information.gain(*compared[name], logistic=name in flat),
-            identified=information.identified(each, ends, None if name in cut else parts),
+            information_gain=information.gain(*pair, logistic=name in flat),
+            identified=limits.identified(bounds[Key(name)].sides if name in bounds else ()),
         )
-        for name, each in scored.items()
+        for name, pair in compared.items()
     }
     first = next(iter(problem.experiments))
     unknowns = [
         name
-        for name in sorted(scored, key=lambda name: variables[name].kind == "nuisance")
+        for name in sorted(compared, key=lambda name: variables[name].kind == "nuisance")
         if variables[name].kind != "derived"
         and (
             variables[name].kind == "param"
@@ -97,14 +89,13 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         best = max(helps, key=helps.__getitem__, default="")
         if best and helps[best] > _WORTH_MEASURING:
             quantities[name].measure = Measure(best, helps[best])
-    described = [_described(each, draws, prior, variables, ends, parts) for each in combinations]
+    described = [_described(fit, each, draws, variables, parts) for each in combinations]
     nuisances = [n for n in free if variables[n].kind == "nuisance" and not fit.explained(variables[n].name)]
     found = [
-        _unsettled({name: str(quantities[name].identified) for name in headline}),
         _determined(problem, combinations, draws),
         _bias(problem, combinations, draws, prior, {n: free[n] for n in nuisances}),
     ]
-    gained = float(problem.log_terms(z)[0].mean() - sampled.evidence.value) if sampled.evidence else None
+    gained = float(fit.log_terms[0].mean() - sampled.evidence.value) if sampled.evidence else None
     # A model that reports a bias itself has the better words for it.
     said = {each.check for name in ("model_checks", "refits") for each in fit.section(name).findings}
     said |= {each.check for each in found if each and fit.explained(each.check)}
@@ -118,11 +109,10 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
 
 
 def _described(
+    fit: Fit,
     combination: dependence.Combination,
     draws: Mapping[str, np.ndarray],
-    prior: Mapping[str, np.ndarray],
     variables: Mapping[str, Variable],
-    ends: list[np.ndarray],
     parts: np.ndarray,
 ) -> Combination:
     values = combination.of(draws)
@@ -139,25 +129,9 @@ def _described(
         combination.name,
         (combination.first, combination.second),
         combination.narrowing,
-        identified=information.identified(information.scores(values, combination.of(prior)), ends, parts),
+        identified=limits.identified(fit.limits.sides_of(values)),
         modes=estimates.by_mode(values, parts),
     )
-
-
-def _unsettled(classes: Mapping[str, str]) -> Finding | None:
-    remarks = {
-        "bounded above": ", which they only bound above",
-        "bounded below": ", which they only bound below",
-        "not identified": "",
-    }
-    parts = [
-        listed(name for name, own in classes.items() if own == kind) + remarks[kind]
-        for kind in dict.fromkeys(classes.values())
-        if kind in remarks
-    ]
-    message = f"These data do not identify {'; nor '.join(parts)}. "
-    message += "Where the data set no limit, the interval's end comes from the prior."
-    return Finding("info", "identifiability", message) if parts else None
 
 
 def _determined(

@@ -1,14 +1,9 @@
 """How much narrower than its prior one quantity's posterior is, from draws of each."""
 
-from collections.abc import Iterable, Sequence
-
 import numpy as np
 from scipy import special
 
-from mechfit.results.common import Identified
-
 _KNOTS = np.linspace(-2.8, 2.8, 15)
-_STEEP = 0.45  # a tail's length, from 16% to 1%, in the prior's standard deviations; the prior's own is 1.33
 
 
 def scores(draws: np.ndarray, prior: np.ndarray) -> np.ndarray:
@@ -53,34 +48,3 @@ def gain(draws: np.ndarray, prior: np.ndarray, *, logistic: bool = False) -> flo
     # Under a vast prior, the scores differ only by rounding.
     spread = entropy(scored) if np.ptp(scored) > 1e-9 else entropy(draws) + np.log(slopes).mean()
     return max(float(-spread + np.mean(scored**2 + np.log(2 * np.pi)) / 2), 0.0)
-
-
-def open_ends(parameters: Iterable[tuple[np.ndarray, Identified]]) -> list[np.ndarray]:
-    """For each side that the data leave open, which draws are in that parameter's outermost tenth."""
-    return [
-        sign * draws > np.quantile(sign * draws, 0.9)
-        for draws, kind in parameters
-        for sign, bounded in [(-1, "bounded below"), (1, "bounded above")]
-        if kind not in (bounded, "identified")
-    ]
-
-
-def identified(
-    scored: np.ndarray, others: Sequence[np.ndarray] = (), modes: np.ndarray | None = None
-) -> Identified:
-    """The data bound a side if the posterior falls off there three times as fast as the prior does.
-
-    A ridge also stops short where another parameter's prior does, so the side's outermost draws must not lie
-    mostly at one of `others`, which are `open_ends`. Among separate `modes`, the one that holds the
-    interval's end decides: the gap between two is no tail.
-    """
-
-    def bounded(outwards: np.ndarray) -> bool:
-        outermost = outwards >= np.quantile(outwards, 0.975)
-        own = outwards if modes is None else outwards[modes == np.bincount(modes[outermost]).argmax()]
-        near, far = np.quantile(own, [0.84, 0.99])
-        return far - near < _STEEP and not any(end[outermost].mean() > 0.5 for end in others)
-
-    if bounded(-scored):
-        return "identified" if bounded(scored) else "bounded below"
-    return "bounded above" if bounded(scored) else "not identified"

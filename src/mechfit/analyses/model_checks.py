@@ -8,7 +8,7 @@ import numpy as np
 
 from mechfit.analyses import residuals
 from mechfit.analyses.fit import Fit, Section
-from mechfit.data.checks import ExperimentFit
+from mechfit.data.checks import Bound, ExperimentFit
 from mechfit.data.panels import Panel, Table
 from mechfit.data.roles import MissingRole
 from mechfit.errors import listed
@@ -46,6 +46,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
             predicted={key: centre[:, points[key]] for key, centre in centres.items() if centre is not None},
             exposed=forecast.exposed[index],
             roles=problem.structure.roles(name),
+            bounds=_bounds(fit, name),
             outliers={key: outliers[key][points[key]] & sampled.sound for key in centres},
         )
         own = (each for check in model.checks for each in _called(check, share))
@@ -72,6 +73,12 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         panels=[(name, each) for name, each in drawn if isinstance(each, Panel)],
         tables=[(name, each) for name, each in drawn if isinstance(each, Table)],
     )
+
+
+def _bounds(fit: Fit, experiment: str) -> dict[str, Bound]:
+    structure = fit.problem.structure
+    keys = {name: structure.key(name, experiment) for name in structure.roles(experiment)}
+    return {name: fit.limits.reported[key] for name, key in keys.items() if key in fit.limits.reported}
 
 
 def _keyed(problem: Problem, experiment: str, finding: Finding) -> Finding:

@@ -5,23 +5,18 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mechfit.analyses import consequences, estimates
+from mechfit.analyses import consequences, estimates, periods
 from mechfit.analyses.fit import Fit, Section
 from mechfit.data.units import pretty
 from mechfit.errors import listed
 from mechfit.findings import Finding
-from mechfit.keys import Key, keys
+from mechfit.keys import Key
 from mechfit.language import angles
-from mechfit.language.naming import axes
 from mechfit.remedies import Prior, Remedy
 from mechfit.results.common import Interval, moments, percent
 from mechfit.results.fit import Facts, Mode, Sentence
 
-_DRAWS = 256  # of a mode, at which the likelihood is evaluated
-_ALIKE = 0.5  # nats of log-likelihood, which is what one standard deviation costs
-_ROUNDED = 0.02  # of a fall in log-likelihood: a phase that is bounded by 3.14 must still count as periodic
 _SAME_PLACE = 0.1  # of an interval's width, by which the quantiles of swapped labels may differ
-_FELT = 2.0  # nats; what a random turn must cost, which is two standard deviations
 _MOST_LISTED = 4
 
 
@@ -38,7 +33,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     modes = []
     levels = []
     for own in (labels == at for at in range(labels.max() + 1)):
-        terms = problem.log_terms(rng.choice(z[own], _DRAWS))[0]
+        terms = problem.log_terms(rng.choice(z[own], periods.DRAWS))[0]
         share = own.mean()
         runs = own.reshape(fit.modes.shape).mean(axis=1)
         error = max(share * (1 - share) / sampled.ess, runs.var(ddof=1) / len(runs)) ** 0.5
@@ -49,9 +44,10 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     split = [name for name in order if estimates.by_mode(draws[name], labels)]
     explained = fit.explained("modes")
     unexplained = consequences.watched(fit, explained) if explained else split
+    unexplained = [name for name in unexplained if name not in fit.section("bounds").remarks]
     serious = any(variables[name].kind != "nuisance" and name in unexplained for name in split)
     opening = f"The posterior has {len(modes)} separate modes"
-    cut = cut_angles(fit) if split else {}
+    cut = fit.cut_angles if split else {}
     if not split:
         rest = 1 - modes[0].share
         message = (
@@ -61,7 +57,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         )
     else:
         unknowns = [name for name in split if variables[name].kind != "derived"]
-        alike = problem.has_likelihood and abs(levels[0] - levels[1]) < _ALIKE
+        alike = problem.has_likelihood and abs(levels[0] - levels[1]) < periods.ALIKE
         advice = (
             _as_angles(fit, draws, cut)
             or (alike and _as_labels(modes, unknowns))
@@ -81,46 +77,6 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         facts=Facts(modes=modes),
         methods=[Sentence("The draws were divided into separate modes, each of which has its own intervals")],
     )
-
-
-def cut_angles(fit: Fit) -> dict[str, tuple[float, float]]:
-    """The unknowns of which one mode leaves at one end of a prior's range and comes back at the other.
-
-    That is so if the draws reach both ends, and the likelihood repeats itself with the range as its period.
-    A likelihood that does not depend on the unknown at all repeats itself too, and makes it no angle.
-    """
-    problem = fit.problem
-    labels = fit.modes.ravel()
-    found: dict[str, tuple[float, float]] = {}
-    values = {v.name: np.concatenate(fit.sampled.values[v.name]) for v in problem.program.free}
-    for name, draws in values.items() if labels.any() and problem.has_likelihood else ():
-        prior = problem.prototype.sites[name].prior
-        if not prior or prior.event_ndim or not prior.bounds() or problem.structure.parents[name]:
-            continue
-        los, his = (np.broadcast_to(each, draws.shape[1:]) for each in angles.ends(problem, name))
-        own = keys(name, axes(problem, problem.variables[name]).values())
-        for key, at in zip(own, np.ndindex(draws.shape[1:]), strict=True):
-            x = draws[:, *at]
-            lo = float(los[at])
-            hi = float(his[at])
-            first = labels == labels[x.argmin()]
-            last = labels == labels[x.argmax()]
-            if np.any(first & last) or x.min() - lo + hi - x.max() > max(x[first].std(), x[last].std()):
-                continue
-            some = {other: each[:_DRAWS].copy() for other, each in values.items()}
-            before = angles.evaluated(problem, some)[1]
-            some[name][:, *at] = np.linspace(lo, hi, len(some[name]))
-            moved = some[name].copy()
-            moved[:, *at] += hi - lo
-            is_felt = np.median(before - angles.evaluated(problem, some)[1]) > _FELT
-            if is_felt and _fits_alike(fit, some, some | {name: moved}):
-                found[key] = lo, hi
-    return found
-
-
-def _fits_alike(fit: Fit, first: angles.Values, second: angles.Values) -> bool:
-    before, after = (angles.evaluated(fit.problem, each)[1] for each in (first, second))
-    return bool(np.mean(np.abs(after - before) < _ALIKE + _ROUNDED * (before.max() - before)) > 0.9)
 
 
 def _as_angles(fit: Fit, draws: Mapping[str, np.ndarray], cut: Mapping[str, tuple[float, float]]) -> str:
@@ -171,9 +127,11 @@ def _not_periodic(fit: Fit) -> list[Finding]:
     for name, (lo, hi) in angles.circles(problem).items() if fit.checkable else ():
         values = {v.name: np.concatenate(sampled.values[v.name]) for v in problem.program.free}
         stated = angles.turned(values[name], (lo + hi) / 2, hi - lo)
-        beyond = np.flatnonzero(np.any((stated != values[name]).reshape(len(stated), -1), axis=1))[:_DRAWS]
+        beyond = np.flatnonzero(np.any((stated != values[name]).reshape(len(stated), -1), axis=1))[
+            : periods.DRAWS
+        ]
         some = {other: each[beyond] for other, each in values.items()}
-        if len(beyond) and not _fits_alike(fit, some, some | {name: stated[beyond]}):
+        if len(beyond) and not periods.fits_alike(problem, some, some | {name: stated[beyond]}):
             message = (
                 f"{name} has a Circular prior, but the model does not repeat itself from one of its ends to "
                 "the other. Make the range exactly one period, in the model's unit, or use Uniform."

@@ -20,6 +20,7 @@ from mechfit.findings import Finding
 from mechfit.inference.engine import weights
 from mechfit.inference.policy import ROUGH_ESS
 from mechfit.inputs.setup import Setup
+from mechfit.keys import Key
 from mechfit.language.predict import Predicted
 from mechfit.remedies import Remedy, Setting
 from mechfit.results.fit import Facts, Sentence
@@ -40,9 +41,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     records = [fit.problem.experiments[run] for name in points for run in _numbered(fit, name, points[name])]
     may_be_set_aside = all(family_of(record).gross_errors for record in records)
     earlier = sum(each.sets_aside for each in fit.replaced)
-    changes_status = (
-        fit.section("model_checks").remarks.keys() != without.section("model_checks").remarks.keys()
-    )
+    changes_status = _disowned(fit) != _disowned(without)
     if changes_status and effect and not effect.matters:
         effect = None
     if (effect is None or effect.matters) and may_be_set_aside and earlier < policy.MOST_ROUNDS:
@@ -63,6 +62,11 @@ def finding(fit: Fit, name: str, flags: np.ndarray) -> Finding:
         without = _refitted(fit, {name: flags}, fit.rng("outliers"))
         effect = consequences.of_refit(fit, without.sampled)
     return _judged(fit, {name: flags}, cause, effect)
+
+
+def _disowned(fit: Fit) -> set[str]:
+    variables = fit.problem.variables
+    return {key for key in fit.section("bounds").remarks if variables[Key(key).name].kind != "nuisance"}
 
 
 def _gross(fit: Fit, rng: np.random.Generator) -> tuple[Points, Fit] | None:
@@ -97,8 +101,9 @@ def _suspects(fit: Fit, predicted: Predicted) -> np.ndarray:
             continue
         if predicted.x is not None:
             at = at[np.argsort(predicted.x[at], kind="stable")]
+        spike = np.clip(len(at) / 2, *policy.SPIKE)
         scores = np.maximum(
-            _studentised(misses[at], leverage[at]) / policy.SUSPECT, _spikes(misses[at]) / policy.SPIKE
+            _studentised(misses[at], leverage[at]) / policy.SUSPECT, _spikes(misses[at]) / spike
         )
         order = np.argsort(-scores)[: max(int(policy.MANY_OUTLIERS * len(at)), 1)]
         chosen = order[scores[order] > 1]

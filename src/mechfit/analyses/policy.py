@@ -16,10 +16,10 @@ FEW_OUTLIERS = 3  # so many can be bad luck in an experiment of any length
 FEWEST_FOR_AN_OUTLIER = 7  # points; with fewer, the others say too little of where one should lie
 SUSPECT = 5.0  # times the other points' scatter; a point that misses by more is worth a fit without it
 MOST_LEVERAGE = 0.9  # a point with more decides the curve by itself, so that its residual shows nothing
-SPIKE = 4.0  # likewise, for its jump from its neighbours; at most 1 clean experiment in 20 has either
-GROSS = (
-    6.0  # standard deviations from a fit to the other points; the heavy tails of real noise seldom get so far
-)
+# Likewise for its jump from its neighbours: half the number of points, within this range. In a short series
+# even a wild point's jump is small beside the curve's own steps.
+SPIKE = (4.0, 8.0)
+GROSS = 6.0  # standard deviations from a fit to the others; even heavy-tailed noise seldom gets so far
 FALSE_GROSS_ERROR = 0.002  # the chance of setting any reading of a clean experiment aside is below this
 MOST_ROUNDS = 3  # of setting readings aside, as one wild reading can hide the next
 MOST_PARETO_K = 0.45  # above a half, weights have no variance and reweighted intervals come out too narrow
@@ -31,3 +31,20 @@ UNFORESEEN = 0.1  # of the points, which chance alone then all but never gives
 DISCORDANT = 0.005  # the chance that experiments which share a parameter seem to differ in any
 BY_A_SUBSET = 3.0  # standard errors of a quantity's move when data are dropped; chance gives that once in 370
 WEAK_SUBSET = 4.0  # times as wide; a move of three whole intervals would then still pass for chance
+
+# What the data measure
+
+TAIL = 0.025  # of the draws, beyond an interval's end
+SHOULDER = (0.075, 0.2)  # the draws further in, counted from the same end
+FLAT = (
+    0.9  # nats from shoulder to tail; data that end a side by themselves give 2.2, and a rare count gives 1
+)
+FEWEST_IN_A_TAIL = 10  # distinct draws; the scatter of fewer is not known
+STATED = 4.0  # a prior whose 95% range is narrower than this factor states a value that someone has measured
+VAGUE = 1e4  # one that is wider than this reaches far beyond what any experiment can tell apart
+AT_THE_EDGE = 0.02  # the outer share of such a prior
+REACHES_THE_EDGE = 0.0015  # the posterior's share there; the likelihood is then still a tenth of its mean
+LAST_DECADE = 0.25  # of the draws in the one before the 97.5% point; a decade with fewer is only a stray tail
+FOLLOWS = 0.9  # the correlation of logarithms by which a quantity runs off along with an open one
+IN_STEP = 0.999  # that by which one is only another way to write the other, as a free energy is
+NEAR_A_LIMIT = 200  # draws, which show how far a follower scatters there

@@ -26,7 +26,7 @@ def shown(fit: Fit, title: str, settings: Mapping[str, str]) -> Shown:
     groups = curves.groups(fit, {})
     groups["posterior"] = draws.variables(fit.problem, fit.sampled.values)
     parameters = estimates.parameters(fit.setup, fit.sampled, fit.modes)
-    for name, remarks in fit.section("model_checks").remarks.items():
+    for name, remarks in fit.section("bounds").remarks.items():
         parameters[name] = overlaid(parameters[name], remarks)
     evidence = estimates.evidence(fit.sampled.evidence)
     return Refit(title, dict(settings), fit.sampled.sound, parameters, evidence), groups

@@ -28,7 +28,7 @@ _HOP = 0.1  # of the draws; five times the error of a reweighted share
 def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     if not fit.checkable or not fit.request.sweep:
         return Section()
-    checked = fit.section("model_checks").remarks
+    checked = fit.section("bounds").remarks
     withheld = [name for name, each in checked.items() if each.withheld]
     if withheld and not fit.setup.tried and set(consequences.watched(fit)) <= set(checked):
         return Section.unavailable("Varying the priors", "these data measure nothing that a prior could move")

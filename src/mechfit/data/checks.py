@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from enum import StrEnum
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,6 +14,29 @@ from mechfit.findings import Finding
 
 # Stated, since it is not inferred for a dataclass: a check of a record also serves that record's subclasses.
 R_co = TypeVar("R_co", covariant=True)
+
+
+class Side(StrEnum):
+    """Of its limit, on which a quantity lies."""
+
+    BELOW = "<"
+    ABOVE = ">"
+
+    @property
+    def opposite(self) -> "Side":
+        return Side.ABOVE if self is Side.BELOW else Side.BELOW
+
+    @property
+    def sign(self) -> Literal["<", ">"]:
+        return "<" if self is Side.BELOW else ">"
+
+
+class Bound(NamedTuple):
+    """Of a quantity that the data leave open on one side, or on both. It then has no `limit`."""
+
+    sides: tuple[Side, ...]
+    limit: float | None = None
+    follows: str | None = None  # the quantity with which it runs off
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +56,7 @@ class ExperimentFit(Generic[R_co]):  # noqa: UP046
     exposed: Mapping[str, np.ndarray]
     outliers: Mapping[str, np.ndarray]  # for each observation, one flag for each point
     roles: Roles = field(default_factory=Roles)
+    bounds: Mapping[str, Bound] = field(default_factory=dict)  # of the single numbers that are not measured
 
     def draws(self, role: Role, *, of: str | None = None, unit: str | None = None) -> np.ndarray:
         """The posterior of the first quantity that has this role, in `unit` if one is given.

@@ -18,12 +18,14 @@ from mechfit.language.problem import Problem
 
 def of(problem: Problem) -> list[Problem]:
     """None if the problem is of one piece, or too small to be worth the compilations."""
-    program, names = problem.program, list(problem.experiments)
+    program = problem.program
+    names = list(problem.experiments)
     if problem.dim < policy.FEW_UNKNOWNS or not program.grouped or program.pooled or program.constraints:
         return []
     linked = np.zeros((len(names), len(names)), bool)
     for variable in program.free:
-        owners, rows = program.owners[variable.name], np.array(program.rows(variable) or 0)
+        owners = program.owners[variable.name]
+        rows = np.array(program.rows(variable) or 0)
         linked[np.ix_(owners, owners)] |= np.equal.outer(rows, rows)
     count, labels = connected_components(linked)
     parts = ([name for name, own in zip(names, labels, strict=True) if own == at] for at in range(count))
@@ -48,6 +50,7 @@ def _part(whole: Problem, names: Sequence[str]) -> Problem:
             groups if len(set(groups.values())) > 1 else {},
             [*filter(has, stated.shared)],
             {name: each for name, each in stated.qualifiers.items() if name in names},
+            stated.set_aside,
         ),
     )
     variation = dict(zip(whole.variables, np.asarray(whole.inputs.variation), strict=True))
@@ -88,7 +91,8 @@ def _as_runs(z: np.ndarray, count: int) -> np.ndarray:
 
 
 def _row(problem: Problem, name: str, owner: str) -> tuple:
-    return (slice(None), axis.rows[owner]) if (axis := problem.structure.axis(name)) else (slice(None),)
+    axis = problem.structure.axis(name)
+    return (slice(None), axis.rows[owner]) if axis else (slice(None),)
 
 
 def _product(evidences: Sequence[Evidence | None]) -> Evidence | None:

@@ -1,6 +1,7 @@
 """How the experiments of a fit are grouped, and so which of them share each value of a variable."""
 
 import dataclasses
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 
 from mechfit.errors import InputError, unknown
 from mechfit.language.program import Program
-from mechfit.language.trace import Site, Variable
+from mechfit.language.trace import Site, Trace, Variable
 from mechfit.remedies import DropArgument, Remedy
 
 type PointNumbers = Mapping[tuple[str, str], Sequence[int]]  # from 1, by experiment and observation
@@ -29,6 +30,7 @@ class Arrangement:
     groups: Mapping[str, str] = field(default_factory=dict)  # by experiment; a control is in none
     shared: Sequence[str] = ()  # the parameters that the groups have in common
     qualifiers: Mapping[str, Mapping[str, Qualifiers]] = field(default_factory=dict)  # by experiment and name
+    set_aside: PointNumbers = field(default_factory=dict)  # which are shown, but not fitted
 
     def briefly(self, names: Sequence[str]) -> list[str]:
         """The experiments' names, with a group's in place of its members' where all of them are meant."""
@@ -87,7 +89,26 @@ def by_group(program: Program, sites: Mapping[str, Site]) -> dict[str, Site]:
     }
 
 
-def stacked_qualifiers(program: Program, names: Sequence[str], arrangement: Arrangement) -> tuple[dict, ...]:
+def with_dropped(
+    program: Program, names: Sequence[str], traces: Sequence[Trace], arrangement: Arrangement
+) -> dict[str, dict[str, Qualifiers]]:
+    """The qualifiers, with a mask for the measurements that are set aside, padded as their stack is."""
+    found = {name: dict(own) for name, own in arrangement.qualifiers.items()}
+    for members, trace in zip(program.members, traces, strict=True):
+        for at, observation in itertools.product(members, trace.observations):
+            name = observation.observable.name
+            numbers = arrangement.set_aside.get((names[at], name))
+            if numbers:
+                dropped = np.zeros(observation.use.shape[1 if program.experiments > 1 else 0 :], bool)
+                dropped.flat[np.array(numbers) - 1] = True
+                own = found.setdefault(names[at], {})
+                own[name] = own.get(name, Qualifiers())._replace(dropped=dropped)
+    return found
+
+
+def stacked_qualifiers(
+    program: Program, names: Sequence[str], qualifiers: Mapping[str, Mapping[str, Qualifiers]]
+) -> tuple[dict, ...]:
     """As the experiments are stacked. One that lacks what its neighbour has gets plain values."""
 
     def stack(own: list[Qualifiers]) -> Qualifiers:
@@ -99,7 +120,7 @@ def stacked_qualifiers(program: Program, names: Sequence[str], arrangement: Arra
 
         return Qualifiers(*map(part, zip(*own, strict=True), (0, 1, 0, 0)))
 
-    stacks = ([arrangement.qualifiers.get(names[at], {}) for at in members] for members in program.members)
+    stacks = ([qualifiers.get(names[at], {}) for at in members] for members in program.members)
     return tuple(
         {name: stack([each.get(name, Qualifiers()) for each in own]) for name in set().union(*own)}
         for own in stacks

@@ -19,6 +19,7 @@ from mechfit.language.arrangement import (
     by_group,
     grouped,
     stacked_qualifiers,
+    with_dropped,
 )
 from mechfit.language.compiling import compiled_quickly
 from mechfit.language.density import Density
@@ -58,8 +59,9 @@ class Problem(Density):
         soundness.check(program, names, prototype.traces, prototype.sites, priors)
         soundness.check_conditions(program, prototype.traces, self.arrangement.sharing(names))
         prototype = prototype._replace(sites=by_group(program, prototype.sites))
-        if self.arrangement.qualifiers:
-            inputs = inputs._replace(qualifiers=stacked_qualifiers(program, names, self.arrangement))
+        qualifiers = with_dropped(program, names, prototype.traces, self.arrangement)
+        if qualifiers:
+            inputs = inputs._replace(qualifiers=stacked_qualifiers(program, names, qualifiers))
             prototype = prototype._replace(traces=list(map(_with_drops, prototype.traces, inputs.qualifiers)))
         inputs = inputs._replace(variation=np.tile([1.0, 0.0], (len(program.variables), 1)))
         super().__init__(program, inputs._replace(**inputs_changed or {}), prototype, experiments, device)
@@ -132,23 +134,11 @@ class Problem(Density):
 
     def without(self, points: PointNumbers) -> "Problem":
         """This problem with those measurements shown but not fitted. Any of other experiments are ignored."""
-        qualifiers = {name: dict(own) for name, own in self.arrangement.qualifiers.items()}
-        points = {key: numbers for key, numbers in points.items() if key[0] in self.experiments}
-        for (experiment, observation), numbers in points.items():
-            dropped = np.zeros(self._shape_of(experiment, observation), bool)
-            dropped.flat[np.array(numbers) - 1] = True
-            own = qualifiers.setdefault(experiment, {})
-            own[observation] = own.get(observation, Qualifiers())._replace(dropped=dropped)
-        if not points:
-            return self
-        return self.changed(arrangement=dataclasses.replace(self.arrangement, qualifiers=qualifiers))
-
-    def _shape_of(self, experiment: str, observation: str) -> tuple[int, ...]:
-        index = list(self.experiments).index(experiment)
-        stack = next(at for at, members in enumerate(self.program.members) if index in members)
-        observed = self.prototype.traces[stack].observations
-        shape = next(each.use.shape for each in observed if each.observable.name == observation)
-        return shape if self.program.experiments == 1 else shape[1:]
+        return (
+            self.changed(arrangement=dataclasses.replace(self.arrangement, set_aside=points))
+            if points
+            else self
+        )
 
     @property
     def model(self) -> Model:

@@ -16,7 +16,7 @@ _PLACES = {
     "alone": ("conflict",),
     "priors": ("prior_sensitivity",),
     "foreseen": ("prior_predictive",),
-    "corner": ("modes", "identifiability", "combinations"),
+    "corner": ("modes", "bound", "combinations"),
     "runs": ("r_hat", "ess", "walkers", "weights", "runs", "divergences"),
 }
 _PLACE_OF = {check: place for place, checks in _PLACES.items() for check in checks}

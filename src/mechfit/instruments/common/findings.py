@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # The general checks that a diagnosis of each kind makes needless.
 SIGNS_OF_MISFIT = "residuals", "scatter", "outlier", "growing_noise", "heterogeneity"
-SIGNS_OF_WEAK_DATA = "prior_sensitivity", "identifiability", "modes"
+SIGNS_OF_WEAK_DATA = "prior_sensitivity", "modes"
 
 type Test[R] = Callable[[ExperimentFit[R]], bool]
 

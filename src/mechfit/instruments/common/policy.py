@@ -1,8 +1,5 @@
 """Every threshold that several families' findings share, with its reason."""
 
-AT_THE_EDGE = 0.02  # the outer share of a prior
-REACHES_THE_EDGE = 0.0015  # the posterior's share there
-LAST_DECADE = 0.25  # of the draws in the one before the 97.5% point; a decade with fewer is only a stray tail
 CLEAR = 4.0  # standard deviations from zero, for a signal whose place and shape were searched for
 # Of the sites, at the highest concentration. Below half, no point lies beyond the dissociation constant.
 UNSATURATED = 0.8
@@ -13,4 +10,3 @@ HIGHEST = (2, 5, 10, 30, 100)  # times the dissociation constant: the tops of se
 EXCESS = 2  # times what the sites use up, which is added to those
 KNOWN_ENOUGH = 100  # a constant's upper quartile over its lower, beyond which no series can be aimed at it
 AROUND = (0.1, 0.3, 1, 3, 10)  # the tops that are tried then, over the present one
-FOLLOWS = 0.9  # the correlation of logarithms by which a quantity runs off along with a bounded one

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mechfit.data.checks import Check, ExperimentFit
-from mechfit.data.roles import Meaning, Role
+from mechfit.data.checks import Check, ExperimentFit, Side
+from mechfit.data.roles import Role
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
-from mechfit.instruments.common.bounds import OnlyBounded, Side, open_sides
+from mechfit.instruments.common.bounds import OnlyBounded, open_sides
 from mechfit.instruments.common.wording import with_names
 from mechfit.instruments.enzymes import policy
 from mechfit.instruments.enzymes.assay import EnzymeAssay
@@ -37,12 +37,6 @@ MICHAELIS_CONSTANT = OnlyBounded(
         Side.BELOW: "Use less substrate.",
         Side.ABOVE: "Only {limiting_rate} over {michaelis_constant} is measured. Use more substrate.",
     },
-    followers=(
-        Role.LIMITING_RATE,
-        Role.TURNOVER,
-        Role.SPECIFICITY,
-        Meaning(Role.INHIBITION_CONSTANT, COMPETITIVE),
-    ),
 )
 _INHIBITION_CONSTANTS = OnlyBounded(Role.INHIBITION_CONSTANT, {Side.BELOW: "Use less enzyme."})
 

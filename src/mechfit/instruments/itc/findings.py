@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from mechfit.data.checks import Check, ExperimentFit
+from mechfit.data.checks import Check, ExperimentFit, Side
 from mechfit.data.roles import Role
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
-from mechfit.instruments.common.bounds import Limits, OnlyBounded, Side, open_sides
+from mechfit.instruments.common.bounds import Limits, OnlyBounded, open_sides
 from mechfit.instruments.common.wording import molar, with_names
 from mechfit.instruments.itc import backgrounds, dilution, least_squares, policy
 from mechfit.instruments.itc.backgrounds import fitted_background, reported

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from mechfit.data.checks import Check, ExperimentFit
+from mechfit.data.checks import Check, ExperimentFit, Side
 from mechfit.data.roles import Role
 from mechfit.data.units import written
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
-from mechfit.instruments.common.bounds import OnlyBounded, Side, open_sides
+from mechfit.instruments.common.bounds import OnlyBounded, open_sides
 from mechfit.instruments.common.curves import members
 from mechfit.instruments.common.wording import molar, with_names
 from mechfit.instruments.sensorgrams import policy
@@ -79,7 +79,6 @@ AFFINITIES = OnlyBounded(
         Side.BELOW: "Too little dissociates to fix {off_rate}. Follow the dissociation for longer.",
         Side.ABOVE: "Raise the concentrations.",
     },
-    followers=(Role.OFF_RATE, Role.ON_RATE),
 )
 ON_RATES = OnlyBounded(
     Role.ON_RATE,
@@ -87,7 +86,6 @@ ON_RATES = OnlyBounded(
         Side.ABOVE: "The curves are too steep to time, or transport limits them. {affinity} rests on their "
         "plateaus."
     },
-    followers=(Role.OFF_RATE, Role.TRANSPORT),
 )
 
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mechfit.data.checks import Check, ExperimentFit
+from mechfit.data.checks import Check, ExperimentFit, Side
 from mechfit.data.roles import Role
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
-from mechfit.instruments.common.bounds import OnlyBounded, Side
+from mechfit.instruments.common.bounds import OnlyBounded
 from mechfit.instruments.common.wording import with_names
 from mechfit.instruments.stability import policy
 from mechfit.remedies import Question, Remedy

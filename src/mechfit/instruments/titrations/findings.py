@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mechfit.data.checks import Check, ExperimentFit
+from mechfit.data.checks import Check, ExperimentFit, Side
 from mechfit.data.roles import Role
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
-from mechfit.instruments.common.bounds import OnlyBounded, Side, open_sides
+from mechfit.instruments.common.bounds import OnlyBounded, open_sides
 from mechfit.instruments.common.wording import molar, with_names
 from mechfit.instruments.titrations import policy
 from mechfit.remedies import CompareEach, Question, Remedy
@@ -123,7 +123,6 @@ _DISPLACING = OnlyBounded(
         "probe.",
         Side.ABOVE: _MORE,
     },
-    followers=(Role.MIDPOINT,),
 )
 
 

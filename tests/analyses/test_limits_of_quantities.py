@@ -1,0 +1,102 @@
+"""Every quantity of any model is measured, bounded or not measured."""
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy import stats
+
+import mechfit as mf
+from mechfit.analyses.limits import bound_of, following, limit_of
+from mechfit.data.checks import Side
+
+
+@pytest.mark.parametrize("decades", [3, 9])
+@pytest.mark.parametrize("strays", [0, 0.01])
+def test_a_limit_lies_at_a_plateau_s_edge_however_long_it_is_and_whatever_strays(decades, strays):
+    rng = np.random.default_rng(0)
+    plateau, tail = rng.uniform(2, 2 + decades, 20_000), rng.uniform(-6, 2, int(20_000 * strays))
+    draws = 10 ** np.append(plateau, tail)
+    assert 10 < limit_of(draws, Side.ABOVE) < 130
+    assert limit_of(1 / draws, Side.BELOW) == pytest.approx(1 / limit_of(draws, Side.ABOVE))
+
+
+def test_a_bound_reaches_what_runs_off_with_it_and_nothing_else():
+    rng = np.random.default_rng(0)
+    Kd = 10 ** rng.uniform(-15, -9, 20_000)  # anything below 1 nM
+    bound = bound_of(Kd, (Side.BELOW,))
+    assert bound.limit == pytest.approx(1e-9, rel=0.1)
+    energy, rate = (following(each, Kd, bound) for each in (0.5925 * np.log(Kd), 1e-3 / Kd))
+    assert energy[:2] == ((Side.BELOW,), pytest.approx(0.5925 * np.log(1e-9), abs=0.1))
+    assert rate[:2] == ((Side.ABOVE,), pytest.approx(1e6, rel=0.1))
+    assert following(rng.lognormal(0, 0.1, 20_000), Kd, bound) is None
+
+
+QUICK = {"sweep": False, "progress": False}
+LIGAND = 20 / 2.0 ** np.arange(12)
+
+
+class Points(mf.Record):
+    ligand: np.ndarray = mf.column("uM")
+    signal: np.ndarray = mf.column()
+
+
+@mf.model
+def saturating(m, data: Points):
+    half = m.param("half", mf.LogUniform(1e-4, 1e6), unit="uM")
+    most = m.param("most", mf.Normal(0, 10))
+    base = m.nuisance("base", mf.Normal(0, 2))
+    stock = m.nuisance("stock", mf.LogNormal(1, 0.1))
+    noise = m.nuisance("noise", mf.LogUniform(1e-4, 1))
+    m.derive("slope", most / half)
+    m.derive("log_half", jnp.log10(half))
+    ligand = stock * data.ligand
+    m.observe("signal", mf.Normal(base + most * ligand / (half + ligand), noise), data.signal, x=data.ligand)
+
+
+def fitted(curve, seed=0):
+    noise = np.random.default_rng(seed).normal(0, 0.002, len(LIGAND))
+    return mf.fit(saturating, Points(ligand=LIGAND, signal=0.2 + curve + noise), **QUICK)
+
+
+def statuses(result):
+    found = result.summary["parameters"].items()
+    return {
+        n: "none" if e.get("withheld") else e["limit"]["side"]
+        for n, e in found
+        if e.keys() & {"limit", "withheld"}
+    }
+
+
+def test_a_whole_curve_measures_all_although_a_stock_s_error_sets_the_width():
+    result = fitted(LIGAND / (1 + LIGAND))
+    assert (statuses(result), result.verdict) == ({}, "pass")
+
+
+def test_constants_that_run_off_together_are_bounds_and_their_ratio_is_a_number():
+    result = fitted(0.01 * LIGAND)
+    assert statuses(result) == {"half": ">", "most": ">", "log_half": ">"}
+    found = result.summary["parameters"]
+    assert found["log_half"]["limit"]["value"] == pytest.approx(
+        np.log10(found["half"]["limit"]["value"]), abs=0.01
+    )
+    assert found["half"]["limit"]["value"] > 5 * LIGAND.max()
+    assert found["slope"]["q2.5"] < 0.01 < found["slope"]["q97.5"]
+    (finding,) = (each for each in result.findings if each.level == "warn")
+    assert finding.check == "bound" and "They do measure slope" in finding.message
+    later = result.derive("Ka", lambda draws: 1 / draws["half"]).summary["parameters"]["Ka"]["limit"]
+    assert later == {"side": "<", "value": pytest.approx(1 / found["half"]["limit"]["value"], rel=0.02)}
+
+
+def test_a_flat_curve_gives_no_number_for_what_describes_the_signal():
+    found = statuses(fitted(0 * LIGAND))
+    assert [found[name] for name in ("half", "most", "log_half")] == ["none"] * 3
+
+
+@pytest.mark.parametrize(("heads", "side"), [(0, "<"), (1, None), (5, None), (10, ">")])
+def test_a_chance_is_a_bound_only_if_one_outcome_never_came(heads, side):
+    record = mf.models()["coin"].record(tosses=np.array([10]), heads=np.array([heads]))
+    result = mf.fit("coin", record, **QUICK)
+    assert statuses(result).get("p") == side
+    if side:
+        exact = stats.beta(heads + 1, 11 - heads).ppf(0.975 if side == "<" else 0.025)
+        assert result.summary["parameters"]["p"]["limit"]["value"] == pytest.approx(exact, abs=0.04)
