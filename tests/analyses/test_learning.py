@@ -195,4 +195,4 @@ def test_the_calmodulin_curve_does_not_identify_K1():
     print("RESULT", result)
     assert result.verdict != "fail"
     assert result.summary["parameters"]["Kd1"]["identified"] != "identified"
-    assert "dG1" in messages(result)["identifiability"]
+    assert "dG1" in messages(result)["bound"]

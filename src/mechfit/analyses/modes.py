@@ -42,9 +42,13 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         levels.append(np.median(terms))
     order = sorted(draws, key=lambda name: ("param", "derived", "nuisance").index(variables[name].kind))
     split = [name for name in order if estimates.by_mode(draws[name], labels)]
+    disowned = fit.section("bounds").remarks
+    results = [name for name in split if variables[name].kind != "nuisance"]
+    if results and all(name in disowned for name in results):  # these are only the ends of their priors
+        return Section(findings=findings, facts=Facts(modes=modes))
+    split = [name for name in split if name not in disowned]
     explained = fit.explained("modes")
     unexplained = consequences.watched(fit, explained) if explained else split
-    unexplained = [name for name in unexplained if name not in fit.section("bounds").remarks]
     serious = any(variables[name].kind != "nuisance" and name in unexplained for name in split)
     opening = f"The posterior has {len(modes)} separate modes"
     cut = fit.cut_angles if split else {}

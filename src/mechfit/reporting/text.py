@@ -193,7 +193,7 @@ def _of_fit(summary: Summary) -> Overview:
     if summary.contrasts and not is_study:
         header = ["against the reference", *headings, "chance that it is greater"]
         tables.append([header, *contrasts(summary)[:_MOST_ROWS]])
-    if any(each.modes for each in summary.parameters.values()):
+    if any(each.modes and not (each.limit or each.withheld) for each in summary.parameters.values()):
         tables.insert(1, modes(summary, _MOST_MODES))
     tables += [_table(table, energy) for table in summary.tables]
     evidence = summary.log_evidence
