@@ -148,9 +148,13 @@ def _problem(fit: Fit, names: list[str]) -> Problem | None:
 def _following(fit: Fit, key: str) -> list[str]:
     """The parameter, after any quantity of the paper's table that it alone decides, as dG does Kd."""
     name = Key(key).name
-    depends = fit.problem.structure.depends_on
+    structure = fit.problem.structure
     chief = [
-        each for each in fit.problem.structure.leading[:1] if depends.get(each) == {name} and each != name
+        each
+        for each in structure.leading[:1]
+        if each != name
+        and structure.depends_on[each] == {name}
+        and structure.owners(each) == structure.owners(name)
     ]
     return [*(Key.of(each, Key(key).label) for each in chief), key]
 

@@ -229,7 +229,7 @@ def _judged(fit: Fit, points: Points, cause: str, effect: Effect | None) -> Find
         for experiment, numbers in _numbered(fit, name, flags).items():
             record = fit.problem.experiments[experiment]
             settings = family_of(record).remedy(record, "outlier", name, numbers)
-            target = experiment if len(fit.problem.experiments) > 1 else ""
+            target = fit.setup.target(experiment) if len(fit.problem.experiments) > 1 else ""
             steps += [Setting(setting, value, target) for setting, value in settings.items()]
     action = f"Leaving {_them(points)} out"
     if not steps:

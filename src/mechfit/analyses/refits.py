@@ -73,7 +73,9 @@ def _scoped(fit: Fit, finding: Finding) -> dict[str, str]:
     found: dict[str, str] = {}
     for setting, value in finding.refit.items():
         is_option = setting in experiments[raised[0]].applied.model.options
-        targets = {name: each.group if is_option else name for name, each in experiments.items()}
+        targets = {
+            name: each.group if is_option else fit.setup.target(name) for name, each in experiments.items()
+        }
         chosen = dict.fromkeys(targets[name] for name in raised)
         # An experiment that would not notice the setting need not be spared it.
         must_spare = any(

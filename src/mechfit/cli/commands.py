@@ -33,10 +33,22 @@ _BAD_INPUT = 2
 _FAILED = 3
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
-_PATHS = "model models data like study file files fits result after simulated_by"
+_PATHS = (
+    "model",
+    "models",
+    "data",
+    "like",
+    "study",
+    "file",
+    "files",
+    "fits",
+    "result",
+    "after",
+    "simulated_by",
+)
 _AS_THEY_ARE = (
-    "seed chains ess budget energy after simulations simulated_by confirm scheduler device thorough "
-    "by reference"
+    *("seed", "chains", "ess", "budget", "energy", "after", "simulations", "simulated_by", "confirm"),
+    *("scheduler", "device", "thorough", "by", "reference"),
 )
 
 
@@ -70,7 +82,7 @@ def _caching(command: str) -> contextlib.AbstractContextManager:
 
 def _expand_wildcards(given: dict[str, Any]) -> None:
     """The shells of Windows leave this to the program."""
-    for name in _PATHS.split():
+    for name in _PATHS:
         value = given.get(name)
         if isinstance(value, list):
             given[name] = [path for pattern in value for path in shell.matches(pattern)]
@@ -113,7 +125,7 @@ def _keywords(given: dict[str, Any]) -> dict[str, Any]:
     keywords = {name: value for name, value in keywords.items() if value}
     if given.get("no_sweep") and keywords.setdefault("sweep", False):
         raise InputError("--sweep and --no-sweep contradict each other. Keep one.")
-    return keywords | {name: given[name] for name in _AS_THEY_ARE.split() if given.get(name) is not None}
+    return keywords | {name: given[name] for name in _AS_THEY_ARE if given.get(name) is not None}
 
 
 def _model(name: str) -> "Model":
@@ -146,7 +158,7 @@ def _written(
 def _spare_inputs(arguments: Namespace, written: Sequence[Path]) -> None:
     """Even a file of mechfit's own is not replaced by a result that rests on it."""
     targets = {path.resolve() for path in written}
-    for name in _PATHS.split():
+    for name in _PATHS:
         given = getattr(arguments, name, None) or []
         for path in map(Path, given if isinstance(given, list) else [given]):
             read = path / "posterior.nc" if path.is_dir() else path
@@ -373,21 +385,18 @@ def _models(arguments: Namespace, _: dict[str, Any]) -> int:
 
 
 _COMMANDS = {
-    command.__name__[1:]: command
-    for command in (
-        _app,
-        _fit,
-        _run,
-        _batch,
-        _new,
-        _read,
-        _heats,
-        _compare,
-        _combine,
-        _simulate,
-        _calibrate,
-        _design,
-        _report,
-        _models,
-    )
+    "app": _app,
+    "fit": _fit,
+    "run": _run,
+    "batch": _batch,
+    "new": _new,
+    "read": _read,
+    "heats": _heats,
+    "compare": _compare,
+    "combine": _combine,
+    "simulate": _simulate,
+    "calibrate": _calibrate,
+    "design": _design,
+    "report": _report,
+    "models": _models,
 }

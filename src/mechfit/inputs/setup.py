@@ -46,6 +46,14 @@ class Setup:
     files: tuple[str, ...] = ()  # the data, if they were given as a list of files
     set_aside: PointNumbers = field(default_factory=dict)  # as gross errors
 
+    def target(self, experiment: str) -> str:
+        """The name by which a setting reaches this experiment, and no group or file that is called alike."""
+        others = {
+            alias for name, each in self.experiments.items() if name != experiment for alias in each.aliases
+        }
+        own = [experiment, *self.experiments[experiment].aliases]
+        return next((name for name in own if name not in others), experiment)
+
     def over(self, others: dict[str, Experiment], **changes: Any) -> "Setup":
         stated = self.problem.priors, self.problem.program.pooled, self.problem.arrangement.shared
         problem = problem_of(others, *stated).without(self.set_aside).on(self.problem.device)
