@@ -48,6 +48,7 @@ def test_a_users_model_writes_its_files_and_the_command_that_repeats_it(folder):
     assert run("fit mine.py --seed 4 fall.csv --prior 'v=Normal(9, 5)'") == 0
     out = folder / "reports/mine"
     assert sorted(path.name for path in out.iterdir()) == [
+        ".mechfit.json",
         "curve.csv",
         "posterior.nc",
         "report.html",
@@ -109,8 +110,7 @@ def test_a_failed_fit_is_written_with_status_three(folder):
 
 
 def test_earlier_results_survive_a_crash_while_writing(folder, monkeypatch):
-    mf.fit("coin", sweep=False, ess=2000).save("out", report=False)
-    (folder / "out/report.html").write_text("the earlier page")
+    mf.fit("coin", sweep=False, ess=2000).save("out")
     before = {path.name: path.read_bytes() for path in (folder / "out").iterdir()}
     other = mf.fit("coin", seed=1, sweep=False, ess=2000)
     monkeypatch.setattr(fit_page, "page", lambda *_: 1 / 0)

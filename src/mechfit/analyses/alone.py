@@ -95,7 +95,7 @@ def _compromises(
 ) -> dict[str, Remarks]:
     """What follows from a disputed parameter, and whatever else the dispute has pulled out of place."""
     structure = fit.problem.structure
-    found = {}
+    found: dict[str, Remarks] = {}
     for key in consequences.watched(fit):
         name = Key(key).name
         runs = {*structure.sharing(key)}

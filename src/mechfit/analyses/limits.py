@@ -170,7 +170,8 @@ def _is_stated(fit: "Fit", key: Key, prior: np.ndarray) -> bool:
         return True
     low, high = np.sort(np.abs(np.quantile(prior, [0.025, 0.975])))
     is_narrow = np.all(np.sign(prior) == np.sign(prior[0])) and high < policy.STATED * low
-    is_range = problem.prototype.sites[key.name].prior.bounds() is not None
+    stated = problem.prototype.sites[key.name].prior
+    is_range = stated is not None and stated.bounds() is not None
     return bool(is_narrow and (variable.kind == "nuisance" or not is_range))
 
 

@@ -93,7 +93,8 @@ def _notices(record: Record, setting: str, value: str) -> bool:
     if setting in record.units("condition"):
         return True
     changed = dataclasses.replace(record, **record.parse({setting: value}))
-    return jax.tree.structure(changed.padded()) != jax.tree.structure(record.padded())
+    structures = {jax.tree.structure(each.padded()) for each in (changed, record)}
+    return len(structures) > 1
 
 
 def _lead(fit: Fit, again: Fit) -> float:

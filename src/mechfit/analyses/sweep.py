@@ -95,7 +95,7 @@ def sentences(swept: Sweep) -> dict[str, str]:
     return found
 
 
-def findings(problem: Problem, swept: Sweep, watched: list[str]) -> list[Finding]:
+def findings(problem: Problem, swept: Sweep, watched: list[Key]) -> list[Finding]:
     variables = [problem.variables[Key(name).name] for name in swept.quantities]
     headline = np.isin(swept.quantities, watched)
     parameters = headline & [variable.kind == "param" for variable in variables]
