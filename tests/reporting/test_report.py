@@ -35,14 +35,14 @@ def test_the_titration_report(browser, tmp_path):
 
 
 def test_the_slider_shows_the_posterior_under_each_prior(browser, tmp_path):
-    mf.fit(mf.model(lambda m: m.observe("y", mf.Normal(m.param("x", mf.Normal(0, 1)), 2.0), 0.0))).save(
+    mf.fit(mf.model(lambda m: m.observe("y", mf.Normal(m.param("x", mf.Normal(0, 1)), 1.0), 0.0))).save(
         tmp_path
     )
     page = opened(browser, tmp_path)
     for stop, width in enumerate([0.5, 0.5**0.5, 1, 2**0.5, 2]):
         page.fill("#slider-stop", str(stop))
         ends = [float(end) for end in page.inner_text("#slider output").replace("−", "-").split(" to ")]
-        half = 1.96 * (width**-2 + 2**-2) ** -0.5
+        half = 1.96 * (width**-2 + 1) ** -0.5
         assert ends == pytest.approx([-half, half], rel=0.1)
     assert page.inner_text("#slider-text").startswith("2 times as wide")
     away_and_back(page)

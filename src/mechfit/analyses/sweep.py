@@ -28,14 +28,15 @@ _HOP = 0.1  # of the draws; five times the error of a reweighted share
 def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     if not fit.checkable or not fit.request.sweep:
         return Section()
-    checked = fit.section("bounds").remarks
+    checked = fit.section("model_checks").remarks
     withheld = [name for name, each in checked.items() if each.withheld]
     if withheld and not fit.setup.tried and set(consequences.watched(fit)) <= set(checked):
         return Section.unavailable("Varying the priors", "these data measure nothing that a prior could move")
     swept = sweep(fit.problem, fit.sampled, functools.partial(fit.refit, rng=rng), fit.setup.tried)
     steady = _without_hops(fit, swept)
+    watched = consequences.watched(fit, fit.explained("prior_sensitivity"))
     return Section(
-        findings=findings(fit.problem, steady, consequences.watched(fit, fit.explained("prior_sensitivity"))),
+        findings=findings(fit.problem, steady, [*watched, *_pressed(fit, steady)]),
         remarks={
             name: Remarks(sensitivity=each)
             for name, each in sentences(steady).items()
@@ -64,6 +65,20 @@ def _without_hops(fit: Fit, swept: Sweep) -> Sweep:
         return replace(outcome, estimate=outcome.estimate._replace(quantiles=quantiles))
 
     return replace(swept, outcomes=[*map(steadied, swept.outcomes)])
+
+
+def _pressed(fit: Fit, swept: Sweep) -> list[Key]:
+    """The bounded parameters that lie against a prior's end, so that a wider one moves them clear."""
+    remarks = fit.section("bounds").remarks
+    moves = [_effects(swept, each)[0] for each in swept.outcomes if each.judged and each.estimate]
+    return [
+        key
+        for at, key in enumerate(map(Key, swept.quantities))
+        if key in remarks
+        and remarks[key].limit
+        and fit.problem.variables[key.name].kind == "param"
+        and any(each[at].min() > 1 for each in moves)
+    ]
 
 
 def _effects(swept: Sweep, outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
