@@ -125,7 +125,8 @@ DIAL = stats.vonmises(30, scale=180 / np.pi)
 def test_an_angle_that_its_priors_ends_cut_in_two_is_named():
     result = mf.fit(dial, sweep=False, ess=4000)
     ((_, message),) = said(result)
-    assert '--prior "angle=Circular(0, 360)"' in message
+    (remedy,) = next(each.remedies for each in result.findings if each.check == "modes")
+    assert remedy.steps == (mf.remedies.Prior("angle", "Circular(0, 360)"),)
     assert "Round the circle it is 355" in message or "Round the circle it is 354" in message
     assert result.summary["parameters"]["angle"]["identified"] == "identified"
 

@@ -206,7 +206,8 @@ def _flat_sides(draws: np.ndarray, support: np.ndarray, log_prior: np.ndarray) -
         error = np.sqrt(support[outer].var() / counts[0] + support[inner].var() / counts[1])
         misfit = support[inner].mean() - support[outer].mean()
         fall_of_prior = log_prior[inner].mean() - log_prior[outer].mean()
-        if misfit + 2 * error < policy.FLAT < fall_of_prior:
+        is_flat = misfit - 2 * error < policy.FLAT and misfit + 2 * error < policy.FALLING
+        if is_flat and fall_of_prior > policy.FALLING:
             found.append(side)
     return tuple(found)
 

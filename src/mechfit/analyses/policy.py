@@ -36,9 +36,9 @@ WEAK_SUBSET = 4.0  # times as wide; a move of three whole intervals would then s
 
 TAIL = 0.025  # of the draws, beyond an interval's end
 SHOULDER = (0.075, 0.2)  # the draws further in, counted from the same end
-FLAT = (
-    0.9  # nats from shoulder to tail; data that end a side by themselves give 2.2, and a rare count gives 1
-)
+# Nats from shoulder to tail. Data that end a side by themselves give 2.2, and a rare count gives 1.
+FLAT = 0.3  # the prior then gives six sevenths of the precision
+FALLING = 0.9  # a side is open only if so much can be ruled out, and the prior falls by more
 FEWEST_IN_A_TAIL = 10  # distinct draws; the scatter of fewer is not known
 STATED = 4.0  # a prior whose 95% range is narrower than this factor states a value that someone has measured
 VAGUE = 1e4  # one that is wider than this reaches far beyond what any experiment can tell apart
