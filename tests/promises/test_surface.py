@@ -78,7 +78,8 @@ def shown(root):
     texts = [path.read_text(encoding="utf-8") for path in root.glob("[mw]*/*.py")]
     for page in root.glob("docs/**/*.md"):
         texts += re.findall(r"(?s)```.*?```|`[^`]*`", page.read_text(encoding="utf-8"))
-    return set(re.findall(r"\w+", " ".join(texts)))
+    # The manual's `read` is an argument and a key. A record's method of that name was never described.
+    return set(re.findall(r"\w+", " ".join(texts))) - {"read"}
 
 
 def test_every_released_name_and_signature_stands(any_release):

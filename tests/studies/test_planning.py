@@ -170,7 +170,7 @@ def test_the_expected_interval_is_the_closed_form(without_workers):
     designed = mf.design(line, {"again": FIRST}, targets="b", confirm=0)
     (cell,) = designed.summary["tables"][1]["rows"]["1"].values()
     assert cell["value"] == pytest.approx(1.96 * exact(FIRST)[1][1, 1] ** 0.5, rel=0.01)
-    with pytest.raises(mf.InputError, match="--try"):
+    with pytest.raises(mf.InputError, match="suggests no protocols"):
         mf.design(line)
 
 
