@@ -253,12 +253,13 @@ def following(draws: np.ndarray, leader: np.ndarray, bound: Bound) -> Bound | No
     scale = np.log if leader.min() > 0 else np.asarray
     led = scale(leader)
     correlation = np.corrcoef(np.log(draws) if draws.min() > 0 else draws, led)[0, 1]
-    is_function = abs(correlation) > policy.IN_STEP
-    if not is_function and not (spans_a_decade(leader) and abs(correlation) > policy.FOLLOWS):
+    if not abs(correlation) > policy.FOLLOWS:
         return None
     if bound.limit is None:
         return Bound(bound.sides)
     side = bound.sides[0] if correlation > 0 else bound.sides[0].opposite
+    steps = np.diff(draws[np.argsort(led)])
+    is_function = abs(correlation) > policy.IN_STEP or np.all(steps >= 0) or np.all(steps <= 0)
     if spans_a_decade(draws) and not is_function:
         return bound_of(draws, (side,))
     nearest = draws[np.argsort(np.abs(led - scale(bound.limit)))]
