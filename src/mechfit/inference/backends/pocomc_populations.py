@@ -45,7 +45,7 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     """Each run anneals one population after another, and keeps them all."""
     targets = plan.targets(problem)
     maps = advance(mapped, targets, search(targets))
-    size = int(5 * plan.ess / plan.chains)  # neighbouring particles are related, so several count as one
+    size = int(3 * plan.ess / plan.chains)
     z = np.empty((len(targets), 0, problem.dim))
     effective_size = 0.0
     evidences = []
@@ -56,8 +56,10 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
         populations = plan.executor.map(functools.partial(_population, problem, size), maps, seeds, allowed)
         chains = []
         for target, coordinates, population in zip(targets, maps, populations, strict=True):
-            y = population.y[iw.resample(target.rng, iw.normalised(population.log_weights), size)]
-            chains.append(coordinates.warp.free(target, y))
+            # The early, wide generations hold the tails, which in their own order would look like a drift.
+            order = target.rng.permutation(len(population.y))
+            chosen = order[iw.resample(target.rng, iw.normalised(population.log_weights[order]), size)]
+            chains.append(coordinates.warp.free(target, population.y[chosen]))
             evidences.append((population.log_evidence, 0.0))
             effective_size += iw.effective_size(population.log_weights)
             target.evaluations += population.evaluations
