@@ -100,3 +100,14 @@ def test_a_chance_is_a_bound_only_if_one_outcome_never_came(heads, side):
     if side:
         exact = stats.beta(heads + 1, 11 - heads).ppf(0.975 if side == "<" else 0.025)
         assert result.summary["parameters"]["p"]["limit"]["value"] == pytest.approx(exact, abs=0.04)
+
+
+def test_a_constant_is_judged_although_the_noise_s_prior_depends_on_it():
+    def model(m, data: Points):
+        weak = m.param("weak", mf.LogNormal(3, 6.4))
+        rate = 1 / (1 + data.ligand / weak)
+        noise = m.nuisance("noise", mf.LogNormal(0.01 * rate.max(), 1.5))
+        m.observe("signal", mf.Normal(rate, noise), data.signal)
+
+    signal = 1 + np.random.default_rng(0).normal(0, 0.01, len(LIGAND))
+    assert statuses(mf.fit(mf.model(model), Points(ligand=LIGAND, signal=signal), **QUICK))["weak"] == ">"

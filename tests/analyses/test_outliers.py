@@ -65,3 +65,15 @@ def test_a_model_of_the_user_s_stays_as_written_and_says_what_the_point_does():
 def test_clean_curves_keep_every_reading(tmp_path):
     results = [mf.fit("binding_curve", curve(tmp_path, {}, seed), **QUICK) for seed in range(100)]
     assert sum(bool(each.summary["refits"]) for each in results) <= 1
+
+
+@pytest.mark.slow
+def test_a_spike_in_a_melt_is_left_out(tmp_path):
+    celsius = np.arange(25.0, 86)
+    unfolded = 1 / (1 + np.exp(90 / 1.987e-3 * (1 / (celsius + 273.15) - 1 / 328.15)))
+    signal = 1000 + 900 * unfolded + np.random.default_rng(0).normal(0, 4, len(celsius))
+    signal[29] = 0
+    (tmp_path / "melt.csv").write_text(table("temperature (degC),signal", celsius, signal))
+    result = mf.fit("thermal_unfolding", tmp_path / "melt.csv", sweep=False, progress=False)
+    assert levels(result, "Tm_celsius") == pytest.approx([55, 55, 55], abs=0.3)
+    assert [each.check for each in result.findings if each.level == "warn"] == ["outlier"]

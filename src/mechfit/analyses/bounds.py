@@ -68,7 +68,8 @@ def _finding(fit: Fit, bounds: Mapping[Key, Bound]) -> Finding:
 def _stated(fit: Fit, key: Key, bound: Bound) -> str:
     assert bound.limit is not None
     factor, unit = units.in_energy(fit.problem.variables[key.name].unit, fit.request.energy)
-    return f"{key} is {bound.sides[0].name.lower()} {units.written(factor * bound.limit, unit, 3)}"
+    limit = units.written(factor * bound.limit, unit, 3).replace("-", "−")
+    return f"{key} is {bound.sides[0].name.lower()} {limit}"
 
 
 def _measured_together(fit: Fit, bounds: Mapping[Key, Bound]) -> list[Key]:

@@ -89,25 +89,36 @@ class Limits:
         )
 
     def _exempt(self) -> set[Key]:
-        """A population's mean and spread act through priors, and the ends of an angle are no ends."""
-        problem = self.fit.problem
-        of_populations = {name for parents in problem.structure.parents.values() for name in parents}
-        if self.fit.setup.earlier:
-            of_populations |= set(self.fit.setup.earlier.stated)
-        depends_on = problem.structure.depends_on
+        """The ends of an angle are no ends, and an earlier fit has judged what it hands on."""
+        earlier = self.fit.setup.earlier.stated if self.fit.setup.earlier else ()
+        depends_on = self.fit.problem.structure.depends_on
         return {
             key
             for key in self.draws
             if key in self.fit.cut_angles
-            or key.name in of_populations
             or _is_held(self.prior[key])
-            or (problem.variables[key.name].kind == "derived" and depends_on[key.name] <= of_populations)
+            or (depends_on[key.name] or {key.name}) <= set(earlier)
+        }
+
+    @functools.cached_property
+    def _of_populations(self) -> set[str]:
+        """A population's mean and spread act through its members' priors, and not on the likelihood.
+
+        A prior for the noise may be scaled by the prediction, which makes no population.
+        """
+        problem = self.fit.problem
+        members = (
+            name for name in problem.structure.parents if problem.variables[name].role not in OF_APPARATUS
+        )
+        found = {parent for name in members for parent in problem.structure.parents[name]}
+        return {
+            name for name, sources in problem.structure.depends_on.items() if (sources or {name}) <= found
         }
 
     def _open_sides(self, key: Key) -> tuple[Side, ...]:
         draws = self.draws[key]
         sides = set(_filled_sides(draws, self.prior[key]))
-        if self.fit.problem.has_likelihood:
+        if self.fit.problem.has_likelihood and key.name not in self._of_populations:
             support = self._support
             if key in self.stated:  # what only its own prior fixes is not measured by these data
                 support = support - self._as_measured(key)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import ndtri
 
-from mechfit.analyses import consequences, policy, second_fits
+from mechfit.analyses import consequences, policy, residuals, second_fits
 from mechfit.analyses.consequences import Effect
 from mechfit.analyses.fit import Fit, Points, Section, Successor
 from mechfit.data.record import family_of
@@ -99,16 +99,19 @@ def _suspects(fit: Fit, predicted: Predicted) -> np.ndarray:
         at = np.flatnonzero(own & predicted.measured)
         if len(at) < policy.FEWEST_FOR_AN_OUTLIER:
             continue
-        if predicted.x is not None:
-            at = at[np.argsort(predicted.x[at], kind="stable")]
         spike = np.clip(len(at) / 2, *policy.SPIKE)
-        scores = np.maximum(
-            _studentised(misses[at], leverage[at]) / policy.SUSPECT, _spikes(misses[at]) / spike
-        )
+        has_walk = residuals.has_random_walk(predicted, at)
+        if has_walk:  # which can pass through any point, so the misses are taken from the curve without it
+            off_the_curve = (predicted.value - np.median(np.asarray(predicted.curve), axis=0)) / scale
+            scores = _spikes(off_the_curve[at]) / spike
+        else:
+            at = at if predicted.x is None else at[np.argsort(predicted.x[at], kind="stable")]
+            studentised = _studentised(misses[at], leverage[at])
+            scores = np.maximum(studentised / policy.SUSPECT, _spikes(misses[at]) / spike)
         order = np.argsort(-scores)[: max(int(policy.MANY_OUTLIERS * len(at)), 1)]
         chosen = order[scores[order] > 1]
         decisive = np.flatnonzero(leverage[at] >= policy.MOST_LEVERAGE)
-        if not len(chosen) and len(decisive) == 1 and not fit.problem.expensive:
+        if not len(chosen) and len(decisive) == 1 and not (has_walk or fit.problem.expensive):
             chosen = decisive
         found[at[chosen]] = True
     return found

@@ -45,7 +45,7 @@ def _series(predicted: Predicted) -> Iterator[tuple[int, np.ndarray]]:
         yield int(index), at
 
 
-def _has_random_walk(predicted: Predicted, at: np.ndarray) -> bool:
+def has_random_walk(predicted: Predicted, at: np.ndarray) -> bool:
     if predicted.curve is None or predicted.centre is None:
         return False
     return bool(np.any(predicted.curve[:, at] != predicted.centre[:, at]))
@@ -58,7 +58,7 @@ def waves(predicted: Predicted) -> dict[int, Wave]:
     every = scores(predicted)
     found = {}
     for index, at in _series(predicted):
-        if _has_random_walk(predicted, at):  # whose size the model's own findings judge
+        if has_random_walk(predicted, at):  # whose size the model's own findings judge
             continue
         own = every[at] - every[at].mean()
         products = np.fft.irfft(np.abs(np.fft.rfft(own, 2 * len(at))) ** 2)[: len(at)]
