@@ -72,8 +72,13 @@ def test_a_spike_in_a_melt_is_left_out(tmp_path):
     celsius = np.arange(25.0, 86)
     unfolded = 1 / (1 + np.exp(90 / 1.987e-3 * (1 / (celsius + 273.15) - 1 / 328.15)))
     signal = 1000 + 900 * unfolded + np.random.default_rng(0).normal(0, 4, len(celsius))
-    signal[29] = 0
-    (tmp_path / "melt.csv").write_text(table("temperature (degC),signal", celsius, signal))
-    result = mf.fit("thermal_unfolding", tmp_path / "melt.csv", sweep=False, progress=False)
-    assert levels(result, "Tm_celsius") == pytest.approx([55, 55, 55], abs=0.3)
+
+    def fitted(reading):
+        readings = [*signal[:29], reading, *signal[30:]]
+        (tmp_path / "melt.csv").write_text(table("temperature (degC),signal", celsius, readings))
+        return mf.fit("thermal_unfolding", tmp_path / "melt.csv", sweep=False, progress=False)
+
+    result, others = fitted(0), fitted("NA")
+    assert levels(result, "Tm_celsius") == pytest.approx(levels(others, "Tm_celsius"), abs=0.1)
+    assert levels(result, "Tm_celsius")[0] < 55 < levels(result, "Tm_celsius")[2]
     assert [each.check for each in result.findings if each.level == "warn"] == ["outlier"]

@@ -102,8 +102,10 @@ def _suspects(fit: Fit, predicted: Predicted) -> np.ndarray:
         spike = np.clip(len(at) / 2, *policy.SPIKE)
         has_walk = residuals.has_random_walk(predicted, at)
         if has_walk:  # which can pass through any point, so the misses are taken from the curve without it
-            off_the_curve = (predicted.value - np.median(np.asarray(predicted.curve), axis=0)) / scale
-            scores = _spikes(off_the_curve[at]) / spike
+            curve = np.median(np.asarray(predicted.curve), axis=0)[at]
+            off = np.asarray(predicted.value)[at] - curve
+            is_large = np.abs(off) > policy.LEAST_SPIKE * np.ptp(curve)
+            scores = np.where(is_large, _spikes(off / scale[at]) / spike, 0.0)
         else:
             at = at if predicted.x is None else at[np.argsort(predicted.x[at], kind="stable")]
             studentised = _studentised(misses[at], leverage[at])

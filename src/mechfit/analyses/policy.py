@@ -19,6 +19,7 @@ MOST_LEVERAGE = 0.9  # a point with more decides the curve by itself, so that it
 # Likewise for its jump from its neighbours: half the number of points, within this range. In a short series
 # even a wild point's jump is small beside the curve's own steps.
 SPIKE = (4.0, 8.0)
+LEAST_SPIKE = 0.1  # of a trace's height; real traces have smaller ones, which their noise allows for
 GROSS = 6.0  # standard deviations from a fit to the others; even heavy-tailed noise seldom gets so far
 FALSE_GROSS_ERROR = 0.002  # the chance of setting any reading of a clean experiment aside is below this
 MOST_ROUNDS = 3  # of setting readings aside, as one wild reading can hide the next

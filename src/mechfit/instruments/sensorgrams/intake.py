@@ -24,7 +24,7 @@ from mechfit.instruments.sensorgrams import traces
 from mechfit.instruments.sensorgrams.traces import SensorTrace
 from mechfit.remedies import Argument, Question, Remedy
 
-_LIST_THEM = Remedy.of("To list them all in the file's order", Question("analyte", "0,5,10,20nM"))
+_LIST_THEM = Remedy.of("To list the concentrations in the file's order", Question("analyte", "0,5,10,20nM"))
 _COLUMNS = Wanted(
     columns={"time": "s", "analyte": "uM", "curve": "", "surface": "", "response": ""},
     optional=["analyte", "curve", "surface"],
