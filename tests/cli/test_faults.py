@@ -24,7 +24,7 @@ def cases(folder, *kinds):
     return [
         pytest.param(folder, case, id=name)
         for name, case in found.items()
-        if "kind" not in case or case["kind"] in kinds
+        if "kind" not in case or case["kind"] in kinds or "no_number" in case
     ]
 
 

@@ -121,8 +121,11 @@ class Limits:
         if self.fit.problem.has_likelihood and key.name not in self._of_populations:
             support = self._support
             if key in self.stated:  # what only its own prior fixes is not measured by these data
-                support = support - self._as_measured(key)
+                is_alone = not is_apparatus(self.fit.problem.variables[key.name])
+                support = support - self._as_measured(key) if is_alone else self.fit.log_terms[0]
             sides.update(_flat_sides(draws, self._without_the_others(key, support), self.fit.log_terms[1]))
+        if len(sides) == 2 and _share_of_prior(draws, self.prior[key]) < policy.MOSTLY_RULED_OUT:
+            return ()  # these are two sharp modes, one at each end, and are reported as such
         return tuple(side for side in Side if side in sides)
 
     def _as_measured(self, key: Key) -> np.ndarray:
@@ -233,6 +236,13 @@ def _filled_sides(draws: np.ndarray, prior: np.ndarray) -> list[Side]:
         return []
     beyond = {Side.BELOW: draws < least, Side.ABOVE: draws > most}
     return [side for side, each in beyond.items() if each.mean() > policy.REACHES_THE_EDGE]
+
+
+def _share_of_prior(draws: np.ndarray, prior: np.ndarray) -> float:
+    """The share of a prior's twentieths that hold more than a stray part of the posterior."""
+    edges = np.nanquantile(prior, np.arange(1, 20) / 20)
+    held = np.bincount(np.searchsorted(edges, draws), minlength=20) / len(draws)
+    return float(np.mean(held > policy.REACHES_THE_EDGE))
 
 
 def spans_a_decade(draws: np.ndarray) -> bool:

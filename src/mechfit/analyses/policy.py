@@ -45,6 +45,7 @@ STATED = 4.0  # a prior whose 95% range is narrower than this factor states a va
 VAGUE = 1e4  # one that is wider than this reaches far beyond what any experiment can tell apart
 AT_THE_EDGE = 0.02  # the outer share of such a prior
 REACHES_THE_EDGE = 0.0015  # the posterior's share there; the likelihood is then still a tenth of its mean
+MOSTLY_RULED_OUT = 0.25  # of a prior; data that leave less have measured something, even if at its ends
 LAST_DECADE = 0.25  # of the draws in the one before the 97.5% point; a decade with fewer is only a stray tail
 FOLLOWS = 0.9  # the correlation of logarithms by which a quantity runs off along with an open one
 IN_STEP = 0.999  # that by which one is only another way to write the other, as a free energy is

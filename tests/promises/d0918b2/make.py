@@ -1,5 +1,6 @@
 """Writes what is stored here, from simulated data. Run it with commit d0918b2 on the path."""
 
+import dataclasses
 import shutil
 import tempfile
 from contextlib import chdir
@@ -45,13 +46,13 @@ def likelihoods():
         density = mf.density(name)
         (record,) = density.experiments.values()
         z = density.draw_prior(np.random.default_rng(0), 4)
-        found |= {f"{name}/values/{key}": each for key, each in density.values(z).items()}
-        found |= {
-            f"{name}/columns/{key}": each
-            for key, each in record.numbers().items()
-            if key in record.units("column")
-        }
-        found[f"{name}/log_likelihood"] = density.log_terms(z)[0]
+        values = density.values(z)
+        columns = {key: each for key, each in record.numbers().items() if key in record.units("column")}
+        found |= {f"{name}/values/{key}": each for key, each in values.items()}
+        found |= {f"{name}/columns/{key}": each for key, each in columns.items()}
+        # Only the columns are stored, so the record is made again from those.
+        again = mf.density(name, dataclasses.replace(mf.models()[name].example.experiment, **columns))
+        found[f"{name}/log_likelihood"] = again.log_terms(again.free_coordinates(values))[0]
     return found
 
 
