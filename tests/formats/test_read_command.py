@@ -156,3 +156,9 @@ def test_a_format_that_fails_is_named(install, tmp_path, capsys):
     (path := tmp_path / "a.bin").write_bytes(b"\0\1\2")
     assert main(["read", str(path)]) == 2
     assert "The format 'broken_plates'" in capsys.readouterr().err
+
+
+def test_a_first_reading_without_a_time_is_refused_even_if_it_equals_its_well_s_number(tmp_path, capsys):
+    (tmp_path / "plate.csv").write_text("Time [s],,60,120\nA1,1,61,121\nA2,2,62,122\n")
+    assert main(["read", str(tmp_path / "plate.csv")]) == 2
+    assert "a reading with no time" in capsys.readouterr().err

@@ -270,10 +270,12 @@ def _describe(block: Block, table: _Table) -> None:
             continue
         for well, lane in table.wells.items():
             text = lane[at].text
+            is_named_whole = any(well_in(cell.text) == well for cell in lane[: table.start])
+            is_a_part = not is_named_whole and text in _parts(well)
             named = _NAMED_WELL.fullmatch(text)
             if named and well_in(text) == well:
                 block.describe(well, "sample", named[1])
-            elif well not in (text, well_in(text)) and (heading != _UNHEADED or text not in _parts(well)):
+            elif well not in (text, well_in(text)) and (heading != _UNHEADED or not is_a_part):
                 if heading == _UNHEADED and re.fullmatch(r"-?[\d.,]+", text):
                     raise _untimed(lane[at])
                 block.describe(well, heading, text)
