@@ -166,6 +166,13 @@ def noise_scale(predicted: Predicted) -> np.ndarray:
     return np.where(predicted.measured & (scale > 0), scale, np.inf)
 
 
+def misses_and_leverage(predicted: Predicted, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's miss in units of its noise, and the share of the curve there that it decides."""
+    assert predicted.centre is not None and predicted.value is not None
+    misses = (predicted.value - np.median(predicted.centre, axis=0)) / scale
+    return misses, np.minimum(predicted.centre.var(axis=0) / scale**2, policy.MOST_LEVERAGE)
+
+
 class Influence:
     """How each point's noise reaches each quantity, from their covariance over the draws.
 
@@ -179,8 +186,7 @@ class Influence:
         draws = np.array([fit.sampled.scalars[key][:, fit.kept].ravel() for key in keys])
         scores = ndtri((draws.argsort().argsort() + 0.5) / draws.shape[-1]).reshape(len(keys), -1)
         scale = noise_scale(predicted)
-        self.residuals = (predicted.value - np.median(predicted.centre, axis=0)) / scale
-        self.leverage = np.minimum(predicted.centre.var(axis=0) / scale**2, policy.MOST_LEVERAGE)
+        self.residuals, self.leverage = misses_and_leverage(predicted, scale)
         deviations = np.nan_to_num(predicted.centre - predicted.centre.mean(axis=0))
         self.weights = scores @ deviations / len(deviations) / scale
 

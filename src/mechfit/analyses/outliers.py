@@ -93,8 +93,7 @@ def _suspects(fit: Fit, predicted: Predicted) -> np.ndarray:
     if predicted.robust:
         return found
     scale = consequences.noise_scale(predicted)
-    misses = (predicted.value - np.median(predicted.centre, axis=0)) / scale
-    leverage = np.minimum(predicted.centre.var(axis=0) / scale**2, policy.MOST_LEVERAGE)
+    misses, leverage = consequences.misses_and_leverage(predicted, scale)
     for own in _by_experiment(predicted):
         at = np.flatnonzero(own & predicted.measured)
         if len(at) < policy.FEWEST_FOR_AN_OUTLIER:
