@@ -10,7 +10,7 @@ from mechfit.data.record import Record
 from mechfit.data.roles import Meaning, Role
 from mechfit.data.sketch import Sketch
 from mechfit.instruments.common.family import SeriesFamily
-from mechfit.instruments.enzymes import constants, figures, findings, policy
+from mechfit.instruments.enzymes import constants, figures, findings, policy, progress_findings
 from mechfit.instruments.enzymes.assay import EnzymeAssay
 from mechfit.instruments.enzymes.intake import ProgressIntake, RatesIntake
 
@@ -58,7 +58,7 @@ class RatesFamily(_EnzymeFamily["Rates"]):
 
 class ProgressFamily(_EnzymeFamily["ProgressCurves"]):
     intake = ProgressIntake()
-    checks = findings.OF_PROGRESS
+    checks = progress_findings.OF_PROGRESS
     panels = (figures.progress,)
     repeated = Role.NOISE, Role.WANDER, Role.VARIATION, Role.PIPETTING, Role.GAIN, Role.BASELINE, Role.DECAY
 
