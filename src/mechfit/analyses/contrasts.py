@@ -24,7 +24,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     circles = angles.circles(problem)
     for name, variable in problem.variables.items():
         axis = problem.structure.axis(name)
-        if axis is None or axis.kind != "group" or reference not in axis.labels:
+        if variable.artefact or axis is None or axis.kind != "group" or reference not in axis.labels:
             continue
         ratio = name not in circles and _positive(problem, name, fit.prior[name], sampled.values[name])
         labels = dict(variable.dims).values()

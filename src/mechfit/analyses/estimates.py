@@ -52,6 +52,8 @@ def parameters(setup: Setup, sampled: Sampled, modes: np.ndarray) -> dict[str, P
         truth = {name: turned[name][0] for name in truth}
     truth = scalars(problem, truth)
     for variable in problem.variables.values():
+        if variable.artefact:
+            continue
         labels = axes(problem, variable).values()
         names = keys(variable.name, labels)
         texts = priors_in_words(problem, variable)

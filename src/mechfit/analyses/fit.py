@@ -174,7 +174,7 @@ class Fit:
             points = np.concatenate(z)[draws]
             return problem.log_density(points) + 2 * np.log(np.cosh(points[:, logits] / 2)).sum(axis=1)
 
-        return separation.labels(places, sampled.ess, log_density)
+        return separation.labels(places[..., ~problem.switched], sampled.ess, log_density)
 
     @functools.cached_property
     def cut_angles(self) -> dict[str, tuple[float, float]]:

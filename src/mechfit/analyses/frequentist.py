@@ -14,13 +14,16 @@ import numpy as np
 import xarray as xr
 from jax import Array
 
+from mechfit.analyses import second_fits
 from mechfit.analyses.fit import Fit, Section
 from mechfit.analyses.identifiability import columns
 from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
 from mechfit.inference.engine.optimise import climb, definite
+from mechfit.inputs.setup import with_settings
 from mechfit.keys import Key
 from mechfit.language import angles
+from mechfit.language.artefacts import AS_WRITTEN
 from mechfit.language.compiling import Compiled, compiled
 from mechfit.language.naming import scalars
 from mechfit.language.predict import replicas
@@ -61,9 +64,10 @@ def refuse(problem: Problem, request: Request) -> None:
             "The frequentist view cannot follow m.require on unknowns. Leave it out, or build the "
             "constraint into the priors with Truncated or Ordered."
         )
-    if problem.dim > MOST_UNKNOWNS:
+    if problem.plain_dim > MOST_UNKNOWNS:
         raise InputError(
-            f"The frequentist view takes up to {MOST_UNKNOWNS} unknowns, not {problem.dim}. Leave it out."
+            f"The frequentist view takes up to {MOST_UNKNOWNS} unknowns, not {problem.plain_dim}. "
+            "Leave it out."
         )
 
 
@@ -71,6 +75,8 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     if not fit.request.frequentist:
         return Section()
     announce("Optimising")
+    if fit.problem.averages:  # a best fit has no use for an average, so this view is of the model as written
+        fit = second_fits.of(fit, with_settings(fit.setup, AS_WRITTEN), rng)
     problem = fit.problem
     sampled = fit.sampled
     prior_z = fit.prior_z

@@ -48,7 +48,7 @@ def _chief(fit: Fit) -> list[str]:
     names = problem.structure.headline or [
         name
         for name, each in problem.variables.items()
-        if (each.kind != "nuisance" or name in problem.program.pooled) and not each.group
+        if (each.kind != "nuisance" or name in problem.program.pooled) and not (each.group or each.artefact)
     ]
     variables = [problem.variables[name] for name in names]
     return [

@@ -51,11 +51,12 @@ def discordant(fit: Fit, watched: list[Key], rng: np.random.Generator) -> dict[t
         return {}
     z = np.concatenate(fit.sampled.draws.z[:, fit.kept])
     best = z[np.argmax(problem.log_density(z))]
-    slopes, misses, runs = _linearised(fit, best, _STEP * z.std(axis=0), rng)
+    slopes, misses, runs = _linearised(fit, best, _STEP * problem.unswitched(z).std(axis=0), rng)
     # The priors are further measurements, so that each run's concentrations take up what they may.
-    root = np.diag(1 / fit.prior_z.std(axis=0))
+    prior = problem.unswitched(fit.prior_z)
+    root = np.diag(1 / prior.std(axis=0))
     free = np.linalg.qr(np.vstack([slopes, root]))[0]
-    misses = np.concatenate([misses, root @ (fit.prior_z.mean(axis=0) - best)])
+    misses = np.concatenate([misses, root @ (prior.mean(axis=0) - problem.unswitched(best))])
     worst: dict[tuple[str, ...], tuple[float, Finding]] = {}
     for key, names in shared.items():
         at = places[key]

@@ -47,6 +47,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
             exposed=forecast.exposed[index],
             roles=problem.structure.roles(name),
             bounds=_bounds(fit, name),
+            artefacts=_artefacts(problem, posterior, name),
             outliers={key: outliers[key][points[key]] & sampled.sound for key in centres},
         )
         own = (each for check in model.checks for each in _called(check, share))
@@ -108,8 +109,17 @@ def _share(problem: Problem, values: Mapping[str, np.ndarray], experiment: str) 
     found = {}
     for name, draws in values.items():
         axis = problem.structure.axis(name)
-        if experiment in problem.structure.owners(name):
+        if experiment in problem.structure.owners(name) and not problem.variables[name].artefact:
             found[name] = draws[:, axis.rows[experiment]] if axis else draws
+    return found
+
+
+def _artefacts(problem: Problem, values: Mapping[str, np.ndarray], experiment: str) -> dict[str, np.ndarray]:
+    found = {}
+    for name, variable in problem.variables.items():
+        if variable.artefact and experiment in problem.structure.owners(name):
+            axis = problem.structure.axis(name)
+            found[variable.artefact.name] = values[name][:, axis.rows[experiment]] if axis else values[name]
     return found
 
 

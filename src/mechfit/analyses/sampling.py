@@ -100,6 +100,7 @@ def _backend(problem: Problem, sampled: Sampled) -> Backend:
         parameters={
             name: Statistics(*estimates.statistics(each, units[Key(name).name], sampled.mixing.get(name)))
             for name, each in sampled.scalars.items()
+            if not problem.variables[Key(name).name].artefact
         },
         citations=list(draws.citations),
         walkers=draws.walkers,

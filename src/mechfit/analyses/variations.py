@@ -187,14 +187,15 @@ def _reachable(stated: Problem, other: Problem) -> bool:
 
 def _variations(problem: Problem) -> Iterator[tuple[str, list[str], str]]:
     """The first widens every prior."""
-    groups = {EVERY_PRIOR: [variable.name for variable in problem.program.free]}
-    for variable in problem.program.free:
+    unknowns = [variable for variable in problem.program.free if not variable.artefact]
+    groups = {EVERY_PRIOR: [variable.name for variable in unknowns]}
+    for variable in unknowns:
         if variable.group:
             groups.setdefault(variable.group, []).append(variable.name)
     for change, (_, shift) in _CHANGES.items():
         if not shift:
             yield from ((group, names, change) for group, names in groups.items() if len(names) > 1)
-        yield from ((variable.name, [variable.name], change) for variable in problem.program.free)
+        yield from ((variable.name, [variable.name], change) for variable in unknowns)
 
 
 def _normal(x: np.ndarray, mean: np.ndarray, sd: np.ndarray) -> np.ndarray:

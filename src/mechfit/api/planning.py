@@ -14,6 +14,7 @@ from mechfit.inputs import repeating
 from mechfit.inputs.catalogue import find_model
 from mechfit.inputs.setup import Priors, Settings, Setup, as_stated, with_simulated_data
 from mechfit.inputs.sources import Source
+from mechfit.language.artefacts import AS_WRITTEN
 from mechfit.language.model import Model
 from mechfit.language.problem import Problem
 from mechfit.remedies import Argument, Remedy
@@ -76,9 +77,10 @@ def calibrate(
     within("budget", budget, 1, 10**12)
     fitted = _alone(as_stated(model, like, settings=settings, priors=priors, planned=True))
     (record,) = fitted.problem.experiments.values()
-    truth = (
-        _alone(as_stated(simulated_by, record, settings=settings, priors=priors)) if simulated_by else fitted
-    )
+    truth = fitted
+    if simulated_by:
+        stated = AS_WRITTEN | dict(settings or {})
+        truth = _alone(as_stated(simulated_by, record, settings=stated, priors=priors))
     with listening(progress, cancel), executor.opened(scheduler, checkpoints) as tasks:
         announce(f"Fitting {simulations} simulations")
         return Assessment(
@@ -129,7 +131,12 @@ def design(
 
     def planned(source: Source | None, changes: Mapping[str, object]) -> Problem:
         setup = as_stated(
-            model, source, settings=settings | dict(changes), priors=priors, after=earlier, planned=True
+            model,
+            source,
+            settings=settings | dict(changes) | AS_WRITTEN,
+            priors=priors,
+            after=earlier,
+            planned=True,
         )
         problem = _alone(setup).problem
         nuisances = [each for each in problem.program.free if each.kind == "nuisance"]

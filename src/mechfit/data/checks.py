@@ -57,6 +57,7 @@ class ExperimentFit(Generic[R_co]):  # noqa: UP046
     outliers: Mapping[str, np.ndarray]  # for each observation, one flag for each point
     roles: Roles = field(default_factory=Roles)
     bounds: Mapping[str, Bound] = field(default_factory=dict)  # of the single numbers that are not measured
+    artefacts: Mapping[str, np.ndarray] = field(default_factory=dict)  # their sizes, which are zero if absent
 
     def draws(self, role: Role, *, of: str | None = None, unit: str | None = None) -> np.ndarray:
         """The posterior of the first quantity that has this role, in `unit` if one is given.

@@ -20,7 +20,8 @@ def of(problem: Problem) -> list[Problem]:
     """None if the problem is of one piece, or too small to be worth the compilations."""
     program = problem.program
     names = list(problem.experiments)
-    if problem.dim < policy.FEW_UNKNOWNS or not program.grouped or program.pooled or program.constraints:
+    small = problem.dim < policy.FEW_UNKNOWNS and not problem.averages
+    if small or not program.grouped or program.pooled or program.constraints:
         return []
     linked = np.zeros((len(names), len(names)), bool)
     for variable in program.free:
@@ -54,7 +55,8 @@ def _part(whole: Problem, names: Sequence[str]) -> Problem:
         ),
     )
     variation = dict(zip(whole.variables, np.asarray(whole.inputs.variation), strict=True))
-    return part.varied(variation).rebound(tightening=whole.inputs.tightening)
+    part = part.varied(variation).rebound(tightening=whole.inputs.tightening)
+    return part if whole.averages else part.as_written()
 
 
 def joined(

@@ -204,11 +204,14 @@ def judged(problem: Problem, backend: str, plan: Plan, draws: Draws) -> Sampled:
     centres = angles.centres(problem, stated)
     values = _by_chain(angles.around(problem, stated, centres), draws)
     reported = scalars(problem, values)
-    free = scalars(problem, {variable.name: values[variable.name] for variable in problem.program.free})
+    unknowns = [variable.name for variable in problem.program.free if not variable.artefact]
+    free = scalars(problem, {name: values[name] for name in unknowns})
+    # An artefact's size may be zero in every draw. What it does shows in the other quantities.
+    plain = {name: each for name, each in reported.items() if not problem.variables[Key(name).name].artefact}
     # A fixed quantity, or one that varies only by rounding, has nothing to converge.
     varying = {
         name: each
-        for name, each in reported.items()
+        for name, each in plain.items()
         if name in free or (np.isfinite(each).all() and np.ptp(each) > 1e-12 * np.abs(each).max())
     }
     mixed = diagnose.mixing(varying, draws.weights_ess, draws.walkers)

@@ -16,6 +16,7 @@ from mechfit.inputs.catalogue import find_model
 from mechfit.inputs.experiments import Data, Experiment
 from mechfit.inputs.sources import Source
 from mechfit.keys import Key
+from mechfit.language import artefacts
 from mechfit.language.arrangement import Arrangement, PointNumbers
 from mechfit.language.distribution import Distribution
 from mechfit.language.model import Model
@@ -70,7 +71,11 @@ def density(
     by: str | None = None,
     shared: Sequence[str] = (),
 ) -> Problem:
-    """The model's compiled density, to hand to a sampler of your own. Arguments are as for `fit`."""
+    """The model's compiled density, to hand to a sampler of your own. Arguments are as for `fit`.
+
+    It is that of the model as written, unless the setting `artefacts` asks for any.
+    """
+    settings = artefacts.AS_WRITTEN | dict(settings or {})
     return prepare(model, data, settings=settings, priors=priors, pool=pool, by=by, shared=shared).problem
 
 
@@ -94,9 +99,12 @@ def as_stated(
     after: StoredFit | None = None,
     planned: bool = False,
 ) -> Setup:
-    """If `planned`, the data only give the design of an experiment that is yet to be done."""
+    """If `planned`, the data only give the design of an experiment that is yet to be done.
+
+    Such an experiment has no artefacts, unless the settings ask for any.
+    """
     sources = experiments.named(data)
-    settings = dict(settings or {})
+    settings = (artefacts.AS_WRITTEN if planned else {}) | dict(settings or {})
     simulated = False
     if isinstance(model, Mapping):
         models = {str(name): find_model(each) for name, each in model.items()}
@@ -145,12 +153,21 @@ def as_stated(
         reference=next(iter(groups), "") if reference is None else str(reference),
         files=tuple(map(str, files)) if all(isinstance(each, str | Path) for each in files) else (),
     )
+    _refuse_unknown_artefacts(setup.problem)
     if after is None:
         return setup
     earlier = updating.carried(after, setup.problem, setup.experiments, [Key(key).name for key in replaced])
     return dataclasses.replace(
         setup, problem=setup.problem.changed(priors=setup.problem.priors | earlier.priors()), earlier=earlier
     )
+
+
+def _refuse_unknown_artefacts(problem: Problem) -> None:
+    offered = dict.fromkeys(name.lower() for trace in problem.prototype.traces for name in trace.offered)
+    for applied in problem.models.values():
+        allowed = artefacts.Allowed.of(str(dict(applied.options)[artefacts.SETTING.name]))
+        for name in sorted(allowed.named - offered.keys()):
+            raise unknown("artefact", name, [*offered, "all", "none"])
 
 
 def gathered(

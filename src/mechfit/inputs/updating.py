@@ -113,6 +113,7 @@ def shared(problem: Problem, experiments: Mapping[str, Experiment]) -> Shared:
         variable.name
         for variable in problem.program.free
         if variable.kind == "param"
+        and not variable.artefact
         and not problem.program.repeats(variable)
         and not any(experiments[owner].control for owner in problem.structure.owners(variable.name))
     ]

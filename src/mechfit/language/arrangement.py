@@ -73,7 +73,7 @@ def grouped(program: Program, names: Sequence[str], arrangement: Arrangement) ->
 
     by_name = {each.name: rows(each) for each in program.variables}
     found = tuple((name, own) for name, own in by_name.items() if own)
-    if arrangement.groups and not found:
+    if arrangement.groups and not any(by_name[each.name] for each in program.variables if not each.artefact):
         raise InputError(
             "The groups would have no parameter of their own. Share fewer.",
             Remedy.of("To fit them as one group", DropArgument("by"), DropArgument("shared")),

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import jax
@@ -19,6 +19,7 @@ from mechfit.language.marginal import Marginal
 from mechfit.language.program import Inputs, Program
 from mechfit.language.trace import Observation
 from mechfit.language.tracing import Prototype
+from mechfit.language.transforms import PRESENT, is_present
 from mechfit.physics import outside
 from mechfit.runtime.progress import check_cancelled
 
@@ -153,7 +154,55 @@ class Density:
             prior is not None and not prior.event_ndim and prior.bounds() is not None
             for prior in priors.values()
         ]
-        return np.repeat(flags, [math.prod(self.program.free_shape(variable)) for variable in priors])
+        return self._by_coordinate(flags)
+
+    def _by_coordinate(self, by_unknown: Sequence[bool]) -> np.ndarray:
+        sizes = [math.prod(self.program.free_shape(variable)) for variable in self.program.free]
+        return np.repeat(by_unknown, sizes)
+
+    @functools.cached_property
+    def switched(self) -> np.ndarray:
+        """Which free coordinates are artefacts'."""
+        return self._by_coordinate([bool(variable.artefact) for variable in self.program.free])
+
+    @property
+    def plain_dim(self) -> int:
+        """The number of the others."""
+        return self.dim - int(self.switched.sum())
+
+    @property
+    def averages(self) -> bool:
+        """Whether any artefact is neither taken as present nor as absent."""
+        if self.inputs.presence is None:
+            return False
+        places = [self.program.variables.index(variable) for variable in self.program.artefacts]
+        return bool(np.isnan(np.asarray(self.inputs.presence)[places]).any())
+
+    def present(self, z: np.ndarray) -> np.ndarray:
+        """For points along any leading axes, whether each artefact is present."""
+        return is_present(z[..., self.switched])
+
+    def unswitched(self, z: np.ndarray) -> np.ndarray:
+        """With each artefact's coordinate of order one, whether or not it is present."""
+        return z - PRESENT * (self.switched & is_present(z))
+
+    def given(self, present: np.ndarray) -> Self:
+        """This density with each artefact taken as present or as absent, which needs no compilation."""
+        if not self.program.artefacts:
+            return self
+        table = np.full(np.shape(self.inputs.presence), np.nan)
+        start = 0
+        for variable in self.program.artefacts:
+            rows = np.array(self.program.rows(variable) or [0])
+            at = self.program.variables.index(variable)
+            table[at] = present[start]
+            table[at, list(self.program.owners[variable.name])] = present[start + rows]
+            start += rows.max() + 1
+        return self.rebound(presence=table)
+
+    def as_written(self) -> Self:
+        """With every artefact absent."""
+        return self.given(np.zeros(self.switched.sum(), bool))
 
     def impossible(self, z: np.ndarray) -> InputError:
         """The error for data whose likelihood is zero or undefined at all of `z`."""

@@ -12,6 +12,7 @@ from mechfit.data.checks import Check, PanelMaker
 from mechfit.data.options import Option
 from mechfit.data.record import BindingRecord, Buffered, Record, family_of
 from mechfit.errors import InputError
+from mechfit.language import artefacts
 from mechfit.language.recorder import Recorder
 from mechfit.runtime import snapshot
 from mechfit.runtime.authorship import explained
@@ -91,6 +92,9 @@ class Model:
 
     def __call__(self, m: Recorder, experiment: Record, **options: object) -> None:
         """Run the function, turning whatever it raises into a message that points at the line."""
+        if artefacts.SETTING.name in options:  # a model that another one calls follows that one's setting
+            m._allowed = artefacts.Allowed.of(str(options.pop(artefacts.SETTING.name)))
+            m._model = self.name
         m._usual_names = family_of(self.record).usual_names
         if isinstance(experiment, BindingRecord):
             m._ending = experiment.ending()
@@ -191,7 +195,9 @@ def _signature(function: Callable[..., None]) -> tuple[type[Record], dict[str, O
             "subclass of mechfit.Record that lists the table's columns."
         )
     options = {k.name: Option.declared(k.name, hints.get(k.name), k.default) for k in keywords}
-    return record, options
+    if artefacts.SETTING.name in options:
+        raise InputError(f"Every model has the setting artefacts. Rename that option of {function.__name__}.")
+    return record, options | {artefacts.SETTING.name: artefacts.SETTING}
 
 
 def _source(function: Callable[..., None]) -> str:

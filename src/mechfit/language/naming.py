@@ -42,7 +42,7 @@ def columns(problem: Problem) -> dict[str, int]:
         size = math.prod(problem.program.free_shape(variable))
         names = keys(variable.name, axes(problem, variable).values())
         prior = problem.prototype.sites[variable.name].prior
-        if prior is not None and not prior.event_ndim:
+        if prior is not None and not prior.event_ndim and not variable.artefact:
             found |= dict(zip(names, range(start, start + size), strict=True))
         start += size
     return found

@@ -40,7 +40,7 @@ class JointPrior:
 
     def refuse_if_from_measurements(self, work: str) -> None:
         """Data cannot be simulated from priors that are computed from them."""
-        inputs = jax.tree.map(np.array, self.inputs._replace(variation=None, qualifiers=()))
+        inputs = jax.tree.map(np.array, self.inputs.bare)
         names = tracing.priors_from_measurements(self.program, inputs)
         if names:
             raise InputError(

@@ -64,6 +64,8 @@ class Problem(Density):
             inputs = inputs._replace(qualifiers=stacked_qualifiers(program, names, qualifiers))
             prototype = prototype._replace(traces=list(map(_with_drops, prototype.traces, inputs.qualifiers)))
         inputs = inputs._replace(variation=np.tile([1.0, 0.0], (len(program.variables), 1)))
+        if program.artefacts:
+            inputs = inputs._replace(presence=np.full((len(program.variables), len(names)), np.nan))
         super().__init__(program, inputs._replace(**inputs_changed or {}), prototype, experiments, device)
         if program.constraints and inputs_changed is None:
             self._normalise()

@@ -19,6 +19,7 @@ from jax import Array, random
 from mechfit.data.record import Record
 from mechfit.errors import InputError
 from mechfit.language import particular, transforms
+from mechfit.language.artefacts import Possible
 from mechfit.language.distribution import Distribution, Number
 from mechfit.language.model import Model
 from mechfit.language.recorder import Recorder
@@ -49,6 +50,12 @@ class Inputs(NamedTuple):
     tightening: Number = np.float64(1)  # of solvers' tolerances
     log_mass: Number = np.float64(0)  # of the priors, within the constraints
     qualifiers: tuple[dict, ...] = ()  # for each stack, what its tables say of the observed values
+    presence: Number | None = None  # by variable and experiment, for artefacts; see Possible.held
+
+    @property
+    def bare(self) -> "Inputs":
+        """Without what is added once the program has been traced."""
+        return self._replace(variation=None, qualifiers=(), presence=None)
 
 
 @dataclass(frozen=True)
@@ -91,6 +98,11 @@ class Program:
     @property
     def free(self) -> tuple[Variable, ...]:
         return tuple(variable for variable in self.variables if variable.free_shape is not None)
+
+    @property
+    def artefacts(self) -> tuple[Variable, ...]:
+        """Those that may be present or absent."""
+        return tuple(variable for variable in self.free if variable.artefact)
 
     def rows(self, variable: Variable) -> tuple[int, ...]:
         """For each experiment that has this unknown, which of its values it takes. Empty if it has one."""
@@ -144,9 +156,13 @@ class Program:
                 name = variable.name
                 if inputs.variation is not None:
                     prior = prior.varied(*inputs.variation[positions[name]])
+                if isinstance(prior, Possible) and inputs.presence is not None:
+                    prior = prior.held(jnp.asarray(inputs.presence)[positions[name], index])
                 if source == "prior":
                     key = random.fold_in(given, positions[name])
                     key = random.fold_in(key, own[name]) if name in own else key
+                    if isinstance(prior, Possible):
+                        return _at_free(variable, prior, prior.draw_free(key, variable.shape))
                     return _at_value(variable, prior, prior.draw(key, variable.shape))
                 chosen = own[name] if name in own else given[name]
                 if source == "free":

@@ -11,6 +11,7 @@ from jax import Array
 
 from mechfit.data.roles import OF_BINDING, Meaning, Role
 from mechfit.errors import InputError
+from mechfit.language.artefacts import Allowed, Artefact, Possible
 from mechfit.language.censored import qualified
 from mechfit.language.continuous import Fixed
 from mechfit.language.distribution import Distribution, Number, Shape
@@ -48,6 +49,8 @@ class Recorder:
         self._trace = Trace()
         self._usual_names: Mapping[str, Role | Meaning] = {}
         self._ending = ""  # of the names of a reaction's quantities, if the experiment names its reaction
+        self._model = "model"  # the name with which those of its artefacts' variables begin
+        self._allowed = Allowed()
 
     def param(
         self,
@@ -89,6 +92,44 @@ class Recorder:
         """An unknown that each experiment has for itself. Otherwise like `param`."""
         variable = Variable(name, "nuisance", (), (), unit, label, about, group, role=role, of=of)
         return self._unknown(self._placed(variable), prior, dims)
+
+    def artefact(
+        self,
+        name: str,
+        prior: Distribution,
+        *,
+        probability: float = 0.1,
+        unit: str = "",
+        label: str = "",
+        about: str = "",
+        size: str = "",
+        control: str = "",
+    ) -> Array:
+        """The size of an effect that may be there. It is zero if that is absent, or else has this prior.
+
+        `probability` is the chance that it is present, before the data are seen. The result is the average
+        over both cases, weighted by their evidence. `about` says what goes on, `size` what the number is, and
+        `control` which experiment would settle it. A group's experiments share it, as they do a `param`.
+        """
+        if not isinstance(probability, int | float) or not 0 < probability < 1:
+            raise InputError(f"The probability of {name!r} must be a plain number between 0 and 1.")
+        if not isinstance(prior, Distribution) or prior.event_ndim or prior.shape or isinstance(prior, Fixed):
+            raise InputError(f"The size of {name!r} needs a prior for one number, such as LogNormal(0.1, 1).")
+        if not self.allows(name):
+            return jnp.zeros(())
+        described = Artefact(name, float(probability), size, control)
+        variable = Variable(f"{self._model}_{name}", "param", (), (), unit, label or name, about)
+        variable = self._shaped(self._placed(dataclasses.replace(variable, artefact=described)), (), None)
+        prior = self._replaced(variable.name, prior)
+        return self._draw(variable, prior if isinstance(prior, Fixed) else Possible(prior, probability))
+
+    def allows(self, artefact: str) -> bool:
+        """False if the user has ruled this artefact out, so that the model can skip what it would cost."""
+        if not isinstance(artefact, str) or not artefact.isidentifier() or artefact in ("all", "none"):
+            raise InputError(f"{artefact!r} cannot name an artefact. Use letters, digits and underscores.")
+        if artefact not in self._trace.offered:
+            self._trace.offered += (artefact,)
+        return self._allowed.allows(artefact)
 
     def derive(
         self,
@@ -259,6 +300,8 @@ class Recorder:
         variable = dataclasses.replace(variable, of=self._of_the_reaction(variable.of))
         if variable.kind == "nuisance":
             return variable
+        if variable.artefact:
+            return dataclasses.replace(variable, name=f"{variable.name}{self._ending}")
         label = f"{variable.label or variable.name}{self._ending.replace('_', ' ')}"
         return dataclasses.replace(variable, name=f"{variable.name}{self._ending}", label=label)
 

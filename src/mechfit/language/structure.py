@@ -42,7 +42,11 @@ class Structure:
         stack = next(at for at, members in enumerate(self.program.members) if index in members)
         variables = (site.variable for site in self.prototype.traces[stack].sites)
         return Roles(
-            {v.name: Declared(v.role, v.of, v.unit, v.label, v.kind) for v in variables if not v.shape}
+            {
+                v.name: Declared(v.role, v.of, v.unit, v.label, v.kind)
+                for v in variables
+                if not (v.shape or v.artefact)
+            }
         )
 
     @property

@@ -7,6 +7,7 @@ import jax
 from jax import Array
 
 from mechfit.data.roles import Role
+from mechfit.language.artefacts import Artefact
 from mechfit.language.distribution import Distribution, Number, Shape
 from mechfit.remedies import Remedy
 
@@ -27,6 +28,7 @@ class Variable:
     common: bool = False  # to all the groups of a fit
     role: Role | None = None
     of: str = ""  # the step, site or solution; quantities that are of the same one belong together
+    artefact: Artefact | None = None  # if it is the size of an effect that may be absent
 
 
 @dataclass(frozen=True)
@@ -83,5 +85,7 @@ class Trace:
     exposed: dict[str, Array] = field(default_factory=dict)
     tolerances: list[Array] = field(default_factory=list)
     simulations: dict[str, tuple[Array, Array]] = field(default_factory=dict)  # simulated, and measured
+    # The names of the artefacts that the model knows, whether or not they are allowed for.
+    offered: tuple[str, ...] = field(default=(), metadata={"static": True})
     # By message, for those requirements that have any.
     remedies: tuple[tuple[str, tuple[Remedy, ...]], ...] = field(default=(), metadata={"static": True})

@@ -83,7 +83,7 @@ def confirm(program: Program, inputs: Inputs) -> None:
     """Before another function of a program is compiled: does its model still compute what it did?"""
     if not program.computes:
         return
-    if _digest(program.bare, inputs._replace(variation=None, qualifiers=())) != program.computes:
+    if _digest(program.bare, inputs.bare) != program.computes:
         raise InputError(
             f"The model {program.models[0].model.name} no longer computes what it did when it was set up. "
             "Either a file that it reads has changed, or it draws random numbers or keeps a count. Do such "

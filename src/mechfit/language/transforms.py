@@ -8,6 +8,7 @@ answer of order one keeps its digits under a prior of any width.
 """
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 from numpyro.distributions import constraints
@@ -18,6 +19,9 @@ from numpyro.distributions.transforms import Transform as Transform
 # coordinate is measured from the value zero and not from the prior's middle.
 _VAST = 1e6
 _REACH = 6.0  # of a prior, in units of its scale
+# An artefact's free coordinate lies about this where it is present, and about zero where it is absent. Those
+# are so far apart that no sampler's step leads from one to the other.
+PRESENT = 40.0
 
 
 def anywhere(centre: ArrayLike, scale: ArrayLike) -> Transform:
@@ -94,6 +98,15 @@ def increasing(each: Transform) -> Transform:
 
 def either(chosen: Array, first: Transform, second: Transform) -> Transform:
     return _Either(chosen, first, second)
+
+
+def switched(size: Transform) -> Transform:
+    return _Switched(size)
+
+
+def is_present[T: (Array, np.ndarray)](z: T) -> T:
+    """For an artefact's free coordinate."""
+    return z > PRESENT / 2
 
 
 def constrain(transform: Transform, z: Array) -> tuple[Array, Array]:
@@ -212,6 +225,36 @@ class _Either(Transform):
 
     def tree_flatten(self) -> tuple:
         return (self.chosen, self.first, self.second), (("chosen", "first", "second"), {})
+
+
+class _Switched(Transform):
+    """Zero for a coordinate near zero, and for one near `PRESENT` the size that its distance from that gives.
+
+    Where the value is zero the coordinate has no effect, and is given a standard normal density in place of
+    a Jacobian (Carlin and Chib, 1995).
+    """
+
+    sign = 1
+
+    def __init__(self, size: Transform) -> None:
+        self.size = size
+
+    def _of_size(self, x: Array) -> Array:
+        return jnp.where(is_present(x), x - PRESENT, 0.0)
+
+    def __call__(self, x: Array) -> Array:
+        return jnp.where(is_present(x), self.size(self._of_size(x)), 0.0)
+
+    def _inverse(self, y: Array) -> Array:
+        size = jnp.where(y == 0, self.size(jnp.zeros(())), y)
+        return jnp.where(y == 0, 0.0, PRESENT + self.size.inv(size))
+
+    def log_abs_det_jacobian(self, x: Array, y: Array, intermediates: object = None) -> Array:
+        _, if_present = constrain(self.size, self._of_size(x))
+        return jnp.where(is_present(x), if_present, -(x**2 + np.log(2 * np.pi)) / 2)
+
+    def tree_flatten(self) -> tuple:
+        return (self.size,), (("size",), {})
 
 
 class _ScaleCovariance(Transform):

@@ -39,7 +39,7 @@ def calibrate(
     executor: Executor,
 ) -> xr.DataTree:
     """Data come from `truth` and are fitted by `fitted`, which is normally the same problem."""
-    unknowns = [v.name for v in fitted.program.free]
+    unknowns = _ranked(fitted)
     if set(unknowns) - set(truth.variables):
         raise InputError(
             f"The simulating model lacks {listed(set(unknowns) - set(truth.variables))}. Name them alike."
@@ -113,12 +113,17 @@ def calibrate(
     return storage.tree(summary, {"calibration": data}, panels[-_MOST_DRAWN:])
 
 
+def _ranked(problem: Problem) -> list[str]:
+    """An artefact's size is mostly zero, and so has no rank."""
+    return [each.name for each in problem.program.free if not each.artefact]
+
+
 def _fit(truth: Problem, fitted: Problem, budget: float, seed: tuple[int, int]) -> tuple:
     """For one simulation the ranks as shares, the true values, the medians, and whether the fit was sound."""
 
     def numbers(values: dict[str, np.ndarray], log_likelihood: np.ndarray) -> np.ndarray:
         return np.array(
-            [*scalars(fitted, {v.name: values[v.name] for v in fitted.program.free}).values(), log_likelihood]
+            [*scalars(fitted, {name: values[name] for name in _ranked(fitted)}).values(), log_likelihood]
         )
 
     rng = np.random.default_rng(seed)
