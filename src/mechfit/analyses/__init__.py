@@ -13,6 +13,7 @@ ANALYSES = [
     "modes",
     "outliers",
     "refits",
+    "artefacts",
     "model_checks",
     "bounds",
     "headline",

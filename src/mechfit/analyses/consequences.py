@@ -1,5 +1,6 @@
 """What acting on a suspicion would do to the reported quantities. Only what matters is a warning."""
 
+import itertools
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -133,6 +134,22 @@ def _changes(fit: Fit, other: Sampled) -> dict[Key, Change]:
 def of_refit(fit: Fit, other: Sampled) -> Effect | None:
     """None if that fit is not sound."""
     return largest(fit, _changes(fit, other)) if other.sound else None
+
+
+def of_allowing(fit: Fit, without: Mapping[Key, np.ndarray]) -> Effect | None:
+    """From the draws `without` something that the fit allows for, to the fit's own.
+
+    A move counts for more than any widening, and an interval that has only become narrower is no effect.
+    """
+    effects = []
+    for key, draws in without.items():
+        back = _effect(
+            fit, key, _change(_levels(fit, key, fit.sampled.scalars[key]), _levels(fit, key, draws))
+        )
+        effects.append(back._replace(before=back.after, after=back.before, widened=max(1 / back.widened, 1)))
+    moved = (each for each in effects if each.moved >= policy.MOVED)
+    widened = (each for each in effects if each.matters)
+    return next(itertools.chain(moved, widened, effects), None)
 
 
 def of_subset(fit: Fit, subset: Sampled) -> Effect | None:

@@ -7,6 +7,8 @@ SLIGHT = 0.12  # of the width; about the most that chance gives between two samp
 TOO_NARROW = 1.3  # an interval that should be so many times wider holds the truth only 87% of the time
 TOO_WIDE = 0.6  # one that could be narrowed so far wastes two thirds of the data
 DECISIVE = 3.0  # ln of a Bayes factor: odds of 20 to 1 (Kass and Raftery, 1995)
+NEARLY_CERTAIN = 0.95  # an artefact's probability; the interval then all but ignores its absence
+FEWEST_FOR_AN_INTERVAL = 100  # independent draws, which give its width to about a tenth
 
 # What raises a suspicion
 

@@ -33,6 +33,7 @@ REFERENCES: dict[str, str] = {
     "Bayesian Anal 20:1587.",
     "pareto": "Vehtari A, Simpson D, Gelman A, Yao Y, Gabry J (2024). J Mach Learn Res 25(72):1.",
     "arviz": "Martin OA, et al. (2026). J Open Source Softw 11:9889.",
+    "averaging": "Hoeting JA, Madigan D, Raftery AE, Volinsky CT (1999). Stat Sci 14:382.",
     "bridge": "Meng X-L, Wong WH (1996). Stat Sin 6:831.",
     "loo": "Vehtari A, Gelman A, Gabry J (2017). Stat Comput 27:1413.",
     "power": "Kallioinen N, Paananen T, Bürkner P-C, Vehtari A (2024). Stat Comput 34:57.",

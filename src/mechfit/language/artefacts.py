@@ -48,6 +48,15 @@ class Allowed(NamedTuple):
         name = name.lower()
         return name not in self.ruled_out and (self.listed is None or name in self.listed)
 
+    def without(self, name: str) -> Self:
+        return self._replace(ruled_out=self.ruled_out | {name.lower()})
+
+    def __str__(self) -> str:
+        """As the setting is written."""
+        if self.listed is None:
+            return ",".join(f"-{name}" for name in sorted(self.ruled_out)) or "all"
+        return ",".join(sorted(self.listed - self.ruled_out)) or "none"
+
 
 class Possible(Distribution):
     """Zero, or else with this `probability` a value from `size` (Mitchell and Beauchamp, 1988).

@@ -15,7 +15,7 @@ from mechfit.reporting.canvas import Picture, render
 from mechfit.reporting.tables import as_csv, headings, numbers
 from mechfit.reporting.wording import labels_of
 from mechfit.results.common import Note
-from mechfit.results.fit import Energy, Parameter, Summary
+from mechfit.results.fit import Artefact, Energy, Parameter, Summary
 
 _MOST_COLUMNS = 6
 _MOST_MODES = 4
@@ -29,6 +29,8 @@ class Row:
     picture: Picture | None = None
     file: str = ""
     folder: str = ""
+    artefacts: dict[str, Artefact] = field(default_factory=dict)
+    as_written: dict[str, Parameter] = field(default_factory=dict)
 
 
 type Rows = Mapping[str, Row]
@@ -39,11 +41,14 @@ def row(summary: Summary, tree: xr.DataTree) -> Row:
     name = next(iter(summary.experiments))
     controls = [other for other, each in summary.experiments.items() if each.control]
     is_alone = len(controls) == len(summary.experiments) - 1
-    parameters = {}
+    keys = {}
     for key in map(Key, by_headline(text.ordered(summary.parameters), summary.chief)):
         if key.label not in controls:
-            parameters[key.name if is_alone and key.label == name else str(key)] = summary.parameters[key]
-    found = Row(summary.verdict, summary.findings, parameters)
+            keys[key.name if is_alone and key.label == name else str(key)] = key
+    parameters = {column: summary.parameters[key] for column, key in keys.items()}
+    found = Row(summary.verdict, summary.findings, parameters, artefacts=summary.artefacts)
+    if summary.as_written:
+        found.as_written = {column: summary.as_written.parameters[key] for column, key in keys.items()}
     for curve in tree["fitted"].children.values() if "fitted" in tree else ():
         own = np.asarray(curve["experiment"]) == 0
         if own.any() and not found.picture:
@@ -103,6 +108,12 @@ def table(rows: Rows, energy: Energy) -> str:
         parts = next((each.modes for each in row.parameters.values() if each.modes), [])
         return [parts[at].share if at < len(parts) and row.verdict != "fail" else None for at in modes]
 
+    allowed = dict.fromkeys(name for row in rows.values() for name in row.artefacts)
+
+    def probabilities(row: Row) -> list[float | None]:
+        known = {} if row.verdict == "fail" else row.artefacts
+        return [known[name].probability if name in known else None for name in allowed]
+
     lines = (
         [
             name,
@@ -110,9 +121,11 @@ def table(rows: Rows, energy: Energy) -> str:
             row.verdict,
             *(cell for column in columns for cell in cells(row, *column)),
             *shares(row),
+            *probabilities(row),
             " ".join(f.text for f in row.findings if f.level != "info"),
         ]
         for name, row in rows.items()
     )
     header += [f"share of mode {at + 1}" for at in modes]
+    header += [f"probability of {name}" for name in allowed]
     return as_csv([["name", "file", "verdict", *header, "findings"], *lines])

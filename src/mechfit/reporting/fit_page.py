@@ -9,6 +9,7 @@ from msgspec import structs
 from mechfit.data.units import in_energy, pretty, readable
 from mechfit.keys import Key, by_headline
 from mechfit.reporting import (
+    artefacts,
     data_figures,
     draw_figures,
     methods,
@@ -127,6 +128,7 @@ def page(summary: Summary, tree: xr.DataTree) -> str:
         s=summary,
         energy=energy,
         rows=rows,
+        artefacts=artefacts.rows(summary),
         shared=shared,
         each_experiment=each_experiment,
         **drawn._asdict(),
@@ -172,6 +174,8 @@ def _links(summary: Summary, drawn: Drawn) -> dict[str, str]:
     present = {place for place, name in figures.items() if drawn.pictures[name]}
     if drawn.panels:
         present.add("panels")
+    if summary.artefacts:
+        present.add("artefacts")
     sections = [summary.sections[name] for name in ("model_checks", "refits") if name in summary.sections]
     own = {check for section in sections for check in section.checks}
     places = {each.check: wording.place(each.check, each.check in own) for each in summary.findings}

@@ -10,12 +10,13 @@ import numpy as np
 from mechfit.data.units import in_energy
 from mechfit.errors import listed
 from mechfit.keys import Key
-from mechfit.reporting import tables
+from mechfit.reporting import artefacts, tables
 from mechfit.reporting.rounding import Scale, direction, estimate
 from mechfit.results.common import Interval
 from mechfit.results.fit import Contrast, Reported, Summary
 
 _MOST_CONTRASTS = 3
+_ACROSS_A_TERMINAL = 3
 _CAPTION = "Posterior medians, with 95% credible intervals in parentheses."
 
 
@@ -30,6 +31,7 @@ class Column(NamedTuple):
     label: str
     scale: Scale
     cells: list[Interval | None]  # one for each row
+    as_written: list[Interval | None]  # likewise, from the fit with no artefact
 
     @property
     def contrast(self) -> bool:
@@ -52,6 +54,9 @@ class Column(NamedTuple):
         if each is None:
             return Words("", "", "")
         return Words(*estimate(each, like=self.scale), direction(each) if isinstance(each, Contrast) else "")
+
+    def words_as_written(self, row: int) -> Words:
+        return self._replace(cells=self.as_written).words(row)
 
     def has_interval(self, row: int) -> bool:
         each = self.cells[row]
@@ -82,12 +87,18 @@ def _column(summary: Summary, name: str, label: str, cells: list[Interval | None
     """In the unit that suits the middle one of its measured numbers."""
     known = [each for each in cells if each]
     shown = sorted([each for each in known if not each.disowned] or known, key=lambda each: abs(each.median))
-    return Column(name, label, Scale.of(shown[(len(shown) - 1) // 2], summary.request.energy), cells)
+    scale = Scale.of(shown[(len(shown) - 1) // 2], summary.request.energy)
+    written = {row.title: row.quantities for row in summary.as_written.headline} if summary.as_written else {}
+    return Column(
+        name, label, scale, cells, [written.get(row.title, {}).get(name) for row in summary.headline]
+    )
 
 
 def caption(summary: Summary) -> str:
     cells = [each for column in columns(summary) for each in column.cells if each]
     sentences = [_CAPTION]
+    if summary.artefacts:
+        sentences.append("They are averaged over the presence and absence of artefacts.")
     if any(isinstance(each, Contrast) for each in cells):
         reference = summary.request.reference
         sentences.append(f"Changes are against {reference}; P is the probability of the direction shown.")
@@ -119,6 +130,11 @@ def printed(summary: Summary, shown: list[Column] | None = None) -> list[list[st
     return [header, *rows]
 
 
+def as_written(summary: Summary) -> list[Column]:
+    """The columns of the fit with no artefact, in the result's units."""
+    return [each._replace(cells=each.as_written) for each in columns(summary) if any(each.as_written)]
+
+
 def _parts(summary: Summary, across: int) -> list[list[Column]]:
     kinds = ([each for each in columns(summary) if each.contrast == kind] for kind in (False, True))
     return [[*each] for kind in kinds for each in itertools.batched(kind, across)]
@@ -127,10 +143,14 @@ def _parts(summary: Summary, across: int) -> list[list[Column]]:
 def in_parts(summary: Summary) -> list[list[list[str]]]:
     """Narrow enough for a terminal."""
     found = []
-    for part in _parts(summary, 3):
+    for part in _parts(summary, _ACROSS_A_TERMINAL):
         header, *rows = ([row[0], *row[2:]] for row in printed(summary, part))
         header[0] = f"against {summary.request.reference}" if part[0].contrast else ""
         found.append([header, *(row for row in rows if any(row[1:]))])
+    chief = as_written(summary)[:_ACROSS_A_TERMINAL]
+    if chief:
+        header, *rows = ([row[0], *row[2:]] for row in printed(summary, chief))
+        found.append([["as written", *header[1:]], *rows])
     return found
 
 
@@ -158,6 +178,10 @@ def files(summary: Summary) -> dict[str, bytes]:
     rows = printed(summary)
     numbers = _numbers(summary)
     sheets = {"Table": [*rows, [], *([each] for each in (caption(summary), *warnings))], "Numbers": numbers}
+    if summary.artefacts:
+        sheets["Artefacts"] = artefacts.sheet(summary)
+    if as_written(summary):
+        sheets["As written"] = printed(summary, as_written(summary))
     return {
         "results_table.csv": tables.for_excel(tables.as_csv(numbers)),
         "results_table.xlsx": _workbook(sheets),

@@ -80,6 +80,11 @@ def estimate(each: Interval, energy: Energy = None, like: Scale | None = None) -
     return scale.number(each.median), scale.interval(each.low, each.high) or "fixed"
 
 
+def in_one_cell(each: Interval, like: Scale) -> str:
+    median, interval = estimate(each, like=like)
+    return median if each.withheld or each.limit else f"{median} ({interval})"
+
+
 def within(whole: Interval, part: Part | Interval, like: Scale) -> tuple[str, str]:
     """The median and the interval within one mode."""
     return estimate(Interval(whole.unit, part.low, part.median, part.high), like=like)

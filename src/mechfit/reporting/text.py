@@ -13,8 +13,17 @@ from mechfit.data.units import pretty
 from mechfit.errors import listed
 from mechfit.keys import Key, by_headline
 from mechfit.remedies import Wording, in_words, spelled_out
-from mechfit.reporting import results_table
-from mechfit.reporting.rounding import Scale, chance, estimate, minus, rounded, with_error, within
+from mechfit.reporting import artefacts, results_table
+from mechfit.reporting.rounding import (
+    Scale,
+    chance,
+    estimate,
+    in_one_cell,
+    minus,
+    rounded,
+    with_error,
+    within,
+)
 from mechfit.results.common import Table, percent
 from mechfit.results.fit import Condition, Energy, Parameter, Summary
 from mechfit.results.storage import AnySummary
@@ -172,13 +181,22 @@ def _estimates(summary: Summary, is_study: bool) -> list[list[str]]:
     energy = summary.request.energy
     shown = merged(summary)
     order = by_headline(ordered(summary.parameters), summary.chief)
-    named = {shown[name]: summary.parameters[name] for name in order}
+    keys = {shown[name]: name for name in order}
     if is_study:
         chief = summary.chief
-        named = {n: each for n, each in named.items() if each.kind == "param" and Key(n).name not in chief}
-    rows = [[name, *estimate(each, energy), Scale.of(each, energy).unit] for name, each in named.items()]
+        keys = {
+            name: key
+            for name, key in keys.items()
+            if summary.parameters[key].kind == "param" and Key(name).name not in chief
+        }
+    rows = []
+    for name, key in keys.items():
+        scale = Scale.of(summary.parameters[key], energy)
+        rows.append([name, *estimate(summary.parameters[key], energy), scale.unit])
+        if summary.as_written:
+            rows[-1].append(in_one_cell(summary.as_written.parameters[key], scale))
     if len(rows) > _MOST_ROWS:
-        rows[_MOST_ROWS:] = [[f"and {len(rows) - _MOST_ROWS} more", "", "", ""]]
+        rows[_MOST_ROWS:] = [[f"and {len(rows) - _MOST_ROWS} more", *([""] * len(rows[0][1:]))]]
     return rows
 
 
@@ -189,7 +207,8 @@ def _of_fit(summary: Summary) -> Overview:
     tables = results_table.in_parts(summary) if is_study else []
     rows = _estimates(summary, is_study)
     if rows:
-        tables.append([["", *headings], *rows])
+        beside = ["as written, with no artefact"] if summary.as_written else []
+        tables.append([["", *headings, *beside], *rows])
     if summary.contrasts and not is_study:
         header = ["against the reference", *headings, "chance that it is greater"]
         tables.append([header, *contrasts(summary)[:_MOST_ROWS]])
@@ -197,8 +216,10 @@ def _of_fit(summary: Summary) -> Overview:
         tables.insert(1, modes(summary, _MOST_MODES))
     tables += [_table(table, energy) for table in summary.tables]
     evidence = summary.log_evidence
-    after = f"ln evidence {with_error(evidence.value, evidence.error)}" if evidence else ""
-    return Overview(VERDICTS[summary.verdict], tables, _conditions(summary), after)
+    lines = [artefacts.in_a_line(summary)] if summary.artefacts else []
+    if evidence:
+        lines.append(f"ln evidence {with_error(evidence.value, evidence.error)}")
+    return Overview(VERDICTS[summary.verdict], tables, _conditions(summary), _wrapped(lines))
 
 
 def tied(summary: Comparison) -> list[str]:

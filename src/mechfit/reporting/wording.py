@@ -13,6 +13,7 @@ from mechfit.results.fit import Parameter
 _NAME = re.compile(r"(?<![\w./\[=-])\w+(?![\w/=-]|\.\w)")
 _PLACES = {
     "fit": ("outlier", "residuals", "scatter", "growing_noise", "replicates", "heterogeneity"),
+    "artefacts": ("artefact",),
     "alone": ("conflict",),
     "priors": ("prior_sensitivity",),
     "foreseen": ("prior_predictive",),

@@ -47,6 +47,15 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if 0.1 <= share <= 0.9 else f"{share:.1%}"
 
 
+def probability_in_words(probability: float) -> str:
+    """Of an artefact. Its priors are too rough for any finer figure."""
+    if probability > 0.99:
+        return "over 99%"
+    if probability < 0.01:
+        return "under 1%"
+    return f"{probability:.0%}"
+
+
 class Remarks(Struct, kw_only=True, omit_defaults=True):
     """What the analyses have to say of one number."""
 

@@ -134,6 +134,36 @@ class Refit(Struct):
     log_evidence: Evidence | None
     replaced: bool = False  # it was the fit that was asked for, and another has taken its place
     replaced_by: dict[str, str] = {}  # the settings of that other, if the evidence preferred them
+    headline: list[Headline] = []  # only the model as written has one
+
+    @property
+    def is_as_written(self) -> bool:
+        return self.settings == {"artefacts": "none"}
+
+
+class Shift(Struct):
+    """One quantity with an artefact and without it. A case that is too improbable has no interval."""
+
+    quantity: str
+    label: str
+    present: Interval | None
+    absent: Interval | None
+
+
+class Artefact(Struct, kw_only=True):
+    probability: Real
+    prior_probability: Real
+    evident: bool  # the data make it nearly certain
+    name: str  # in the setting `artefacts`
+    variable: str  # in posterior.nc, and for a prior of the user's
+    label: str
+    about: str
+    control: str
+    size_about: str  # what its number is
+    size_unit: str
+    size_prior: str
+    size: Interval | None  # if it is present; `withheld` unless the data show the artefact
+    effect: Shift | None
 
 
 class Facts(Struct, kw_only=True):
@@ -141,6 +171,7 @@ class Facts(Struct, kw_only=True):
 
     headline: list[Headline] = []
     contrasts: dict[str, Contrast] | UnsetType = UNSET
+    artefacts: dict[str, Artefact] = {}
     modes: list[Mode] = []  # the largest first; empty if there is only one
     information_gain: Real | None = None
     identifiability: Identifiability | None = None
@@ -260,6 +291,11 @@ class Summary(Facts):
         """The names in the paper's table, if the model's family chose them."""
         names = (name for row in self.headline for name in row.quantities)
         return list(dict.fromkeys(names)) if self.model.headline else []
+
+    @property
+    def as_written(self) -> Refit | None:
+        """The fit with no artefact, if any was allowed for and that fit is sound."""
+        return next((each for each in self.refits if each.is_as_written and each.sound), None)
 
     @property
     def models(self) -> list[str]:

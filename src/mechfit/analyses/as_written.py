@@ -1,0 +1,92 @@
+"""The fit of the model as written, with no artefact, which stands beside the average over them."""
+
+import dataclasses
+
+import numpy as np
+
+from mechfit.analyses import bounds, curves, draws, estimates, headline, second_fits
+from mechfit.analyses.fit import Fit
+from mechfit.analyses.second_fits import Shown
+from mechfit.inference.policy import LEAST_ESS, ROUGH_ESS
+from mechfit.inference.sampling import Sampled
+from mechfit.keys import Key
+from mechfit.language.artefacts import AS_WRITTEN
+from mechfit.results.common import Remarks, overlaid
+from mechfit.results.fit import Refit
+from mechfit.runtime.progress import announce
+
+
+def of(fit: Fit, rng: np.random.Generator) -> tuple[Fit, Shown]:
+    """The draws in which no artefact is present are that fit's own. Only if they are few is it sampled."""
+    setup = dataclasses.replace(fit.setup, problem=fit.problem.as_written())
+    is_plain = ~fit.problem.present(fit.sampled.draws.z).any(axis=-1)
+    worth = fit.sampled.ess * is_plain.mean(axis=1).min()
+    if worth >= (ROUGH_ESS if fit.problem.expensive else LEAST_ESS):
+        written = dataclasses.replace(fit, setup=setup, sampled=_among(fit, is_plain), others=())
+        return written, _shown(written, fit)
+    announce("Fitting the model as written", 0.5)
+    written = second_fits.of(fit, setup, rng)
+    refit, groups = _shown(written, fit)
+    if not fit.problem.expensive:
+        groups |= curves.groups(written, {})
+    return written, (refit, groups)
+
+
+def _among(fit: Fit, is_plain: np.ndarray) -> Sampled:
+    sampled = fit.sampled
+    length = is_plain.sum(axis=1).min()
+    places = [np.flatnonzero(own)[np.arange(length) * own.sum() // length] for own in is_plain]
+    chosen = np.arange(len(places))[:, None], np.array(places)
+    share = length / is_plain.shape[1]
+    evidence = sampled.draws.evidence
+    if evidence:  # by Bayes's theorem, from the chance of no artefact before and after the data
+        shift = np.log(is_plain.mean()) - _log_prior_of_none(fit)
+        error = np.hypot(evidence.error, np.sqrt((1 - share) / (share * sampled.ess)))
+        runs = tuple(each + shift for each in evidence.runs)
+        evidence = dataclasses.replace(evidence, value=evidence.value + shift, error=error, runs=runs)
+    return dataclasses.replace(
+        sampled,
+        draws=dataclasses.replace(
+            sampled.draws, z=sampled.draws.z[chosen], evidence=evidence, diverging=None
+        ),
+        values={name: each[chosen] for name, each in sampled.values.items()},
+        scalars={key: each[chosen] for key, each in sampled.scalars.items()},
+        mixing={
+            key: dataclasses.replace(each, ess_bulk=share * each.ess_bulk, ess_tail=share * each.ess_tail)
+            for key, each in sampled.mixing.items()
+        },
+    )
+
+
+def _log_prior_of_none(fit: Fit) -> float:
+    free = {each.name: each.artefact for each in fit.problem.program.artefacts if each.artefact}
+    names = (Key(key).name for key in fit.sampled.scalars)
+    return sum(np.log1p(-free[name].probability) for name in names if name in free)
+
+
+def _shown(written: Fit, average: Fit) -> Shown:
+    remarks = _remarks(written, average)
+    parameters = estimates.parameters(written.setup, written.sampled, written.modes)
+    for name, each in remarks.items():
+        parameters[name] = overlaid(parameters[name], each)
+    refit = Refit(
+        "As written",
+        dict(AS_WRITTEN),
+        written.sampled.sound,
+        parameters,
+        estimates.evidence(written.sampled.evidence),
+        headline=headline.table(written, remarks),
+    )
+    variables = written.problem.variables
+    plain = {name: each for name, each in written.sampled.values.items() if not variables[name].artefact}
+    return refit, {"posterior": draws.variables(written.problem, plain)}
+
+
+def _remarks(written: Fit, average: Fit) -> dict[str, Remarks]:
+    """What the result does not measure gets no number here either. A costly model's checks run only once."""
+    if written.problem.expensive:
+        own = {str(key): bounds.remark(each) for key, each in written.limits.reported.items()}
+        own |= average.section("model_checks").remarks
+    else:
+        own = dict(written.section("bounds").remarks)
+    return own | {key: each for key, each in average.section("bounds").remarks.items() if each.withheld}
