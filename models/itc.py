@@ -1,5 +1,5 @@
 import mechfit as mf
-from mechfit.itc import Sites, Titration, example, model, site_count, solutions, step, titrate
+from mechfit.itc import ENTHALPY, Sites, Titration, example, model, site_count, solutions, step, titrate
 
 BINDING = mf.Scheme("P + L = PL")
 
@@ -8,7 +8,7 @@ BINDING = mf.Scheme("P + L = PL")
 def itc(m: mf.Recorder, run: Titration, *, sites: Sites = 1) -> None:
     """Calorimetry: one ligand binds identical, independent sites."""
     dG = m.param("dG", mf.Uniform(-20, 0), unit="kcal/mol", label="ΔG", about="free energy of binding")
-    dH = m.param("dH", mf.Uniform(-100, 100), unit="kcal/mol", label="ΔH", about="enthalpy of binding")
+    dH = m.param("dH", ENTHALPY, unit="kcal/mol", label="ΔH", about="enthalpy of binding")
     binding = step(m, run, dG, dH)
     n = site_count(m, sites)
     macromolecule, ligand = solutions(m, run, sites=n)

@@ -1,7 +1,18 @@
 from typing import Annotated, Literal
 
 import mechfit as mf
-from mechfit.itc import Sites, Titration, example, model, site_count, solution, solutions, step, titrate
+from mechfit.itc import (
+    ENTHALPY,
+    Sites,
+    Titration,
+    example,
+    model,
+    site_count,
+    solution,
+    solutions,
+    step,
+    titrate,
+)
 
 BINDING = mf.Scheme("P + L = PL; P + C = PC")
 TRUTH = {"dG": -11.5, "dH": -12, "dG2": -7, "dH2": -4, "offset": -0.3, "sigma": 0.2}
@@ -19,9 +30,9 @@ def itc_competition(m: mf.Recorder, run: Titration, *, sites: Sites = 1, titrant
     competitor alone (titrant=competitor), or give dG2 and dH2 as priors.
     """
     dG = m.param("dG", mf.Uniform(-20, 0), unit="kcal/mol", label="ΔG", about="free energy, ligand")
-    dH = m.param("dH", mf.Uniform(-100, 100), unit="kcal/mol", label="ΔH", about="enthalpy, ligand")
+    dH = m.param("dH", ENTHALPY, unit="kcal/mol", label="ΔH", about="enthalpy, ligand")
     dG2 = m.param("dG2", mf.Uniform(-12, -2), unit="kcal/mol", label="ΔG2", about="free energy, competitor")
-    dH2 = m.param("dH2", mf.Uniform(-30, 30), unit="kcal/mol", label="ΔH2", about="enthalpy, competitor")
+    dH2 = m.param("dH2", ENTHALPY, unit="kcal/mol", label="ΔH2", about="enthalpy, competitor")
     steps = [step(m, run, dG, dH), step(m, run, dG2, dH2, suffix="2")]
     n = site_count(m, sites)
     macromolecule, added = solutions(m, run, sites=n)

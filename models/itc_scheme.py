@@ -1,7 +1,7 @@
 from typing import Annotated
 
 import mechfit as mf
-from mechfit.itc import Titration, example, model, solution, solutions, step, titrate
+from mechfit.itc import ENTHALPY, Titration, example, model, solution, solutions, step, titrate
 
 TRUTH = {"dG_PL": -8.2, "dH_PL": -10, "offset": -0.5, "sigma": 0.25}
 
@@ -25,9 +25,7 @@ def itc_scheme(
         order = reactions.order(name)
         reach = mf.Uniform(-18 * (order - 1), 0) if order > 1 else mf.Uniform(-6, 6)
         dG = m.param(f"dG_{name}", reach, unit="kcal/mol", label=f"ΔG {name}", about="of forming it")
-        dH = m.param(
-            f"dH_{name}", mf.Uniform(-100, 100), unit="kcal/mol", label=f"ΔH {name}", about="the same"
-        )
+        dH = m.param(f"dH_{name}", ENTHALPY, unit="kcal/mol", label=f"ΔH {name}", about="the same")
         steps.append(step(m, run, dG, dH, suffix=f"_{name}", order=order))
     others = [name for name in reactions.components if name not in (macromolecule, ligand)]
     if len(reactions.components) == 1:

@@ -1,5 +1,5 @@
 import mechfit as mf
-from mechfit.itc import Sites, Titration, example, model, site_count, solutions, step, titrate
+from mechfit.itc import ENTHALPY, Sites, Titration, example, model, site_count, solutions, step, titrate
 
 BINDING = mf.Scheme("A + L = AL; B + L = BL")
 TRUTH = {"dG": -10.5, "ddG": 3, "dH": -4, "dH2": -10, "offset": -0.3, "sigma": 0.2}
@@ -13,8 +13,8 @@ def itc_two_sets(m: mf.Recorder, run: Titration, *, sites: Sites = 1, sites2: Si
     """
     dG = m.param("dG", mf.Uniform(-20, 0), unit="kcal/mol", label="ΔG", about="free energy, tighter set")
     ddG = m.param("ddG", mf.Uniform(0, 12), unit="kcal/mol", label="ΔΔG", about="added for the weaker set")
-    dH = m.param("dH", mf.Uniform(-100, 100), unit="kcal/mol", label="ΔH", about="enthalpy, tighter set")
-    dH2 = m.param("dH2", mf.Uniform(-100, 100), unit="kcal/mol", label="ΔH2", about="enthalpy, weaker set")
+    dH = m.param("dH", ENTHALPY, unit="kcal/mol", label="ΔH", about="enthalpy, tighter set")
+    dH2 = m.param("dH2", ENTHALPY, unit="kcal/mol", label="ΔH2", about="enthalpy, weaker set")
     steps = [step(m, run, dG, dH), step(m, run, dG + ddG, dH2, suffix="2")]
     tighter = site_count(m, sites)
     weaker = site_count(m, sites2, suffix="2")

@@ -1,5 +1,5 @@
 import mechfit as mf
-from mechfit.itc import Sites, Titration, example, model, site_count, solutions, step, titrate
+from mechfit.itc import ENTHALPY, Sites, Titration, example, model, site_count, solutions, step, titrate
 
 BINDING = mf.Scheme("P + L = PL; PL + L = PL2")
 TRUTH = {"dG": -7.2, "ddG": -0.8, "dH": -9, "ddH": -2, "offset": -0.3, "sigma": 0.15}
@@ -15,10 +15,8 @@ def itc_two_site(m: mf.Recorder, run: Titration, *, sites: Sites = 2) -> None:
         "dG", mf.Uniform(-15, -3), unit="kcal/mol", label="ΔG", about="free energy of the first binding"
     )
     ddG = m.param("ddG", mf.Uniform(-7, 7), unit="kcal/mol", label="ΔΔG", about="added for the second")
-    dH = m.param(
-        "dH", mf.Uniform(-50, 50), unit="kcal/mol", label="ΔH", about="enthalpy of the first binding"
-    )
-    ddH = m.param("ddH", mf.Uniform(-40, 40), unit="kcal/mol", label="ΔΔH", about="added for the second")
+    dH = m.param("dH", ENTHALPY, unit="kcal/mol", label="ΔH", about="enthalpy of the first binding")
+    ddH = m.param("ddH", ENTHALPY, unit="kcal/mol", label="ΔΔH", about="added for the second")
     first = step(m, run, dG, dH)
     second = step(m, run, dG + ddG, dH + ddH, suffix="2")
     m.derive(

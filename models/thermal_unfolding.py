@@ -49,9 +49,8 @@ def ligand_constant(m: mf.Recorder, Tm: Array, binding: Binding) -> Callable[[Ar
     if binding == "extrapolated":
         dG = R * ROOM * jnp.log(1e-6 * affinity(m, ROOM))
         about = "enthalpy of binding"
-        dH = m.param(
-            "dH", mf.Uniform(-100, 100), unit="kcal/mol", label="ΔH", about=about, role=Role.ENTHALPY
-        )
+        usual = mf.StudentT(3, 0, 10)  # as in the calorimetry models, with which a study may share it
+        dH = m.param("dH", usual, unit="kcal/mol", label="ΔH", about=about, role=Role.ENTHALPY)
         dCp = heat_capacity(m)
         return lambda T: mf.dissociation_constant(at_temperature(dG, dH, dCp, jnp.asarray(ROOM), T)[0], T)
     # The transitions lie within some degrees of Tm, over which the enthalpy hardly changes.

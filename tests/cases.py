@@ -49,6 +49,11 @@ def itc_case(name):
     return arguments | {"settings": settings, "priors": priors}, case["expected"]
 
 
+def wide_offset(run):
+    """A prior that lets a titration's heat of dilution be 10 kcal/mol of titrant, and 10 ucal more."""
+    return f"Normal(0, {10 + 1e-2 * run.syringe * run.volume.max()})"
+
+
 def worst_miss(parameters, expected):
     """The largest error as a share of its tolerance: 4% of the interval for a median, 10% for an end."""
     misses = []

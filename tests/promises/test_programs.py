@@ -7,9 +7,10 @@ import sys
 
 import numpy as np
 import pytest
-from cases import FORMAT_1, ROOT
+from cases import FORMAT_1, ROOT, wide_offset
 
 import mechfit as mf
+from mechfit.itc import Titration
 
 with np.load(FORMAT_1 / "densities.npz") as file:
     STORED = dict(file)
@@ -34,7 +35,9 @@ def test_none_is_left_out(released):
 def test_a_released_model_has_the_density_that_it_had(name, released):
     path, z = released / f"models/{name}.py", STORED[f"{name}/z"]
     example = runpy.run_path(str(path))[name].example.experiment
-    density = mf.density(path, dataclasses.replace(example, **under(f"{name}/columns/")))
+    # The release's prior for a heat of dilution gave wrong results, and CHANGELOG.md says how to get it back.
+    priors = {"offset": wide_offset(example)} if isinstance(example, Titration) else {}
+    density = mf.density(path, dataclasses.replace(example, **under(f"{name}/columns/")), priors=priors)
     assert np.isfinite(STORED[f"{name}/log_terms"]).all()
     np.testing.assert_allclose(density.log_terms(z), STORED[f"{name}/log_terms"], rtol=1e-8)
     values = density.values(z)

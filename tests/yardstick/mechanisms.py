@@ -6,7 +6,7 @@ import dataclasses
 
 import emcee
 import numpy as np
-from cases import ITC_CASES, itc_case, shared
+from cases import ITC_CASES, itc_case, shared, wide_offset
 from scipy import special, stats
 
 import mechfit as mf
@@ -43,10 +43,16 @@ def by_emcee(problem, known):
     return Case(problem, answer, 360)
 
 
+def with_flat_priors(data):
+    """They make the deepest funnel where nothing binds."""
+    (run,) = mf.density("itc", data).experiments.values()
+    return mf.density("itc", data, priors={"dH": mf.Uniform(-100, 100), "offset": wide_offset(run)})
+
+
 def three_shots():
     run = mf.models()["itc"].example.experiment
-    return mf.density(
-        "itc", dataclasses.replace(run, volume=np.full(4, 9.0), heat=np.array([-50.0, -52, -30, -4]))
+    return with_flat_priors(
+        dataclasses.replace(run, volume=np.full(4, 9.0), heat=np.array([-50.0, -52, -30, -4]))
     )
 
 
@@ -129,7 +135,7 @@ def petab(name):
 
 
 def itc(file):
-    return lambda: mf.density("itc", shared(f"itc/files/{file}"))
+    return lambda: with_flat_priors(shared(f"itc/files/{file}"))
 
 
 TITRATIONS = {name: published(name) for name in ITC_CASES}

@@ -20,7 +20,7 @@ def test_a_blank_that_unlike_runs_share_does_not_set_their_level(changes, is_fre
     blank = replace(RUN, heat=RUN.heat / 10, cell=None)
     density = mf.density("itc", pair(**changes), settings={"blank": blank})
     drawn = density.values(density.draw_prior(np.random.default_rng(0), 500))["mismatch"]
-    assert (np.median(np.abs(drawn)) > 5) == is_free
+    assert (np.median(np.abs(drawn)) > 2) == is_free
 
 
 def test_the_active_shares_of_two_substances_are_not_joined():

@@ -9,7 +9,7 @@ from mechfit.data.roles import Role
 from mechfit.errors import InputError
 from mechfit.instruments.common.chemistry import SAME_TEMPERATURE, derived_constant, heat_capacity
 from mechfit.instruments.itc.titration import Titration
-from mechfit.language.continuous import LogUniform, Normal
+from mechfit.language.continuous import LogUniform, Normal, StudentT
 from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
 from mechfit.physics.binding import at_temperature
@@ -17,6 +17,12 @@ from mechfit.remedies import Remedy, Setting
 
 Sites = Annotated[float | Literal["free"], "binding sites on each macromolecule, or free to fit that number"]
 """The type of a model's option `sites`, which is a number or "free"."""
+ENTHALPY = StudentT(3, 0, 10)
+"""The prior of an enthalpy of binding, in kcal/mol.
+
+Most complexes lie within 20 of zero, and the tails reach the 100 of a nucleic-acid duplex. A flat prior would
+put most of its weight on absurd values, with which very weak binding can mimic almost any curve.
+"""
 _ROOM_TEMPERATURE = 298.15
 _AS_A_SERIES = Remedy.of("For a series", Setting("heat_capacity", "free"))
 

@@ -19,6 +19,10 @@ from mechfit.remedies import Question, Remedy, Setting
 # Together these follow any steady decay within a titration, which replaces a fifth of the cell. Unlike one
 # decay of unknown length, they leave no funnel where a blank does not curve.
 _DECAYS = (0.01, 0.03, 0.09)
+# The usual heat of a shot into buffer. Its prior has heavy tails, since a mismatch of pH or of a cosolvent
+# gives many times as much. A wide one would let a large heat of dilution cancel a large heat of binding.
+_MIXING = 0.1  # ucal for each uL
+_DILUTION = 0.5  # kcal/mol of titrant
 
 
 def titrate(
@@ -51,9 +55,8 @@ def titrate(
 
 
 def _background(m: Recorder, run: Titration) -> Array:
-    # Heats of dilution grow with the amount injected; 10 kcal/mol of titrant would be a large one.
     moles = 1e-3 * (0 if run.syringe is None else run.syringe) * run.volume
-    large = Normal(0, 10 + 10 * jnp.max(moles))
+    usual = StudentT(2, 0, jnp.max(_MIXING * run.volume + _DILUTION * moles))
     m.require(
         bool(run.blank) or run.blank_shape == "straight",
         "blank_shape needs a blank.",
@@ -64,22 +67,21 @@ def _background(m: Recorder, run: Titration) -> Array:
         return run.held_baseline * moles
     if run.blank:
         # A blank lacks the macromolecule, so it never matches exactly, and now and then not at all.
-        usual = large.sd if run.blank_is_loose else 0.1 + 0.01 * jnp.max(run.volume)
-        doubt = StudentT(2, 0, usual)
+        doubt = usual if run.blank_is_loose else StudentT(2, 0, 0.1 + 0.01 * jnp.max(run.volume))
         about = "heat in each shot that the blank lacks"
         heat = m.nuisance("mismatch", doubt, unit="ucal", about=about, role=Role.MISMATCH)
         if run.blank_shape != "shots":
             heat = _blank_heats(m, run) + heat
     else:
         about = "heat of dilution and mixing in each shot"
-        heat = m.nuisance("offset", large, unit="ucal", about=about, role=Role.BASELINE, of="dilution")
+        heat = m.nuisance("offset", usual, unit="ucal", about=about, role=Role.BASELINE, of="dilution")
     along = run.shares[1] / run.shares[1][-1] - 0.5
     if run.background in ("sloping", "curved"):
         about = "its change from start to end"
-        heat += along * m.nuisance("drift", large, unit="ucal", about=about, role=Role.DRIFT)
+        heat += along * m.nuisance("drift", usual, unit="ucal", about=about, role=Role.DRIFT)
     if run.background == "curved":
         about = "how far its ends lie above its middle"
-        heat += 4 * along**2 * m.nuisance("bend", large, unit="ucal", about=about, role=Role.DRIFT)
+        heat += 4 * along**2 * m.nuisance("bend", usual, unit="ucal", about=about, role=Role.DRIFT)
     return heat
 
 
