@@ -22,7 +22,7 @@ from mechfit.results.fit import Artefact, Facts, Sentence, Shift
 _CHECK = "artefact"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Weighed:
     """One artefact, in one group if the fit has several."""
 
@@ -155,9 +155,12 @@ def _findings(fit: Fit, written: Fit, weighed: Sequence[_Weighed]) -> list[_Said
     if not keys and not _has_a_bound(fit, weighed):
         return []
     evident = [each for each in weighed if _is_evident([each])] or _rivals(weighed)
-    found = [(_of_evident(fit, written, evident), evident)] if evident else []
+    unsaid = [each for each in evident if not fit.explained(each.stated.name).intersection(each.experiments)]
+    # Where a model's own finding speaks for one of them, the move is that finding's to tell.
+    compared = keys if len(unsaid) == len(evident) else []
+    found = [(_of_evident(fit, written, unsaid, compared), unsaid)] if unsaid else []
     for each in weighed:
-        if any(each is other for other in evident) or not _are_enough(fit, ~each.present):
+        if each in evident or not _are_enough(fit, ~each.present):
             continue
         effect = _effect(fit, each, _results(fit, [each]))
         if effect and effect.matters:
@@ -187,7 +190,7 @@ def _described(each: _Weighed) -> str:
     return f"{chance}: {each.variable.about}." if each.variable.about else f"{chance}."
 
 
-def _of_evident(fit: Fit, written: Fit, evident: Sequence[_Weighed]) -> Finding:
+def _of_evident(fit: Fit, written: Fit, evident: Sequence[_Weighed], keys: Sequence[Key]) -> Finding:
     """Only a move is a warning. An interval that had to be widened is now right, and calls for nothing."""
     if len(evident) == 1:
         opening = "The data show an artefact, which the result allows for."
@@ -196,7 +199,6 @@ def _of_evident(fit: Fit, written: Fit, evident: Sequence[_Weighed]) -> Finding:
     else:
         opening = "The data show one of these artefacts, but not which. The result allows for each."
     cause = " ".join([opening, *map(_described, evident)])
-    keys = [key for key in _results(fit, evident) if key in written.sampled.mixing]
     if not keys:
         return Finding("info", _CHECK, cause)
     controls = " ".join(dict.fromkeys(each.stated.control for each in evident if each.stated.control))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mechfit.analyses import consequences, curves, outliers, policy, residuals
+from mechfit.analyses import consequences, curves, misfit, outliers, policy, residuals
 from mechfit.analyses.consequences import Effect, Influence, judged
 from mechfit.analyses.fit import Fit, Section
 from mechfit.data.record import family_of
@@ -46,11 +46,11 @@ class _Checks:
     def findings(self) -> list[Finding]:
         if self.predicted.used is None or not self.predicted.used.any():
             return []
-        waves = self._waves()
+        missed = self._misfit()
         found = [self._foreseen()]
-        if waves is None or waves.level != "warn":  # where the curve is wrong, so are its residuals' sizes
+        if missed is None or missed.level != "warn":  # where the curve is wrong, so are the misses' sizes
             found += [self._scatter(), self._outlying(), self._growing()]
-        return [each for each in (*found, waves) if each]
+        return [each for each in (*found, missed) if each]
 
     def _open(self, check: str) -> np.ndarray:
         explained = [self.experiments.index(name) for name in self.fit.explained(check)]
@@ -84,29 +84,36 @@ class _Checks:
         flags = residuals.outliers(self.predicted) & self._open("outlier")
         return outliers.finding(self.fit, self.name, flags) if flags.any() else None
 
-    def _waves(self) -> Finding | None:
+    def _misfit(self) -> Finding | None:
         explained = self.fit.explained("residuals")
-        waves = {
+        misfits = {
             at: own
-            for at, own in residuals.waves(self.predicted).items()
+            for at, own in misfit.found(self.predicted, self.fit.rng("misfit")).items()
             if self.experiments[at] not in explained
         }
-        if not waves:
+        if not misfits:
             return None
-        where = (
-            f" of {listed((self.experiments[at] for at in waves), 12)}" if len(self.experiments) > 1 else ""
-        )
-        correlations = listed((f"{each.correlation:.2f}" for each in waves.values()), 12)
-        cause = (
-            f"The residuals{where} run in waves: neighbouring {self.predicted.observable.point}s miss the "
-            f"fit on the same side (correlation {correlations}), so the model lacks something."
-        )
+        names = [self.experiments[at] for at in misfits]
+        where = f" of {listed(names, 12)}" if len(self.experiments) > 1 else ""
+        if any(each.is_wave for each in misfits.values()):
+            cause = (
+                f"The residuals{where} run in waves: neighbouring {self.predicted.observable.point}s miss "
+                "the fit on the same side, so the model lacks something."
+            )
+        else:
+            cause = (
+                f"The replicates{where} agree with each other better than with the fit, so they share an "
+                "error or the model lacks something."
+            )
         variances = np.ones(len(self.predicted.measured))
-        for at, each in waves.items():
-            variances[self.predicted.experiment == at] = each.points_as_one
-        remedies = self._remedies("residuals", waves)
-        advice = "" if remedies else "Try another model."
-        return judged("residuals", cause, self._effect(variances), "Allowing for them", advice, remedies)
+        for at, each in misfits.items():
+            variances[self.predicted.experiment == at] = each.excess
+        remedies = self._remedies("residuals", misfits)
+        advice = "A wrong model can be off by more than that." if self._influence else ""
+        if not remedies:
+            advice += " Try another model."
+        action = "Counting that misfit as noise"
+        return judged("residuals", cause, self._effect(variances), action, advice.strip(), remedies)
 
     def _growing(self) -> Finding | None:
         among = self._open("growing_noise")

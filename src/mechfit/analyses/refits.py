@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import jax
 import numpy as np
 
-from mechfit.analyses import consequences, heterogeneity, policy, residuals, second_fits
+from mechfit.analyses import consequences, heterogeneity, misfit, policy, second_fits
 from mechfit.analyses.fit import Fit, Section, Successor
 from mechfit.analyses.second_fits import Shown
 from mechfit.data.options import typed
@@ -225,6 +225,6 @@ def _explained(again: Fit, finding: Diagnosis, *, warned: bool = True) -> Explai
     left = set()
     if again.sampled.sound:
         for each in again.forecast.observables.values():
-            left |= {("residuals", names[at]) for at in residuals.waves(each)}
+            left |= {("residuals", names[at]) for at in misfit.found(each, again.rng("misfit"))}
     checks = [check for check in finding.explains if warned or check == "residuals"]
     return [(check, name) for check in checks for name in finding.experiments if (check, name) not in left]

@@ -1,7 +1,6 @@
-"""Patterns in one observable's residuals: outliers, waves, noise that grows, and scatter."""
+"""Patterns in one observable's residuals: outliers, noise that grows, and scatter."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -9,10 +8,7 @@ from scipy.special import ndtri
 from mechfit.analyses import policy
 from mechfit.language.predict import Predicted
 
-
-class Wave(NamedTuple):
-    correlation: float  # of neighbouring residuals
-    points_as_one: float  # so many points say no more than one independent point would
+WILD = 3.0  # standard deviations; no residual counts for more in a pattern
 
 
 def outliers(predicted: Predicted) -> np.ndarray:
@@ -26,19 +22,19 @@ def outliers(predicted: Predicted) -> np.ndarray:
 
 
 def scores(predicted: Predicted) -> np.ndarray:
-    """The residuals, as they would be under standard normal noise. A wild one counts as 3."""
+    """The residuals, as they would be under standard normal noise."""
     assert predicted.below is not None
-    return ndtri(np.clip(predicted.below.mean(axis=0), 1e-3, 1 - 1e-3))
+    return np.clip(ndtri(predicted.below.mean(axis=0).clip(0, 1)), -WILD, WILD)
 
 
-def _series(predicted: Predicted) -> Iterator[tuple[int, np.ndarray]]:
-    """Each experiment's place in the fit, and its points in order."""
+def series(predicted: Predicted, fewest: int) -> Iterator[tuple[int, np.ndarray]]:
+    """Each experiment's place in the fit, and its points in order, unless it has too few."""
     # The numbers of one multinomial or multivariate measurement are meant to be correlated.
     if predicted.below is None or len(predicted.use) != len(predicted.below[0]):
         return
     for index in np.unique(np.asarray(predicted.experiment)):
         at = np.flatnonzero((predicted.experiment == index) & predicted.measured)
-        if len(at) < policy.FEWEST_FOR_A_TREND:
+        if len(at) < fewest:
             continue
         if predicted.x is not None:
             at = at[np.argsort(predicted.x[at], kind="stable")]
@@ -51,33 +47,15 @@ def has_random_walk(predicted: Predicted, at: np.ndarray) -> bool:
     return bool(np.any(predicted.curve[:, at] != predicted.centre[:, at]))
 
 
-def waves(predicted: Predicted) -> dict[int, Wave]:
-    """By experiment, where neighbours are more alike than chance makes them."""
-    if predicted.below is None:
-        return {}
-    every = scores(predicted)
-    found = {}
-    for index, at in _series(predicted):
-        if has_random_walk(predicted, at):  # whose size the model's own findings judge
-            continue
-        own = every[at] - every[at].mean()
-        products = np.fft.irfft(np.abs(np.fft.rfft(own, 2 * len(at))) ** 2)[: len(at)]
-        correlations = products / (products[0] + 1e-300)
-        first = correlations[1]
-        if first * len(at) ** 0.5 >= policy.TREND:
-            # A short series understates its sum, and the first alone misses a faint, long wave.
-            summed = 2 * correlations[np.logical_and.accumulate(correlations > 0)].sum() - 1
-            found[index] = Wave(first, max(summed, (1 + first) / (1 - first)))
-    return found
-
-
 def growth(predicted: Predicted, among: np.ndarray) -> np.ndarray | None:
     """If larger predictions have larger residuals: each point's variance, over what the model says."""
     if predicted.centre is None or predicted.below is None:
         return None
     misses = np.abs(scores(predicted))
     sizes = np.abs(np.median(predicted.centre, axis=0))
-    parts = [at for _, at in _series(predicted) if among[at].all() and np.ptp(sizes[at])]
+    parts = [
+        at for _, at in series(predicted, policy.FEWEST_FOR_A_TREND) if among[at].all() and np.ptp(sizes[at])
+    ]
     trends = [_rank_correlation(sizes[at], misses[at]) * len(at) ** 0.5 for at in parts]
     if sum(trends) <= policy.TREND * len(trends) ** 0.5:
         return None
