@@ -28,8 +28,8 @@ MOST_ROUNDS = 3  # of setting readings aside, as one wild reading can hide the n
 MOST_PARETO_K = 0.45  # above a half, weights have no variance and reweighted intervals come out too narrow
 TREND = 3.3  # standard errors, which chance passes once in 2,000 times
 FEWEST_FOR_A_TREND = 12  # points
-# The chance of a false alarm of misfit on a short curve, where a stricter test would see nothing. It falls with
-# the square of a longer curve's length, because that can afford it and no real noise is ideal.
+# The chance of a false alarm of misfit on a short curve, where a stricter test would see nothing. It falls
+# with the square of a longer curve's length, because that can afford it and no real noise is ideal.
 FALSE_MISFIT = 0.0125
 SHORT_CURVE = 8  # different conditions
 FEWEST_FOR_A_MISFIT = 5  # points

@@ -42,9 +42,10 @@ def series(predicted: Predicted, fewest: int) -> Iterator[tuple[int, np.ndarray]
 
 
 def has_random_walk(predicted: Predicted, at: np.ndarray) -> bool:
+    """In most of the draws, since the walk may be an artefact."""
     if predicted.curve is None or predicted.centre is None:
         return False
-    return bool(np.any(predicted.curve[:, at] != predicted.centre[:, at]))
+    return bool(np.any(predicted.curve[:, at] != predicted.centre[:, at], axis=1).mean() > 0.5)
 
 
 def growth(predicted: Predicted, among: np.ndarray) -> np.ndarray | None:
