@@ -1,11 +1,11 @@
 from typing import Annotated, Literal
 
-import jax.numpy as jnp
 import numpy as np
 
 import mechfit as mf
 from mechfit import Role
 from mechfit.assays import ProbeTitration, affinity
+from mechfit.assays import depletion as unstated_probe
 
 Depletion = Annotated[Literal["stated", "fitted"], "fitted finds the probe's concentration from the curve"]
 
@@ -23,7 +23,9 @@ def anisotropy(m: mf.Recorder, plate: ProbeTitration, *, depletion: Depletion = 
         usual = mf.LogNormal(plate.ligand.max() / 30, 2)
         about = "the probe's concentration"
         probe = m.nuisance("probe_fitted", usual, unit="uM", about=about, role=Role.CONCENTRATION, of="probe")
+    elif plate.probe is None:
+        probe = Kd * unstated_probe(m, "probe") + TRACE
     else:
-        probe = jnp.asarray(TRACE if plate.probe is None else plate.true(m, "probe") + TRACE)
+        probe = plate.true(m, "probe") + TRACE
     bound = BINDING.solve({"P": probe, "L": plate.true(m, "ligand")}, [Kd])["PL"]
     plate.observe(m, bound / probe)

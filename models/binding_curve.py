@@ -6,12 +6,24 @@ from jax import Array
 
 import mechfit as mf
 from mechfit import Role
+from mechfit.assays import NoSignal, depletion, hook, is_clear, nonspecific, series_noise, stock_error
 
 Shape = Annotated[Literal["one_site", "hill", "sequential"], "how the sites fill"]
 
 
+def changes(fit: mf.ExperimentFit) -> bool:
+    return is_clear(fit.exposure("change"))
+
+
 class Curves(mf.Family):
-    gross_errors = True
+    checks = (
+        NoSignal(
+            changes,
+            "no_binding",
+            "The signal does not change with the ligand by more than its noise.",
+            "Raise the concentrations, or use a signal that binding changes more.",
+        ),
+    )
 
 
 class Curve(mf.BindingRecord, family=Curves()):
@@ -71,26 +83,33 @@ def binding_curve(
         m.derive(f"Kd{n}", Kd, unit="uM", about="dissociation constant", role=Role.AFFINITY, of=n)
         constants.append(Kd)
 
-    ligand = curve.ligand + 1e-12  # a point without ligand must not give 0 / 0
+    ligand = curve.ligand * jnp.exp(stock_error(m)) + 1e-12  # a point without ligand must not give 0 / 0
     if curve.receptor is not None:
         scheme = mf.Scheme("; ".join(f"PL{n} + L = PL{n + 1}" for n in range(len(constants))))
         species = scheme.solve({"PL0": curve.receptor, "L": ligand}, constants)
         filled = scheme.total(species, [jnp.ones(())] * len(constants)) / curve.receptor
+    elif shape == "one_site":
+        receptor = Kd * (depletion(m) + 1e-30)
+        filled = mf.Scheme("P + L = PL").solve({"P": receptor, "L": ligand}, constants)["PL"] / receptor
     else:
         power = m.param("hill", mf.LogUniform(0.2, 10), about="Hill coefficient") if shape == "hill" else 1
         weights = jnp.cumprod(jnp.stack([(ligand / Kd) ** power for Kd in constants]), axis=0)
         filled = jnp.arange(1, len(constants) + 1) @ weights / (1 + weights.sum(axis=0))
+    filled /= len(constants)
+    along = ligand / jnp.max(ligand)
+    seen = filled / (1 + hook(m) * along) + nonspecific(m) * jnp.max(filled) * along
 
     level = mf.Normal(0, 5 * curve.scale)
     empty = m.nuisance("empty", level, about="signal with no site filled", role=Role.BASELINE)
     full = m.nuisance("full", level, about="signal with every site filled", role=Role.BASELINE)
     usual = mf.LogUniform(1e-5 * curve.scale, 10 * curve.scale)
     scatter = m.nuisance("scatter", usual, about="noise in the signal", role=Role.NOISE)
-    signal = mf.Normal(empty + (full - empty) * filled / len(constants), scatter)
+    m.expose("change", (full - empty) * jnp.ptp(filled))
+    signal = series_noise(m, empty + (full - empty) * seen, scatter, curve.ligand)
     m.observe(
         "signal",
         signal,
         curve.signal,
-        x=jnp.log10(curve.ligand.clip(jnp.max(ligand) * 1e-6)),
+        x=jnp.log10(curve.ligand.clip(jnp.max(curve.ligand + 1e-12) * 1e-6)),
         x_label="log10 of ligand (µM)",
     )

@@ -2,7 +2,14 @@ import numpy as np
 
 import mechfit as mf
 from mechfit import Role
-from mechfit.assays import Inhibition, Rates, half_saturation, inhibition_constants, limiting_rate
+from mechfit.assays import (
+    Inhibition,
+    Rates,
+    excess_substrate,
+    half_saturation,
+    inhibition_constants,
+    limiting_rate,
+)
 
 BINDING = mf.Scheme("E + I = EI")
 SUBSTRATE, INHIBITOR = np.meshgrid(np.geomspace(3, 400, 8), [0, 5, 15, 45])
@@ -25,6 +32,8 @@ def michaelis_menten(
     if substrate_inhibition:
         Ks = half_saturation(m, "Ks", "of a second substrate", role=Role.INHIBITION_CONSTANT, of="substrate")
         uninhibited += S**2 / Ks
+    else:
+        uninhibited += excess_substrate(m) * S**2 / S.max()
     rate = Vmax * S / uninhibited
 
     with_free, with_complex = inhibition_constants(m, inhibition, plate.inhibitor)

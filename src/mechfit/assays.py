@@ -3,7 +3,17 @@
 from mechfit.data.checks import Side
 from mechfit.instruments.common.bounds import OnlyBounded
 from mechfit.instruments.common.chemistry import affinity, heat_capacity
-from mechfit.instruments.common.findings import Misfit, NoSignal, Reach, Saturation, Subset, Window, given
+from mechfit.instruments.common.findings import (
+    Misfit,
+    NoSignal,
+    Reach,
+    Saturation,
+    Subset,
+    Window,
+    given,
+    is_clear,
+)
+from mechfit.instruments.common.series import series_noise
 from mechfit.instruments.enzymes.constants import (
     Inhibition,
     half_saturation,
@@ -11,11 +21,13 @@ from mechfit.instruments.enzymes.constants import (
     limiting_rate,
 )
 from mechfit.instruments.enzymes.progress import ProgressCurves
+from mechfit.instruments.enzymes.rate_artefacts import excess_substrate
 from mechfit.instruments.enzymes.rates import Rates
 from mechfit.instruments.sensorgrams.sensorgram import Sensorgram
 from mechfit.instruments.stability.denaturation import Denaturation
 from mechfit.instruments.stability.melts import Melts
 from mechfit.instruments.titrations.anisotropy import Displacement, ProbeTitration
+from mechfit.instruments.titrations.artefacts import depletion, hook, nonspecific, stock_error
 from mechfit.instruments.titrations.spectra import Spectra
 from mechfit.language.model import model
 from mechfit.physics.binding import R, at_temperature
@@ -45,11 +57,18 @@ __all__ = [
     "Window",
     "affinity",
     "at_temperature",
+    "depletion",
+    "excess_substrate",
     "given",
     "half_saturation",
     "heat_capacity",
+    "hook",
     "inhibition_constants",
+    "is_clear",
     "limiting_rate",
     "model",
+    "nonspecific",
     "saturable_decay",
+    "series_noise",
+    "stock_error",
 ]

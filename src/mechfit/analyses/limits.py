@@ -82,11 +82,7 @@ class Limits:
 
     def sides_of(self, values: np.ndarray) -> tuple[Side, ...]:
         """The open sides of any function of the unknowns, given at the judged draws."""
-        return (
-            _flat_sides(values, self._support, self.fit.log_terms[1])
-            if self.fit.problem.has_likelihood
-            else ()
-        )
+        return _flat_sides(values, self._support, self._log_prior) if self.fit.problem.has_likelihood else ()
 
     def _exempt(self) -> set[Key]:
         """The ends of an angle are no ends, and an earlier fit has judged what it hands on."""
@@ -123,7 +119,7 @@ class Limits:
             if key in self.stated:  # what only its own prior fixes is not measured by these data
                 is_alone = not is_apparatus(self.fit.problem.variables[key.name])
                 support = support - self._as_measured(key) if is_alone else self.fit.log_terms[0]
-            sides.update(_flat_sides(draws, self._without_the_others(key, support), self.fit.log_terms[1]))
+            sides.update(_flat_sides(draws, self._without_the_others(key, support), self._log_prior))
         if len(sides) == 2 and _share_of_prior(draws, self.prior[key]) < policy.MOSTLY_RULED_OUT:
             return ()  # these are two sharp modes, one at each end, and are reported as such
         return tuple(side for side in Side if side in sides)
@@ -135,7 +131,22 @@ class Limits:
     @functools.cached_property
     def _support(self) -> np.ndarray:
         """How well all that is known fits, at each draw."""
-        return self.fit.log_terms[0] + sum(map(self._as_measured, sorted(self.stated & self.draws.keys())))
+        measured = sum(map(self._as_measured, sorted(self.stated & self.draws.keys())))
+        return self.fit.log_terms[0] + measured + self._of_artefacts
+
+    @functools.cached_property
+    def _of_artefacts(self) -> np.ndarray:
+        """Their log-prior at each draw. It is experience, and so ends a side as a measurement does."""
+        problem = self.fit.problem
+        z = np.concatenate(self.fit.sampled.draws.z)[self.fit.judged]
+        chances = np.array(problem.chances)
+        sizes = problem.unswitched(z)[:, problem.switched]
+        return np.sum(problem.present(z) * (np.log(chances / (1 - chances)) + (1 - sizes**2) / 2), axis=1)
+
+    @functools.cached_property
+    def _log_prior(self) -> np.ndarray:
+        """Of the free coordinates, without what `_of_artefacts` counts."""
+        return self.fit.log_terms[1] - self._of_artefacts
 
     def _without_the_others(self, key: Key, support: np.ndarray) -> np.ndarray:
         """Less what the unknowns of unrelated groups add to it, whose scatter would hide this one's shape."""

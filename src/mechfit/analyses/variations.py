@@ -76,9 +76,8 @@ class _Sweeper:
         self.refit = refit
         self.stated = Source(problem, sampled, self.quantities)
         self.affordable = not problem.expensive or sampled.draws.evaluations * problem.size < _MOST_WORK
-        self.large = not self.affordable or (
-            problem.expensive and sampled.draws.evaluations * problem.cost > _LARGE_WORK
-        )
+        is_costly = problem.expensive and sampled.draws.evaluations * problem.cost > _LARGE_WORK
+        self.large = not self.affordable or is_costly or problem.averages
         if self.large:
             self.stated.trust_margins()
         self.sources = [self.stated]

@@ -85,6 +85,25 @@ OVERSTATED = 200  # thinning keeps up to this many points of a small mode for ea
 RIDGE_INFLATION = 4  # a coordinate lies on a ridge if knowing the others halves its standard deviation
 WORTH_OF_A_STEP = 0.3  # independent draws, for a step of a Markov chain
 
+# Artefacts
+
+WORTH_SWITCHING = 0.1  # of the mass; the neighbours of a smaller combination hold too little to need a climb
+MOST_ROUNDS_OF_SWITCHING = 6  # a combination of more artefacts than that is no longer an experiment
+COVERED = 1.5  # nats of divergence, within which one component serves two combinations
+MOST_COMBINATIONS = 8  # that get a component from the search; learning adds any that are missing
+NEW_WITH_ARTEFACTS = 4  # components, each of which costs several plain ones
+FIRST_DOUBT = 0.5  # artefacts that a new component's draw has otherwise than its own point, on average
+LEAST_DOUBT = 0.3  # the same, once it has been fitted
+PROBING_DOUBT = 1.2  # and for its defensive copy
+MOST_DOUBT = 0.25  # of any one artefact
+PROBES_WITH_ARTEFACTS = 0.2  # the copies' share of the draws; rare combinations are never learned well
+PROBING_WITH_ARTEFACTS = 1.7  # times as wide
+ROUNDS_WITH_ARTEFACTS = 6  # more draws cost less than more learning
+WORTH_OF_A_CHANCE = 4  # points, for a component's old chances
+WITH_ARTEFACTS = 0.5  # times the efficiency at which learning stops; each artefact costs about a tenth
+MOST_STRATA = 4  # combinations that another back end samples, each at the cost of a whole fit
+LEAST_STRATUM = 0.05  # of the posterior; a smaller one is not worth that cost
+
 # Choosing a stage
 
 MOST_UNKNOWNS_FOR_A_MIXTURE = 49  # a covariance needs 20 draws for each entry, and chains need 10^6 in all

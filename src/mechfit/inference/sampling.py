@@ -8,7 +8,7 @@ import numpy as np
 
 from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
-from mechfit.inference import diagnose, factors, policy
+from mechfit.inference import diagnose, factors, policy, strata
 from mechfit.inference.backends import DEFAULT, find_backend
 from mechfit.inference.backends.draws import Draws, Plan
 from mechfit.inference.engine.evidence import Evidence, by_bridge
@@ -17,7 +17,7 @@ from mechfit.language import angles
 from mechfit.language.identity import identity
 from mechfit.language.naming import scalars
 from mechfit.language.problem import Problem
-from mechfit.remedies import DropArgument, Remedy
+from mechfit.remedies import DropArgument, Remedy, Setting
 from mechfit.runtime.executor import Executor
 from mechfit.runtime.parallel import in_threads, numerics
 from mechfit.runtime.progress import announce
@@ -72,6 +72,8 @@ def sample(
     parts = factors.of(problem) if backend == DEFAULT else []
     if parts:
         return _by_parts(problem, parts, Plan(*wanted, executor), beside.parts if beside else {})
+    if problem.averages and backend != DEFAULT:
+        return _by_strata(problem, backend, Plan(*wanted, executor))
     hints = _hints(problem, beside, chains, seed) if beside and problem.expensive else None
     started = None if hints is None else hints.tobytes()
     executor = executor.keyed(lambda: (identity(problem), backend, wanted, started))
@@ -126,8 +128,36 @@ def _by_parts(problem: Problem, parts: list[Problem], plan: Plan, known: dict[st
     )
 
 
+def _by_strata(problem: Problem, backend: str, plan: Plan) -> Sampled:
+    tasks = plan.executor
+    whole = sample(problem, DEFAULT, seed=(*plan.seed, 0), chains=plan.chains, ess=plan.ess, executor=tasks)
+    present = strata.probable(problem, whole.draws)
+    parts = [
+        sample(
+            problem.given(own),
+            backend,
+            seed=(*plan.seed, at),
+            chains=plan.chains,
+            ess=plan.ess if at == 1 else min(plan.ess, policy.LEAST_ESS),
+            budget=plan.budget / len(present),
+            executor=tasks,
+        )
+        for at, own in enumerate(present, start=1)
+    ]
+    with numerics():
+        sizes = [max(each.ess, 1.0) for each in (*parts, whole)]
+        draws = strata.joined(problem, whole.draws, present, [each.draws for each in parts], sizes)
+        joined = judged(problem, backend, dataclasses.replace(plan, executor=Executor()), draws)
+    # Of each kind of finding, the gravest is enough.
+    said = sorted((f for each in (*parts, whole) for f in each.findings), key=lambda f: f.level == "fail")
+    if all(each.sound for each in (*parts, whole)):
+        said += joined.findings
+    findings = list({each.check: each for each in said}.values())
+    return dataclasses.replace(joined, findings=findings, failed=sum(each.failed for each in parts))
+
+
 def _usual_ess(problem: Problem, backend: str) -> int:
-    if problem.dim >= policy.MANY_UNKNOWNS or problem.expensive:
+    if problem.dim >= policy.MANY_UNKNOWNS or problem.expensive or problem.averages:
         return policy.LEAST_ESS if problem.black_box else 3 * policy.LEAST_ESS // 2
     return find_backend(backend)[0].ess
 
@@ -160,6 +190,7 @@ def _settled(problem: Problem, sampled: Sampled) -> bool:
     """By default importance sampling also waits for an interval's end that lies in a long, thin tail."""
     usual = sampled.backend == DEFAULT and sampled.plan.ess == _usual_ess(problem, DEFAULT)
     cheap = sampled.draws.weights_ess is not None and problem.dim < policy.MANY_UNKNOWNS
+    cheap &= not problem.averages  # whose tails are long by design
     if not (usual and cheap) or sampled.ess >= policy.MOST_EXTRA_DRAWS * sampled.plan.ess:
         return True
     for key, mixed in sampled.mixing.items():
@@ -184,6 +215,11 @@ def _with_mass_error(problem: Problem, sampled: Sampled) -> Sampled:
 
 def suited(problem: Problem, backend: str) -> str:
     """The back end that is meant, which for a model without a likelihood is by default ABC."""
+    if problem.averages and not problem.has_likelihood:
+        raise InputError(
+            "Artefacts are weighed by their evidence, and a model that has only a simulator gives none.",
+            Remedy.of("To fit it as it is written", Setting("artefacts", "none")),
+        )
     if backend == DEFAULT and not problem.has_likelihood:
         return "abc"
     if find_backend(backend)[0].simulates == problem.has_likelihood:

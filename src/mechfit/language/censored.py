@@ -91,13 +91,17 @@ class Averaged(Distribution):
         return Normal(self.mean, self.sd / jnp.sqrt(self.count)).numpyro()
 
     def log_density(self, value: Array) -> Array:
-        # A spread that was rounded to zero says too little to be used.
-        known = (self.count > 1) & (self.spread > 0)
-        half = jnp.where(known, self.count - 1, 1) / 2
-        spread = jnp.where(known, self.spread, 1)
-        scaled = half * (spread / self.sd) ** 2
-        of_spread = jnp.log(2 / spread) + half * jnp.log(scaled) - scaled - gammaln(half)
-        return super().log_density(value) + jnp.where(known, of_spread, 0)
+        return super().log_density(value) + log_density_of_spread(self.spread, self.sd, self.count)
+
+
+def log_density_of_spread(spread: Number, sd: Number, count: Number) -> Array:
+    """That of the standard deviation of `count` normal values."""
+    # A spread that was rounded to zero says too little to be used.
+    known = (count > 1) & (spread > 0)
+    half = jnp.where(known, count - 1, 1) / 2
+    spread = jnp.where(known, spread, 1)
+    scaled = half * (spread / sd) ** 2
+    return jnp.where(known, jnp.log(2 / spread) + half * jnp.log(scaled) - scaled - gammaln(half), 0)
 
 
 def qualified(

@@ -178,6 +178,17 @@ class Density:
         places = [self.program.variables.index(variable) for variable in self.program.artefacts]
         return bool(np.isnan(np.asarray(self.inputs.presence)[places]).any())
 
+    @property
+    def chances(self) -> list[float]:
+        """For each artefact's coordinate, the prior probability that its artefact is present."""
+        program = self.program
+        return [
+            variable.artefact.probability
+            for variable in program.free
+            if variable.artefact
+            for _ in range(math.prod(program.repeats(variable)))
+        ]
+
     def present(self, z: np.ndarray) -> np.ndarray:
         """For points along any leading axes, whether each artefact is present."""
         return is_present(z[..., self.switched])

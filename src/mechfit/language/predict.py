@@ -17,6 +17,7 @@ from mechfit.data.record import Record, family_of
 from mechfit.errors import InputError
 from mechfit.language.censored import Censored
 from mechfit.language.compiling import compiled_quickly
+from mechfit.language.dilutions import Diluted
 from mechfit.language.marginal import Marginal
 from mechfit.language.problem import Problem
 from mechfit.language.program import Inputs, Program
@@ -222,6 +223,9 @@ def _replicated(observation: Observation, key: Array, informed: Array) -> dict[s
     if isinstance(noise, Censored):  # a density cannot be set against the chance of lying beyond a limit
         found["side"] = noise.side(value)
         found["replica_log_likelihood"] = noise.noise.log_density(noise.noise.draw(key, value.shape))
+    if isinstance(noise, Diluted) and noise.side is not None:
+        found["side"] = noise.side
+        found["replica_log_likelihood"] = dataclasses.replace(noise, side=None).log_density(found["replica"])
     with contextlib.suppress(NotImplementedError):
         found["centre"] = jnp.broadcast_to(noise.centre(), value.shape)
         found["below"] = noise.cdf(value)

@@ -14,6 +14,7 @@ from mechfit.errors import InputError
 from mechfit.language.artefacts import Allowed, Artefact, Possible
 from mechfit.language.censored import qualified
 from mechfit.language.continuous import Fixed
+from mechfit.language.dilutions import Diluted
 from mechfit.language.distribution import Distribution, Number, Shape
 from mechfit.language.marginal import Marginal
 from mechfit.language.particular import Particular
@@ -198,11 +199,13 @@ class Recorder:
                 f"{value.shape}. Give one prediction for each measurement."
             )
         said = self._qualifiers.get(name, ())
-        if said:
+        if said and isinstance(noise, Diluted):
+            noise = dataclasses.replace(noise, side=said.side, count=said.count, spread=said.spread)
+        elif said:
             noise = qualified(noise, value, said.side, said.count, said.spread)
         if said and said.dropped is not None:
             use = jnp.asarray(use, dtype=bool) & ~said.dropped
-            noise = noise.without(said.dropped) if isinstance(noise, Marginal) else noise
+            noise = noise.without(said.dropped) if isinstance(noise, Marginal | Diluted) else noise
         terms = jnp.where(noise.contains(value), noise.log_density(value), -jnp.inf)
         for word, given, shape in ("use", use, terms.shape), ("x", x, value.shape):
             if given is not None and not _broadcasts(jnp.shape(jnp.asarray(given)), shape):

@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from mechfit.inference.backends import walkers
 from mechfit.inference.backends.draws import Draws, Plan, evaluations
 from mechfit.inference.backends.importance import Round, Source, importance_draws
 from mechfit.inference.diagnose import SECOND_OPINION
-from mechfit.inference.engine import chains, linear
+from mechfit.inference.engine import chains, combinations, linear
 from mechfit.inference.engine import weights as iw
 from mechfit.inference.engine.adaptation import Adapted, Weighted, adapt, proposal
 from mechfit.inference.engine.adaptive_transport import Adaptation, AdaptiveTransport
@@ -35,8 +36,12 @@ _SEARCH_ON = Remedy.of("To search for longer", Argument("budget")), SECOND_OPINI
 
 def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     targets = plan.targets(problem)
-    modes = search(targets, plan.hints)
-    doubts = _doubts(modes)
+    if problem.averages:
+        modes, as_written = combinations.searched(targets, plan.hints)
+        doubts = _lost(modes) or _doubts(as_written)
+    else:
+        modes = search(targets, plan.hints)
+        doubts = _lost(modes) or _doubts(modes)
     searched = (
         f"{len(modes)} independent runs searched for the best fits by the Levenberg-Marquardt method and "
         f"basin hopping, from {sum(each.starts for each in modes):,} starts in all."
@@ -51,15 +56,21 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
         yield replace(draws, method=f"{searched} {draws.method}", citations=citations, findings=doubts)
 
 
-def _doubts(modes: list[Modes]) -> tuple[Finding, ...]:
-    def doubt(finding: Finding) -> tuple[Finding, ...]:
-        return (replace(finding, message=f"{finding.message} Narrower priors help.", remedies=_SEARCH_ON),)
+def _doubt(level: Literal["warn", "fail"], message: str) -> tuple[Finding, ...]:
+    return (Finding(level, "search", f"{message} Narrower priors help.", remedies=_SEARCH_ON),)
 
+
+def _lost(modes: list[Modes]) -> tuple[Finding, ...]:
     scores = np.array([(each.best, iw.log_sum(each.log_masses)) for each in modes])
     lost = np.all(scores < scores.max(axis=0) - policy.NEGLIGIBLE, axis=1).sum()
-    if lost:
-        message = f"{lost} of {len(modes)} runs never found the best fit, so all may have missed a better."
-        return doubt(Finding("fail", "search", message))
+    if not lost:
+        return ()
+    return _doubt(
+        "fail", f"{lost} of {len(modes)} runs never found the best fit, so all may have missed a better."
+    )
+
+
+def _doubts(modes: list[Modes]) -> tuple[Finding, ...]:
     pooled = Modes.of(*modes)
     smooth = pooled.hits[pooled.level].sum() >= policy.DOMINANT * pooled.starts
     if smooth:
@@ -69,12 +80,12 @@ def _doubts(modes: list[Modes]) -> tuple[Finding, ...]:
             f"The search did not saturate. After {pooled.starts:,} starts, {pooled.unseen:.0%} of them "
             "still led to a new local best fit, so one that is better than the fit shown may remain."
         )
-        return doubt(Finding("warn", "search", message))
+        return _doubt("warn", message)
     if np.sort(pooled.masses)[: -policy.MOST_MODES].sum() > policy.LEFT_OUT:
         message = (
             f"More than {policy.MOST_MODES} separate fits are about as good, and only so many are sampled."
         )
-        return doubt(Finding("warn", "search", message))
+        return _doubt("warn", message)
     return ()
 
 
@@ -94,7 +105,7 @@ def _suits_maps(density: Density) -> bool:
     """With gradients, chains in many dimensions cost less than learning the maps does."""
     affordable = density.dim <= policy.MOST_UNKNOWNS_FOR_MAPS or density.finite_differences
     fits_in_memory = density.measurements <= policy.MOST_MEASUREMENTS_FOR_MAPS
-    return affordable and fits_in_memory and has_noise_model(density)
+    return affordable and fits_in_memory and has_noise_model(density) and not density.averages
 
 
 def _efficiency(runs: Sequence[Adapted]) -> float:
@@ -109,7 +120,7 @@ def _by_mixture(
     # For few draws that are dear, a poor proposal costs less than learning a good one.
     effort = min(plan.ess / policy.LEAST_ESS, 1) if density.expensive else 1
     least = effort * (policy.PROMISING if _suits_maps(density) else policy.LEAST_EFFICIENCY)
-    may_regress = density.dim <= policy.MOST_UNKNOWNS_FOR_REGRESSION and has_noise_model(density)
+    may_regress = density.plain_dim <= policy.MOST_UNKNOWNS_FOR_REGRESSION and has_noise_model(density)
     may_regress &= not density.expensive
     runs = advance(Adapted.first, targets, modes)
     for attempt in range(policy.ATTEMPTS):
@@ -118,7 +129,8 @@ def _by_mixture(
         efficiency = _efficiency(runs)
         size = max(len(each.mixture) for each in runs)
         failing = attempt > 0 or efficiency < least
-        if may_regress and (failing or size > policy.FEW_COMPONENTS) and not targets[0].spent:
+        is_intricate = size > policy.FEW_COMPONENTS and not density.averages
+        if may_regress and (failing or is_intricate) and not targets[0].spent:
             splits = [each for each in advance(linear.Split.of, targets, modes) if each]
             if len(splits) == len(targets) and (failing or _is_funnel(targets, splits, seen)):
                 may_regress = False

@@ -41,9 +41,12 @@ def importance_draws(
         samples = [Weighted.joined([old, new]) for old, (new, _) in zip(samples, drawn, strict=True)]
         proposals = [proposal for _, proposal in drawn]
         raw = [each.log_weights for each in samples]
-        # Beside a transport map's fold the weights have a heavy tail that holds almost no mass.
-        used = [iw.smoothed(each) for each in raw] if isinstance(proposals[0], Adaptation) else raw
-        size = _least_size(targets[0].rng, np.concatenate([each.z for each in samples]), _pooled(used))
+        # Beside a transport map's fold the weights have a heavy tail that holds almost no mass, and so they
+        # have in a rare combination of artefacts.
+        is_ragged = isinstance(proposals[0], Adaptation) or targets[0].density.averages
+        used = [iw.smoothed(each) for each in raw] if is_ragged else raw
+        z = np.concatenate([each.z for each in samples])
+        size = _least_size(targets[0].rng, z[:, ~targets[0].density.switched], _pooled(used))
         count = int(max(2 * min(size, 1.5 * wanted) / len(targets), 100))
         chains = [
             sample.z[iw.resample(target.rng, iw.normalised(log_weights), count)]

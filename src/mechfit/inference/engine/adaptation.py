@@ -13,6 +13,7 @@ import numpy as np
 
 from mechfit.inference import policy
 from mechfit.inference.engine import weights as iw
+from mechfit.inference.engine.averaging import Averaging
 from mechfit.inference.engine.curvature import expansion
 from mechfit.inference.engine.mixture import Mixture
 from mechfit.inference.engine.search import Modes
@@ -68,19 +69,26 @@ class Adapted:
         high = np.flatnonzero(heights >= modes.lowest)[: policy.SPOTS]
         laplace = modes.mixture
         spots = _shaped(target, laplace, z[high])
-        important = laplace.take(np.arange(np.clip(modes.important, 1, len(laplace))))
+        important = laplace.take(
+            np.flatnonzero(laplace.shares >= min(policy.IMPORTANT, laplace.shares.max()))
+        )
         return cls(laplace.twistable(target.density.boxed), important, spots, heights[high])
 
     def uncovered(self, mixture: Mixture, log_evidence: float) -> np.ndarray:
         """The log of the mass about each spot, if it matters and the mixture seldom draws there."""
         log_densities = self.heights - log_evidence
-        log_masses = log_densities + self.spots.log_volumes + mixture.dim / 2 * np.log(2 * np.pi)
-        seldom = log_densities - proposal(mixture).log_density(self.spots.means) > np.log(policy.SELDOM)
-        return np.where(seldom & (log_masses > np.log(policy.WORTH_COVERING)), log_masses, -np.inf)
+        log_masses = log_densities + self.spots.log_volumes + self.spots.dim / 2 * np.log(2 * np.pi)
+        least = policy.IMPORTANT if mixture.switches else policy.WORTH_COVERING
+        seldom = log_densities - proposal(mixture).log_density(self.spots.peaks) > np.log(policy.SELDOM)
+        return np.where(seldom & (log_masses > np.log(least)), log_masses, -np.inf)
 
 
 def proposal(mixture: Mixture) -> Mixture:
     """With wider copies of the main components, which probe the surroundings (Hesterberg, 1995)."""
+    if mixture.switches:
+        main = mixture.take(np.argsort(-mixture.shares)[: 1 + len(mixture) // 2])
+        probes = main.evened().widened(policy.PROBING_WITH_ARTEFACTS)
+        return mixture.defensive().joined(probes, policy.PROBES_WITH_ARTEFACTS)
     main = mixture.take(np.argsort(-mixture.shares)[: 1 + len(mixture) // 4])
     return mixture.defensive().joined(main.widened(1 + policy.PROBING / main.dim**0.5), policy.PROBES)
 
@@ -91,25 +99,30 @@ def adapt(target: Target, adapted: Adapted, effort: float = 1.0, *, shaped: bool
     It is content with `effort` times the usual efficiency. Unless they are `shaped`, new components take no
     curvature from the density.
     """
-    mixture = adapted.mixture
+    mixture = Averaging.of(adapted.mixture) if adapted.mixture.switches else adapted.mixture
     drawn = adapted.seen
     again = adapted.seen is not None
     count = policy.ROUND * max(4, target.dim // 2, len(mixture) // 4)
     # A component's cost, and the draws that determine it, grow with the unknowns.
+    unknowns = target.dim - int(target.density.switched.sum()) // 2  # an artefact is mostly absent
     most = len(mixture) + int(policy.MOST_NEW_COMPONENTS * min(1, policy.FEW_UNKNOWNS / target.dim) ** 3)
+    rounds = policy.ROUNDS
+    if target.density.averages:
+        most = len(mixture) + policy.NEW_WITH_ARTEFACTS
+        rounds = policy.ROUNDS_WITH_ARTEFACTS
     good = effort * _good_efficiency(target, again=again)
     efficiency = 0.0
     pool: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=3)  # the last rounds' points and weights
-    for done in range(policy.ROUNDS):
+    for done in range(rounds):
         if done > 0 or drawn is None:
             more = 2 if done > 2 and len(mixture) > 1 else 1
             drawn = weighted_draws(target, proposal(mixture), target.affordable(more * count))
         if drawn.efficiency == 0 or target.spent:
             break
         log_weights = _for_every_mode(adapted.modes, drawn.z, with_outskirts(drawn))
-        pool.append(thinned(target, drawn.z, log_weights, policy.FITTED_FOR_AN_UNKNOWN * target.dim))
+        pool.append(thinned(target, drawn.z, log_weights, policy.FITTED_FOR_AN_UNKNOWN * unknowns))
         z, weights = map(np.concatenate, zip(*pool, strict=True))
-        few = len(mixture) < policy.FEW_COMPONENTS
+        few = len(mixture) < policy.FEW_COMPONENTS and not mixture.switches
         mixture = mixture.fitted(z, weights, steps=2 if few else 1)
 
         uncovered = adapted.uncovered(mixture, iw.log_mean(drawn.log_weights))
@@ -120,13 +133,11 @@ def adapt(target: Target, adapted: Adapted, effort: float = 1.0, *, shaped: bool
         stalled = (
             full and few and done > 2 and policy.LEAST_EFFICIENCY < efficiency < policy.PROGRESS * before
         )
-        hopeless = (
-            2 * done >= policy.ROUNDS and iw.effective_size(iw.clipped(log_weights, 3)) < policy.TOO_FEW
-        )
+        hopeless = 2 * done >= rounds and iw.effective_size(iw.clipped(log_weights, 3)) < policy.TOO_FEW
         if finished or stalled or hopeless:
             break
 
-        only_fitting = (done == 0 and not again) or done >= policy.ROUNDS - 2
+        only_fitting = (done == 0 and not again) or done >= rounds - 2
         if full or only_fitting:
             continue
         mixture = _with(mixture, adapted.spots.take(_likely(target, uncovered)))
@@ -140,9 +151,10 @@ def adapt(target: Target, adapted: Adapted, effort: float = 1.0, *, shaped: bool
 
 
 def _good_efficiency(target: Target, *, again: bool) -> float:
+    share = policy.WITH_ARTEFACTS if target.density.averages else 1
     if again:
-        return policy.GOOD_AGAIN
-    return policy.GOOD_IF_COSTLY if target.density.cost > policy.COSTLY else policy.GOOD
+        return share * policy.GOOD_AGAIN
+    return policy.GOOD_IF_COSTLY if target.density.cost > policy.COSTLY else share * policy.GOOD
 
 
 def _likely(target: Target, log_weights: np.ndarray) -> np.ndarray:
@@ -153,9 +165,10 @@ def _likely(target: Target, log_weights: np.ndarray) -> np.ndarray:
 
 def _shaped(target: Target, near: Mixture, seeds: np.ndarray) -> Mixture:
     """A component at each seed, with the curvature that is there."""
-    nearest = np.linalg.inv(near.roots[near.assign(target.rng, seeds)])
-    curvatures = expansion(target, seeds, nearest.mT @ nearest)[1] + np.eye(target.dim) / policy.SEED_WIDTH**2
-    return Mixture.from_curvatures(np.ones(len(seeds)), seeds, curvatures)
+    curvatures = expansion(target, seeds, near.curvatures_near(target.rng, seeds))[1]
+    curvatures += np.diag(~target.density.switched / policy.SEED_WIDTH**2)
+    switched = near.switches.columns if near.switches else None
+    return Mixture.from_curvatures(np.ones(len(seeds)), seeds, curvatures, switched)
 
 
 def _with(mixture: Mixture, added: Mixture) -> Mixture:

@@ -59,11 +59,13 @@ def walk(target: Target, chains: Chains, rows: int, thin: int, jumping: bool) ->
             points = kernels.independent(points)
             if len(kernels.mixture) > 1:
                 points = kernels.jump(points)
+        for _ in range(target.density.switched.sum() if target.density.averages else 0):
+            points = kernels.switch(points)
         if step >= 0 and step % thin == 0:
             path.append(points.z)
             diverged.append(kernels.diverged)
     tuning = kernels.tuning._replace(mixture=_refitted(target, chains.tuning.mixture, path).defensive())
-    if autocorrelation(np.array(path)) > policy.SLUGGISH and not jumping:
+    if autocorrelation(target.density.unswitched(np.array(path))) > policy.SLUGGISH and not jumping:
         tuning = tuning._replace(lengthened=min(2 * tuning.lengthened, policy.MOST_LENGTHENED))
     return Walk(Chains(points, tuning, chains.modes), np.array(path), np.array(diverged))
 

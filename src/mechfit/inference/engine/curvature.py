@@ -19,6 +19,7 @@ from mechfit.inference.engine.target import Target
 from mechfit.language.censored import Censored
 from mechfit.language.compiling import compiled
 from mechfit.language.density import Density
+from mechfit.language.dilutions import Diluted
 from mechfit.language.marginal import Marginal
 from mechfit.language.program import Inputs, Program
 from mechfit.language.trace import Observation
@@ -68,7 +69,9 @@ def _by_fisher(target: Target, z: np.ndarray, steps: np.ndarray) -> tuple[np.nda
         gradients = target.gradient(z)
     else:  # less the error of a forward difference
         gradients = _finite(np.concatenate(rises) / steps + np.einsum("nii->ni", curvatures) * steps / 2)
-    return gradients, curvatures + (policy.PRIOR_CURVATURE + 1e-14 * curvatures) * identity
+    # An absent artefact's coordinate is standard normal, and a present one's about so.
+    of_priors = np.where(target.density.switched, 1, policy.PRIOR_CURVATURE)
+    return gradients, curvatures + (of_priors + 1e-14 * curvatures) * identity
 
 
 def _changes(target: Target, z: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -167,6 +170,11 @@ def _read(program: Program, inputs: Inputs, z: Array) -> tuple[Array, Array]:
             misses, log_widths = noise.innovations(each.value)
             peaks = np.log(2 * np.pi) / 2 * noise.use.T.ravel()
             return jnp.stack([-misses, log_widths + peaks, jnp.exp(-log_widths)])
+        if isinstance(noise, Diluted):
+            misses, log_widths, trust = noise.innovations(each.value)
+            weights = jnp.sqrt(trust) * jnp.exp(-log_widths)
+            found = jnp.stack([each.value - misses, log_widths + np.log(2 * np.pi) / 2, weights])
+            return jnp.where(each.use, found, 0)
         centre = jnp.broadcast_to(noise.centre(), each.value.shape)
         peak = noise.log_density(centre)
         weight = np.sqrt(2 * np.pi) * jnp.exp(peak)

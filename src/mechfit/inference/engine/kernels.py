@@ -11,6 +11,7 @@ import numpy as np
 from mechfit.inference import policy
 from mechfit.inference.engine.mixture import Mixture
 from mechfit.inference.engine.target import Points, Target
+from mechfit.language.transforms import PRESENT, is_present
 
 
 def autocorrelation(z: np.ndarray) -> float:
@@ -103,7 +104,16 @@ class Kernels:
         """Propose the same place in another component, which works in any number of dimensions."""
         white = self.mixture.whiten(self.mixture.assign(self.rng, points.z), points.z)
         others = self.rng.choice(len(self.mixture), len(white), p=self.mixture.shares)
-        return self._by_weight(points, self.mixture.means[others] + self.mixture.stretch(others, white))
+        z = self.mixture.means[others] + self.mixture.stretch(others, white)
+        return self._by_weight(points, self.mixture.switched_on(self.rng, others, z))
+
+    def switch(self, points: Points) -> Points:
+        """Propose the same place with one artefact switched on or off."""
+        z = points.z.copy()
+        own = np.arange(len(z)), self.rng.choice(np.flatnonzero(self.target.density.switched), len(z))
+        z[own] += np.where(is_present(z[own]), -PRESENT, PRESENT)
+        new = self.target.at(z)
+        return points.updated(self._accept(self._gain(points, new)), new)
 
     def _by_weight(self, points: Points, z: np.ndarray) -> Points:
         new = self.target.at(z)

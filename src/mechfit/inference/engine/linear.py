@@ -73,7 +73,9 @@ class Split:
     def of(cls, target: Target, modes: Modes) -> "Split | None":
         """None unless there are unknowns of both kinds."""
         boxed = target.density.boxed
-        points = boxes.position(np.resize(modes.ends.z, (_PROBES, target.dim)), boxed)
+        # Artefacts may bend what is straight as written, but the regression need only be near.
+        as_written = target.density.unswitched(np.resize(modes.ends.z, (_PROBES, target.dim)))
+        points = boxes.position(as_written, boxed)
         # Uneven, so that no two unknowns' bends cancel, and away from the nearer bound.
         steps = _STEP * np.random.default_rng(0).uniform(0.5, 1, points.shape) * np.where(points > 0, -1, 1)
 
@@ -86,10 +88,10 @@ class Split:
             return bool(bend < _STRAIGHT * np.linalg.norm(np.nan_to_num(end - start)))
 
         linear: list[int] = []
-        for unknown in range(target.dim):
+        for unknown in np.flatnonzero(~target.density.switched).tolist():
             if is_straight([unknown]) and is_straight([*linear, unknown]):
                 linear.append(unknown)
-        if not 0 < len(linear) < target.dim:
+        if not 0 < len(linear) < target.density.plain_dim:
             return None
         linear.sort(key=lambda unknown: bool(boxed[unknown]))
         best = readings(target, modes.ends.z[:1]).centres[0]
@@ -183,7 +185,7 @@ class Regressed:
         others = split.others
         spots = whole.spots.marginal(others)
         mixture = modes.mixture.marginal(others).within(target.density.boxed[others])
-        heights = split.completed(target, spots.means).log_weights
+        heights = split.completed(target, spots.peaks).log_weights
         return cls(split, Adapted(mixture, whole.modes.marginal(others), spots, heights))
 
     def weighted(self, target: Target, count: int) -> Weighted:

@@ -26,6 +26,7 @@ class Modes:
     hits: np.ndarray  # the starts that led to each
     probes: np.ndarray  # those of them by which the unseen share is judged
     trail: np.ndarray  # points that the climbs passed, which trace each ridge far out, as in Pathfinder
+    switched: np.ndarray | None = None  # the coordinates of artefacts that may be present or absent
 
     @classmethod
     def of(cls, *parts: "Modes") -> "Modes":
@@ -36,6 +37,7 @@ class Modes:
             np.bincount(labels, np.concatenate([part.hits for part in parts])),
             np.bincount(labels, np.concatenate([part.probes for part in parts])),
             np.vstack([part.trail for part in parts]),
+            parts[0].switched,
         )
 
     @property
@@ -65,7 +67,10 @@ class Modes:
         """That approximation at each mode that holds any mass, largest first."""
         masses = self.masses
         kept = np.argsort(-masses)[: min(np.sum(masses > np.exp(-policy.NEGLIGIBLE)), policy.MOST_MODES)]
-        return Mixture.from_curvatures(masses[kept], self.ends.z[kept], self.ends.curvatures[kept])
+        ends = self.ends
+        return Mixture.from_curvatures(
+            masses[kept], ends.z[kept], ends.curvatures[kept], self.switched
+        ).merged()
 
     @property
     def important(self) -> int:
@@ -116,11 +121,11 @@ def search(targets: Sequence[Target], hints: np.ndarray | None = None) -> list[M
     count = _batch_size(targets[0], first)
     given = [possible_draws(target, count).z for target in targets] if hints is None else hints
     starts = [np.resize(each, (count, density.dim)) for each in given]
-    found = [Modes.of(each) for each in _climbed(targets, starts, [-np.inf] * len(targets), count)]
+    found = [Modes.of(each) for each in climbed(targets, starts, [-np.inf] * len(targets), count)]
     refuse_if_hopeless(targets[0], max(each.best for each in found))
     least_hops = 0
     if hints is None and density.cost <= policy.COSTLY:
-        least_hops = min(policy.HOPS_FOR_AN_UNKNOWN * density.dim, policy.MOST_FIRST_HOPS)
+        least_hops = min(policy.HOPS_FOR_AN_UNKNOWN * density.plain_dim, policy.MOST_FIRST_HOPS)
     while True:
         going = _unfinished(targets, found, first)
         if not going:
@@ -133,8 +138,8 @@ def search(targets: Sequence[Target], hints: np.ndarray | None = None) -> list[M
             )
             for at in going
         ]
-        climbed = _climbed([targets[at] for at in going], starts, [found[at].best for at in going], probes)
-        for at, new in zip(going, climbed, strict=True):
+        ends = climbed([targets[at] for at in going], starts, [found[at].best for at in going], probes)
+        for at, new in zip(going, ends, strict=True):
             earlier = found[at]
             if probes:  # the unseen share is judged by the newest probes alone
                 earlier = replace(earlier, probes=np.zeros_like(earlier.probes))
@@ -193,7 +198,7 @@ def _batch_size(target: Target, wanted: int) -> int:
     return int(max(4, min(wanted, most, 64 if target.density.black_box else 256)))
 
 
-def _climbed(
+def climbed(
     targets: Sequence[Target], starts: list[np.ndarray], bests: list[float], probes: int
 ) -> list[Modes]:
     """Each run's climbs, of which the first are its probes. Cheap ones share a batch, which is faster."""
@@ -263,7 +268,7 @@ def overdispersed(target: Target, modes: Modes | Mixture, count: int) -> np.ndar
     mixture = modes.mixture if isinstance(modes, Modes) else modes
     rng = target.rng
     components = rng.choice(len(mixture), count, p=mixture.shares)
-    tops = mixture.means[components]
+    tops = mixture.peaks[components]
     steps = 2 * mixture.stretch(components, rng.standard_normal(tops.shape))
     lowest = target.log_density(tops) - 8 - 3 * target.dim
     for _ in range(40):

@@ -65,7 +65,7 @@ class Target:
     @property
     def differentiates(self) -> bool:
         """Whether gradients come from JAX, and not from differences."""
-        return self.dim > policy.MOST_DIFFERENCES and not self.density.finite_differences
+        return self.density.plain_dim > policy.MOST_DIFFERENCES and not self.density.finite_differences
 
     def affordable(self, count: float, least: int = 64) -> int:
         return int(max(least, min(count, self.budget - self.evaluations)))

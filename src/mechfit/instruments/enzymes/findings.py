@@ -9,7 +9,7 @@ import numpy as np
 
 from mechfit.data.checks import Check, ExperimentFit, Side
 from mechfit.data.roles import Role
-from mechfit.findings import Diagnosis, Finding
+from mechfit.findings import Finding
 from mechfit.instruments.common import findings as common
 from mechfit.instruments.common.bounds import OnlyBounded, open_sides
 from mechfit.instruments.enzymes import policy
@@ -86,37 +86,6 @@ def unknown_enzyme(fit: ExperimentFit[EnzymeAssay]) -> Finding | None:
     )
 
 
-def _preferred(option: str, message: str, title: str) -> Diagnosis:
-    """The fit with that option switched on becomes the result if the evidence prefers it."""
-    return Diagnosis(
-        "info",
-        option,
-        message,
-        refit={option: "yes"},
-        refit_title=title,
-        trial="evidence",
-        explains=common.SIGNS_OF_MISFIT,
-    )
-
-
-# Of initial rates
-
-
-def substrate_inhibition(fit: ExperimentFit[Rates]) -> Finding | None:
-    """It is tried where the rates at the most substrate fall short of the fit."""
-    if fit.options.get("substrate_inhibition", True):
-        return None
-    data = fit.experiment
-    top = data.substrate.max()
-    misses = data.rate - np.median(fit.prediction("rate"), axis=0)
-    falls_short = np.mean(misses[data.substrate == top]) < 0
-    Km = np.median(fit.draws(Role.MICHAELIS_CONSTANT, unit="uM"))
-    if not falls_short or top < policy.PAST_THE_PEAK * Km:
-        return None
-    message = "The rate falls off at the most substrate."
-    return _preferred("substrate_inhibition", message, "With substrate inhibition")
-
-
 OF_BOTH: tuple[Check[EnzymeAssay], ...] = (
     common.NoSignal(
         is_active, "no_activity", "There is no sign of activity beyond the noise.", "Use more enzyme."
@@ -124,4 +93,4 @@ OF_BOTH: tuple[Check[EnzymeAssay], ...] = (
     *common.given(is_active, MICHAELIS_CONSTANT, common.Saturation(_reach), inhibition, unknown_enzyme),
     common.concentration_note,
 )
-OF_RATES: tuple[Check[Rates], ...] = (*OF_BOTH, *common.given(is_active, substrate_inhibition))
+OF_RATES: tuple[Check[Rates], ...] = OF_BOTH

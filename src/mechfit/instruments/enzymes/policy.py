@@ -10,7 +10,6 @@ TIGHT = (
 )
 NANOMOLAR = 0.1  # uM; a Ki below this may be near the concentration of a usual assay's enzyme
 UNCALIBRATED = 2.0  # the ratio of the ends of Vmax's interval, beyond which standards would help
-PAST_THE_PEAK = 3.0  # the most substrate over Km; only then can a fall in the rate be seen
 FAINT_STANDARD = 0.05  # of the top one; below it, the reader's own noise exceeds that of pipetting
 MISFIT = 0.03  # of the tallest curve; a reader drifts by less
 MOST_PIPETTING = 0.12  # of a well's substrate or enzyme; pipetting a microlitre errs by half that

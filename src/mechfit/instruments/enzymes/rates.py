@@ -9,9 +9,11 @@ from jax import Array
 from mechfit.data.record import column, condition
 from mechfit.data.roles import Role
 from mechfit.errors import InputError
+from mechfit.instruments.common.series import series_noise
+from mechfit.instruments.enzymes import rate_artefacts
 from mechfit.instruments.enzymes.assay import EnzymeAssay
 from mechfit.instruments.enzymes.family import RatesFamily
-from mechfit.language.continuous import LogNormal, Normal
+from mechfit.language.continuous import LogNormal
 from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
 
@@ -39,6 +41,8 @@ class Rates(EnzymeAssay, family=RatesFamily()):
         self._state_conditions(m)
         fastest = jnp.max(rate)
         m.expose("activity", fastest)
+        along = self.substrate / jnp.max(self.substrate)
+        rate += fastest * (rate_artefacts.background(m) + rate_artefacts.uncatalysed(m) * along)
         usual = LogNormal(0.01 * fastest, 1.5)
         sd = m.nuisance("noise", usual, unit=self.rate_unit, about="noise in each rate", role=Role.NOISE)
         if self.noise == "growing":
@@ -46,12 +50,13 @@ class Rates(EnzymeAssay, family=RatesFamily()):
                 "relative_noise", LogNormal(0.02, 1.2), about="as a share of it", role=Role.NOISE
             )
             sd = jnp.hypot(sd, share * rate)
+        # A zero typed in for no substrate is no measurement, and would shrink the noise to nothing.
+        measured = (self.substrate > 0) | (self.rate != 0)
         m.observe(
             "rate",
-            Normal(rate, sd),
+            series_noise(m, rate, sd, self.substrate, curve=self.inhibitor, use=measured, grows=False),
             self.rate,
-            # A zero typed in for no substrate is no measurement, and would shrink the noise to nothing.
-            use=self.substrate > 0,
+            use=measured,
             x=self.substrate,
             x_label="substrate (µM)",
             unit=self.rate_unit,

@@ -10,10 +10,11 @@ from mechfit.data.record import BindingRecord, column, condition, family_of, int
 from mechfit.data.roles import Role
 from mechfit.errors import InputError
 from mechfit.instruments.common import assay
-from mechfit.instruments.titrations import polarisation, policy
+from mechfit.instruments.common.series import series_noise
+from mechfit.instruments.titrations import artefacts, polarisation, policy
 from mechfit.instruments.titrations.family import DisplacementFamily, ProbeFamily
 from mechfit.language.continuous import LogNormal, Normal
-from mechfit.language.distribution import Number
+from mechfit.language.distribution import Distribution, Number
 from mechfit.language.recorder import Recorder
 from mechfit.remedies import Remedy, Setting
 
@@ -57,8 +58,11 @@ class Polarised(assay.Stocked):
         )
         series = family_of(self).series
         titrant = getattr(self, series)
+        along = titrant / jnp.max(titrant)
         with_intensity = self.intensity is not None and self.intensities == "fitted"
         brightness = 1.0 if self.brightness is None else self.brightness
+        if self.brightness is None and not with_intensity:
+            brightness = jnp.exp(artefacts.brightness(m))
         glow: Number = 0.0  # the titrant's own light, in units of the free probe's
         if with_intensity:
             if self.brightness is None:
@@ -68,7 +72,7 @@ class Polarised(assay.Stocked):
             free = m.nuisance("intensity_free", LogNormal(self._scale, 1.5), about=about, role=Role.GAIN)
             about = "light from the most titrant, over that"
             glow = m.nuisance("glow", Normal(0, 0.3), about=about, role=Role.BASELINE)
-            glow *= titrant / jnp.max(titrant)
+            glow *= along
             usual = LogNormal(0.02 * self._scale, 2)
             intensity_noise = m.nuisance("intensity_noise", usual, about="in each well", role=Role.NOISE)
 
@@ -82,6 +86,7 @@ class Polarised(assay.Stocked):
         m.expose("filled", bound.max())
         m.expose("displaced", 1 - bound.min() / bound.max())
         m.expose("change", r[jnp.argmax(titrant)] - r[jnp.argmin(titrant)])
+        r += self._of_the_titrant(m, r - r_free, along)
         if with_intensity:
             emitted = jnp.maximum(glow, 0)  # a titrant that only absorbs dims both polarisations alike
             r_glow = anisotropy_of("r_glow", 0.2, "the titrant's own light")
@@ -90,7 +95,7 @@ class Polarised(assay.Stocked):
         if self.G_applied == "no":
             r, light = polarisation.uncorrected(r, light, self.G)
 
-        def observe(name: str, noise: Normal, use: Number = True) -> None:
+        def observe(name: str, noise: Distribution, use: Number = True) -> None:
             x = jnp.log10(titrant.clip(jnp.max(titrant) * 1e-6))
             x_label = f"log10 of {series} (µM)"
             m.observe(name, noise, getattr(self, name), use=use, point="well", x=x, x_label=x_label)
@@ -99,7 +104,11 @@ class Polarised(assay.Stocked):
             use = True if self.intensity_below is None else titrant < self.intensity_below
             observe("intensity", Normal(free * light, intensity_noise), use)
         noise = m.nuisance("noise", LogNormal(0.003, 1.5), about="noise in each anisotropy", role=Role.NOISE)
-        observe("anisotropy", Normal(r, noise))
+        observe("anisotropy", series_noise(m, r, noise, titrant, grows=False))
+
+    def _of_the_titrant(self, m: Recorder, rise: Array, along: Array) -> Array:
+        """What it does to the anisotropy beside binding, given the `rise` that binding gives."""
+        raise NotImplementedError
 
 
 class ProbeTitration(Polarised, BindingRecord, family=ProbeFamily()):
@@ -107,6 +116,10 @@ class ProbeTitration(Polarised, BindingRecord, family=ProbeFamily()):
 
     ligand: Number = column("uM")
     probe: Number = condition("uM", default=None, about="its concentration, if it is more than a trace")
+
+    def _of_the_titrant(self, m: Recorder, rise: Array, along: Array) -> Array:
+        lost = rise - rise / (1 + artefacts.hook(m) * along)
+        return artefacts.nonspecific(m) * rise[jnp.argmax(along)] * along - lost
 
 
 class Displacement(Polarised, family=DisplacementFamily()):
@@ -125,3 +138,6 @@ class Displacement(Polarised, family=DisplacementFamily()):
             for each in (self.receptor, self.probe, self.probe_Kd, self.probe_Kd_error)
         ):
             raise InputError("receptor, probe, probe_Kd and its error must be above zero.")
+
+    def _of_the_titrant(self, m: Recorder, rise: Array, along: Array) -> Array:
+        return artefacts.interference(m) * rise[jnp.argmin(along)] * along

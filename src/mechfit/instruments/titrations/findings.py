@@ -69,9 +69,10 @@ def assumed(fit: ExperimentFit[Polarised]) -> Finding | None:
     if "change" not in fit.exposed:  # the model observes the plate in a way of its own
         return None
     taken = []
-    if _probe(fit) is None:
+    if _probe(fit) is None and "depletion" not in fit.artefacts:
         taken.append(with_names("to be far more dilute than {affinity} (probe)", fit.roles))
-    if fit.experiment.brightness is None and not fit.roles.named(Role.BRIGHTNESS):
+    is_fitted = fit.roles.named(Role.BRIGHTNESS) or "brightness" in fit.artefacts
+    if fit.experiment.brightness is None and not is_fitted:
         taken.append(
             "to be as bright when bound (brightness). Any change biases the constant by about that factor"
         )
@@ -92,19 +93,7 @@ def _reach_of_the_ligand(fit: ExperimentFit[ProbeTitration]) -> common.Reach:
 
 def depletion(fit: ExperimentFit[ProbeTitration]) -> Finding | None:
     probe = _probe(fit)
-    if probe is not None:
-        return _regime(fit, "probe", probe)
-    return Diagnosis(
-        "info",
-        "depletion",
-        "The curve is too steep for a trace of probe, as if the probe used up much of the ligand.",
-        remedies=(Remedy.of("To give its concentration", Question("probe", "5nM")),),
-        refit={"depletion": "fitted"} if "depletion" in fit.options else {},
-        refit_title="With the probe's concentration fitted",
-        trial="evidence",
-        replaces=False,
-        explains=common.SIGNS_OF_MISFIT,
-    )
+    return None if probe is None else _regime(fit, "probe", probe)
 
 
 OF_A_PROBE: tuple[Check[ProbeTitration], ...] = (

@@ -1,0 +1,87 @@
+"""What goes wrong when a binding curve is measured. Each function gives a size, zero if all is well."""
+
+from jax import Array
+
+from mechfit.language.continuous import LogNormal, Normal
+from mechfit.language.recorder import Recorder
+
+
+def depletion(m: Recorder, receptor: str = "receptor") -> Array:
+    """The artefact of a receptor that uses up the ligand. Its size is that one's concentration over Kd."""
+    # It needs enough receptor for a signal, which for a tight binder is often around Kd or above.
+    return m.artefact(
+        "depletion",
+        LogNormal(2, 1.2),
+        probability=0.08,
+        label="Depletion",
+        about=f"the {receptor} binds so much of the ligand that less is free than was added",
+        size=f"the {receptor}'s concentration over Kd",
+        control=f"State the {receptor}'s concentration, or repeat the series with a third as much.",
+    )
+
+
+def nonspecific(m: Recorder) -> Array:
+    """The artefact of a signal in proportion to the ligand. Its size is a share of the specific signal."""
+    # Under 5% at the top it hardly matters, and over 100% nobody would take the curve for saturation.
+    return m.artefact(
+        "nonspecific",
+        LogNormal(0.2, 0.8),
+        label="Non-specific binding",
+        about="a signal that never saturates grows with the ligand",
+        size="its share of the specific signal, at the most ligand",
+        control="Repeat the series with the site blocked by a competitor, or without the receptor.",
+    )
+
+
+def hook(m: Recorder) -> Array:
+    """The artefact of a signal that falls again. At the most ligand it is divided by one plus the size."""
+    # The same range as for non-specific binding, and for the same reasons.
+    return m.artefact(
+        "hook",
+        LogNormal(0.25, 0.8),
+        label="A hook",
+        about="the signal falls again at the top, as when the ligand aggregates, quenches or absorbs",
+        size="signal that is lost at the most ligand, over what is left",
+        control="Spin the most concentrated samples, and read their absorbance or total intensity.",
+    )
+
+
+def stock_error(m: Recorder) -> Array:
+    """The artefact of a stock that is not as stated. Its size is the logarithm of true over stated."""
+    # A careful weighing or absorbance gives about 5%, and no curve can show it.
+    return m.artefact(
+        "stock",
+        Normal(0, 0.07),
+        probability=0.4,
+        label="An error in the stock",
+        about="every concentration is off by the same factor",
+        size="logarithm of the true over the stated concentration",
+        control="Measure the stock's concentration by a second method.",
+    )
+
+
+def brightness(m: Recorder) -> Array:
+    """The logarithm of the bound probe's brightness over the free one's, where nothing has measured that."""
+    # Most probes change by under a fifth, but fluorescein is often quenched to a half.
+    return m.artefact(
+        "brightness",
+        Normal(0, 0.45),
+        label="A change of brightness",
+        about="the probe is brighter or dimmer when bound, so that the anisotropy is not the share bound",
+        size="logarithm of the bound probe's brightness over the free one's",
+        control="Give the total intensities with the anisotropies, or state the brightness.",
+    )
+
+
+def interference(m: Recorder) -> Array:
+    """What the most competitor adds to the anisotropy by itself, as a share of the probe's whole change."""
+    # Fluorescent compounds lower it, and aggregates raise it. Each is met in a few per cent of a library.
+    return m.artefact(
+        "interference",
+        Normal(0, 0.25),
+        probability=0.15,
+        label="Interference by the competitor",
+        about="the competitor fluoresces, scatters or binds the probe, in proportion to its concentration",
+        size="its effect at the most competitor, as a share of the probe's whole change",
+        control="Repeat the series without the receptor.",
+    )

@@ -1,0 +1,172 @@
+"""Noise for the readings of a dilution series, whose errors are shared and of which a few may be wild.
+
+A Kalman filter runs down the series. Its state is the error of the current tube, the error that has gathered
+since the first, and the bias of every step. Each reading is normal about what those before it foretell, or
+else wild. The state after it is the average over both cases (Peña and Guttman, 1989), so the likelihood is a
+proper product of forecasts, and is exact where there are no wild readings or no shared errors.
+"""
+
+import dataclasses
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax, random
+from jax.scipy.special import log_ndtr, ndtr
+
+from mechfit.language.censored import log_density_of_spread
+from mechfit.language.distribution import Distribution, Number, Shape
+
+
+class _Forecasts(NamedTuple):
+    """For each reading, given those before it."""
+
+    centre: Array
+    width: Array
+    log_density: Array
+    trust: Array  # the chance that it is not wild
+
+
+class Diluted(Distribution):
+    """Readings about `mean`, each with its own noise `sd` and with errors that it shares.
+
+    `order` lists them from the first tube to the last. `step` is, for each in that order, the distance from
+    the tube before, which is zero for a further reading of one tube. A tube has an error of its own, whose
+    effect on a reading is `of_tube`. Each unit of distance adds a random error and a constant `bias`, in
+    units whose effect on a reading is `of_step`. A share of the readings are `wild`, and have Cauchy's
+    distribution with the scale `reach`.
+    """
+
+    mean: Number
+    sd: Number
+    order: Number
+    step: Number
+    of_tube: Number
+    of_step: Number
+    bias: Number
+    wild: Number
+    reach: Number
+    use: Number = None
+    side: Number = None  # these three are as for `censored.qualified`
+    count: Number = None
+    spread: Number = None
+    sequential = True
+    robust = True
+
+    @property
+    def shape(self) -> Shape:
+        return jnp.shape(self.mean)
+
+    def without(self, dropped: Array) -> "Diluted":
+        """With these readings not fitted."""
+        return dataclasses.replace(self, use=~dropped if self.use is None else self.use & ~dropped)
+
+    def _in_order(self, values: Number) -> Array:
+        return jnp.broadcast_to(values, self.shape)[self.order]
+
+    def _as_given(self, in_order: Array) -> Array:
+        return in_order[jnp.argsort(self.order)]
+
+    @property
+    def _variance(self) -> Array:
+        return self.sd**2 / (1 if self.count is None else self.count)
+
+    def _forecasts(self, value: Array) -> _Forecasts:
+        misses = value - self.mean
+        log_if_wild = jnp.log(jnp.maximum(self.wild, 1e-300) / np.pi / self.reach)
+        log_if_wild -= jnp.log1p((misses / self.reach) ** 2)
+        log_tame = jnp.log1p(-self.wild) - np.log(2 * np.pi) / 2
+
+        def read(state: tuple[tuple, tuple], reading: tuple[Array, ...]) -> tuple[tuple, _Forecasts]:
+            """The state's parts are the tube's error t, the gathered error g and the bias b."""
+            (t, g, b), (tt, tg, tb, gg, gb, bb) = state
+            miss, variance, step, of_tube, of_step, log_wild, used = reading
+            is_same = step == 0
+            t, tg, tb = (jnp.where(is_same, each, 0.0) for each in (t, tg, tb))
+            tt = jnp.where(is_same, tt, 1.0)
+            g = g + step * b
+            gg = gg + step * (1 + 2 * gb + step * bb)
+            gb = gb + step * bb
+
+            with_t = of_tube * tt + of_step * tg
+            with_g = of_tube * tg + of_step * gg
+            with_b = of_tube * tb + of_step * gb
+            total = variance + of_tube * with_t + of_step * with_g
+            shift = of_tube * t + of_step * g
+            pull = (miss - shift) / total
+            log_normal = log_tame - (pull * (miss - shift) + jnp.log(total)) / 2
+            log_density = jnp.where(self.wild > 0, jnp.logaddexp(log_normal, log_wild), log_normal)
+            trust = jnp.exp(log_normal - log_density)
+
+            moved = used * trust * pull
+            learned = used * trust * (1 / total - (1 - trust) * pull**2)
+            means = t + moved * with_t, g + moved * with_g, b + moved * with_b
+            covariances = (
+                tt - learned * with_t * with_t,
+                tg - learned * with_t * with_g,
+                tb - learned * with_t * with_b,
+                gg - learned * with_g * with_g,
+                gb - learned * with_g * with_b,
+                bb - learned * with_b * with_b,
+            )
+            return (means, covariances), _Forecasts(shift, jnp.sqrt(total), log_density, trust)
+
+        used = jnp.ones(self.shape, bool) if self.use is None else self.use
+        if self.side is not None:
+            used = used & (self.side == 0)
+        miss, variance, of_tube, of_step, log_wild, used = map(
+            self._in_order, (misses, self._variance, self.of_tube, self.of_step, log_if_wild, used)
+        )
+        zero = jnp.zeros(())
+        start = (zero, zero, zero), (zero + 1, zero, zero, zero, zero, zero + self.bias**2)
+        _, found = lax.scan(read, start, (miss, variance, self.step, of_tube, of_step, log_wild, used))
+        found = _Forecasts(*map(self._as_given, found))
+        return found._replace(centre=self.mean + found.centre)
+
+    def _log_density(self, value: Array) -> Array:
+        found = self._forecasts(value)
+        terms = found.log_density
+        if self.count is not None:
+            terms += log_density_of_spread(self.spread, self.sd, self.count)
+        if self.side is None:
+            return terms
+        log_beyond = log_ndtr(self.side * (found.centre - value) / found.width)
+        if_wild = jnp.maximum(self.wild, 1e-300) / 2
+        log_beyond = jnp.logaddexp(jnp.log1p(-self.wild) + log_beyond, jnp.log(if_wild))
+        return jnp.where(self.side == 0, terms, log_beyond)
+
+    def log_density(self, value: Array) -> Array:
+        return jnp.vectorize(self._log_density, signature="(n)->(n)")(value)
+
+    def contains(self, value: Array) -> Array:
+        return jnp.isfinite(value)
+
+    def centre(self) -> Array:
+        return self.mean
+
+    def cdf(self, value: Array) -> Array:
+        """Were the reading not wild, so that a wild one stands out."""
+        found = self._forecasts(value)
+        below = ndtr((value - found.centre) / found.width)
+        if self.side is None:
+            return below
+        return jnp.where(self.side < 0, below / 2, jnp.where(self.side > 0, (1 + below) / 2, below))
+
+    def innovations(self, value: Array) -> tuple[Array, Array, Array]:
+        """Each reading's miss of its forecast, the logarithm of that one's width, and the trust in it."""
+        found = self._forecasts(value)
+        return value - found.centre, jnp.log(found.width), found.trust
+
+    def _one_draw(self, key: Array) -> Array:
+        keys = random.split(key, 3)
+        own, tubes, steps, biases = random.normal(keys[0], (4, *self.shape))
+        gathered = jnp.cumsum(jnp.sqrt(self.step) * steps + self.step * self.bias * biases[0])
+        tube = self._as_given(tubes[jnp.cumsum(self.step > 0)])
+        noise = jnp.sqrt(self._variance) * own + self.of_tube * tube + self.of_step * self._as_given(gathered)
+        is_wild = random.uniform(keys[1], self.shape) < self.wild
+        return self.mean + jnp.where(is_wild, self.reach * random.cauchy(keys[2], self.shape), noise)
+
+    def draw(self, key: Array, shape: Shape) -> Array:
+        keys = random.split(key, int(np.prod(shape[:-1])))
+        return jax.vmap(self._one_draw)(keys).reshape(shape)
