@@ -1,5 +1,7 @@
 """Both error rates of the test of misfit, on one-site curves whose posterior is drawn by quadrature."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 from jax import Array
@@ -133,3 +135,21 @@ def test_error_rates_of_the_misfit_test(count, replicates):
     print(f"RESULT {false} of 1000 clean curves; of 100: {found}")
     assert false <= stats.binom.ppf(0.999, 1000, max(0.8 / count**2, 0.001))
     assert found["two sites"] >= (90 if len(x) > 8 else 50)
+
+
+@pytest.mark.slow
+def test_error_rates_of_whole_fits_on_eight_points():
+    x = doses(8)
+    rng = np.random.default_rng(1000)
+
+    def levels(shape, runs):
+        for _ in range(runs):
+            y = SHAPES[shape](x) + rng.normal(0, NOISE, 8)
+            result = mf.fit(one_site, Titration(x=x, y=y), sweep=False, ess=2000, progress=False)
+            yield from (each.level for each in result.findings if each.check == "residuals")
+
+    false = list(levels("one site", 100))
+    found = list(levels("two sites", 30))
+    print(f"RESULT of 100 clean curves: {false}; of 30 with two sites: {Counter(found)}")
+    assert len(false) <= stats.binom.ppf(0.999, 100, 0.0125)
+    assert found.count("warn") >= 15

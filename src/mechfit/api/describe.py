@@ -22,6 +22,17 @@ def describe(model: Model) -> str:
         sections[title] = [
             [v.name, v.unit, priors_in_words(problem, v)[0] or "derived", v.about]
             for v in problem.variables.values()
+            if not v.artefact
+        ]
+        sections["Artefacts (each with its probability, and the prior of its size if it is present)"] = [
+            [
+                v.artefact.name,
+                f"{v.artefact.probability:.0%}",
+                priors_in_words(problem, v)[0],
+                v.about or v.label,
+            ]
+            for v in problem.variables.values()
+            if v.artefact
         ]
     sections["Columns"] = [[name, unit] for name, unit in record.units("column").items()]
     settings = [[name, unit, *record.described(name)] for name, unit in record.units("condition").items()]

@@ -8,8 +8,9 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, json
 
 from mechfit import InputError
-from mechfit.app.plan import Entry, Models, Plan, Role, fields_of, work_out
+from mechfit.app.plan import ARTEFACTS, Entry, Models, Plan, Role, fields_of, work_out
 from mechfit.app.study import Reference, Run, Study, items
+from mechfit.views import Allowed
 
 type Text = Annotated[str, Meta(max_length=20_000)]
 type Verb = Literal[
@@ -21,6 +22,7 @@ type Verb = Literal[
     "group",
     "remove",
     "option",
+    "artefact",
     "prior",
     "shared",
     "pool",
@@ -80,6 +82,8 @@ def _apply(study: Study, change: Change, shown: Plan) -> None:
             _remove(study, study.run(change.run))
         case "option":
             _set_option(study, change, shown)
+        case "artefact":
+            _tick_artefact(study, change, shown)
         case "prior":
             _put(study.priors, change.name, value)
         case "shared":
@@ -195,6 +199,13 @@ def _set_option(study: Study, change: Change, shown: Plan) -> None:
         if run.model == change.model and shown.entries[run.path].is_fitted:
             run.settings.pop(change.name, None)
             _forget_in_parts(run, change.name)
+
+
+def _tick_artefact(study: Study, change: Change, shown: Plan) -> None:
+    allowed = Allowed.of(study.options.get(change.model, {}).get(ARTEFACTS, ""))
+    allowed = allowed.including(change.name) if change.value else allowed.without(change.name)
+    value = "" if allowed == Allowed() else str(allowed)
+    _set_option(study, Change("option", name=ARTEFACTS, value=value, model=change.model), shown)
 
 
 def _divide(study: Study, keys: list[str], shown: Plan) -> None:

@@ -12,7 +12,7 @@ from mechfit.app import conditions, study_file
 from mechfit.app.answers import ShownFile
 from mechfit.app.changes import Change, Verb, as_json
 from mechfit.app.offers import Offers, link
-from mechfit.app.plan import Entry, Plan, Role
+from mechfit.app.plan import ARTEFACTS, Entry, Plan, Role
 from mechfit.app.project import COMPARED, RESULTS
 from mechfit.app.questions import Answer
 from mechfit.app.workbench import Workbench
@@ -46,6 +46,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
     )
     templates.globals.update(change=_change, link=link, TABS=TABS, Role=Role)
+    templates.globals.update(ARTEFACTS=ARTEFACTS, Allowed=views.Allowed)
     return templates
 
 

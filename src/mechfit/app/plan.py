@@ -15,6 +15,8 @@ from mechfit.views import FormField, ModelForm, StudyView
 
 type Models = Mapping[str, ModelForm]
 
+ARTEFACTS = "artefacts"  # the option that every model has
+
 
 class Role(enum.StrEnum):
     EXPERIMENT = enum.auto()

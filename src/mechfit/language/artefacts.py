@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import jax.numpy as jnp
 from jax import Array, random
 
+from mechfit.data.allowed import Allowed as Allowed
 from mechfit.data.options import Option
 from mechfit.language import transforms
 from mechfit.language.distribution import Distribution, Number, Shape
@@ -23,39 +24,6 @@ class Artefact(NamedTuple):
     probability: float  # that it is present, before the data are seen
     size: str  # what its number is
     control: str  # the experiment that would settle it
-
-
-class Allowed(NamedTuple):
-    """The setting `artefacts`, as it was understood."""
-
-    listed: frozenset[str] | None = None  # if only these are allowed
-    ruled_out: frozenset[str] = frozenset()
-
-    @classmethod
-    def of(cls, setting: str) -> "Allowed":
-        words = set(setting.lower().replace(",", " ").split())
-        ruled_out = frozenset(word.removeprefix("-") for word in words if word.startswith("-"))
-        listed = frozenset(word for word in words if not word.startswith("-"))
-        if not listed or "all" in listed:
-            return cls(None, ruled_out)
-        return cls(listed - {"none"}, ruled_out)
-
-    @property
-    def named(self) -> frozenset[str]:
-        return self.ruled_out | (self.listed or frozenset())
-
-    def allows(self, name: str) -> bool:
-        name = name.lower()
-        return name not in self.ruled_out and (self.listed is None or name in self.listed)
-
-    def without(self, name: str) -> Self:
-        return self._replace(ruled_out=self.ruled_out | {name.lower()})
-
-    def __str__(self) -> str:
-        """As the setting is written."""
-        if self.listed is None:
-            return ",".join(f"-{name}" for name in sorted(self.ruled_out)) or "all"
-        return ",".join(sorted(self.listed - self.ruled_out)) or "none"
 
 
 class Possible(Distribution):

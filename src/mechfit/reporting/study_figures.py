@@ -58,8 +58,12 @@ def _overlay(plots: dict[str, list[Plot]], energy: str | None) -> Picture:
 
 def signature(summary: Summary) -> list[Picture]:
     """The energies of the results table. A bound is an arrowhead, and what is not measured is left out."""
+    # A population's mean and spread belong to no one row.
+    of_populations = {f"{name}_{part}" for name in summary.request.pool for part in ("mean", "spread")}
     shown = [
-        c for c in results_table.columns(summary) if c.scale.unit in ("kcal/mol", "kJ/mol") and not c.contrast
+        each
+        for each in results_table.columns(summary)
+        if each.scale.unit in ("kcal/mol", "kJ/mol") and not each.contrast and each.name not in of_populations
     ]
     shown = [each for each in shown if each.scale.unit == shown[0].scale.unit][:_MOST_BARS]
     if (

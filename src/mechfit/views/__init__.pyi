@@ -1,6 +1,7 @@
 from .files import of_file as of_file
 from .forms import example as example
 from .forms import of_models as of_models
+from .records import Allowed as Allowed
 from .records import Chart as Chart
 from .records import FileView as FileView
 from .records import FormField as FormField

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from mechfit.data.allowed import Allowed as Allowed
 from mechfit.data.panels import Plot
 from mechfit.data.sketch import Edge, Pick
 from mechfit.errors import InputError
@@ -114,12 +115,24 @@ class UnknownView(NamedTuple):
     shape: Image | None  # of its prior
 
 
+class ArtefactView(NamedTuple):
+    name: str
+    label: str
+    about: str
+    control: str
+    probability: float  # before the data are seen
+
+
 class StudyView(NamedTuple):
-    """A study as it would be fitted: its `experiments`, its `unknowns`, and data that the priors foresee."""
+    """A study as it would be fitted: its `experiments`, its `unknowns`, and data that the priors foresee.
+
+    `artefacts` gives those that each model knows, whether or not they are allowed for.
+    """
 
     experiments: Mapping[str, ExperimentView]
     unknowns: Mapping[str, UnknownView]
     predictions: Sequence[Image]
+    artefacts: Mapping[str, Sequence[ArtefactView]]
 
 
 class Quoted(NamedTuple):
@@ -134,10 +147,14 @@ class HeadlineView(NamedTuple):
 
     title: str
     numbers: Sequence[Quoted]
+    as_written: Quoted | None = None  # its first number, by the model with no artefact
 
 
 class ResultView(NamedTuple):
-    """A fit or a comparison in the report's words and figures. `paper` is the paper's table, as HTML."""
+    """A fit or a comparison in the report's words and figures.
+
+    `paper` is the paper's table, and `artefacts` the report's section on those. Both are HTML.
+    """
 
     verdict: Verdict
     statement: str
@@ -146,3 +163,4 @@ class ResultView(NamedTuple):
     figures: Sequence[Image]
     headline: Sequence[HeadlineView] = ()
     paper: str = ""
+    artefacts: str = ""

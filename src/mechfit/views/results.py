@@ -13,8 +13,18 @@ from mechfit.api import fitting
 from mechfit.api.results import Comparison, Result, stored
 from mechfit.findings import Finding
 from mechfit.keys import Key
-from mechfit.reporting import fit_page, folders, outputs, panel_figures, results_table, study_figures, text
+from mechfit.reporting import (
+    artefacts,
+    fit_page,
+    folders,
+    outputs,
+    panel_figures,
+    results_table,
+    study_figures,
+    text,
+)
 from mechfit.reporting.canvas import render
+from mechfit.reporting.results_table import Column
 from mechfit.reporting.wording import worded
 from mechfit.results.fit import StoredFit, Summary
 from mechfit.runtime import output
@@ -87,6 +97,7 @@ def _of_fit(fit: StoredFit) -> ResultView:
         figures=_figures(fit),
         headline=_headline(summary),
         paper=paper,
+        artefacts=render("sections/artefacts.html", s=summary, artefacts=artefacts.rows(summary)),
     )
 
 
@@ -111,13 +122,14 @@ def _figures(fit: StoredFit) -> list[Image]:
 
 
 def _headline(summary: Summary) -> list[HeadlineView]:
-    columns = results_table.columns(summary)
-    rows = []
-    for index, row in enumerate(summary.headline):
-        numbers = []
-        for column in columns:
-            if column.cells[index]:
-                median, interval, _ = column.words(index)
-                numbers.append(Quoted(column.label, column.scale.unit, median, interval))
-        rows.append(HeadlineView(row.title, numbers))
-    return rows
+    def quoted(columns: list[Column], row: int) -> list[Quoted]:
+        return [
+            Quoted(each.label, each.scale.unit, *each.words(row)[:2]) for each in columns if each.cells[row]
+        ]
+
+    ours = results_table.columns(summary)
+    written = results_table.as_written(summary)
+    return [
+        HeadlineView(row.title, quoted(ours, at), next(iter(quoted(written, at)), None))
+        for at, row in enumerate(summary.headline)
+    ]

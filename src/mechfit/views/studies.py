@@ -1,5 +1,6 @@
 """A whole study before it is fitted: its experiments, its unknowns, and the data that the priors foresee."""
 
+import functools
 import tomllib
 from collections import Counter
 from collections.abc import Mapping
@@ -13,13 +14,15 @@ from mechfit.inputs import study
 from mechfit.inputs.addresses import Address
 from mechfit.inputs.experiments import Experiment
 from mechfit.inputs.setup import as_stated
+from mechfit.keys import Key
+from mechfit.language.artefacts import SETTING
 from mechfit.language.predict import predict
 from mechfit.language.problem import Problem
 from mechfit.reporting import prior_figures
 from mechfit.reporting.text import prior as in_brief
 from mechfit.runtime.jax_setup import caching
 from mechfit.runtime.parallel import numerics
-from mechfit.views.records import ExperimentView, Image, Origin, StudyView, UnknownView
+from mechfit.views.records import ArtefactView, ExperimentView, Image, Origin, StudyView, UnknownView
 
 _DRAWS = 20_000
 _SIMULATIONS = 64
@@ -30,11 +33,28 @@ def of_study(text: str, folder: str | Path = ".", *, pictures: bool = False) -> 
     """What a study file with this `text` would fit, if it lay in `folder`. `pictures` draws the priors."""
     stated = study.stated(tomllib.loads(text), Path(folder))
     grouping = {name: stated[name] for name in ("pool", "by", "reference", "shared") if name in stated}
-    setup = as_stated(
-        stated["model"], stated["data"], settings=stated["settings"], priors=stated.get("priors"), **grouping
+    set_up = functools.partial(
+        as_stated, stated["model"], stated["data"], priors=stated.get("priors"), **grouping
     )
+    setup = set_up(settings=stated["settings"])
+    others = {key: value for key, value in stated["settings"].items() if Key(key).name != SETTING.name}
+    # A model says nothing of an artefact that is ruled out, so it is asked again with all of them allowed.
+    with_all = setup if others == stated["settings"] else set_up(settings=others)
     shapes, predictions = _pictures(setup.problem) if pictures else ({}, [])
-    return StudyView(_experiments(setup.experiments), _unknowns(setup.problem, shapes), predictions)
+    unknowns = _unknowns(setup.problem, shapes)
+    return StudyView(_experiments(setup.experiments), unknowns, predictions, _artefacts(with_all.problem))
+
+
+def _artefacts(problem: Problem) -> dict[str, list[ArtefactView]]:
+    found: dict[str, dict[str, ArtefactView]] = {}
+    for name, variable in problem.variables.items():
+        stated = variable.artefact
+        if stated is None:
+            continue
+        view = ArtefactView(stated.name, variable.label, variable.about, stated.control, stated.probability)
+        for owner in problem.structure.owners(name):
+            found.setdefault(problem.models[owner].model.name, {})[stated.name] = view
+    return {model: list(own.values()) for model, own in found.items()}
 
 
 def _experiments(experiments: Mapping[str, Experiment]) -> dict[str, ExperimentView]:
@@ -57,7 +77,7 @@ def _unknowns(problem: Problem, shapes: Mapping[str, Image]) -> dict[str, Unknow
     found = {}
     for name, variable in problem.variables.items():
         priors = priors_in_words(problem, variable)
-        if any(priors):
+        if any(priors) and not variable.artefact:
             found[name] = UnknownView(
                 label=variable.label,
                 unit=pretty(variable.unit),
@@ -81,7 +101,7 @@ def _shapes(problem: Problem, draws: np.ndarray) -> dict[str, Image]:
     shapes = {}
     for name, variable in problem.variables.items():
         first = values[name].reshape(len(draws), -1)[:, 0]
-        if np.ptp(first) > 0 and np.isfinite(first).all():
+        if not variable.artefact and np.ptp(first) > 0 and np.isfinite(first).all():
             figure = prior_figures.shape(first, variable.label, variable.unit)
             shapes[name] = Image(figure.source, figure.alt)
     return shapes
