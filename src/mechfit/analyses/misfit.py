@@ -59,9 +59,9 @@ def found(predicted: Predicted, rng: np.random.Generator) -> dict[int, Misfit]:
         return {}
     scale = consequences.noise_scale(predicted)
     tested = {}
-    for index, at in residuals.series(predicted, policy.FEWEST_FOR_A_MISFIT):
-        if not residuals.has_random_walk(predicted, at):  # whose size the model's own findings judge
-            tested[index] = _statistics(predicted, _levels(predicted, at), scale, rng)
+    for index, points in residuals.series(predicted, policy.FEWEST_FOR_A_MISFIT):
+        if not residuals.has_random_walk(predicted, points):  # whose size the model's own findings judge
+            tested[index] = _statistics(predicted, _levels(predicted, points), scale, rng)
     if not tested:
         return {}
     smoothness = {at: each.smoothness for at, each in tested.items() if each.smoothness is not None}
