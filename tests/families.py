@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import re
 
+import jax
 import numpy as np
 
 import mechfit as mf
@@ -73,6 +74,18 @@ def assert_only_the_names_differ(usual, other):
     # No message keeps a chief name of the built-in model as fixed text.
     words = {word for each in other.findings for word in re.findall(r"\w+", each.message)}
     assert not words & set(chief) - {"midpoint"}
+
+
+def predicted(model, data, values, **settings):
+    """The curves at these values of the unknowns, before any noise. The others have their priors' middles."""
+    density = mf.density(model, data, settings=settings, priors={k: mf.Fixed(v) for k, v in values.items()})
+
+    @jax.jit
+    def middle(z):
+        (trace,) = density.program.traces(density.inputs, "free", z)
+        return trace.observations[0].noise.centre()
+
+    return np.ravel(middle(np.zeros(density.dim)))
 
 
 def log_likelihood(model, data, values, **arguments):

@@ -3,6 +3,7 @@
 import dataclasses
 
 import assays
+import families
 import numpy as np
 import pytest
 from scipy import integrate, special
@@ -44,7 +45,7 @@ def test_a_default_fit(name, tmp_path):
     [
         ("sensorgram", {"ka": 1e4, "dG": -14}, {}, "bound"),
         ("sensorgram", {"ka": 10, "dG": -3}, {}, "no_binding"),
-        ("sensorgram", {"ka": 5e5, "transport": 5}, {"mechanism": "transport"}, "transport"),
+        ("sensorgram", {"ka": 5e5, "transport": 5}, {"mechanism": "transport"}, "artefact"),
         ("anisotropy", {"dG": -6.1}, {}, "saturation"),
         ("anisotropy", {"dG": -5.6}, {}, "bound"),
         ("anisotropy", {"dG": -14}, {}, "bound"),
@@ -80,22 +81,12 @@ def slow_start(lacking):
 
 
 @slow
-@pytest.mark.parametrize(("lacking", "tested"), [(0, "until="), (0.25, "since=")])
-def test_the_start_is_the_window_that_is_tested_if_the_wells_miss_it_alike(lacking, tested):
+@pytest.mark.parametrize("lacking", [0.25, 1])
+def test_a_lag_is_found_and_allowed_for(lacking):
     result = mf.fit("progress_curve", slow_start(lacking), sweep=False)
-    (finding,) = (each for each in result.findings if each.check == "window")
-    assert tested in finding.message
-
-
-@slow
-def test_a_long_lag_gets_no_constants_until_it_is_left_out():
-    result = mf.fit("progress_curve", slow_start(1), sweep=False)
-    assert "misfit" in warnings(result)
-    assert result.summary["parameters"]["Vmax"]["withheld"]
-    later = mf.fit("progress_curve", slow_start(1), settings={"since": "300s"}, sweep=False)
-    print("RESULT", later)
-    assert "misfit" not in warnings(later)
-    assert later.summary["parameters"]["Vmax"]["q2.5"] < 0.15 < later.summary["parameters"]["Vmax"]["q97.5"]
+    print("RESULT", result)
+    assert result.summary["artefacts"]["lag"]["probability"] > 0.95
+    assert families.covers(result, {"Km": 30, "Vmax": 0.15})
 
 
 def test_unfolding_in_any_unit_from_simulation_to_report(tmp_path):

@@ -11,7 +11,6 @@ from scipy import integrate, signal, special
 import mechfit as mf
 from mechfit.assays import Melts, ProgressCurves, R, Sensorgram
 from mechfit.inference.sampling import sample
-from mechfit.instruments.sensorgrams import findings
 
 
 def disturbance(rng, count, noise, drift):
@@ -92,19 +91,6 @@ def test_the_intervals_cover_the_truth(make, count):
         widths.append((hi - lo) / 2 / [*truth.values()])
     print("RESULT", make.__name__, [*truth], np.sum(covered, axis=0), "of", count, np.median(widths, axis=0))
     assert np.mean(covered) >= 0.9
-
-
-@pytest.mark.parametrize(("early_loss", "most", "least"), [(0, 2, 0), (0.3, 40, 36)])
-def test_a_dissociation_that_slows_is_told_from_drift(early_loss, most, least):
-    """As for every check, one clean run in twenty may raise the suspicion."""
-    raised = 0
-    for seed in range(40):
-        _, run, truth, _ = sensorgram(np.random.default_rng(seed))
-        gone = -np.expm1(-(run.time - 200).clip(0) * max(10 * truth["kd"], 0.02)) * early_loss
-        run = Sensorgram.build(vars(run) | {"response": run.response * (1 - gone)})
-        wander = 1.2  # that of the ripples, as a random walk
-        raised += findings.dissociation_slows(run, 380, truth["kd"], wander)
-    assert least <= raised <= most
 
 
 @pytest.mark.slow

@@ -18,6 +18,21 @@ def test_the_implicit_equation_is_solved_over_many_decades():
     np.testing.assert_allclose(np.exp(-found), np.exp(-u), atol=1e-6)
 
 
+def test_the_equation_with_a_square_term_is_solved_and_differentiated():
+    rng = np.random.default_rng(0)
+    A, first, u = 10 ** rng.uniform(-4, 4, (3, 20_000)) * np.array([[1], [1], [0.01]])
+    B = first - A
+    C = first * 10 ** rng.uniform(-4, 1.3, len(u))
+    T = A * u - B * np.expm1(-u) - C * np.expm1(-2 * u) / 2
+    found = jax.jit(saturable_decay)(A, B, T, C=C)
+    np.testing.assert_allclose(np.exp(-found), np.exp(-u), atol=1e-6)
+
+    solved = jax.jit(lambda x: saturable_decay(x[0], x[1], x[2], C=x[3]))
+    x = np.array([1.0, 2, 3, 4])
+    differences = [(solved(x + step) - solved(x - step)) / 2e-6 for step in 1e-6 * np.eye(4)]
+    np.testing.assert_allclose(jax.jit(jax.grad(solved))(x), differences, rtol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("binding", "slopes"),
     [

@@ -9,13 +9,17 @@ from jax import Array, lax
 type State = tuple[Array, ...]
 
 
-@jax.custom_jvp
-def saturable_decay(A: Array, B: Array, T: Array) -> Array:
-    """The u for which A u + B (1 - exp(-u)) = T, where A and A + B are positive.
+def saturable_decay(A: Array, B: Array, T: Array, *, C: Array | None = None) -> Array:
+    """The u for which A u + B (1 - exp(-u)) + C (1 - exp(-2 u)) / 2 = T. A and A + B must be positive.
 
-    Whatever follows dx/dt = -k x / (A + B x / x0) has fallen to x0 exp(-u) when k t = T. For B > 0 this is
-    Lambert's function, which starts from the approximation of Winitzki (2003). Newton's method finishes it.
+    Whatever follows dx/dt = -k x / (A + B x / x0 + C x² / x0²) has fallen to x0 exp(-u) when k t = T.
+    C, which is zero unless it is given, may be from zero to some fifty times A + B.
     """
+    return _solved(A, B, C, T)
+
+
+def _lambert(A: Array, B: Array, T: Array) -> Array:
+    """Roughly, without C. For B > 0 that is Lambert's function, as Winitzki (2003) approximates it."""
     # Single precision will do for a start, and its logarithms are many times faster.
     log_ratio = jnp.log(jnp.float32((B / A).clip(1e-30, 1e30)))
     z = log_ratio + jnp.float32(((B - T) / A).clip(-1e30, 1e30))
@@ -23,22 +27,43 @@ def saturable_decay(A: Array, B: Array, T: Array) -> Array:
     omega = soft * (1 - jnp.log(1 + soft) / (2 + soft))
     rising = jnp.where(z < 0, (T - B) / A + omega, log_ratio - jnp.log(omega + 1e-30))
     quadratic = 2 * T / (A + B + jnp.sqrt((A + B) ** 2 + 2 * jnp.abs(B) * T))
-    u = jnp.where(B > 0, jnp.maximum(rising, T / (A + B)), jnp.maximum(quadratic, T / A))
+    return jnp.where(B > 0, jnp.maximum(rising, T / (A + B)), jnp.maximum(quadratic, T / A))
+
+
+def _start(A: Array, B: Array, C: Array, T: Array) -> Array:
+    """C is folded into B, with a guess at the share that has been lost."""
+    first = A + B + C
+    lost = jnp.minimum(2 * T / (first + jnp.sqrt(jnp.maximum(first**2 - 2 * C * T, 0))), 1)
+    return _lambert(A, B + C * (1 - lost / 2), T)
+
+
+@jax.custom_jvp
+def _solved(A: Array, B: Array, C: Array | None, T: Array) -> Array:
+    """By Newton's method."""
+    square = 0.0 if C is None else C
 
     def improved(_: int, u: Array) -> Array:
         lost = -jnp.expm1(-u)
-        return u - (A * u + B * lost - T) / (A + B * (1 - lost))
+        left = 1 - lost
+        excess = A * u + (B + square * (1 - lost / 2)) * lost - T
+        return u - excess / (A + (B + square * left) * left)
 
-    return lax.fori_loop(0, 3, improved, u)  # unrolled, XLA would repeat it for everything that uses u
+    # Were these loops unrolled, XLA would repeat them for everything that uses u.
+    if C is None:
+        return lax.fori_loop(0, 3, improved, _lambert(A, B, T))
+    return lax.fori_loop(0, 5, improved, _start(A, B, C, T))
 
 
-@saturable_decay.defjvp
-def _saturable_decay_jvp(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> tuple[Array, Array]:
-    A, B, T = primals
-    dA, dB, dT = tangents
-    u = saturable_decay(A, B, T)
+@_solved.defjvp
+def _solved_jvp(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> tuple[Array, Array]:
+    A, B, C, T = primals
+    dA, dB, dC, dT = tangents
+    u = _solved(A, B, C, T)
     left = jnp.exp(-u)
-    return u, (dT - dA * u - dB * (1 - left)) / (A + B * left)
+    change = dT - dA * u - dB * (1 - left)
+    if C is None:
+        return u, change / (A + B * left)
+    return u, (change - dC * (1 - left**2) / 2) / (A + (B + C * left) * left)
 
 
 class Binding(Protocol):
@@ -127,21 +152,29 @@ class InducedFit(NamedTuple):
         )
 
 
-def occupancy(binding: Binding, switches: Array, levels: Array, time: Array) -> Array:
-    """The share that is filled at each `time`. Every argument has a row for each curve.
-
-    The surface is empty at the first of the `switches`, and each of `levels` holds from its switch on.
-    """
+def states(binding: Binding, switches: Array, levels: Array, start: State | None = None) -> State:
+    """Each part of the state, by curve and switch. The arguments are as for `occupancy`."""
 
     def step(state: State, stage: tuple[Array, Array]) -> tuple[State, State]:
         return binding.after(state, *stage), state
 
-    empty = (jnp.zeros(len(time)),) * binding.parts
-    last, earlier = lax.scan(step, empty, (levels.T[:-1], jnp.diff(switches).T))
+    empty = (jnp.zeros(len(switches)),) * binding.parts
+    last, earlier = lax.scan(step, start or empty, (levels.T[: switches.shape[1] - 1], jnp.diff(switches).T))
+    return tuple(jnp.vstack(each).T for each in zip(earlier, last, strict=True))
+
+
+def occupancy(
+    binding: Binding, switches: Array, levels: Array, time: Array, start: State | None = None
+) -> Array:
+    """The share that is filled at each `time`. Every argument has a row for each curve.
+
+    At the first of the `switches` the surface is empty, or else in the state `start`. Each of `levels` holds
+    from its switch on.
+    """
     stage = jnp.maximum(jnp.sum(time[..., None] >= switches[:, None], axis=-1) - 1, 0)
 
     def own(by_stage: Array) -> Array:
         return jnp.take_along_axis(by_stage, stage, axis=1)
 
-    starts = tuple(own(jnp.vstack(each).T) for each in zip(earlier, last, strict=True))
+    starts = tuple(map(own, states(binding, switches, levels, start)))
     return sum(binding.after(starts, own(levels), jnp.maximum(time - own(switches), 0)), jnp.zeros(()))

@@ -8,6 +8,8 @@ from scipy import integrate
 import mechfit as mf
 from mechfit.assays import ProgressCurves, Rates
 
+AS_WRITTEN = {"artefacts": "none"}
+
 
 @pytest.fixture(scope="module")
 def plate():
@@ -20,7 +22,7 @@ def plate():
 
 @pytest.fixture(scope="module")
 def fitted(plate):
-    return families.fit("progress_curve", plate)
+    return families.fit("progress_curve", plate, settings=AS_WRITTEN)
 
 
 def test_progress_curves_give_their_constants(fitted):
@@ -29,7 +31,9 @@ def test_progress_curves_give_their_constants(fitted):
 
 
 def test_renaming_the_quantities_of_progress_curves_changes_nothing_else(plate, fitted):
-    families.assert_only_the_names_differ(fitted, families.fit(families.renamed("progress_curve"), plate))
+    families.assert_only_the_names_differ(
+        fitted, families.fit(families.renamed("progress_curve"), plate, settings=AS_WRITTEN)
+    )
 
 
 @pytest.mark.slow

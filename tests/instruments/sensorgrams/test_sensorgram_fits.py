@@ -9,6 +9,7 @@ import mechfit as mf
 from mechfit.assays import Langmuir, Sensorgram
 
 KA, KD = 1e4, 1e-4  # so that under 5% dissociates
+AS_WRITTEN = {"artefacts": "none"}
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +27,7 @@ def run():
 
 @pytest.fixture(scope="module")
 def fitted(run):
-    return families.fit("sensorgram", run)
+    return families.fit("sensorgram", run, settings=AS_WRITTEN)
 
 
 def test_a_slow_complex_gives_its_on_rate_and_a_warning_about_its_off_rate(fitted):
@@ -35,7 +36,9 @@ def test_a_slow_complex_gives_its_on_rate_and_a_warning_about_its_off_rate(fitte
 
 
 def test_renaming_the_quantities_of_a_sensorgram_changes_nothing_else(run, fitted):
-    families.assert_only_the_names_differ(fitted, families.fit(families.renamed("sensorgram"), run))
+    families.assert_only_the_names_differ(
+        fitted, families.fit(families.renamed("sensorgram"), run, settings=AS_WRITTEN)
+    )
 
 
 @mf.assays.model()

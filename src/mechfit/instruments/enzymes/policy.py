@@ -13,8 +13,3 @@ UNCALIBRATED = 2.0  # the ratio of the ends of Vmax's interval, beyond which sta
 FAINT_STANDARD = 0.05  # of the top one; below it, the reader's own noise exceeds that of pipetting
 MISFIT = 0.03  # of the tallest curve; a reader drifts by less
 MOST_PIPETTING = 0.12  # of a well's substrate or enzyme; pipetting a microlitre errs by half that
-# What the wells' misses have in common, over what independent ones would have. With a dozen steps in time,
-# chance passes it about once in 400 times.
-TOGETHER = 2.5
-FEWEST_TO_HALVE = 8  # times in a curve; half of fewer would fix nothing
-START = 0.25  # of the times, which are left out to test for a lag or a burst

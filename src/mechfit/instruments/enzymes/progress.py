@@ -1,7 +1,6 @@
 """The record of an enzyme's progress curves, and what besides turnover is in them."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import jax
@@ -17,6 +16,7 @@ from mechfit.instruments.common import curves
 from mechfit.instruments.common.chemistry import CONCENTRATIONS
 from mechfit.instruments.common.policy import PIPETTING
 from mechfit.instruments.enzymes import policy
+from mechfit.instruments.enzymes import progress_artefacts as artefacts
 from mechfit.instruments.enzymes.assay import EnzymeAssay
 from mechfit.instruments.enzymes.family import ProgressFamily
 from mechfit.instruments.enzymes.intake import rise
@@ -46,6 +46,7 @@ class ProgressCurves(curves.Curves, EnzymeAssay, family=ProgressFamily()):
     _kinds: Number = internal("numbers")  # one well of each set of replicates, which share a course
     _kind: Number = internal("numbers")  # each well's place among those
     _averaged: bool = internal("link", False)  # whether any row is a mean of several readings
+    _bend_is_known: bool = internal("link", False)
 
     _window: ClassVar = ("since", "until")
 
@@ -57,6 +58,7 @@ class ProgressCurves(curves.Curves, EnzymeAssay, family=ProgressFamily()):
             )
         if not np.any(self.substrate * (1 if self.enzyme is None else self.enzyme)) or self.gain == 0:
             raise InputError("No well has both substrate and enzyme, or the gain is zero. Check them.")
+        self._set(_bend_is_known=bool(self.bend))
         if self._count is not None:
             self._lay_out(self.signal, self._between(self.time, self.since, self.until))
             columns = self.time, self._spread, self.substrate, self.inhibitor, self.enzyme
@@ -107,6 +109,14 @@ class ProgressCurves(curves.Curves, EnzymeAssay, family=ProgressFamily()):
             of="standards",
         )
 
+    def substrate_inhibition(self, m: Recorder) -> Array:
+        """Km over Ks, as an artefact. Only the rate law can apply it."""
+        return artefacts.substrate_inhibition(m)
+
+    def product_inhibition(self, m: Recorder) -> Array:
+        """Km over Kp, as an artefact. Only the rate law can apply it."""
+        return artefacts.product_inhibition(m)
+
     def observe(self, m: Recorder, left: Callable[[Array, Array, Array, Array], Array]) -> None:
         """Fit the signals. `left(substrate, inhibitor, activity, time)` is the substrate that remains, in uM.
 
@@ -124,17 +134,29 @@ class ProgressCurves(curves.Curves, EnzymeAssay, family=ProgressFamily()):
         sides = jnp.array([-1, 1] if self._averaged else [0])[:, None, None]
         times = jnp.maximum(of_kinds(self.time) + sides * of_kinds(self._spread), 0)
         gain = self._gain(m)
+        end = jnp.max(self.time)
+        times += end * artefacts.dead_time(m)
+        working = times - end * artefacts.time_lost_to_a_lag(m, times / end)
+        # Half of the uncatalysed loss is taken before the enzyme acts, and half after (Strang's splitting).
+        rate = artefacts.uncatalysed(m) * self._scale / (jnp.abs(gain) * start.max() * end)
+        spared = jnp.exp(-rate * times / 2)
+        kind = jnp.asarray(self._kind, int)
 
         def signal(of_substrate: Array, of_enzyme: Array) -> tuple[Array, Array]:
-            """In wells that got these shares of what they should have. Also the share that is converted."""
-            remaining = jax.vmap(partial(left, start * of_substrate, inhibitor, activity * of_enzyme))(times)
-            followed = remaining if self.follows == "substrate" else start * of_substrate - remaining
+            """In wells that got these shares of what they should have. Also what the enzyme has converted."""
+            given = start * of_substrate
+            after = jax.vmap(left, (0, None, None, 0))(
+                given * spared, inhibitor, activity * of_enzyme, working
+            )
+            followed = after * spared if self.follows == "substrate" else given - after * spared
             own = jnp.mean(gain * followed * (1 - self.bend * followed), axis=0)
-            return own[jnp.asarray(self._kind, int)], 1 - remaining / start
+            return own[kind], jnp.mean(given * spared - after, axis=0)[kind]
 
         mean, slope, converted = jax.linearize(signal, 1.0, 1.0, has_aux=True)
-        m.expose("converted", converted.max())
-        m.expose("activity", jnp.sum(mean[:, -1] - mean[:, 0]))
+        m.expose("activity", gain * jnp.sum(converted[:, -1] - converted[:, 0]))
+        response: Number = 1.0
+        if not self._bend_is_known and m.allows("saturating_detector"):
+            mean, response = artefacts.saturating_detector(m, mean)
         if self.follows == "substrate":  # whose first reading shows how much a well really got
             about = "the signal of an empty well"
             mean += m.nuisance("background", Normal(0, 3 * self._level), about=about, role=Role.BASELINE)
@@ -148,9 +170,10 @@ class ProgressCurves(curves.Curves, EnzymeAssay, family=ProgressFamily()):
         if len(time) > 1:
             about = "relative error in filling a well"
             error = m.nuisance("pipetting", LogNormal(PIPETTING, 0.7), about=about, role=Role.PIPETTING)
-            basis.append(error * slope(1.0, 0.0))
+            basis.append(error * response * slope(1.0, 0.0))
             if self.noise == "correlated":  # least squares gives every well the same enzyme
-                basis.append(error * slope(0.0, 1.0))
+                basis.append(error * response * slope(0.0, 1.0))
         wander = self._wander(m) ** 2 * self._steps(time) if self.noise == "correlated" else None
         shown = {"x": self.time, "x_label": "time (s)", "point": "reading"}
-        self._observe(m, "signal", mean, basis, wander=wander, usual=usual, **shown)
+        drift = artefacts.background(m) * self._scale * time / end if m.allows("background") else None
+        self._observe(m, "signal", mean, basis, wander=wander, common=drift, usual=usual, **shown)

@@ -78,47 +78,10 @@ def misfit(fit: ExperimentFit[ProgressCurves]) -> Finding | None:
         return _STRAYING(fit)
     message = f"This rate law does not fit: the wells would need errors of {size:.0%} in their filling."
     found = common.not_measured(fit, "misfit", message, "Check the layout.", remedies=(_WITHOUT_THE_START,))
-    return replace(found, explains=(*found.explains, "window", "calibration"))
-
-
-def _miss_together(fit: ExperimentFit[ProgressCurves]) -> bool:
-    """Whether the wells gain on their fits at the same times, each in proportion to its own turnover."""
-    data = fit.experiment
-    curves = np.median(fit.prediction("signal"), axis=0)
-    rows = data._rows.astype(int)
-    fitted_steps = data._kept[:, 1:] * data._kept[:, :-1] > 0
-    wells = fitted_steps.any(axis=1)
-    gains = (np.diff((data.signal - curves)[rows]) * fitted_steps)[wells]
-    sizes = np.sum(np.diff(curves[rows]) * fitted_steps, axis=1)[wells]
-    # The lamp's flicker moves all the wells alike.
-    gains -= gains.mean(axis=0)
-    sizes -= sizes.mean()
-    shared = (len(sizes) - 1) * np.sum((sizes @ gains) ** 2)
-    return bool(shared > policy.TOGETHER * np.sum(sizes**2) * np.sum(gains**2))
-
-
-def _subset(fit: ExperimentFit[ProgressCurves]) -> common.Subset | None:
-    data = fit.experiment
-    times = np.unique(data.time[data.used])
-    if len(times) < policy.FEWEST_TO_HALVE:
-        return None
-    # Where the substrate is followed, the start shows how much a well got, and a fit without it says little.
-    if data.follows == "product" and _miss_together(fit):
-        return common.Subset(
-            {"since": f"{np.quantile(times, policy.START):.3g}s"},
-            "Without the start of each curve",
-            "whether the start of each curve is fitted",
-            "That looks like a lag or a burst, as when a plate warms up. State the window that you use.",
-        )
-    return common.Subset(
-        {"until": f"{np.median(times):.3g}s"},
-        "With the first half of each curve",
-        "how much of each curve is fitted",
-        "The model lacks something that changes the rate. State the window with the result.",
-    )
+    return replace(found, explains=(*found.explains, "calibration"))
 
 
 OF_PROGRESS: tuple[Check[ProgressCurves], ...] = (
     *OF_BOTH,
-    *common.given(is_active, tight_binding, calibration, misfit, common.Window(_subset)),
+    *common.given(is_active, tight_binding, calibration, misfit),
 )

@@ -14,7 +14,6 @@ from mechfit.data.units import written
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
 from mechfit.instruments.common.bounds import OnlyBounded, open_sides
-from mechfit.instruments.common.curves import members
 from mechfit.instruments.common.wording import molar, with_names
 from mechfit.instruments.sensorgrams import policy
 from mechfit.instruments.sensorgrams.traces import SensorTrace
@@ -136,24 +135,6 @@ def _reach(fit: ExperimentFit[Sensorgram]) -> common.Reach | None:
     )
 
 
-def transport(fit: ExperimentFit[Sensorgram]) -> Finding | None:
-    if fit.options.get("mechanism") != "one_to_one":
-        return None
-    if np.median(fit.draws(Role.ON_RATE, unit="1/M/s")) < policy.TRANSPORT_MATTERS:
-        return None
-    return Diagnosis(
-        "info",
-        "transport",
-        "Transport to the surface seems to limit the rates.",
-        advice="Load less ligand, or raise the flow or the shaking.",
-        refit={"mechanism": "transport"},
-        refit_title="With mass transport",
-        trial="evidence",
-        replaces=False,  # a mixed surface can look like it
-        explains=("window", *common.SIGNS_OF_MISFIT),
-    )
-
-
 def _height(fit: ExperimentFit[Sensorgram]) -> float:
     return float(np.median(fit.exposure("height")))
 
@@ -174,44 +155,6 @@ def misfit(fit: ExperimentFit[Sensorgram]) -> Finding | None:
     return replace(_MISFIT, remedies=(weigh,))(fit)
 
 
-def dissociation_slows(run: Sensorgram, seconds: float, kd: float, wander: float) -> bool:
-    """Whether it begins faster than it goes on, by more than the curves' wander explains."""
-    washed = run.washed
-    fitted = run.used & (washed > 0)
-    curves = [rows[fitted[rows]] for rows in members(run.curve)]
-    curves = [rows for rows in curves if len(rows) > 2]
-    if not curves:
-        return False
-    end = min(seconds, 1 / kd)
-    start = max(washed[rows[1]] for rows in curves)  # the first point may hold a spike
-    times = np.array([start, end / 3, end])
-    left = np.sum([np.interp(times, washed[rows], run.response[rows]) for rows in curves], axis=0)
-    if left.min() <= 0 or times[0] > times[1] / 2:
-        return False
-    early, late = -np.diff(np.log(left)) / np.diff(times)
-    variance = len(curves) * np.sum(1 / np.diff(times)) / np.ptp(run.time)
-    error = wander * variance**0.5 / left[1]
-    return bool(early > policy.SLOWS * late and early - late > policy.SURELY * error)
-
-
-def _subset(fit: ExperimentFit[Sensorgram]) -> common.Subset | None:
-    seconds = _dissociation(fit.experiment)
-    if seconds <= 0:
-        return None
-    slows = False
-    if _is_one_to_one(fit) and fit.roles.named(Role.OFF_RATE):
-        kd = float(np.median(fit.draws(Role.OFF_RATE, unit="1/s")))
-        slows = dissociation_slows(fit.experiment, seconds, kd, float(np.median(fit.draws(Role.WANDER))))
-    third = float(f"{seconds / 3:.2g}")
-    return common.Subset(
-        {"dissociation": f"{third:g}s"},
-        "With a third of the dissociation",
-        "how much of the dissociation is fitted",
-        "The complex does not fall apart at one rate. State the window with the result.",
-        suspect=slows,
-    )
-
-
 CHECKS: tuple[Check[Sensorgram], ...] = (
     referencing,
     NO_BINDING,
@@ -222,9 +165,7 @@ CHECKS: tuple[Check[Sensorgram], ...] = (
         little_dissociation,
         too_much_analyte,
         common.Saturation(_reach, enough=policy.BENDS),
-        transport,
         misfit,
-        common.Window(_subset),
     ),
     common.concentration_note,
 )

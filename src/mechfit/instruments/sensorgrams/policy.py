@@ -20,14 +20,9 @@ SETTLES = 2.0  # so a drift may bow by half of its size, as one that soon dies a
 BINDS = 0.2  # of the fitted height, which its interval must stay above; unlike tips can put it near a half
 LEAST_DECAY = 0.05  # of the response. Less is as easily a drift, which is the field's "5% rule".
 BENDS = 0.5  # of the sites; a curve that fills fewer is nearly straight
-TRANSPORT_MATTERS = 2e4  # ka in 1/M/s. A slower one needs over 2,000 RU on a surface to be slowed by 5%.
 MISFIT = 0.02  # of a curve's height; good one-to-one data stray by less
 LARGE_DRIFT = 0.03  # likewise; a referenced curve drifts by a per cent or two
 TOO_HIGH = 100  # the least concentration over Kd, beyond which no curve shows the approach to equilibrium
-# A dissociation's early rate over its late one, and their difference in standard errors. Beyond both, a move
-# with the window is not put down to chance.
-SLOWS = 1.5
-SURELY = 3.3
 
 STRETCHES = (0.3, 10)  # the least and the most by which a planned run's times are multiplied
 WORTH_STRETCHING = 2  # a smaller factor hardly changes an interval

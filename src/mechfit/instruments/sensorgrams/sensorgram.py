@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
 from mechfit.data.record import BindingRecord, column, condition, internal
 from mechfit.data.roles import Role
@@ -13,12 +14,12 @@ from mechfit.instruments.common import assay
 from mechfit.instruments.common.chemistry import IF_ALIKE, SAME_TEMPERATURE
 from mechfit.instruments.common.curves import Curves, Noise
 from mechfit.instruments.common.policy import PIPETTING
-from mechfit.instruments.sensorgrams import findings, policy, traces
+from mechfit.instruments.sensorgrams import artefacts, findings, policy, traces
 from mechfit.instruments.sensorgrams.family import SensorgramFamily
 from mechfit.language.continuous import LogNormal
 from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
-from mechfit.physics.relaxation import Binding, InducedFit, Langmuir, TwoSites, occupancy
+from mechfit.physics.relaxation import Binding, InducedFit, Langmuir, State, TwoSites, occupancy
 
 
 class Sensorgram(Curves, assay.Stocked, BindingRecord, family=SensorgramFamily()):
@@ -65,22 +66,49 @@ class Sensorgram(Curves, assay.Stocked, BindingRecord, family=SensorgramFamily()
         averaged = traces.averaged(shown, fields.get("settling"), fields.get("dissociation"))
         return super().build({**fields, **averaged, "_raw": findings.Recorded(shown, blanks)})
 
+    def _allows_between_cycles(self, m: Recorder, artefact: str) -> bool:
+        """A surface whose capacity is `shared` is said to regenerate perfectly."""
+        return m.allows(artefact) and self.capacity == "each" and len(self._switches) > 1
+
+    def _gained(self, m: Recorder, binding: Binding) -> tuple[Array, Array]:
+        """The share of the sites that each row has gained since its curve was zeroed, and that at zero."""
+        time = self.by_curve(self.time)
+        spread = self.by_curve(self._spread)
+        switches = jnp.asarray(self._switches)
+        factor = jnp.max(self.true(m, "analyte")) / jnp.max(self.analyte)
+        levels = 1e-6 * factor * self._levels
+
+        def filled(binding: Binding, start: State | None = None) -> Array:
+            """Each row is a mean over some time, for which two points suffice (Gauss's rule)."""
+            both = occupancy(binding, switches, levels, jnp.hstack([time - spread, time + spread]), start)
+            early, late = jnp.hsplit(both, 2)
+            return (early + late) / 2
+
+        start = None
+        carried = jnp.zeros((len(time), 1))
+        if self._allows_between_cycles(m, "carry_over"):
+            start = artefacts.carried_over(m, binding, switches, levels, time[:, -1:])
+            carried += sum(part[:, None] for part in start)
+        if m.allows("transport") and isinstance(binding, Langmuir) and binding.transport is None:
+            binding = binding._replace(transport=artefacts.transport(m))
+        gained = filled(binding, start) - carried
+        if m.allows("slow_sites") and isinstance(binding, Langmuir):
+            gained += artefacts.slow_sites(m) * (filled(artefacts.slowed(binding)) - gained)
+        return gained, carried
+
     def observe(self, m: Recorder, binding: Binding) -> None:
         """Fit the responses, given how the analyte binds: a `Langmuir`, `TwoSites` or `InducedFit`."""
         m.same("temperature", self.temperature, unit="K", within=SAME_TEMPERATURE, remedies=[IF_ALIKE])
         _assign_roles(m, binding)
         m.expose("one_to_one", isinstance(binding, Langmuir) and binding.transport is None)
         time = self.by_curve(self.time)
-        spread = self.by_curve(self._spread)
         switches = jnp.asarray(self._switches)
-        factor = jnp.max(self.true(m, "analyte")) / jnp.max(self.analyte)
-        levels = 1e-6 * factor * self._levels
-        # Each row is a mean over some time, for which two points suffice (Gauss's rule).
-        early, late = (occupancy(binding, switches, levels, time + side * spread) for side in (-1, 1))
-        share = (early + late) / 2
+        share, carried = self._gained(m, binding)
         Rmax = self._size(m, "Rmax", Role.AMPLITUDE, 2.0, "response with every site filled")
         signal = Rmax * share
-        m.expose("filled", share.max())
+        if self._allows_between_cycles(m, "capacity_loss"):
+            signal *= artefacts.capacity_loss(m, len(time))
+        m.expose("filled", jnp.max(share + carried))
         m.expose("height", signal.max())
         along = time / jnp.max(time)
         slope = self._size(m, "slope", Role.DRIFT, 0.015, "usual drift of a curve over its length", 0.5)
@@ -100,6 +128,13 @@ class Sensorgram(Curves, assay.Stocked, BindingRecord, family=SensorgramFamily()
             # A little more analyte fills about that share of the sites that were left empty.
             reached = jnp.where(time > switches[:, -1:], share.max(axis=1, keepdims=True), share)
             basis.append(PIPETTING * shape * (1 - reached))
+        if self._allows_between_cycles(m, "carry_over"):
+            basis.append(Rmax * artefacts.uneven_release(share, carried, time > switches[:, -1:]))
+        if m.allows("nonspecific"):
+            size = self._scale * artefacts.nonspecific(m)
+            usual, other = artefacts.stuck(switches, self._levels, time)
+            signal += size * usual
+            basis.append(size * other)
         if self.noise == "independent":
             self._observe(m, "response", signal, basis, x=self.time, x_label="time (s)")
             return

@@ -1,0 +1,83 @@
+"""Each artefact against its rate equations, as SciPy integrates them."""
+
+import families
+import numpy as np
+import pytest
+from scipy import integrate
+
+from mechfit.assays import Sensorgram
+
+KA, KD, END = 2e5, 0.004, 100
+TIME = np.arange(5.0, 300, 20)
+LEVELS = np.array([2e-8, 6e-8, 2e-7])
+RUN = Sensorgram(
+    time=np.tile(TIME, 3),
+    response=np.tile(64 * TIME / np.ptp(TIME), 3),
+    analyte=np.repeat(1e6 * LEVELS, len(TIME)),
+    injection=(0, END),
+)
+TRUTH = {"ka": KA, "dG": families.R * 298.15 * np.log(KD / KA), "Rmax": 100, "analyte_factor": 1}
+
+
+def course(rate, level, start=0.0):
+    def slope(filled, t):
+        return rate(filled, level * (t < END))
+
+    return integrate.odeint(slope, start, [0, *TIME], rtol=1e-10, atol=1e-12, hmax=1)[1:, 0]
+
+
+def series(rate):
+    return np.array([course(rate, level) for level in LEVELS])
+
+
+def one_to_one(filled, C, kd=KD):
+    return KA * C * (1 - filled) - kd * filled
+
+
+def transport(size):
+    def rate(filled, C):
+        """The analyte at the surface is that which makes its supply equal to its use."""
+        kt = KA / size
+        near = (kt * C + KD * filled) / (kt + KA * (1 - filled))
+        return one_to_one(filled, near)
+
+    return series(rate)
+
+
+def carry_over(size):
+    curves = []
+    start = 0.0
+    for level in LEVELS:
+        filled = course(one_to_one, level, start)
+        curves.append(filled - start)
+        start = size * filled[-1]
+    return np.array(curves)
+
+
+def capacity_loss(size):
+    return series(one_to_one) * np.exp(-size * np.array([[0], [0.5], [1]]))
+
+
+def slow_sites(size):
+    return (1 - size) * series(one_to_one) + size * series(lambda filled, C: one_to_one(filled, C, KD / 10))
+
+
+def nonspecific(size):
+    stuck = series(lambda bound, C: 1e6 * C - bound / (TIME[-1] / 2))
+    return series(one_to_one) + size * 0.64 * stuck / stuck.max()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("made", "size"),
+    [(transport, 2.0), (carry_over, 0.2), (capacity_loss, 0.3), (slow_sites, 0.2), (nonspecific, 0.25)],
+)
+def test_an_artefact_follows_its_rate_equations(made, size):
+    name = made.__name__
+    found = families.predicted("sensorgram", RUN, TRUTH | {f"sensorgram_{name}": size}, artefacts=name)
+    np.testing.assert_allclose(found, 100 * made(size).ravel(), atol=1e-3)
+
+
+def test_with_every_artefact_absent_the_curves_are_those_of_one_to_one_binding():
+    found = families.predicted("sensorgram", RUN, TRUTH, artefacts="all")
+    np.testing.assert_allclose(found, 100 * series(one_to_one).ravel(), atol=1e-3)
