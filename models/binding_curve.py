@@ -6,7 +6,7 @@ from jax import Array
 
 import mechfit as mf
 from mechfit import Role
-from mechfit.assays import NoSignal, depletion, hook, is_clear, nonspecific, series_noise, stock_error
+from mechfit.assays import DilutionSeries, NoSignal, depletion, hook, is_clear, nonspecific, stock_error
 
 Shape = Annotated[Literal["one_site", "hill", "sequential"], "how the sites fill"]
 
@@ -16,6 +16,9 @@ def changes(fit: mf.ExperimentFit) -> bool:
 
 
 class Curves(mf.Family):
+    series = "ligand"
+    headline = Role.AFFINITY, Role.FREE_ENERGY, Role.HILL_COEFFICIENT
+    gross_errors = True
     checks = (
         NoSignal(
             changes,
@@ -26,7 +29,7 @@ class Curves(mf.Family):
     )
 
 
-class Curve(mf.BindingRecord, family=Curves()):
+class Curve(DilutionSeries, mf.BindingRecord, family=Curves()):
     ligand: Array = mf.column("uM")
     signal: Array = mf.column()
     temperature: Array = mf.condition("K", default=298.15)
@@ -92,7 +95,11 @@ def binding_curve(
         receptor = Kd * (depletion(m) + 1e-30)
         filled = mf.Scheme("P + L = PL").solve({"P": receptor, "L": ligand}, constants)["PL"] / receptor
     else:
-        power = m.param("hill", mf.LogUniform(0.2, 10), about="Hill coefficient") if shape == "hill" else 1
+        power: Array | int = 1
+        if shape == "hill":
+            power = m.param(
+                "hill", mf.LogUniform(0.2, 10), about="Hill coefficient", role=Role.HILL_COEFFICIENT
+            )
         weights = jnp.cumprod(jnp.stack([(ligand / Kd) ** power for Kd in constants]), axis=0)
         filled = jnp.arange(1, len(constants) + 1) @ weights / (1 + weights.sum(axis=0))
     filled /= len(constants)
@@ -105,7 +112,7 @@ def binding_curve(
     usual = mf.LogUniform(1e-5 * curve.scale, 10 * curve.scale)
     scatter = m.nuisance("scatter", usual, about="noise in the signal", role=Role.NOISE)
     m.expose("change", (full - empty) * jnp.ptp(filled))
-    signal = series_noise(m, empty + (full - empty) * seen, scatter, curve.ligand)
+    signal = curve.noise_about(m, empty + (full - empty) * seen, scatter)
     m.observe(
         "signal",
         signal,

@@ -13,7 +13,7 @@ from mechfit.instruments.common.findings import (
     given,
     is_clear,
 )
-from mechfit.instruments.common.series import series_noise
+from mechfit.instruments.common.series import DilutionSeries
 from mechfit.instruments.enzymes.constants import (
     Inhibition,
     half_saturation,
@@ -35,6 +35,7 @@ from mechfit.physics.relaxation import InducedFit, Langmuir, TwoSites, saturable
 
 __all__ = [
     "Denaturation",
+    "DilutionSeries",
     "Displacement",
     "InducedFit",
     "Inhibition",
@@ -69,6 +70,5 @@ __all__ = [
     "model",
     "nonspecific",
     "saturable_decay",
-    "series_noise",
     "stock_error",
 ]

@@ -21,6 +21,7 @@ from mechfit.inference.engine import weights
 from mechfit.inference.policy import ROUGH_ESS
 from mechfit.inputs.setup import Setup
 from mechfit.keys import Key
+from mechfit.language.dilutions import Diluted
 from mechfit.language.predict import Predicted
 from mechfit.remedies import Remedy, Setting
 from mechfit.results.fit import Facts, Sentence
@@ -38,8 +39,8 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     points, without = gross
     effect = consequences.of_refit(fit, without.sampled)
     cause = " ".join(_described(fit, name, flags, without) for name, flags in points.items())
-    records = [fit.problem.experiments[run] for name in points for run in _numbered(fit, name, points[name])]
-    may_be_set_aside = all(family_of(record).gross_errors for record in records)
+    runs = [run for name in points for run in _numbered(fit, name, points[name])]
+    may_be_set_aside = all(_may_fail(fit, run) for run in runs)
     earlier = sum(each.sets_aside for each in fit.replaced)
     changes_status = _disowned(fit) != _disowned(without)
     if changes_status and effect and not effect.matters:
@@ -57,11 +58,23 @@ def finding(fit: Fit, name: str, flags: np.ndarray) -> Finding:
     for own in _by_experiment(predicted):
         if flags[own].sum() > max(policy.MANY_OUTLIERS * predicted.measured[own].sum(), policy.FEW_OUTLIERS):
             return Finding("warn", "outlier", f"{cause} So many are a signal that the model lacks.")
+    noises = (each.noise for each in fit.problem.prototype.observations if each.observable.name == name)
+    if all(isinstance(each, Diluted) and each.robust for each in noises):
+        message = (
+            f"{cause} The result allows for failed readings, and so hardly counts {_them({name: flags})}."
+        )
+        return Finding("info", "outlier", f"{message} {_CHECK_THE_DATA}")
     effect = _reweighted(fit, predicted, flags)
     if effect is None:
         without = _refitted(fit, {name: flags}, fit.rng("outliers"))
         effect = consequences.of_refit(fit, without.sampled)
     return _judged(fit, {name: flags}, cause, effect)
+
+
+def _may_fail(fit: Fit, experiment: str) -> bool:
+    """Whether its instrument's readings do, and the user has not asked for the model as written."""
+    each = fit.setup.experiments[experiment]
+    return family_of(each.record).gross_errors and each.applied.artefacts.allows("outliers")
 
 
 def _disowned(fit: Fit) -> set[str]:

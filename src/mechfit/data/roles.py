@@ -37,6 +37,7 @@ class Role(StrEnum):
     # Of any curve
     MIDPOINT = auto()  # where the signal has gone half way, such as Tm or IC50
     AMPLITUDE = auto()
+    HILL_COEFFICIENT = auto()
     STOICHIOMETRY = auto()  # as it appears, at the stated concentrations
     SHARE = auto()  # of a whole, that falls to one step or one kind of site
     TRANSPORT = auto()  # how far the supply of a reactant limits the rate
@@ -65,6 +66,7 @@ OF_BINDING = frozenset(
         Role.ON_RATE,
         Role.OFF_RATE,
         Role.SITES,
+        Role.HILL_COEFFICIENT,
         Role.SHARE,
         Role.TRANSPORT,
     }

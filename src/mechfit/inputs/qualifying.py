@@ -17,6 +17,7 @@ from mechfit.findings import Finding
 from mechfit.inputs.experiments import Experiment
 from mechfit.language.arrangement import Qualifiers
 from mechfit.language.continuous import Normal
+from mechfit.language.dilutions import Diluted
 from mechfit.language.problem import Problem
 from mechfit.language.trace import Observation
 
@@ -46,7 +47,7 @@ def qualified(problem: Problem, experiments: Mapping[str, Experiment]) -> Proble
         for name, observed, moves in _moved(
             problem, column, {n: np.ones(len(m.sd)) for n, m in means.items()}
         ):
-            if observed and type(observed.noise) is Normal and moves.shape == means[name].sd.shape:
+            if observed and type(observed.noise) in (Normal, Diluted) and moves.shape == means[name].sd.shape:
                 own = found.setdefault(name, {})
                 key = observed.observable.name
                 behind = {"count": means[name].count, "spread": np.abs(moves) * means[name].sd}

@@ -29,7 +29,7 @@ def order_matters(problem: Problem) -> bool:
             if np.shape(values)[:1] == order.shape:
                 vars(records[name])[column] = values[order]
     plain = Arrangement(problem.arrangement.groups, problem.arrangement.shared)
-    z = problem.draw_prior(rng, _DRAWS)
+    z = problem.as_written().draw_prior(rng, _DRAWS)
     a, b = (
         problem.changed(experiments=own, arrangement=plain).log_terms(z)[0]
         for own in (problem.experiments, records)

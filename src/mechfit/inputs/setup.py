@@ -165,8 +165,7 @@ def as_stated(
 def _refuse_unknown_artefacts(problem: Problem) -> None:
     offered = dict.fromkeys(name.lower() for trace in problem.prototype.traces for name in trace.offered)
     for applied in problem.models.values():
-        allowed = artefacts.Allowed.of(str(dict(applied.options)[artefacts.SETTING.name]))
-        for name in sorted(allowed.named - offered.keys()):
+        for name in sorted(applied.artefacts.named - offered.keys()):
             raise unknown("artefact", name, [*offered, "all", "none"])
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple, Self
 
 import jax.numpy as jnp
 from jax import Array, random
+from jax.scipy.special import ndtr
 
 from mechfit.data.allowed import Allowed as Allowed
 from mechfit.data.options import Option
@@ -55,10 +56,10 @@ class Possible(Distribution):
 
     def draw_free(self, key: Array, shape: Shape) -> Array:
         """The free coordinate, which unlike the value also varies where the artefact is absent."""
-        keys = random.split(key, 3)
-        if_present = self.transform().inv(self.size.draw(keys[0], shape))
-        present = random.uniform(keys[1], shape) < self.probability
-        return jnp.where(present, if_present, random.normal(keys[2], shape))
+        if_present = self.transform().inv(self.size.draw(key, shape))
+        # Each further kind of draw would add to the time of compiling.
+        level, if_absent = random.normal(random.fold_in(key, 1), (2, *shape))
+        return jnp.where(ndtr(level) < self.probability, if_present, if_absent)
 
     def transform(self) -> Transform:
         return transforms.switched(self.size.transform())

@@ -24,7 +24,7 @@ from mechfit.physics import outside
 from mechfit.runtime.progress import check_cancelled
 
 # Every call is cut into batches of one size, so each function is compiled once.
-_BATCH = 512
+BATCH = 512
 _GRADIENT_BATCH = 64
 _SMALL_BATCH = 32
 _NUMBERS_IN_A_BATCH = 2_000_000
@@ -86,7 +86,7 @@ class Density:
     def has_solver(self) -> bool:
         return any(trace.tolerances for trace in self.prototype.traces)
 
-    def map(self, function: Compiled, points: Any, batch: int = _BATCH) -> Any:
+    def map(self, function: Compiled, points: Any, batch: int = BATCH) -> Any:
         """Apply a `compiled` function to any number of points."""
         leaves, tree = jax.tree.flatten(points)
         count = len(leaves[0])
@@ -103,17 +103,17 @@ class Density:
         outside.raise_faults()
         return jax.tree.map(lambda *leaves: np.concatenate(leaves)[:count], *parts)
 
-    def log_terms(self, z: np.ndarray, *, batch: int = _BATCH) -> tuple[np.ndarray, np.ndarray]:
+    def log_terms(self, z: np.ndarray, *, batch: int = BATCH) -> tuple[np.ndarray, np.ndarray]:
         """The log-likelihood and the log-prior of `z`, Jacobian included, with every constant."""
         return self.counted_terms(z, batch)[0]
 
-    def counted_terms(self, z: np.ndarray, batch: int = _BATCH) -> tuple[tuple[np.ndarray, np.ndarray], int]:
+    def counted_terms(self, z: np.ndarray, batch: int = BATCH) -> tuple[tuple[np.ndarray, np.ndarray], int]:
         """Also how many likelihoods were NaN, as that of a failed solve is."""
         raw = self.map(_log_terms, z, batch)
         terms = np.where(np.isfinite(raw), raw, -np.inf)
         return (terms[:, 0], terms[:, 1]), int(np.isnan(raw[:, 0]).sum())
 
-    def log_density(self, z: np.ndarray, *, batch: int = _BATCH) -> np.ndarray:
+    def log_density(self, z: np.ndarray, *, batch: int = BATCH) -> np.ndarray:
         """The sum of `log_terms`: the log-posterior of `z`, less the log-evidence."""
         return np.add(*self.log_terms(z, batch=batch))
 
@@ -135,7 +135,7 @@ class Density:
         seeds = np.empty(0, int)
         while len(seeds) < count:
             tried = rng.integers(2**63, size=tries)
-            allowed = self.map(_allowed, tried, _MASS_BATCH if tries > _BATCH else _BATCH)
+            allowed = self.map(_allowed, tried, _MASS_BATCH if tries > BATCH else BATCH)
             seeds = np.append(seeds, tried[allowed])
         return self.map(_draw_prior, seeds[:count])
 
@@ -188,6 +188,11 @@ class Density:
             if variable.artefact
             for _ in range(math.prod(program.repeats(variable)))
         ]
+
+    @property
+    def is_as_written(self) -> bool:
+        """Whether it has artefacts, and all of them are taken as absent."""
+        return self.inputs.presence is not None and not self.averages and not np.nanmax(self.inputs.presence)
 
     def present(self, z: np.ndarray) -> np.ndarray:
         """For points along any leading axes, whether each artefact is present."""

@@ -34,25 +34,33 @@ class Diluted(Distribution):
     `order` lists them from the first tube to the last. `step` is, for each in that order, the distance from
     the tube before, which is zero for a further reading of one tube. A tube has an error of its own, whose
     effect on a reading is `of_tube`. Each unit of distance adds a random error and a constant `bias`, in
-    units whose effect on a reading is `of_step`. A share of the readings are `wild`, and have Cauchy's
+    units whose effect on a reading is `of_step`. With the odds `wild` a reading has Cauchy's
     distribution with the scale `reach`.
     """
 
     mean: Number
     sd: Number
     order: Number
+    places: Number  # of each reading in that order
     step: Number
     of_tube: Number
     of_step: Number
     bias: Number
-    wild: Number
-    reach: Number
+    wild: Number = None
+    reach: Number = 1.0
     use: Number = None
     side: Number = None  # these three are as for `censored.qualified`
     count: Number = None
     spread: Number = None
     sequential = True
-    robust = True
+
+    @property
+    def robust(self) -> bool:  # type: ignore[override]
+        return self.wild is not None
+
+    @property
+    def _wild_share(self) -> Number:
+        return 0.0 if self.wild is None else self.wild / (1 + self.wild)
 
     @property
     def shape(self) -> Shape:
@@ -62,26 +70,20 @@ class Diluted(Distribution):
         """With these readings not fitted."""
         return dataclasses.replace(self, use=~dropped if self.use is None else self.use & ~dropped)
 
-    def _in_order(self, values: Number) -> Array:
-        return jnp.broadcast_to(values, self.shape)[self.order]
-
-    def _as_given(self, in_order: Array) -> Array:
-        return in_order[jnp.argsort(self.order)]
-
     @property
     def _variance(self) -> Array:
         return self.sd**2 / (1 if self.count is None else self.count)
 
     def _forecasts(self, value: Array) -> _Forecasts:
         misses = value - self.mean
-        log_if_wild = jnp.log(jnp.maximum(self.wild, 1e-300) / np.pi / self.reach)
-        log_if_wild -= jnp.log1p((misses / self.reach) ** 2)
-        log_tame = jnp.log1p(-self.wild) - np.log(2 * np.pi) / 2
+        share = self._wild_share
+        log_if_wild = jnp.log(jnp.maximum(share, 1e-300) / np.pi * self.reach / (self.reach**2 + misses**2))
+        log_tame = jnp.log1p(-share) - np.log(2 * np.pi) / 2
 
-        def read(state: tuple[tuple, tuple], reading: tuple[Array, ...]) -> tuple[tuple, _Forecasts]:
+        def read(state: Array, reading: tuple[Array, Array]) -> tuple[Array, Array]:
             """The state's parts are the tube's error t, the gathered error g and the bias b."""
-            (t, g, b), (tt, tg, tb, gg, gb, bb) = state
-            miss, variance, step, of_tube, of_step, log_wild, used = reading
+            t, g, b, tt, tg, tb, gg, gb, bb = state
+            step, (miss, variance, of_tube, of_step, log_wild, used) = reading
             is_same = step == 0
             t, tg, tb = (jnp.where(is_same, each, 0.0) for each in (t, tg, tb))
             tt = jnp.where(is_same, tt, 1.0)
@@ -96,7 +98,7 @@ class Diluted(Distribution):
             shift = of_tube * t + of_step * g
             pull = (miss - shift) / total
             log_normal = log_tame - (pull * (miss - shift) + jnp.log(total)) / 2
-            log_density = jnp.where(self.wild > 0, jnp.logaddexp(log_normal, log_wild), log_normal)
+            log_density = jnp.where(share > 0, jnp.logaddexp(log_normal, log_wild), log_normal)
             trust = jnp.exp(log_normal - log_density)
 
             moved = used * trust * pull
@@ -110,18 +112,16 @@ class Diluted(Distribution):
                 gb - learned * with_g * with_b,
                 bb - learned * with_b * with_b,
             )
-            return (means, covariances), _Forecasts(shift, jnp.sqrt(total), log_density, trust)
+            return jnp.stack([*means, *covariances]), jnp.stack([shift, jnp.sqrt(total), log_density, trust])
 
         used = jnp.ones(self.shape, bool) if self.use is None else self.use
         if self.side is not None:
             used = used & (self.side == 0)
-        miss, variance, of_tube, of_step, log_wild, used = map(
-            self._in_order, (misses, self._variance, self.of_tube, self.of_step, log_if_wild, used)
-        )
-        zero = jnp.zeros(())
-        start = (zero, zero, zero), (zero + 1, zero, zero, zero, zero, zero + self.bias**2)
-        _, found = lax.scan(read, start, (miss, variance, self.step, of_tube, of_step, log_wild, used))
-        found = _Forecasts(*map(self._as_given, found))
+        # XLA compiles each array that a loop carries by itself, so they are stacked.
+        readings = jnp.broadcast_arrays(misses, self._variance, self.of_tube, self.of_step, log_if_wild, used)
+        start = jnp.array([0, 0, 0, 1, 0, 0, 0, 0, self.bias**2])
+        _, in_order = lax.scan(read, start, (self.step, jnp.stack(readings, axis=1)[self.order]))
+        found = _Forecasts(*in_order[self.places].T)
         return found._replace(centre=self.mean + found.centre)
 
     def _log_density(self, value: Array) -> Array:
@@ -132,8 +132,8 @@ class Diluted(Distribution):
         if self.side is None:
             return terms
         log_beyond = log_ndtr(self.side * (found.centre - value) / found.width)
-        if_wild = jnp.maximum(self.wild, 1e-300) / 2
-        log_beyond = jnp.logaddexp(jnp.log1p(-self.wild) + log_beyond, jnp.log(if_wild))
+        if_wild = jnp.maximum(self._wild_share, 1e-300) / 2
+        log_beyond = jnp.logaddexp(jnp.log1p(-self._wild_share) + log_beyond, jnp.log(if_wild))
         return jnp.where(self.side == 0, terms, log_beyond)
 
     def log_density(self, value: Array) -> Array:
@@ -159,14 +159,15 @@ class Diluted(Distribution):
         return value - found.centre, jnp.log(found.width), found.trust
 
     def _one_draw(self, key: Array) -> Array:
-        keys = random.split(key, 3)
-        own, tubes, steps, biases = random.normal(keys[0], (4, *self.shape))
-        gathered = jnp.cumsum(jnp.sqrt(self.step) * steps + self.step * self.bias * biases[0])
-        tube = self._as_given(tubes[jnp.cumsum(self.step > 0)])
-        noise = jnp.sqrt(self._variance) * own + self.of_tube * tube + self.of_step * self._as_given(gathered)
-        is_wild = random.uniform(keys[1], self.shape) < self.wild
-        return self.mean + jnp.where(is_wild, self.reach * random.cauchy(keys[2], self.shape), noise)
+        own, tubes, steps, biases, wildness, far = random.normal(key, (6, *self.shape))
+        gathered = jnp.cumsum(jnp.sqrt(self.step) * steps + self.step * self.bias * biases[0])[self.places]
+        tube = tubes[jnp.cumsum(self.step > 0)][self.places]
+        noise = jnp.sqrt(self._variance) * own + self.of_tube * tube + self.of_step * gathered
+        # The ratio of two normal numbers has Cauchy's distribution.
+        return self.mean + jnp.where(ndtr(wildness) < self._wild_share, self.reach * far / own, noise)
 
     def draw(self, key: Array, shape: Shape) -> Array:
+        if shape == self.shape:
+            return self._one_draw(key)
         keys = random.split(key, int(np.prod(shape[:-1])))
         return jax.vmap(self._one_draw)(keys).reshape(shape)

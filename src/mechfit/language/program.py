@@ -19,7 +19,7 @@ from jax import Array, random
 from mechfit.data.record import Record
 from mechfit.errors import InputError
 from mechfit.language import particular, transforms
-from mechfit.language.artefacts import Possible
+from mechfit.language.artefacts import SETTING, Allowed, Possible
 from mechfit.language.distribution import Distribution, Number
 from mechfit.language.model import Model
 from mechfit.language.recorder import Recorder
@@ -39,6 +39,10 @@ class Applied(NamedTuple):
     @classmethod
     def of(cls, model: Model, options: Mapping[str, object]) -> "Applied":
         return cls(model, tuple((n, options.get(n, each.default)) for n, each in model.options.items()))
+
+    @property
+    def artefacts(self) -> Allowed:
+        return Allowed.of(str(dict(self.options)[SETTING.name]))
 
 
 class Inputs(NamedTuple):

@@ -28,6 +28,7 @@ from mechfit.inference.engine.search import Modes, search
 from mechfit.inference.engine.target import Target, advance
 from mechfit.language.density import Density
 from mechfit.language.problem import Problem
+from mechfit.language.written import AsWritten
 from mechfit.remedies import Argument, Remedy
 
 _TRANSPORTED = "a mixture of transport maps that follow the model's predictions"
@@ -35,12 +36,22 @@ _SEARCH_ON = Remedy.of("To search for longer", Argument("budget")), SECOND_OPINI
 
 
 def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
-    targets = plan.targets(problem)
-    if problem.averages:
-        modes, as_written = combinations.searched(targets, plan.hints)
+    if not problem.is_as_written:
+        yield from _sampled(problem, plan, plan.hints)
+        return
+    as_written = AsWritten(problem)
+    hints = None if plan.hints is None else plan.hints[..., ~problem.switched]
+    for draws in _sampled(as_written, plan, hints):
+        yield replace(draws, z=as_written.completed(draws.z))
+
+
+def _sampled(density: Density, plan: Plan, hints: np.ndarray | None) -> Iterator[Draws]:
+    targets = plan.targets(density)
+    if density.averages:
+        modes, as_written = combinations.searched(targets, hints)
         doubts = _lost(modes) or _doubts(as_written)
     else:
-        modes = search(targets, plan.hints)
+        modes = search(targets, hints)
         doubts = _lost(modes) or _doubts(modes)
     searched = (
         f"{len(modes)} independent runs searched for the best fits by the Levenberg-Marquardt method and "

@@ -7,7 +7,7 @@ import numpy as np
 from mechfit.findings import Finding
 from mechfit.inference.engine.evidence import Evidence
 from mechfit.inference.engine.target import Target
-from mechfit.language.problem import Problem
+from mechfit.language.density import Density
 from mechfit.runtime.executor import Executor
 
 
@@ -22,10 +22,10 @@ class Plan:
     hints: np.ndarray | None = None  # by run, points from which the default engine's search starts
     made: list[Target] = field(default_factory=list, init=False)  # the runs, whose counts the caller reads
 
-    def targets(self, problem: Problem) -> list[Target]:
+    def targets(self, density: Density) -> list[Target]:
         """One for each independent run."""
         generators = np.random.default_rng(self.seed).spawn(self.chains)
-        self.made[:] = [Target(problem, rng, self.budget / self.chains, self.executor) for rng in generators]
+        self.made[:] = [Target(density, rng, self.budget / self.chains, self.executor) for rng in generators]
         return self.made[:]
 
 

@@ -10,23 +10,25 @@ from dataclasses import replace
 import numpy as np
 
 from mechfit.inference import policy
+from mechfit.inference.engine.optimise import Climbs
 from mechfit.inference.engine.search import Modes, climbed, search
 from mechfit.inference.engine.target import Target
 from mechfit.language.density import Density
+from mechfit.language.written import AsWritten
 
 
 def searched(targets: Sequence[Target], hints: np.ndarray | None) -> tuple[list[Modes], list[Modes]]:
     """For each run, the modes with any artefacts and those of the model as written."""
     density = targets[0].density
-    as_written = density.as_written()
+    as_written = AsWritten(density)
     plain = [Target(as_written, each.rng, each.budget, each.executor) for each in targets]
-    first = search(plain, None if hints is None else density.unswitched(hints))
+    first = search(plain, None if hints is None else hints[..., ~density.switched])
     for target, own in zip(targets, plain, strict=True):
         target.rng = own.rng
         target.evaluations += own.evaluations
         target.failed += own.failed
 
-    found = [_among_combinations(targets[0], each) for each in first]
+    found = [_among_combinations(targets[0], as_written, each) for each in first]
     tried: list[set[bytes]] = [set() for _ in targets]
     for _ in range(policy.MOST_ROUNDS_OF_SWITCHING):
         untried = [_untried(density, modes, own) for modes, own in zip(found, tried, strict=True)]
@@ -46,10 +48,13 @@ def searched(targets: Sequence[Target], hints: np.ndarray | None) -> tuple[list[
     return found, first
 
 
-def _among_combinations(target: Target, modes: Modes) -> Modes:
-    """The heights gain the prior probability that no artefact is present."""
-    heights = target.log_density(modes.ends.z)
-    return replace(modes, ends=modes.ends._replace(heights=heights), switched=target.density.switched)
+def _among_combinations(target: Target, as_written: AsWritten, modes: Modes) -> Modes:
+    switched = target.density.switched
+    z = as_written.completed(modes.ends.z)
+    curvatures = np.tile(np.eye(target.dim), (len(z), 1, 1))
+    curvatures[:, *np.ix_(~switched, ~switched)] = modes.ends.curvatures
+    ends = Climbs(z, target.log_density(z), curvatures, modes.ends.converged)
+    return replace(modes, ends=ends, trail=as_written.completed(modes.trail), switched=switched)
 
 
 def _untried(density: Density, modes: Modes, tried: set[bytes]) -> tuple[float, np.ndarray]:

@@ -1,12 +1,13 @@
-"""What goes wrong in any series of dilutions, whatever is measured in it."""
+"""The record of a series of dilutions, and what goes wrong in any such series, whatever is measured in it."""
 
 from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
-from mechfit.language.continuous import Beta, LogNormal, Normal
+from mechfit.data.record import Record, family_of, internal
+from mechfit.language.continuous import LogNormal, Normal
 from mechfit.language.dilutions import Diluted
 from mechfit.language.distribution import Distribution, Number
 from mechfit.language.recorder import Recorder
@@ -21,33 +22,63 @@ _WILD_NOISES = 6
 
 
 class _Layout(NamedTuple):
-    order: Array  # of the readings, from the most concentrated
-    step: Array  # for each in that order, the twofold dilutions since the one before
+    order: Number  # of the readings, from the most concentrated
+    places: Number  # of each reading in that order
+    step: Number  # for each in that order, the twofold dilutions since the one before
+    lower: Number  # each reading's neighbours on its own curve, or else the reading itself
+    higher: Number
+    per_log: Number  # one over their distance in the logarithm of the concentration, or zero
+    has_tube: Number  # it is no blank
 
 
-def series_noise(
-    m: Recorder,
-    mean: Array,
-    sd: Number,
-    concentration: Number,
-    *,
-    curve: Number = None,
-    use: Number = None,
-    grows: bool = True,
-) -> Distribution:
-    """Normal noise about `mean`, with the artefacts of pipetting and reading a series of dilutions.
+class DilutionSeries(Record):
+    """A record with one reading in each row, at the concentration in the column that its family's `series`
+    names. Readings at one concentration may come from one tube."""
 
-    Readings at one `concentration` may come from one tube. `curve` tells apart those that differ in anything
-    else, such as an inhibitor. `use` is as for `m.observe`. Say `grows=False` if `sd` grows with the signal.
-    """
-    if grows:
-        sd = sd * _growth(m, mean)
-    allowed = [m.allows(name) for name in ("pipetting", "dilutions", "outliers")]
-    if not any(allowed):
-        return Normal(mean, sd)
+    _layout: Number = internal("numbers")
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        concentration = getattr(self, family_of(self).series)
+        object.__setattr__(self, "_layout", np.array(_laid_out(concentration, self._curves()), float))
+
+    def _curves(self) -> np.ndarray | None:
+        """What tells apart the readings that differ in more than that concentration."""
+        return None
+
+    def noise_about(
+        self, m: Recorder, mean: Array, sd: Number, *, use: Number = None, grows: bool = True
+    ) -> Distribution:
+        """Normal noise, with the artefacts of pipetting and reading such a series.
+
+        `use` is as for `m.observe`. Say `grows=False` if the noise cannot grow with the signal, or `sd` does.
+        """
+        if grows:
+            sd = sd * _growth(m, mean)
+        allowed = [m.allows(name) for name in ("pipetting", "dilutions", "outliers")]
+        if not any(allowed):
+            return Normal(mean, sd)
+        layout = _Layout(*self._layout)
+        slope = (mean[layout.higher.astype(int)] - mean[layout.lower.astype(int)]) * layout.per_log
+        of_tube = jnp.sqrt(slope**2 / (jnp.max(slope**2) + 1e-200) + _ON_A_PLATEAU**2) * layout.has_tube
+        return Diluted(
+            mean,
+            sd,
+            layout.order.astype(int),
+            layout.places.astype(int),
+            layout.step,
+            of_tube=_pipetting(m) * jnp.mean(sd) * of_tube / jnp.sqrt(jnp.mean(of_tube**2) + 1e-200),
+            of_step=_dilutions(m) * slope,
+            bias=_BIAS,
+            wild=_outliers(m) if m.allows("outliers") else None,
+            reach=jnp.hypot(_WILD_SHARE * jnp.ptp(mean), _WILD_NOISES * jnp.mean(sd)),
+            use=use,
+        )
+
+
+def _pipetting(m: Recorder) -> Array:
     # Pipetting a few microlitres errs by 2 to 10%, which is often more than the reader's own noise.
-    pipetting = m.artefact(
+    return m.artefact(
         "pipetting",
         LogNormal(1.8, 0.7),
         probability=0.15,
@@ -56,8 +87,11 @@ def series_noise(
         size="a tube's error over the noise of one reading",
         control="Make each replicate from a dilution series of its own.",
     )
+
+
+def _dilutions(m: Recorder) -> Array:
     # Poor mixing, or liquid on the outside of a tip, costs a few per cent at each transfer.
-    dilutions = m.artefact(
+    return m.artefact(
         "dilutions",
         LogNormal(0.03, 0.6),
         label="Errors that compound",
@@ -65,29 +99,18 @@ def series_noise(
         size="relative error of one twofold dilution",
         control="Make every concentration from the stock, or dilute a dye in the same way and read it.",
     )
+
+
+def _outliers(m: Recorder) -> Array:
     # A bubble or a missed addition spoils a well or two in one plate of several.
-    wild = m.artefact(
+    return m.artefact(
         "outliers",
-        Beta(2, 28),
+        LogNormal(0.06, 0.6),
         probability=0.15,
         label="Failed readings",
         about="a few readings are simply wrong, as with a bubble or a missed addition",
-        size="share of the readings that fail",
+        size="odds that a reading fails",
         control="Repeat the readings that lie far from the curve.",
-    )
-    height = jnp.ptp(mean)
-    slope = _slopes(mean, jnp.asarray(concentration), curve)
-    of_tube = jnp.sqrt(slope**2 / (jnp.max(slope**2) + 1e-200) + _ON_A_PLATEAU**2) * (concentration > 0)
-    return Diluted(
-        mean,
-        sd,
-        *_laid_out(jnp.asarray(concentration)),
-        of_tube=pipetting * jnp.mean(sd) * of_tube / jnp.sqrt(jnp.mean(of_tube**2)),
-        of_step=dilutions * slope,
-        bias=_BIAS,
-        wild=wild,
-        reach=jnp.hypot(_WILD_SHARE * height, _WILD_NOISES * jnp.mean(sd)),
-        use=use,
     )
 
 
@@ -110,37 +133,22 @@ def _growth(m: Recorder, mean: Array) -> Number:
     return jnp.sqrt((1 + (growth * along) ** 2) / (1 + (growth / 2) ** 2))
 
 
-def _logs(concentration: Array) -> Array:
-    """A blank is put one twofold dilution below the rest."""
-    least = jnp.min(jnp.where(concentration > 0, concentration, jnp.inf))
-    return jnp.log(jnp.maximum(concentration, least / 2))
-
-
-def _laid_out(concentration: Array) -> _Layout:
-    order = jnp.argsort(-concentration)
-    logs = _logs(concentration)[order]
-    return _Layout(order, -jnp.diff(logs, prepend=logs[0]) / np.log(2))
-
-
-def _slopes(mean: Array, concentration: Array, curve: Number) -> Array:
-    """Of the prediction along the logarithm of the concentration, from each reading's two neighbours."""
-    curve = jnp.zeros(len(mean)) if curve is None else jnp.asarray(curve)
-    order = jnp.lexsort((concentration, curve))
-    levels = concentration[order]
-    curves = curve[order]
-    at = jnp.arange(len(order))
-    differs = (jnp.diff(levels) != 0) | (jnp.diff(curves) != 0)
-    first = lax.cummax(jnp.where(jnp.append(True, differs), at, 0))
-    last = lax.cummin(jnp.where(jnp.append(differs, True), at, at[-1]), reverse=True)
-
-    def neighbour(places: Array) -> Array:
-        """Each reading's own place stands in for one that is a blank, or of another curve."""
-        places = places.clip(0, at[-1])
-        is_usable = (curves[places] == curves) & (levels[places] > 0) & (levels > 0)
-        return order[jnp.where(is_usable, places, at)][jnp.argsort(order)]
-
-    lower = neighbour(first - 1)
-    higher = neighbour(last + 1)
-    logs = _logs(concentration)
+def _laid_out(concentration: np.ndarray, curves: np.ndarray | None) -> _Layout:
+    has_tube = concentration > 0
+    # A blank is put one twofold dilution below the rest.
+    least = concentration[has_tube].min() if has_tube.any() else 1.0
+    logs = np.log(np.maximum(concentration, least / 2))
+    order = np.argsort(-logs, kind="stable")
+    step = -np.diff(logs[order], prepend=logs[order[:1]]) / np.log(2)
+    lower = np.arange(len(logs))
+    higher = np.arange(len(logs))
+    curves = np.zeros(len(logs)) if curves is None else curves
+    for curve in np.unique(curves):
+        rows = np.flatnonzero(has_tube & (curves == curve))
+        levels, firsts, level = np.unique(logs[rows], return_index=True, return_inverse=True)
+        lower[rows] = rows[firsts[np.maximum(level - 1, 0)]]
+        higher[rows] = rows[firsts[np.minimum(level + 1, len(levels) - 1)]]
     apart = logs[higher] - logs[lower]
-    return (mean[higher] - mean[lower]) / jnp.where(apart > 0, apart, jnp.inf)
+    return _Layout(
+        order, np.argsort(order), step, lower, higher, 1 / np.where(apart > 0, apart, np.inf), has_tube
+    )

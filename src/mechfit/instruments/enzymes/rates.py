@@ -9,7 +9,7 @@ from jax import Array
 from mechfit.data.record import column, condition
 from mechfit.data.roles import Role
 from mechfit.errors import InputError
-from mechfit.instruments.common.series import series_noise
+from mechfit.instruments.common.series import DilutionSeries
 from mechfit.instruments.enzymes import rate_artefacts
 from mechfit.instruments.enzymes.assay import EnzymeAssay
 from mechfit.instruments.enzymes.family import RatesFamily
@@ -18,7 +18,7 @@ from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
 
 
-class Rates(EnzymeAssay, family=RatesFamily()):
+class Rates(DilutionSeries, EnzymeAssay, family=RatesFamily()):
     """Initial rates at several concentrations of the substrate, and perhaps of an inhibitor."""
 
     substrate: Number = column("uM")
@@ -35,6 +35,9 @@ class Rates(EnzymeAssay, family=RatesFamily()):
             raise InputError("The substrate has one concentration only, and Km needs several.")
         if self.enzyme is not None and self.enzyme <= 0:
             raise InputError("enzyme must be above zero. Correct it, or leave it out.")
+
+    def _curves(self) -> np.ndarray | None:
+        return self.inhibitor
 
     def observe(self, m: Recorder, rate: Array) -> None:
         """Fit the rates. Their noise is reckoned from the fastest, so that any unit will do."""
@@ -54,7 +57,7 @@ class Rates(EnzymeAssay, family=RatesFamily()):
         measured = (self.substrate > 0) | (self.rate != 0)
         m.observe(
             "rate",
-            series_noise(m, rate, sd, self.substrate, curve=self.inhibitor, use=measured, grows=False),
+            self.noise_about(m, rate, sd, use=measured, grows=False),
             self.rate,
             use=measured,
             x=self.substrate,

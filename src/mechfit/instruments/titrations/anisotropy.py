@@ -10,7 +10,7 @@ from mechfit.data.record import BindingRecord, column, condition, family_of, int
 from mechfit.data.roles import Role
 from mechfit.errors import InputError
 from mechfit.instruments.common import assay
-from mechfit.instruments.common.series import series_noise
+from mechfit.instruments.common.series import DilutionSeries
 from mechfit.instruments.titrations import artefacts, polarisation, policy
 from mechfit.instruments.titrations.family import DisplacementFamily, ProbeFamily
 from mechfit.language.continuous import LogNormal, Normal
@@ -19,7 +19,7 @@ from mechfit.language.recorder import Recorder
 from mechfit.remedies import Remedy, Setting
 
 
-class Polarised(assay.Stocked):
+class Polarised(DilutionSeries, assay.Stocked):
     if TYPE_CHECKING:
         probe: Number = None
 
@@ -104,7 +104,7 @@ class Polarised(assay.Stocked):
             use = True if self.intensity_below is None else titrant < self.intensity_below
             observe("intensity", Normal(free * light, intensity_noise), use)
         noise = m.nuisance("noise", LogNormal(0.003, 1.5), about="noise in each anisotropy", role=Role.NOISE)
-        observe("anisotropy", series_noise(m, r, noise, titrant, grows=False))
+        observe("anisotropy", self.noise_about(m, r, noise, grows=False))
 
     def _of_the_titrant(self, m: Recorder, rise: Array, along: Array) -> Array:
         """What it does to the anisotropy beside binding, given the `rise` that binding gives."""
