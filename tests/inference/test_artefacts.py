@@ -16,7 +16,7 @@ X = np.linspace(0, 1, 12)
 NOISE = 0.1
 # For each artefact: its shape, the standard deviation of its size, and its probability.
 EFFECTS = {"offset": (X**0, 0.3, 0.2), "bend": (X**2, 1.0, 0.1), "ripple": (np.sin(9 * X), 0.1, 0.3)}
-Y = X + 0.45 * X**2 + NOISE * np.random.default_rng(3).standard_normal(len(X))
+Y = X + 0.4 * X**2 + NOISE * np.random.default_rng(3).standard_normal(len(X))
 EVERY = {"artefacts": "all"}
 
 
@@ -120,15 +120,15 @@ def test_a_misspelt_artefact_is_refused():
 
 
 def test_a_size_that_is_known_is_no_longer_in_doubt():
-    known = {"line_bend": "Fixed(0.45)"}
+    known = {"line_bend": "Fixed(0.4)"}
     problem = mf.density(line, Points(y=Y), settings={"artefacts": "bend"}, priors=known)
-    straight = mf.density(line, Points(y=Y - 0.45 * X**2))
+    straight = mf.density(line, Points(y=Y - 0.4 * X**2))
     z = np.array([[0.3]])
     assert problem.log_density(z) == pytest.approx(straight.log_density(z))
 
 
 def test_each_group_has_its_own():
-    data = {"bent": Points(y=Y + X**2), "straight": Points(y=Y - 0.45 * X**2)}
+    data = {"bent": Points(y=Y + X**2), "straight": Points(y=Y - 0.4 * X**2)}
     result = mf.fit(line, data, by="file", sweep=False)
     for name, record in data.items():
         found = result.summary["artefacts"][f"bend[{name}]"]["probability"]
