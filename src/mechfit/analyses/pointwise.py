@@ -14,6 +14,7 @@ from jax import Array
 from mechfit.analyses.fit import Fit
 from mechfit.language.compiling import compiled
 from mechfit.language.continuous import Normal
+from mechfit.language.dilutions import Diluted
 from mechfit.language.marginal import Marginal
 from mechfit.language.predict import Predicted, predict
 from mechfit.language.problem import Problem
@@ -39,7 +40,7 @@ def _predicted(problem: Problem, z: np.ndarray, rng: np.random.Generator) -> dic
     kinds = {type(each.noise) for each in problem.prototype.observations}
     count = problem.size * len(z)
     if Marginal not in kinds:  # which is slow to compile, and no faster if it is brief
-        brief = not kinds <= {Normal, NoneType} or count > _FEW_NUMBERS
+        brief = not kinds <= {Normal, Diluted, NoneType} or count > _FEW_NUMBERS
         return predict(problem, z, rng, brief=brief).observables
     found = {}
     kept = defaultdict[str, list](list)

@@ -89,6 +89,7 @@ WORTH_OF_A_STEP = 0.3  # independent draws, for a step of a Markov chain
 
 WORTH_SWITCHING = 0.1  # of the mass; the neighbours of a smaller combination hold too little to need a climb
 MOST_ROUNDS_OF_SWITCHING = 6  # a combination of more artefacts than that is no longer an experiment
+MOST_STEPS_AFTER_A_SWITCH = 60  # of a climb; one that starts from the fit without the artefact takes some 20
 COVERED = 1.5  # nats of divergence, within which one component serves two combinations
 MOST_COMBINATIONS = 8  # that get a component from the search; learning adds any that are missing
 NEW_WITH_ARTEFACTS = 4  # components, each of which costs several plain ones

@@ -63,7 +63,7 @@ def sample(
 ) -> Sampled:
     """Any independent part that the problem has in common with the sample `beside` is taken from that.
 
-    A costly search starts from its draws.
+    A costly search starts from its draws, and so does that of the model as written.
     """
     backend = suited(problem, backend)
     engine, variant = find_backend(backend)
@@ -74,7 +74,8 @@ def sample(
         return _by_parts(problem, parts, Plan(*wanted, executor), beside.parts if beside else {})
     if problem.averages and backend != DEFAULT:
         return _by_strata(problem, backend, Plan(*wanted, executor))
-    hints = _hints(problem, beside, chains, seed) if beside and problem.expensive else None
+    is_near = problem.expensive or problem.is_as_written
+    hints = _hints(problem, beside, chains, seed) if beside and is_near else None
     started = None if hints is None else hints.tobytes()
     executor = executor.keyed(lambda: (identity(problem), backend, wanted, started))
     announce(f"Sampling with {backend}")

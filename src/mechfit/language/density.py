@@ -15,6 +15,7 @@ from mechfit.data.record import Record
 from mechfit.errors import InputError, listed
 from mechfit.language import soundness
 from mechfit.language.compiling import Compiled, Signature, compiled, compiled_quickly
+from mechfit.language.dilutions import Diluted
 from mechfit.language.marginal import Marginal
 from mechfit.language.program import Inputs, Program
 from mechfit.language.trace import Observation
@@ -72,6 +73,9 @@ class Density:
         self.expensive = self.black_box or self.cost > _MANY_ROWS * (1 if marginal else len(experiments))
         # That noise transposes several numbers for each point, which is twice as fast within the cache.
         self._largest_batch = 2 * _SMALL_BATCH if marginal else max(1, _NUMBERS_IN_A_BATCH // self.size)
+        if any(isinstance(each.noise, Diluted) for each in prototype.observations):
+            # Its points cost more than a call does, so the padding of a search's few points would tell.
+            self._largest_batch = min(self._largest_batch, 4 * _SMALL_BATCH)
         self.log_mass_error = 0.0
 
     def _bind(self, inputs: Inputs) -> None:

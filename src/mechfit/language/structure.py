@@ -5,6 +5,7 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -12,9 +13,18 @@ from mechfit.data.record import Record, family_of
 from mechfit.data.roles import Declared, Meaning, Role, Roles
 from mechfit.keys import Key
 from mechfit.language.arrangement import Arrangement, Axis
+from mechfit.language.compiling import Signature
 from mechfit.language.prior import JointPrior
 from mechfit.language.program import sources
 from mechfit.language.tracing import Prototype
+
+type _Reach = dict[str, set[str]]
+
+
+@functools.lru_cache(32)
+def _known_of(signature: Signature, shapes: tuple) -> dict[str, _Reach]:
+    """What has been traced for problems of one form. Tracing it again would take a tenth of a small fit."""
+    return {}
 
 
 class Structure:
@@ -31,6 +41,8 @@ class Structure:
         self.program = prior.program
         self.arrangement = arrangement
         self.variables = {variable.name: variable for variable in self.program.variables}
+        shapes = tuple(map(np.shape, jax.tree.leaves(prior.inputs)))
+        self._known = _known_of(Signature(self.program, prior.inputs), shapes)
 
     def owners(self, name: str) -> list[str]:
         """The experiments that have this variable."""
@@ -112,7 +124,7 @@ class Structure:
         stack = np.stack if isinstance(values, np.ndarray) else jnp.stack
         return stack([values[:, rows == row].mean(axis=1) for row in range(len(axis.labels))], axis=1)
 
-    @property
+    @functools.cached_property
     def depends_on(self) -> dict[str, set[str]]:
         """The unknowns from which each variable is computed."""
         return {name: self._reach[name] & self.variables.keys() for name in self.variables}
@@ -120,8 +132,9 @@ class Structure:
     @functools.cached_property
     def parents(self) -> dict[str, list[str]]:
         """The unknowns on which each prior depends."""
-        reach = sources(self.prior.at, self.prior.typical)
-        return {name: sorted(reach[name]) for name in self.prior.typical}
+        if "parents" not in self._known:
+            self._known["parents"] = sources(self.prior.at, self.prior.typical)
+        return {name: sorted(self._known["parents"][name]) for name in self.prior.typical}
 
     @functools.cached_property
     def _axes(self) -> dict[str, Axis | None]:
@@ -156,10 +169,14 @@ class Structure:
         )
         return "group" if by_group and alike and all(groups.values()) else "nuisance"
 
-    @functools.cached_property
-    def _reach(self) -> dict[str, set[str]]:
+    @property
+    def _reach(self) -> _Reach:
         """The unknowns and the records' `.fields` that reach each variable, and as "." any `m.same`."""
+        if "reach" not in self._known:
+            self._known["reach"] = self._traced_reach()
+        return self._known["reach"]
 
+    def _traced_reach(self) -> _Reach:
         def values(given: dict[str, Any]) -> dict[str, Any]:
             records = [copy.copy(each) for each in self.prior.inputs.groups]
             for name in fields:

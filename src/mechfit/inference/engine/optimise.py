@@ -24,7 +24,12 @@ type Expansion = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray
 
 
 def climb(
-    height: Height, expansion: Expansion, starts: np.ndarray, within: float, rivals: np.ndarray | None = None
+    height: Height,
+    expansion: Expansion,
+    starts: np.ndarray,
+    within: float,
+    rivals: np.ndarray | None = None,
+    most_steps: int = policy.MOST_STEPS,
 ) -> Climbs:
     """Maximise until a full Newton step promises less than `within`.
 
@@ -40,7 +45,7 @@ def climb(
     damping = np.ones(count)
     reviewed = heights.copy()  # the heights at the last review
     active = np.flatnonzero(np.isfinite(heights))
-    for done in range(1, policy.MOST_STEPS):
+    for done in range(1, most_steps):
         if not len(active):
             break
         gradient, curvatures[active] = expansion(z[active], active, curvatures[active])
