@@ -10,6 +10,7 @@ import numpy as np
 from mechfit.analyses import as_written, consequences, estimates, policy
 from mechfit.analyses.consequences import Effect
 from mechfit.analyses.fit import Fit, Section
+from mechfit.data.roles import Role
 from mechfit.errors import listed
 from mechfit.findings import Finding
 from mechfit.keys import Key
@@ -100,7 +101,10 @@ def _results(fit: Fit, some: Sequence[_Weighed]) -> list[Key]:
     """The measured numbers that these artefacts can reach, the chief one first."""
     experiments = {name for each in some for name in each.experiments}
     sharing = fit.problem.structure.sharing
-    return [key for key in consequences.watched(fit) if not experiments.isdisjoint(sharing(key))]
+    keys = [key for key in consequences.watched(fit) if not experiments.isdisjoint(sharing(key))]
+    if fit.problem.structure.headline:
+        return keys
+    return sorted(keys, key=lambda key: fit.problem.variables[key.name].role is not Role.AFFINITY)
 
 
 def _record(fit: Fit, each: _Weighed) -> Artefact:
@@ -159,11 +163,11 @@ def _findings(fit: Fit, written: Fit, weighed: Sequence[_Weighed]) -> list[_Said
     # Where a model's own finding speaks for one of them, the move is that finding's to tell.
     compared = keys if len(unsaid) == len(evident) else []
     found = [(_of_evident(fit, written, unsaid, compared), unsaid)] if unsaid else []
-    for each in weighed:
+    for each in sorted(weighed, key=lambda each: -each.present.mean()):
         if each in evident or not _are_enough(fit, ~each.present):
             continue
         effect = _effect(fit, each, _results(fit, [each]))
-        if effect and effect.matters:
+        if effect and (effect.moved >= policy.MOVED or effect.widened >= policy.TOO_NARROW):
             found.append((_of_unsettled(fit, each, effect), [each]))
     group = weighed[0].key.label
     return [_Said(finding, group, tuple(each.stated.name for each in some)) for finding, some in found]
@@ -218,10 +222,11 @@ def _of_evident(fit: Fit, written: Fit, evident: Sequence[_Weighed], keys: Seque
 
 
 def _of_unsettled(fit: Fit, each: _Weighed, effect: Effect) -> Finding:
-    message = (
-        f"The data neither show nor rule out an artefact. {_described(each)} "
-        f"Allowing for it {effect.words}. {each.stated.control}"
-    )
+    if each.present.mean() > max(2 * each.prior_probability, 0.5):
+        opening = "The data favour an artefact, but do not prove it."
+    else:
+        opening = "The data neither show nor rule out an artefact."
+    message = f"{opening} {_described(each)} Allowing for it {effect.words}. {each.stated.control}"
     return Finding(
         "info", _CHECK, message.strip(), remedies=(_ruling_out(fit, each, "If you can rule out {}"),)
     )

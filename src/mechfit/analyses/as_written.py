@@ -7,7 +7,7 @@ import numpy as np
 from mechfit.analyses import bounds, curves, draws, estimates, headline, second_fits
 from mechfit.analyses.fit import Fit
 from mechfit.analyses.second_fits import Shown
-from mechfit.inference.policy import LEAST_ESS, ROUGH_ESS
+from mechfit.inference.policy import ROUGH_ESS
 from mechfit.inference.sampling import Sampled
 from mechfit.keys import Key
 from mechfit.language.artefacts import AS_WRITTEN
@@ -21,7 +21,7 @@ def of(fit: Fit, rng: np.random.Generator) -> tuple[Fit, Shown]:
     setup = dataclasses.replace(fit.setup, problem=fit.problem.as_written())
     is_plain = ~fit.problem.present(fit.sampled.draws.z).any(axis=-1)
     worth = fit.sampled.ess * is_plain.mean(axis=1).min()
-    if worth >= (ROUGH_ESS if fit.problem.expensive else LEAST_ESS):
+    if worth >= ROUGH_ESS:
         written = dataclasses.replace(fit, setup=setup, sampled=_among(fit, is_plain), others=())
         return written, _shown(written, fit)
     announce("Fitting the model as written", 0.5)

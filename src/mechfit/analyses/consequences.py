@@ -139,17 +139,18 @@ def of_refit(fit: Fit, other: Sampled) -> Effect | None:
 def of_allowing(fit: Fit, without: Mapping[Key, np.ndarray]) -> Effect | None:
     """From the draws `without` something that the fit allows for, to the fit's own.
 
-    A move counts for more than any widening, and an interval that has only become narrower is no effect.
+    A move counts for more than any widening, and that for more than a narrowing.
     """
     effects = []
     for key, draws in without.items():
         back = _effect(
             fit, key, _change(_levels(fit, key, fit.sampled.scalars[key]), _levels(fit, key, draws))
         )
-        effects.append(back._replace(before=back.after, after=back.before, widened=max(1 / back.widened, 1)))
+        effects.append(back._replace(before=back.after, after=back.before, widened=1 / back.widened))
     moved = (each for each in effects if each.moved >= policy.MOVED)
-    widened = (each for each in effects if each.matters)
-    return next(itertools.chain(moved, widened, effects), None)
+    widened = (each for each in effects if each.widened >= policy.TOO_NARROW)
+    narrowed = (each for each in effects if each.matters)
+    return next(itertools.chain(moved, widened, narrowed, effects), None)
 
 
 def of_subset(fit: Fit, subset: Sampled) -> Effect | None:

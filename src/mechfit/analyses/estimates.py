@@ -82,7 +82,8 @@ def priors_in_words(problem: Problem, variable: Variable) -> list[str]:
         return [""]
     parents = problem.structure.parents.get(variable.name)
     if parents:
-        return [f"{prior.family}, given {', '.join(parents)}"]
+        named = dict.fromkeys("artefacts" if problem.variables[each].artefact else each for each in parents)
+        return [f"{prior.family}, given {', '.join(named)}"]
     if problem.program.experiments == 1:
         return [repr(prior)]
     axis = problem.structure.axis(variable.name)
