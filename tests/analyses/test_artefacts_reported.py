@@ -128,6 +128,21 @@ def test_an_artefact_that_moves_the_answer_is_a_warning_with_both_numbers():
     assert low < 1 < high
 
 
+def test_no_artefact_says_anything_where_nothing_is_measured():
+    @mf.model
+    def blind(m: mf.Recorder, data: Line):
+        slope = m.param("slope", mf.LogUniform(1e-6, 1e6))
+        bend = m.artefact("bend", mf.Normal(0, 1))
+        m.observe("y", mf.Normal(0 * slope + bend * data.x**2, 0.05), data.y)
+
+    result = mf.fit(blind, Line(x=X, y=X**2 + NOISE), sweep=False, ess=2000)
+    assert result.summary["parameters"]["slope"]["withheld"]
+    assert result.summary["artefacts"]["bend"]["probability"] > 0.99
+    assert result.summary["artefacts"]["bend"]["effect"] is None
+    assert not result.summary["refits"]
+    assert "artefact" not in [each.check for each in result.findings]
+
+
 def test_groups_have_their_own_artefacts(tmp_path):
     for name, y in [("straight", STRAIGHT), ("bent", BENT)]:
         np.savetxt(

@@ -18,7 +18,7 @@ from mechfit.language import artefacts as declared
 from mechfit.language.trace import Variable
 from mechfit.remedies import Remedy, Setting
 from mechfit.results.common import Interval, moments, probability_in_words
-from mechfit.results.fit import Artefact, Facts, Sentence, Shift
+from mechfit.results.fit import Artefact, Facts, Headline, Refit, Reported, Sentence, Shift
 
 _CHECK = "artefact"
 
@@ -39,6 +39,11 @@ class _Weighed:
         return self.sizes != 0
 
 
+class _Written(NamedTuple):
+    fit: Fit
+    shown: Refit
+
+
 class _Said(NamedTuple):
     finding: Finding
     group: str
@@ -54,8 +59,8 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     for each in weighed:
         short = Key.of(each.stated.name, each.key.label)
         records[str(short if counts[short] == 1 else each.key)] = _record(fit, each)
-    if not (fit.sampled.sound and fit.problem.averages):
-        return Section(facts=Facts(artefacts=records))
+    if not (fit.sampled.sound and fit.problem.averages and _is_informative(fit, weighed)):
+        return Section(facts=Facts(artefacts=records), methods=[_method(weighed)])
 
     written, (refit, groups) = as_written.of(fit, rng)
     earlier = fit.section("refits").facts.refits
@@ -63,7 +68,9 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     for each in weighed:
         by_group.setdefault(each.key.label, []).append(each)
     return Section(
-        findings=_merged([said for own in by_group.values() for said in _findings(fit, written, own)]),
+        findings=_merged(
+            [said for own in by_group.values() for said in _findings(fit, _Written(written, refit), own)]
+        ),
         facts=Facts(artefacts=records, refits=[*earlier, refit]),
         groups={f"refits/{len(earlier)}/{path}": group for path, group in groups.items()},
         methods=[_method(weighed)],
@@ -112,7 +119,8 @@ def _record(fit: Fit, each: _Weighed) -> Artefact:
     size = None
     if _are_enough(fit, each.present):
         levels = moments(each.sizes[each.present], each.variable.unit)[:4]
-        size = Interval(*levels, withheld=not is_evident)
+        # A size is mostly relative to the chief constant, and runs off with it.
+        size = Interval(*levels, withheld=not is_evident or bool(_left_open(fit, [each])))
     return Artefact(
         probability=each.present.mean(),
         prior_probability=each.prior_probability,
@@ -154,15 +162,16 @@ def _effect(fit: Fit, each: _Weighed, keys: Sequence[Key]) -> Effect | None:
     return consequences.of_allowing(fit, {key: fit.sampled.scalars[key][~each.present] for key in keys})
 
 
-def _findings(fit: Fit, written: Fit, weighed: Sequence[_Weighed]) -> list[_Said]:
-    keys = _results(fit, weighed)
-    if not keys and not _has_a_bound(fit, weighed):
+def _findings(fit: Fit, written: _Written, weighed: Sequence[_Weighed]) -> list[_Said]:
+    if not _is_informative(fit, weighed):
         return []
     evident = [each for each in weighed if _is_evident([each])] or _rivals(weighed)
     unsaid = [each for each in evident if not fit.explained(each.stated.name).intersection(each.experiments)]
-    # Where a model's own finding speaks for one of them, the move is that finding's to tell.
-    compared = keys if len(unsaid) == len(evident) else []
-    found = [(_of_evident(fit, written, unsaid, compared), unsaid)] if unsaid else []
+    found = []
+    if len(unsaid) < len(evident):  # a model's own finding speaks for one, and so tells what has moved
+        found += [(Finding("info", _CHECK, _cause(unsaid)), unsaid)] if unsaid else []
+    elif evident:
+        found.append((_of_evident(fit, written, evident), evident))
     for each in sorted(weighed, key=lambda each: -each.present.mean()):
         if each in evident or not _are_enough(fit, ~each.present):
             continue
@@ -173,11 +182,24 @@ def _findings(fit: Fit, written: Fit, weighed: Sequence[_Weighed]) -> list[_Said
     return [_Said(finding, group, tuple(each.stated.name for each in some)) for finding, some in found]
 
 
-def _has_a_bound(fit: Fit, some: Sequence[_Weighed]) -> bool:
-    """An artefact may be the very reason why the chief quantity is only bounded."""
+def _chief(rows: Sequence[Headline], some: Sequence[_Weighed]) -> list[Reported]:
+    """The first cell of the paper's table, in each row that these artefacts can reach."""
     experiments = {name for each in some for name in each.experiments}
-    rows = [row for row in fit.section("headline").facts.headline if experiments & set(row.experiments)]
-    return any(each.limit for row in rows for each in list(row.quantities.values())[:1])
+    return [
+        each for row in rows if experiments & set(row.experiments) for each in [*row.quantities.values()][:1]
+    ]
+
+
+def _is_informative(fit: Fit, some: Sequence[_Weighed]) -> bool:
+    """Whether the data measure anything, or at least bound the chief quantity."""
+    chief = _chief(fit.section("headline").facts.headline, some)
+    return bool(_results(fit, some)) or any(each.limit for each in chief)
+
+
+def _left_open(fit: Fit, some: Sequence[_Weighed]) -> list[Reported]:
+    """The chief quantity, where the data do not measure it."""
+    chief = _chief(fit.section("headline").facts.headline, some)
+    return [each for each in chief if each.limit or each.withheld]
 
 
 def _rivals(weighed: Sequence[_Weighed]) -> list[_Weighed]:
@@ -194,31 +216,46 @@ def _described(each: _Weighed) -> str:
     return f"{chance}: {each.variable.about}." if each.variable.about else f"{chance}."
 
 
-def _of_evident(fit: Fit, written: Fit, evident: Sequence[_Weighed], keys: Sequence[Key]) -> Finding:
-    """Only a move is a warning. An interval that had to be widened is now right, and calls for nothing."""
-    if len(evident) == 1:
-        opening = "The data show an artefact, which the result allows for."
-    elif _is_evident(evident[:1]):
-        opening = "The data show artefacts, which the result allows for."
-    else:
+def _cause(evident: Sequence[_Weighed]) -> str:
+    if not _is_evident(evident[:1]):
         opening = "The data show one of these artefacts, but not which. The result allows for each."
-    cause = " ".join([opening, *map(_described, evident)])
-    if not keys:
-        return Finding("info", _CHECK, cause)
-    controls = " ".join(dict.fromkeys(each.stated.control for each in evident if each.stated.control))
+    elif len(evident) == 1:
+        opening = "The data show an artefact, which the result allows for."
+    else:
+        opening = "The data show artefacts, which the result allows for."
+    return " ".join([opening, *map(_described, evident)])
+
+
+def _of_evident(fit: Fit, written: _Written, evident: Sequence[_Weighed]) -> Finding:
+    has_moved, outcome = _against_as_written(fit, written, evident)
+    message = f"{_cause(evident)} {outcome}".strip()
+    if not has_moved:
+        return Finding("info", _CHECK, message)
+    controls = dict.fromkeys(each.stated.control for each in evident if each.stated.control)
+    message = " ".join([message, "Another cause of the same shape would look alike.", *controls])
     remedies = tuple(_ruling_out(fit, each, "If a control rules out {}") for each in evident)
-    if not written.sampled.sound:
-        message = f"{cause} The model as written could not be fitted without it. {controls}"
-        return Finding("warn", _CHECK, message.strip(), remedies=remedies)
-    plain = {key: written.sampled.scalars[key] for key in keys}
-    effect = consequences.of_allowing(fit, plain)
-    assert effect is not None
-    if not effect.matters:
-        return Finding("info", _CHECK, f"{cause} The model as written gives much the same answer.")
-    outcome = f"Against the model as written, this {effect.words}."
-    if effect.moved < policy.MOVED:
-        return Finding("info", _CHECK, f"{cause} {outcome}")
-    return Finding("warn", _CHECK, f"{cause} {outcome} {controls}".strip(), remedies=remedies)
+    return Finding("warn", _CHECK, message, remedies=remedies)
+
+
+def _against_as_written(fit: Fit, written: _Written, evident: Sequence[_Weighed]) -> tuple[bool, str]:
+    """Whether a result has moved, and what to say. An interval that only had to be widened is now right."""
+    if not written.shown.sound:
+        return True, "The fit of the model as written did not converge."
+    left_open = _left_open(fit, evident)
+    if left_open and not any(each.disowned for each in _chief(written.shown.headline, evident)):
+        return (
+            True,
+            f"The model as written gives a value for {left_open[0].label}, which is now only bounded.",
+        )
+    keys = _results(fit, evident)
+    comparable = [key for key in keys if not written.shown.parameters[key].disowned]
+    effect = consequences.of_allowing(fit, {key: written.fit.sampled.scalars[key] for key in comparable})
+    if effect and effect.matters:
+        return effect.moved >= policy.MOVED, f"Against the model as written, this {effect.words}."
+    if comparable != keys:
+        label = next(written.shown.parameters[key].label for key in keys if key not in comparable)
+        return True, f"The model as written gives no single value for {label}."
+    return False, "The model as written gives much the same answer." if effect and not left_open else ""
 
 
 def _of_unsettled(fit: Fit, each: _Weighed, effect: Effect) -> Finding:
@@ -234,8 +271,7 @@ def _of_unsettled(fit: Fit, each: _Weighed, effect: Effect) -> Finding:
 
 def _ruling_out(fit: Fit, each: _Weighed, purpose: str) -> Remedy:
     """The setting keeps whatever else the user has allowed or ruled out."""
-    options = dict(fit.setup.experiments[each.experiments[0]].applied.options)
-    allowed = declared.Allowed.of(str(options[declared.SETTING.name]))
+    allowed = fit.setup.experiments[each.experiments[0]].applied.artefacts
     setting = Setting(declared.SETTING.name, str(allowed.without(each.stated.name)), each.key.label)
     return Remedy.of(purpose.format(_in_a_sentence(each.variable.label)), setting)
 

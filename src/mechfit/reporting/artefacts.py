@@ -64,10 +64,14 @@ def _row(summary: Summary, each: Artefact, group: str) -> Row:
 
 
 def in_a_line(summary: Summary) -> str:
-    """Each by the name that rules it out, with its probability."""
-    named = sorted(summary.artefacts.items(), key=lambda pair: -pair[1].probability)
-    chances = (f"{name} {probability_in_words(each.probability)}" for name, each in named)
-    return f"Artefacts allowed for, with their probabilities: {listed(chances, _MOST_LISTED)}"
+    """Each by the name that rules it out. Where groups have their own, only the likely ones get a figure."""
+    ranked = sorted(summary.artefacts.items(), key=lambda pair: -pair[1].probability)
+    chances = {key: f"{key} {probability_in_words(each.probability)}" for key, each in ranked}
+    if not any(Key(key).label for key in chances):
+        return f"Artefacts allowed for, with their probabilities: {listed(chances.values(), _MOST_LISTED)}"
+    names = dict.fromkeys(each.name for each in summary.artefacts.values())
+    likely = listed((chances[key] for key, each in ranked if each.probability > 0.5), _MOST_LISTED)
+    return f"Artefacts allowed for: {listed(names, _MOST_LISTED)}. More likely than not: {likely or 'none'}"
 
 
 def sheet(summary: Summary) -> list[list[str]]:

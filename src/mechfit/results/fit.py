@@ -162,7 +162,7 @@ class Artefact(Struct, kw_only=True):
     size_about: str  # what its number is
     size_unit: str
     size_prior: str
-    size: Interval | None  # if it is present; `withheld` unless the data show the artefact
+    size: Interval | None  # if it is present; `withheld` unless the data measure it
     effect: Shift | None
 
 
