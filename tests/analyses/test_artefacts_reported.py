@@ -128,6 +128,20 @@ def test_an_artefact_that_moves_the_answer_is_a_warning_with_both_numbers():
     assert low < 1 < high
 
 
+def test_an_artefact_that_leaves_only_a_bound_is_a_warning_without_a_number():
+    @mf.model
+    def rising(m: mf.Recorder, data: Line):
+        slope = m.param("slope", mf.LogUniform(1e-8, 1e2))
+        bend = m.artefact("bend", mf.Normal(0, 1))
+        m.observe("y", mf.Normal(slope * data.x + bend * data.x**2, 0.05), data.y)
+
+    result = mf.fit(rising, Line(x=X, y=X**2 + NOISE), sweep=False, ess=2000)
+    assert result.summary["parameters"]["slope"]["limit"]["side"] == "<"
+    assert result.summary["artefacts"]["bend"]["size"]["withheld"]
+    (warning,) = said(result, "warn")
+    assert "gives a value for slope, which is now only bounded" in warning.message
+
+
 def test_no_artefact_says_anything_where_nothing_is_measured():
     @mf.model
     def blind(m: mf.Recorder, data: Line):
