@@ -62,6 +62,10 @@ def slow_sites(size):
     return (1 - size) * series(one_to_one) + size * series(lambda filled, C: one_to_one(filled, C, KD / 10))
 
 
+def fast_sites(size):
+    return (1 - size) * series(one_to_one) + size * series(lambda filled, C: one_to_one(filled, C, KD * 10))
+
+
 def nonspecific(size):
     stuck = series(lambda bound, C: 1e6 * C - bound / (TIME[-1] / 2))
     return series(one_to_one) + size * 0.64 * stuck / stuck.max()
@@ -70,7 +74,14 @@ def nonspecific(size):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("made", "size"),
-    [(transport, 2.0), (carry_over, 0.2), (capacity_loss, 0.3), (slow_sites, 0.2), (nonspecific, 0.25)],
+    [
+        (transport, 2.0),
+        (carry_over, 0.2),
+        (capacity_loss, 0.3),
+        (slow_sites, 0.2),
+        (fast_sites, 0.2),
+        (nonspecific, 0.25),
+    ],
 )
 def test_an_artefact_follows_its_rate_equations(made, size):
     name = made.__name__

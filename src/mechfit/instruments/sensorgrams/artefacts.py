@@ -10,7 +10,7 @@ from mechfit.language.continuous import Beta, LogNormal, LogUniform, Normal
 from mechfit.language.recorder import Recorder
 from mechfit.physics.relaxation import Binding, Langmuir, State, states
 
-SLOWER = 10.0  # times, at which the slow sites let go. Nearer rates pass for one, and further ones for none.
+APART = 10.0  # the ratio of the off-rates of two kinds of site; much nearer ones pass for one
 UNEVEN = 0.5  # of the mean amount that is carried over; by so much one regeneration differs from the next
 REMEMBERED = 3  # cycles; a share that is left over so many times is next to nothing
 STAYS = 30.0  # times as long as usual, or as briefly: the range of a non-specific complex's life
@@ -70,17 +70,32 @@ def capacity_loss(m: Recorder, cycles: int) -> Array:
     return jnp.exp(-loss * jnp.linspace(0, 1, cycles))[:, None]
 
 
-def slow_sites(m: Recorder) -> Array:
-    """Their share of all the sites."""
-    return m.artefact(
-        "slow_sites",
-        LogUniform(0.03, 0.4),  # fewer do not matter, and more would be no minority
-        probability=0.15,
-        label="A mixed surface",
-        about="some of the analyte is held far longer than the rest, as on altered or crowded ligand",
-        size=f"share of the sites that let go {SLOWER:g} times as slowly",
-        control="Capture the ligand by a tag and at a lower density, and purify the analyte by size.",
-    )
+def other_sites(m: Recorder, binding: Langmuir) -> list[tuple[Array, Langmuir]]:
+    """For each rarer kind of site, its share of them all and how it binds."""
+    share = LogUniform(0.03, 0.35)  # fewer do not matter, and more would be no minority
+    control = "Capture the ligand by a tag and at a lower density, and purify the analyte by size."
+    found = []
+    if m.allows("slow_sites"):
+        slow = m.artefact(
+            "slow_sites",
+            share,
+            label="A slow fraction",
+            about="some of the analyte is held far longer than the rest, as by two ligands at once",
+            size=f"share of the sites that let go {APART:g} times as slowly",
+            control=control,
+        )
+        found.append((slow, Langmuir(binding.ka, binding.kd / APART)))
+    if m.allows("fast_sites"):
+        fast = m.artefact(
+            "fast_sites",
+            share,
+            label="A fast fraction",
+            about="some of the analyte leaves far sooner than the rest, as from damaged ligand",
+            size=f"share of the sites that let go {APART:g} times as fast",
+            control=control,
+        )
+        found.append((fast, Langmuir(binding.ka, binding.kd * APART)))
+    return found
 
 
 def nonspecific(m: Recorder) -> Array:
@@ -94,10 +109,6 @@ def nonspecific(m: Recorder) -> Array:
         size="its response at the top concentration, roughly as a share of the tallest curve",
         control="Inject the top concentration over an unrelated ligand, loaded to the same level.",
     )
-
-
-def slowed(binding: Langmuir) -> Langmuir:
-    return Langmuir(binding.ka, binding.kd / SLOWER)
 
 
 def stuck(switches: Array, levels: Array, time: Array) -> tuple[Array, Array]:

@@ -92,8 +92,10 @@ class Sensorgram(Curves, assay.Stocked, BindingRecord, family=SensorgramFamily()
         if m.allows("transport") and isinstance(binding, Langmuir) and binding.transport is None:
             binding = binding._replace(transport=artefacts.transport(m))
         gained = filled(binding, start) - carried
-        if m.allows("slow_sites") and isinstance(binding, Langmuir):
-            gained += artefacts.slow_sites(m) * (filled(artefacts.slowed(binding)) - gained)
+        if isinstance(binding, Langmuir):
+            gained += sum(
+                share * (filled(other) - gained) for share, other in artefacts.other_sites(m, binding)
+            )
         return gained, carried
 
     def observe(self, m: Recorder, binding: Binding) -> None:
