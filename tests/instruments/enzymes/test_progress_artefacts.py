@@ -42,6 +42,10 @@ def saturating_detector(size):
     return true / (1 + size * true / true.max())
 
 
+def evaporation(size):
+    return product(michaelis_menten) * np.exp(size * PLATE.time / END)
+
+
 def dead_time(size):
     return product(michaelis_menten, TIME + size * END)
 
@@ -58,6 +62,7 @@ def lag(size):
         (product_inhibition, 2.0, 1e-4),
         (uncatalysed, 0.3, 0.06),  # a thousandth of the range, for splitting the two reactions
         (saturating_detector, 0.3, 1e-4),
+        (evaporation, 0.1, 1e-4),
         (dead_time, 0.05, 1e-4),
         (lag, 0.6, 1e-4),
     ],
@@ -71,8 +76,8 @@ def test_an_artefact_follows_its_rate_equation(made, size, within):
 
 @pytest.mark.slow
 def test_a_background_rate_is_one_slope_that_all_the_wells_share():
-    values = TRUTH | {"progress_curve_background": 0.2, "noise": 3, "pipetting": 1e-12}
-    settings = {"artefacts": "background", "noise": "independent"}
+    values = TRUTH | {"progress_curve_background_rate": 0.2, "noise": 3, "pipetting": 1e-12}
+    settings = {"artefacts": "background_rate", "noise": "independent"}
     found = families.log_likelihood("progress_curve", PLATE, values, settings=settings)
     offsets = (3 * 64) ** 2 * np.equal.outer(PLATE.substrate, PLATE.substrate)
     covariance = 9 * np.eye(30) + offsets + np.outer(*[0.2 * 64 * PLATE.time / END] * 2)

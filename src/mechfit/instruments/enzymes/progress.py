@@ -154,9 +154,12 @@ class ProgressCurves(curves.Curves, EnzymeAssay, family=ProgressFamily()):
 
         mean, slope, converted = jax.linearize(signal, 1.0, 1.0, has_aux=True)
         m.expose("activity", gain * jnp.sum(converted[:, -1] - converted[:, 0]))
-        response: Number = 1.0
+        time = self.by_curve(self.time)
+        response = artefacts.evaporation(m, time / end)
+        mean *= response
         if not self._bend_is_known and m.allows("saturating_detector"):
-            mean, response = artefacts.saturating_detector(m, mean)
+            mean, flattening = artefacts.saturating_detector(m, mean)
+            response *= flattening
         if self.follows == "substrate":  # whose first reading shows how much a well really got
             about = "the signal of an empty well"
             mean += m.nuisance("background", Normal(0, 3 * self._level), about=about, role=Role.BASELINE)
@@ -166,7 +169,6 @@ class ProgressCurves(curves.Curves, EnzymeAssay, family=ProgressFamily()):
         else:
             basis = [3 * self._level]
             usual = [0.01]
-        time = self.by_curve(self.time)
         if len(time) > 1:
             about = "relative error in filling a well"
             error = m.nuisance("pipetting", LogNormal(PIPETTING, 0.7), about=about, role=Role.PIPETTING)
@@ -175,5 +177,7 @@ class ProgressCurves(curves.Curves, EnzymeAssay, family=ProgressFamily()):
                 basis.append(error * response * slope(0.0, 1.0))
         wander = self._wander(m) ** 2 * self._steps(time) if self.noise == "correlated" else None
         shown = {"x": self.time, "x_label": "time (s)", "point": "reading"}
-        drift = artefacts.background(m) * self._scale * time / end if m.allows("background") else None
+        drift = (
+            artefacts.background_rate(m) * self._scale * time / end if m.allows("background_rate") else None
+        )
         self._observe(m, "signal", mean, basis, wander=wander, common=drift, usual=usual, **shown)

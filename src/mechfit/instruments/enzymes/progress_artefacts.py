@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
-from mechfit.language.continuous import Beta, LogNormal
+from mechfit.language.continuous import Beta, LogNormal, Normal
 from mechfit.language.recorder import Recorder
 
 LAG = 0.1  # of the run: the time constant with which the enzyme gets to its full rate
@@ -48,10 +48,10 @@ def uncatalysed(m: Recorder) -> Array:
     )
 
 
-def background(m: Recorder) -> Array:
+def background_rate(m: Recorder) -> Array:
     """Its usual size by the end, in either direction, over the range of the curves."""
     return m.artefact(
-        "background",
+        "background_rate",
         LogNormal(0.05, 1.2),  # likewise
         probability=0.15,
         label="A background rate",
@@ -59,6 +59,21 @@ def background(m: Recorder) -> Array:
         size="its usual size, roughly as a share of the tallest curve",
         control="Add wells without substrate.",
     )
+
+
+def evaporation(m: Recorder, time: Array) -> Array:
+    """The factor by which the signal has grown by each `time`, which is a share of the run."""
+    growth = m.artefact(
+        "evaporation",
+        Normal(
+            0.03, 0.08
+        ),  # an open well loses some per cent in an hour, and a dye bleaches by about as much
+        label="Evaporation or bleaching",
+        about="the same amount gives more signal as a well dries, or less as a dye fades",
+        size="ln of the factor by which the signal has grown by the end",
+        control="Seal the plate, and follow a well of the product alone.",
+    )
+    return jnp.exp(growth * time)
 
 
 def saturating_detector(m: Recorder, signal: Array) -> tuple[Array, Array]:
