@@ -21,4 +21,5 @@ def chemical_unfolding(m: mf.Recorder, samples: Denaturation) -> None:
     dG = m.derive(
         "dG_unfolding", slope * midpoint, unit="kcal/mol", label="ΔG", about=about, role=Role.STABILITY
     )
-    samples.observe(m, jax.nn.sigmoid((slope * samples.denaturant - dG) / (R * samples.temperature)))
+    D = samples.true_denaturant(m)
+    samples.observe(m, jax.nn.sigmoid((slope * D - dG) / (R * samples.temperature)))

@@ -47,7 +47,7 @@ def dimer_unfolding(m: mf.Recorder, samples: Denaturation) -> None:
     dG2 = stability("dG2_unfolding", dG - dG1, label="ΔG2", about="in water, at 1 M", of=SECOND)
 
     RT = R * samples.temperature
-    D = samples.denaturant
+    D = samples.true_denaturant(m)
     log_K1 = (m1 * D - dG1) / RT
     log_Kd = jnp.log(1e6) + (m2 * D - dG2) / RT + jax.nn.log_sigmoid(log_K1)  # of both dimers together
     monomers = 1.0 if samples.protein is None else samples.protein

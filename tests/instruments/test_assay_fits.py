@@ -92,7 +92,7 @@ def test_a_lag_is_found_and_allowed_for(lacking):
 def test_unfolding_in_any_unit_from_simulation_to_report(tmp_path):
     samples = mf.simulate("chemical_unfolding", truth={"midpoint": 4.2, "m_value": 1.8})
     scaled = mf.assays.Denaturation(denaturant=samples.denaturant, signal=-3e6 * samples.signal)
-    result = mf.fit("chemical_unfolding", scaled, sweep=False, ess=2000)
+    result = mf.fit("chemical_unfolding", scaled, settings={"artefacts": "none"}, sweep=False, ess=2000)
     found = result.summary["parameters"]["dG_unfolding"]
     assert result.verdict == "pass"
     assert abs(found["mean"] - 4.2 * 1.8) < 3 * found["sd"] < 3

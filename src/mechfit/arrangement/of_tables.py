@@ -155,7 +155,8 @@ def _rows(found: Found, asked: Asked) -> Long:
     mark = cells.decimal_mark(numeric, found.delimiter, asked.settings)
     converter = asked.converter(mark, need_units=asked.wanted.need_units)
     measured = {name: _measures(name, series, converter, asked.wanted) for name in names}
-    _refuse_copies(series, measured)
+    if not asked.wanted.wide:  # peaks that overlap are alike, and their record counts them once
+        _refuse_copies(series, measured)
     lines = [each.columns[names[0]].lines for each in series]
     index = np.repeat(np.arange(len(series)), [len(each) for each in lines])
     fitted = [_fitted_label(name, series) for name in names]

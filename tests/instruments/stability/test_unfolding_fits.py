@@ -10,6 +10,7 @@ import mechfit as mf
 from mechfit.assays import Denaturation, Melts
 
 T = np.linspace(298, 358, 31)
+PLAIN = {"artefacts": "none"}
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +22,7 @@ def melt():
 
 @pytest.fixture(scope="module")
 def fitted(melt):
-    return families.fit("thermal_unfolding", melt)
+    return families.fit("thermal_unfolding", melt, settings=PLAIN)
 
 
 def test_a_melt_gives_its_midpoint_and_enthalpy(fitted):
@@ -30,7 +31,8 @@ def test_a_melt_gives_its_midpoint_and_enthalpy(fitted):
 
 
 def test_renaming_the_quantities_of_a_melt_changes_nothing_else(melt, fitted):
-    families.assert_only_the_names_differ(fitted, families.fit(families.renamed("thermal_unfolding"), melt))
+    other = families.fit(families.renamed("thermal_unfolding"), melt, settings=PLAIN)
+    families.assert_only_the_names_differ(fitted, other)
 
 
 @pytest.mark.slow

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from mechfit.instruments.stability.denaturation import Denaturation
     from mechfit.instruments.stability.melts import Melts
 
-_ICE = 273.15  # K
-
 
 def unfolds(fit: ExperimentFit[Melts | Denaturation]) -> bool:
     """Most of the protein unfolds within the measured range, and at a place that the data fix."""
@@ -87,25 +85,6 @@ MISFIT = common.Misfit(
 )
 
 
-def _subset(fit: ExperimentFit[Melts]) -> common.Subset | None:
-    data = fit.experiment
-    T = data.temperature[data.used]
-    Tm = np.median(fit.draws(Role.MIDPOINT, of="", unit="K"))
-    ends = {}
-    if data.denaturant is None:  # whose transitions would lie lower
-        ends["since"] = T.min()
-    if data.ligand is None:  # and these higher
-        ends["until"] = T.max()
-    if not ends or not T.min() < Tm < T.max() or len(np.unique(T)) < policy.FEWEST_TO_TRIM:
-        return None
-    return common.Subset(
-        {name: f"{end + policy.TRIMMED * (Tm - end) - _ICE:.0f}degC" for name, end in ends.items()},
-        "With shorter baselines",
-        "the range of temperatures that is fitted",
-        "Something else happens there, such as aggregation. State the range with the result.",
-    )
-
-
 LIGAND = OnlyBounded(
     Role.AFFINITY,
     {
@@ -117,9 +96,9 @@ LIGAND = OnlyBounded(
 
 def assumed(fit: ExperimentFit[Melts]) -> Finding:
     message = (
-        "The model takes the unfolding to be reversible, which one heating cannot show. If it is not, {Tm} "
-        "depends on the rate of heating and ΔH has no meaning. The thermometer's own error is not in "
-        "{Tm}'s interval."
+        "One heating cannot show that the unfolding is reversible. If it is far from that, {Tm} depends on "
+        "the rate of heating and ΔH has no meaning. The thermometer's own error, and the sample's lag behind "
+        "it, are not in {Tm}'s interval. They can reach a degree, but cancel between samples of one run."
     )
     message = with_names(message, fit.roles, Tm=fit.roles.first(Role.MIDPOINT))
     return Diagnosis("info", "assumed", message, explains=common.sizes_of_noise(fit))
@@ -127,7 +106,7 @@ def assumed(fit: ExperimentFit[Melts]) -> Finding:
 
 OF_MELTS: tuple[Check[Melts], ...] = (
     NO_TRANSITION,
-    *common.given(unfolds, baselines, MISFIT, common.Window(_subset), LIGAND),
+    *common.given(unfolds, baselines, MISFIT, LIGAND),
     assumed,
 )
 OF_DENATURATION: tuple[Check[Denaturation], ...] = (

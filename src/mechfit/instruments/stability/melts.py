@@ -11,7 +11,7 @@ from mechfit.data.record import BindingRecord, column, condition, internal
 from mechfit.data.roles import Role
 from mechfit.errors import InputError
 from mechfit.instruments.common import assay, curves
-from mechfit.instruments.stability import policy
+from mechfit.instruments.stability import artefacts, policy
 from mechfit.instruments.stability.denaturation import Agent, refuse_impossible, state_agent
 from mechfit.instruments.stability.family import MeltsFamily
 from mechfit.language.distribution import Number
@@ -96,6 +96,12 @@ class Melts(curves.Curves, assay.Stocked, BindingRecord, family=MeltsFamily()):
         spread = self.by_curve(self._spread)
         # Each row is a mean over some degrees, for which two points suffice (Gauss's rule).
         share = (unfolded(T - spread) + unfolded(T + spread)) / 2
+        shapes = []
+        if self.baselines != "shared":  # those leave a curve no room for a shape of its own
+            share = artefacts.after_irreversible_loss(m, T, share)
+            shapes += artefacts.fading(m, T, share)
+            shapes += artefacts.high_start(m, T, share)
+            shapes += artefacts.second_transition(m, T, unfolded)
         fitted = self._kept > 0
         m.expose("least", jnp.where(fitted, share, 1).min())
         m.expose("most", jnp.where(fitted, share, 0).max())
@@ -115,6 +121,7 @@ class Melts(curves.Curves, assay.Stocked, BindingRecord, family=MeltsFamily()):
             about = "how far a baseline bends"
             bend = self._size(m, "curvature", Role.VARIATION, typical, about, policy.BEND_DOUBT)
             basis += [bend * squared * (1 - share), bend * squared * share]
+        basis += [self._scale * each for each in shapes]
         wander = None
         if self.noise == "correlated":
             wander = self._wander(m) ** 2 * self._steps(T)

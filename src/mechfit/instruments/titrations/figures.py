@@ -49,7 +49,8 @@ def signals(fit: ExperimentFit[Spectra]) -> Panel:
     additions = members(data.curve)[0]
     count = len(additions)
     if data._raw:
-        values, names = data._raw
+        values = data._raw.values
+        names = data._raw.names
     else:
         values = data.signal.reshape(-1, count).T
         names = [f"signal {at + 1}" for at in range(values.shape[1])]

@@ -8,12 +8,14 @@ import numpy as np
 
 from mechfit.data.checks import Check, ExperimentFit, Side
 from mechfit.data.roles import Role
+from mechfit.errors import listed
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
 from mechfit.instruments.common.bounds import OnlyBounded, open_sides
+from mechfit.instruments.common.curves import members
 from mechfit.instruments.common.wording import molar, with_names
 from mechfit.instruments.titrations import policy
-from mechfit.remedies import CompareEach, Question, Remedy
+from mechfit.remedies import Question, Remedy, Setting
 
 if TYPE_CHECKING:
     from mechfit.instruments.titrations.anisotropy import Displacement, Polarised, ProbeTitration
@@ -169,25 +171,47 @@ def host_regime(fit: ExperimentFit[Spectra]) -> Finding | None:
     return _regime(fit, "host", fit.experiment.host.max())
 
 
-def second_guest(fit: ExperimentFit[Spectra]) -> Finding | None:
-    """A second, weaker step bends a curve by too little to see, and yet biases the first constant."""
-    if fit.options.get("scheme") != "1:1":
-        return None
-    return Diagnosis(
-        "info",
-        "stoichiometry",
-        "One complex does not explain the signals.",
-        remedies=(Remedy.of("To weigh other schemes", CompareEach("scheme")),),
-        refit={"scheme": "1:2"},
-        refit_title="With a second guest",
-        trial="evidence",
-        replaces=False,
-        explains=common.SIGNS_OF_MISFIT,
-    )
+def moves(fit: ExperimentFit[Spectra]) -> bool:
+    """Whether any of the fitted signals clearly changes between two additions."""
+    if not fit.sound:
+        return False
+    fitted = fit.prediction("signal")
+    for rows in members(fit.experiment.curve):
+        usual = np.median(fitted[:, rows], axis=0)
+        if common.is_clear(fitted[:, rows[usual.argmax()]] - fitted[:, rows[usual.argmin()]]):
+            return True
+    return False
+
+
+_NO_BINDING = common.NoSignal(
+    moves,
+    "no_binding",
+    "No signal changes with the guest by more than its noise.",
+    "Add more guest, or follow a signal that lies nearer to the binding site.",
+)
+
+
+def screened(fit: ExperimentFit[Spectra]) -> list[Finding]:
+    """The signals that were not fitted."""
+    measured = fit.experiment._raw
+    found = []
+    if measured and measured.copies:
+        message = f"Signals that are identical were counted once, which leaves out {listed(measured.copies)}."
+        found.append(Finding("info", "input", message))
+    if measured and measured.strays:
+        message = (
+            f"The result leaves out what follows neither the other signals nor any binding curve: "
+            f"{listed(measured.strays, 12)}. Check whether a peak was lost, or taken for its neighbour."
+        )
+        remedy = Remedy.of("To fit every signal", Setting("stray_signals", "kept"))
+        found.append(Finding("warn", "stray_signal", message, remedies=(remedy,)))
+    return found
 
 
 OF_A_HOST: tuple[Check[Spectra], ...] = (
+    screened,
+    _NO_BINDING,
     _HOST,
-    *common.given(has_one_step, common.Saturation(_reach_of_the_guest), host_regime, second_guest),
+    *common.given(has_one_step, common.Saturation(_reach_of_the_guest), host_regime),
     common.concentration_note,
 )

@@ -12,8 +12,9 @@ from mechfit.data.roles import Role
 from mechfit.errors import InputError, listed
 from mechfit.instruments.common import assay
 from mechfit.instruments.common.curves import Curves, Noise, codes, members
-from mechfit.instruments.titrations import policy
+from mechfit.instruments.titrations import host_artefacts, policy
 from mechfit.instruments.titrations.family import HostFamily
+from mechfit.instruments.titrations.strays import strays
 from mechfit.language.continuous import LogNormal
 from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
@@ -25,6 +26,8 @@ class Measured(NamedTuple):
 
     values: np.ndarray  # by addition and signal
     names: Sequence[str]
+    strays: Sequence[str] = ()  # the names of those that were left out
+    copies: Sequence[str] = ()  # and of those that only repeat another
 
 
 class Spectra(Curves, assay.Stocked, BindingRecord, family=HostFamily()):
@@ -39,6 +42,7 @@ class Spectra(Curves, assay.Stocked, BindingRecord, family=HostFamily()):
     )
     guest_absorbs: Annotated[bool, "whether the free guest has a spectrum"] = True
     noise: Noise = "correlated"
+    stray_signals: Annotated[Literal["left_out", "kept"], "those that follow no binding curve"] = "left_out"
     _raw: Measured | None = internal("attachment")
 
     def __post_init__(self) -> None:
@@ -66,9 +70,9 @@ class Spectra(Curves, assay.Stocked, BindingRecord, family=HostFamily()):
             raise InputError(f"leave_out must name signals from 1 to {len(curves)}.")
         used = [at for at in range(len(curves)) if at + 1 not in given.leave_out] or [0]
         names = fields.get("_raw") or [f"signal {at + 1}" for at in range(len(curves))]
-        measured = Measured(given.signal[rows[:, used]], [names[at] for at in used])
+        measured = given._screened(rows[:, used], [names[at] for at in used])
         signals = measured.values
-        if given.noise == "correlated" and len(used) > 1:
+        if given.noise == "correlated" and len(measured.names) > 1:
             signals = _principal_components(signals)
         ranges = np.ptp(signals, axis=0)[:, None]
         levels = np.abs(signals).max(axis=0)[:, None]
@@ -89,13 +93,34 @@ class Spectra(Curves, assay.Stocked, BindingRecord, family=HostFamily()):
         }
         return super().build({**fields, **reduced})
 
+    def _screened(self, rows: np.ndarray, names: Sequence[str]) -> Measured:
+        """The signals in these `rows`, each once, and without the strays."""
+        values = self.signal[rows]
+        distinct = np.sort(np.unique(values, axis=1, return_index=True)[1])
+        stray = distinct[:0]
+        if self.stray_signals == "left_out":
+            stray = distinct[strays(values[:, distinct], self.host[rows[:, 0]], self.guest[rows[:, 0]])]
+        kept = np.setdiff1d(distinct, stray).tolist()
+        return Measured(
+            values[:, kept],
+            [names[at] for at in kept],
+            strays=[names[at] for at in stray],
+            copies=[name for at, name in enumerate(names) if at not in distinct],
+        )
+
     def observe(self, m: Recorder, scheme: Scheme, constants: Sequence[Array]) -> None:
         """Fit the signals, given the dissociation constant of each step among H and G."""
         if set(scheme.components) != {"H", "G"}:
             raise InputError(f"The scheme's components are {listed(scheme.components)}. Call them H and G.")
         host, guest = (self.by_curve(self.true(m, name))[0] for name in ("host", "guest"))
-        species = scheme.solve({"H": host, "G": guest + 1e-12}, constants)
-        formed = [scheme.total(species, list(step)) / host for step in jnp.eye(len(constants))]
+        guest *= host_artefacts.stock_factor(m)
+        others: list[Array] = []
+        if host_artefacts.has_side_reactions(m, scheme):
+            filled, others = host_artefacts.with_side_reactions(m, host, guest + 1e-12, constants[0])
+            formed = [filled]
+        else:
+            species = scheme.solve({"H": host, "G": guest + 1e-12}, constants)
+            formed = [scheme.total(species, list(step)) / host for step in jnp.eye(len(constants))]
         amount = 1.0 if self.technique == "shift" else host / host.max()
         shapes = [amount + 0 * host, *(amount * each for each in formed)]
         sizes = [3 * self._level, *(5 * self._scale for _ in formed)]
@@ -105,6 +130,11 @@ class Spectra(Curves, assay.Stocked, BindingRecord, family=HostFamily()):
             shapes.append(guest / guest.max())
             sizes.append(3 * self._scale)
             usual.append(0.1)
+        elif self.technique == "shift" and m.allows("nonspecific"):
+            shapes.append(host_artefacts.medium_effect(m) * guest / guest.max())
+            sizes.append(self._scale)
+        shapes += [amount * each for each in others]
+        sizes += [self._scale for _ in others]
         m.expose("filled", formed[-1].max())
         m.expose("shapes", jnp.stack(shapes))
         own = [self._scale] if self.noise == "independent" else jnp.ravel(jnp.asarray(self._scale))
@@ -115,12 +145,17 @@ class Spectra(Curves, assay.Stocked, BindingRecord, family=HostFamily()):
             sd.append(m.nuisance(name, LogNormal(0.02 * scale, 2), about=about, role=Role.NOISE))
         basis = [size * shape for size, shape in zip(sizes, shapes, strict=True)]
         shown = {"x": self.guest / self.host, "x_label": "guest over host"}
-        self._observe(m, "signal", 0.0, basis, sd=jnp.stack(sd)[:, None], usual=usual, **shown)
+        steps = host_artefacts.addition_variances(m, amount * formed[0])
+        wander = None if steps is None else self._scale**2 * steps
+        self._observe(m, "signal", 0.0, basis, sd=jnp.stack(sd)[:, None], wander=wander, usual=usual, **shown)
 
 
 def _principal_components(signals: np.ndarray) -> np.ndarray:
     """The first few, each with the sign that most of its signals have."""
-    axes = np.linalg.svd(signals - signals.mean(axis=0), full_matrices=False).Vh[: policy.COMPONENTS]
+    changes = signals - signals.mean(axis=0)
+    # A signal that never moves would give a component without any noise.
+    count = np.clip(np.linalg.matrix_rank(changes, rtol=1e-9), 1, policy.COMPONENTS)
+    axes = np.linalg.svd(changes, full_matrices=False).Vh[:count]
     return signals @ (axes.T * np.sign(axes.sum(axis=1) + 1e-300))
 
 
