@@ -139,9 +139,13 @@ class Limits:
         """Their log-prior at each draw. It is experience, and so ends a side as a measurement does."""
         problem = self.fit.problem
         z = np.concatenate(self.fit.sampled.draws.z)[self.fit.judged]
-        chances = np.array(problem.chances)
-        sizes = problem.unswitched(z)[:, problem.switched]
-        return np.sum(problem.present(z) * (np.log(chances / (1 - chances)) + (1 - sizes**2) / 2), axis=1)
+        present = problem.present(z)
+        if not present.any():
+            return np.zeros(len(z))
+        without = z.copy()
+        without[:, problem.switched] = np.where(present, 0.0, z[:, problem.switched])
+        # The half is what a coordinate of usual size costs, whether or not its artefact is present.
+        return self.fit.log_terms[1] - problem.log_terms(without)[1] + present.sum(axis=1) / 2
 
     @functools.cached_property
     def _log_prior(self) -> np.ndarray:
