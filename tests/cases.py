@@ -39,7 +39,7 @@ def itc_case(name):
     """Arguments for mechfit.fit, and the expected answer."""
     case = json.loads(shared("itc/cases/cases.json").read_text())[name]
     settings = {key: case[key] for key in ("dilution", "heat_rule", "skip_first")}
-    settings |= {"noise": "gaussian", "temperature": f"{case['temperature_K']}K"}
+    settings |= {"artefacts": "none", "noise": "gaussian", "temperature": f"{case['temperature_K']}K"}
     settings["cell_volume"] = f"{case['cell_volume_uL']}uL"
     for where in ("cell", "syringe"):
         family, a, b = case["priors"][where]

@@ -18,7 +18,7 @@ def titration(extra=0, **truth):
 
 
 def fitted(data, settings, **keywords):
-    settings = {"concentration_errors": "none"} | settings
+    settings = {"concentration_errors": "none", "artefacts": "none"} | settings
     result = mf.fit("itc", data, settings=settings, sweep=False, ess=2000, **keywords)
     return result.summary["parameters"], [each.check for each in result.findings if each.level != "info"]
 
@@ -28,11 +28,9 @@ def assert_recovered(found, **truth):
         assert abs(found[name]["mean"] - value) < 3 * found[name]["sd"] < 0.1 * abs(value), name
 
 
-def test_a_drift_is_warned_of_with_the_setting_that_mends_it():
+@pytest.mark.slow
+def test_a_background_that_slopes():
     run = titration(8 * np.linspace(0, 1, 30))
-    result = mf.fit("itc", run, sweep=False, ess=2000)
-    (warning,) = (each for each in result.findings if each.level != "info")
-    assert (mf.Setting("background", "sloping"),) in [each.steps for each in warning.remedies]
     found, warned = fitted(run, {"background": "sloping"})
     assert_recovered(found)
     assert warned == []
@@ -98,8 +96,3 @@ def test_a_shared_stock_s_error_cancels_in_a_contrast():
 def test_replicates_that_scatter_more_than_their_intervals_are_named():
     runs = [titration(), titration(NOISE[1], dG=-7.8)]
     assert "heterogeneity" in fitted(runs, {"concentration_errors": "stated"})[1]
-
-
-@pytest.mark.slow
-def test_exact_concentrations_do_not_hide_a_half_active_protein():
-    assert fitted(titration(cell=25), {"sites": 1})[1] == ["bias"]

@@ -102,16 +102,3 @@ def test_a_blank_gets_no_constant(buffer):
     Kd = result.summary["parameters"]["Kd"]
     assert warnings(result) == ["no_binding"]
     assert Kd.get("withheld") or Kd["limit"]["side"] == ">"
-
-
-def test_a_half_active_protein_gets_the_constant_of_its_free_N():
-    """Least squares with N free gives N 0.32 and Kd 6.6 uM. With N held at 1, Kd is about 100 uM."""
-    settings = {"cell": "49.83uM", "syringe": "300uM", "cell_volume": "1200uL", "temperature": "25degC"}
-    file = shared("itc/files/low_n/phytate_pH4_rep3.csv")
-    result, obeyed = (mf.fit("itc", file, settings=settings | each) for each in ({}, {"sites": 1}))
-    print("RESULT", result)
-    assert result.summary["parameters"]["Kd"]["q50"] == pytest.approx(6.6, rel=0.25)
-    (said,) = (each.message for each in result.findings if each.check == "bias")
-    assert "so that fit is the result" in said
-    assert obeyed.summary["parameters"]["Kd"]["q50"] > 50
-    assert "bias" in warnings(obeyed)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -32,72 +32,18 @@ def reported(fit: ExperimentFit[Titration]) -> dict[str, np.ndarray]:
     return {label: draws for label, draws in found.items() if np.ptp(draws)}
 
 
-def _significance(fit: ExperimentFit[Titration], power: int) -> float:
-    """The t-value of that power of the titrant in the residuals, in what the fit could not have taken up."""
+def held(fit: ExperimentFit[Titration]) -> Finding | None:
+    """The user's choice is obeyed, and a second fit shows what rests on it."""
     run = fit.experiment
-    noise = np.median(fit.exposure("noise"), axis=0)[: run.rows][run.used]
-    curves = fit.prediction("heat")[:, run.used]
-    misses = (run.heat[run.used] - np.median(curves, axis=0)) / noise
-    weights = np.sqrt(5 / (4 + misses**2)) if run.noise == "robust" else np.ones(len(misses))
-    variances, patterns = np.linalg.eigh(np.cov((curves * weights / noise).T))
-    rigid = patterns[:, variances < policy.ABSORBS]
-    term = run.shares[1][run.used] ** power * weights / noise @ rigid
-    misses = misses * weights @ rigid
-    if len(term) < 4:
-        return 0.0
-    explained = (term @ misses) ** 2 / (term @ term + 1e-300)
-    unexplained = max(misses @ misses - explained, 1e-300)
-    return float(np.sqrt(explained * (len(term) - 1) / unexplained))
-
-
-def _size(fit: ExperimentFit[Titration]) -> float:
-    """Of the heats of dilution that are taken on trust, over the largest heat of binding."""
-    run = fit.experiment
-    diluting = np.broadcast_to(fitted_background(fit), run.used.shape)[run.used]
-    binding = np.median(fit.prediction("heat")[:, run.used], axis=0) - diluting
-    # Beside a blank the level is fitted, and only the change during the run is taken on trust.
-    trusted = np.ptp(diluting) if run.blank else np.abs(diluting).max()
-    return float(trusted / np.abs(binding).max())
-
-
-def shape(fit: ExperimentFit[Titration]) -> Finding | None:
-    """The residuals are searched for the background's next term."""
-    run = fit.experiment
-    if run.background == "curved":
+    if run.background != "held" or run.held_baseline is None:
         return None
-    if run.background == "held" and run.held_baseline is not None:
-        cause = "The heats of dilution are held where the analyst set them by hand."
-        return _trial("warn", cause, "Run a blank to settle them.", "constant", "With baselines free")
-    sloping = run.background == "sloping"
-    size = _size(fit)
-    large = size > policy.LARGE_DILUTION and not sloping
-    needed = policy.SLOPES_IF_LARGE if large else policy.SLOPES
-    if _significance(fit, power=2 if sloping else 1) <= needed:
-        return None
-    seem = f"seem to {'curve' if sloping else 'drift'} during the run"
-    if run.blank:
-        cause = f"The heats of dilution {seem}, in a way that the blank does not."
-    elif large:
-        cause = f"The heats of dilution are large, {size:.0%} of the largest heat of binding, and {seem}."
-    else:
-        cause = f"The heats of dilution {seem}."
-    advice = "" if run.blank else "A blank would show their true course."
-    freer = "curved" if sloping else "sloping"
-    remedies = () if run.blank else (WITH_A_BLANK,)
-    return _trial("info", cause, advice, freer, f"With a {freer} background", *remedies)
-
-
-def _trial(
-    level: Literal["info", "warn"], cause: str, advice: str, background: str, title: str, *remedies: Remedy
-) -> Diagnosis:
     return Diagnosis(
-        level,
+        "warn",
         "background",
-        cause,
-        advice=advice,
-        remedies=remedies,
-        refit={"background": background},
-        refit_title=title,
+        "The heats of dilution are held where the analyst set them by hand.",
+        advice="Run a blank to settle them.",
+        refit={"background": "constant"},
+        refit_title="With baselines free",
         trial="consequence",
         explains=SIGNS_OF_MISFIT,
     )

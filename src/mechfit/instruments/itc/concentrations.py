@@ -7,6 +7,7 @@ from jax import Array
 
 from mechfit.data.roles import Role
 from mechfit.instruments.common.chemistry import CONCENTRATIONS, stock_factor
+from mechfit.instruments.itc import artefacts
 from mechfit.instruments.itc.titration import Titration
 from mechfit.language.continuous import Fixed, LogNormal, Uniform
 from mechfit.language.distribution import Distribution, Number
@@ -34,10 +35,16 @@ class Component:
 def solutions(m: Recorder, run: Titration, *, sites: Number = 1) -> tuple[Component, Component]:
     """The macromolecule and the ligand, each at its fitted concentration.
 
-    `sites` is the number on each macromolecule, from which the apparent stoichiometry N is reported.
+    `sites` is the number on each macromolecule, from which the apparent stoichiometry N is reported. Unless
+    that number or an active fraction is fitted, the fit allows for an N that is far from it.
     """
     spread = _spread(m, run)
     cell, syringe = (_solution(m, run, where, spread) for where in ("cell", "syringe"))
+    if run.active_fraction == "none" and not m.has(Role.SITES):
+        if run.reverse:
+            syringe *= artefacts.stoichiometry(m)
+        else:
+            cell *= artefacts.stoichiometry(m)
     ratio = cell.concentration / (1 if run.cell is None else run.cell)
     ratio /= syringe.concentration / (1 if run.syringe is None else run.syringe)
     m.derive(
@@ -46,6 +53,7 @@ def solutions(m: Recorder, run: Titration, *, sites: Number = 1) -> tuple[Compon
         about="apparent stoichiometry, as concentrations are stated",
         role=Role.STOICHIOMETRY,
     )
+    m.expose("stated_N", sites)
     m.expose("sites", sites * (syringe if run.reverse else cell).concentration)
     return (syringe, cell) if run.reverse else (cell, syringe)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,13 +13,15 @@ from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
 from mechfit.instruments.common.bounds import Limits, OnlyBounded, open_sides
 from mechfit.instruments.common.wording import molar, with_names
-from mechfit.instruments.itc import backgrounds, dilution, least_squares, policy
+from mechfit.instruments.itc import artefacts, backgrounds, dilution, policy
 from mechfit.instruments.itc.backgrounds import fitted_background, reported
 from mechfit.physics.binding import R
 from mechfit.remedies import Question, Remedy, Setting
 
 if TYPE_CHECKING:
     from mechfit.instruments.itc.titration import Titration
+
+_CHECK_THE_SAMPLE = "Check the number of sites, and measure both concentrations again."
 
 
 def is_sound(fit: ExperimentFit[Titration]) -> bool:
@@ -84,25 +86,6 @@ def no_binding(fit: ExperimentFit[Titration]) -> Finding | None:
     )
 
 
-def _with_N_free(fit: ExperimentFit[Titration]) -> least_squares.LeastSquares | None:
-    """If the model is one of identical sites whose number is held."""
-    run = fit.experiment
-    held = fit.options.get("sites", "free") != "free"
-    if not held or not _has_one_constant(fit) or run.cell is None or run.syringe is None:
-        return None
-    return least_squares.fit(run)
-
-
-def _forced_shallow(fit: ExperimentFit[Titration]) -> bool:
-    """The heats make a whole step, and only a wrong N keeps the curve from following it."""
-    run = fit.experiment
-    best = _with_N_free(fit)
-    if not best or np.median(fit.draws(Role.STOICHIOMETRY)) < best.N * policy.N_FAR_FROM_HELD:
-        return False
-    final_ratio = run.progress[0][-1]
-    return bool(best.c > policy.LOW_C and final_ratio > policy.LEAST_RATIO * best.N)
-
-
 def _gain_from_a_blank(fit: ExperimentFit[Titration]) -> tuple[str, float]:
     """The quantity whose interval a known heat of dilution would narrow most, and by what factor."""
     gains = {"": 1.0}
@@ -115,7 +98,7 @@ def _gain_from_a_blank(fit: ExperimentFit[Titration]) -> tuple[str, float]:
 
 def _reach(fit: ExperimentFit[Titration]) -> common.Reach | None:
     run = fit.experiment
-    if "sites" not in fit.exposed or run.syringe is None or _forced_shallow(fit):
+    if "sites" not in fit.exposed or run.syringe is None:
         return None
     binding = np.abs(np.median(fit.prediction("heat"), axis=0) - fitted_background(fit))
     per_volume = (binding / run.volume)[run.used]
@@ -146,7 +129,7 @@ def c_value(fit: ExperimentFit[Titration]) -> Finding | None:
     name = fit.roles.first(Role.AFFINITY)
     lo, Kd, hi = np.quantile(fit.posterior[name], [0.025, 0.5, 0.975])
     c = np.median(fit.exposure("sites")) / Kd
-    if policy.LOW_C <= c <= policy.HIGH_C or _forced_shallow(fit):
+    if policy.LOW_C <= c <= policy.HIGH_C:
         return None
     about = f"about {float(f'{c:.2g}'):,.6g}"
     if c < policy.LOW_C:
@@ -186,65 +169,52 @@ def bounds(fit: ExperimentFit[Titration]) -> list[Finding]:
     return [each for each in found if each]
 
 
-def _usual_enthalpy(
-    fit: ExperimentFit[Titration], best: least_squares.LeastSquares | None
-) -> tuple[tuple[str, str, str], ...]:
-    """A flat prior has most weight on absurd enthalpies, which a shallow curve with a small N allows."""
-    if best is None or best.c >= policy.LOW_C:
-        return ()
-    if abs(best.dH) >= 2 * policy.USUAL_ENTHALPY:
-        return ()
-    reason = "So shallow a curve fixes little but {stoichiometry} × ΔH, and ΔH is taken to be of a usual size"
-    prior = f"Normal(0, {policy.USUAL_ENTHALPY:g})"
-    fitted = [name for name in fit.roles.named(Role.ENTHALPY) if fit.roles[name].kind != "derived"]
-    return tuple((name, prior, with_names(reason, fit.roles)) for name in fitted[:1])
-
-
 def stoichiometry(fit: ExperimentFit[Titration]) -> Finding | None:
-    """A shallow curve can be forced to the stated N, so the N that least squares finds is looked at too."""
-    run = fit.experiment
+    """An N far from the stated one means that the sample is not as thought, even if the fit allows for it."""
     name = fit.roles.first(Role.STOICHIOMETRY)
+    if artefacts.STOICHIOMETRY in fit.artefacts:
+        return _wrong_N(fit, name)
     fitted = np.median(fit.posterior[name])
     least, most = np.quantile(fit.prior[name], [policy.N_CONFLICTS, 1 - policy.N_CONFLICTS])
-    if np.isclose(least, most):
-        allowed = f"it is held at {least:g}"
-        conflicts = False
-        low = least / policy.N_FAR_FROM_HELD
-        high = most * policy.N_FAR_FROM_HELD
-    else:
-        allowed = f"the site count and the concentrations' errors allow {least:.2f} to {most:.2f}"
-        conflicts = not least <= fitted <= most
-        low, high = np.quantile(fit.prior[name], [policy.N_SUSPECT, 1 - policy.N_SUSPECT])
-    best = _with_N_free(fit)
-    level: Literal["info", "warn"] = "warn"
-    if not conflicts:
-        if best is None or low <= best.N <= high:
-            return None
-        fitted = best.N
-        level = "info"
-    remedies = []
-    if fitted < low and run.active_fraction == "none":
-        place = "syringe" if run.reverse else "cell"
-        remedies.append(Remedy.of("If part of it is inactive", Setting("active_fraction", place)))
-    priors = _usual_enthalpy(fit, best)
-    explains = ["background", "prior_sensitivity", "residuals"]
-    if priors:
-        explains.append("c_value")
+    if np.isclose(least, most) or least <= fitted <= most:
+        return None
     can_be_freed = fit.options.get("sites", "free") != "free"
-    concentrations = [fit.roles.named(Role.CONCENTRATION, of=place) for place in ("cell", "syringe")]
     return Diagnosis(
-        level,
+        "warn",
         "bias",
         f"{name} conflicts with the stated ratio of the concentrations: the heats put it near {fitted:.2f}, "
-        f"while {allowed}.",
-        advice="Check the number of sites, and measure the macromolecule's concentration again.",
+        f"while the site count and the concentrations' errors allow {least:.2f} to {most:.2f}.",
+        advice=_CHECK_THE_SAMPLE,
+        remedies=(Remedy.of("To fit the number of sites", Setting("sites", "free")),) if can_be_freed else (),
+        explains=("prior_sensitivity", "residuals"),
+    )
+
+
+def _wrong_N(fit: ExperimentFit[Titration], name: str) -> Finding | None:
+    sizes = fit.artefacts[artefacts.STOICHIOMETRY]
+    if np.mean(np.abs(sizes) > np.log(policy.N_NEAR)) < policy.N_WRONG:
+        return None
+    run = fit.experiment
+    lo, fitted, hi = np.quantile(fit.posterior[name], [0.025, 0.5, 0.975])
+    stated = float(np.median(fit.exposure("stated_N")))
+    if fitted < stated:
+        cause = "Part of the macromolecule may be inactive."
+        place = "syringe" if run.reverse else "cell"
+        remedies = [Remedy.of("To report the share that is active", Setting("active_fraction", place))]
+    else:
+        cause = "The macromolecule may have more sites."
+        remedies = []
+    if "sites" in fit.options:
+        remedies.append(Remedy.of("To fit the number of sites", Setting("sites", "free")))
+    outcome = "The result allows for that, so ΔH and {affinity} rest on the ligand's stated concentration."
+    return Diagnosis(
+        "warn",
+        "bias",
+        f"{name} conflicts with the stated ratio of the concentrations: the heats put it near {fitted:.2f} "
+        f"({lo:.2f} to {hi:.2f}), where {stated:g} was expected. {cause} {with_names(outcome, fit.roles)}",
+        advice=_CHECK_THE_SAMPLE,
         remedies=tuple(remedies),
-        refit={"sites": "free"} if can_be_freed else {},
-        refit_title=f"With {name} free",
-        trial="evidence" if can_be_freed else "",
-        rests_on=tuple(each for names in concentrations for each in names),
-        priors=priors,
-        explains=tuple(explains),
+        explains=(artefacts.STOICHIOMETRY,),
     )
 
 
@@ -266,7 +236,7 @@ def common_error(fit: ExperimentFit[Titration]) -> Finding:
 CHECKS: tuple[Check[Titration], ...] = (
     no_binding,
     *common.given(
-        is_sound, SATURATION, c_value, bounds, stoichiometry, backgrounds.shape, backgrounds.blank_match
+        is_sound, SATURATION, c_value, bounds, stoichiometry, backgrounds.held, backgrounds.blank_match
     ),
     common_error,
 )

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from mechfit.data.roles import Role
+from mechfit.instruments.itc import artefacts
 from mechfit.instruments.itc.chemistry import BindingStep
 from mechfit.instruments.itc.concentrations import Component
 from mechfit.instruments.itc.perfusion import shot_heats
@@ -28,7 +29,10 @@ _DILUTION = 0.5  # kcal/mol of titrant
 def titrate(
     m: Recorder, run: Titration, scheme: Scheme, steps: Sequence[BindingStep], /, **amounts: Component
 ) -> None:
-    """Fit the heats, given each of the scheme's steps and, by name, each component that is present."""
+    """Fit the heats, given each of the scheme's steps and, by name, each component that is present.
+
+    The fit allows for a heat of dilution that drifts or fades, and for noise that grows with the heat.
+    """
     constants, enthalpies = zip(*steps, strict=True)
 
     def enthalpy(totals: dict[str, Array]) -> Number:
@@ -51,7 +55,9 @@ def titrate(
     binding = shot_heats(after, run.volume, run.cell_volume, run.heat_rule, start, injected)
     background = _background(m, run)
     m.expose("background", background + jnp.zeros_like(binding))
-    _observe(m, run, "heat", binding + background, *run.progress)
+    heat = binding + background
+    growth = 1.0 if run.noise == "proportional" else artefacts.growing_noise(m, heat, run.used)
+    _observe(m, run, "heat", heat, *run.progress, growth)
 
 
 def _background(m: Recorder, run: Titration) -> Array:
@@ -75,13 +81,17 @@ def _background(m: Recorder, run: Titration) -> Array:
     else:
         about = "heat of dilution and mixing in each shot"
         heat = m.nuisance("offset", usual, unit="ucal", about=about, role=Role.BASELINE, of="dilution")
-    along = run.shares[1] / run.shares[1][-1] - 0.5
+    along = run.shares[1] / run.shares[1][-1]
     if run.background in ("sloping", "curved"):
         about = "its change from start to end"
-        heat += along * m.nuisance("drift", usual, unit="ucal", about=about, role=Role.DRIFT)
+        heat += (along - 0.5) * m.nuisance("drift", usual, unit="ucal", about=about, role=Role.DRIFT)
+    else:
+        heat += moles * artefacts.drift(m, along)
     if run.background == "curved":
         about = "how far its ends lie above its middle"
-        heat += 4 * along**2 * m.nuisance("bend", usual, unit="ucal", about=about, role=Role.DRIFT)
+        heat += 4 * (along - 0.5) ** 2 * m.nuisance("bend", usual, unit="ucal", about=about, role=Role.DRIFT)
+    else:
+        heat += moles * artefacts.fading_heat(m, along)
     return heat
 
 
@@ -107,7 +117,9 @@ def _blank_heats(m: Recorder, run: Titration) -> Array:
     return run.volume * (first + slope * added)
 
 
-def _observe(m: Recorder, run: Titration, name: str, heat: Array, x: Array, x_label: str) -> None:
+def _observe(
+    m: Recorder, run: Titration, name: str, heat: Array, x: Array, x_label: str, growth: Number = 1.0
+) -> None:
     prior = LogNormal(0.3, 2.3)
     about = "noise in each shot's heat"
     others = []
@@ -117,14 +129,12 @@ def _observe(m: Recorder, run: Titration, name: str, heat: Array, x: Array, x_la
         prior = LogNormal(typical, 1.2)
         about += ", beyond its own error"
         others.append(run.heat_error)
-    scale = m.nuisance("sigma", prior, unit="ucal", label="σ", about=about, role=Role.NOISE)
+    scale = growth * m.nuisance("sigma", prior, unit="ucal", label="σ", about=about, role=Role.NOISE)
     if run.noise == "proportional":
         about = "as a share of the heat"
-        others.append(
-            heat * m.nuisance("relative_noise", LogNormal(0.005, 1.5), about=about, role=Role.NOISE)
-        )
+        relative = m.nuisance("relative_noise", LogNormal(0.005, 1.5), about=about, role=Role.NOISE)
+        others.append(relative * heat)
     if others:
         scale = jnp.sqrt(scale**2 + sum(each**2 for each in others))
-    m.expose("noise", scale + jnp.zeros_like(heat))
     noise = StudentT(4, heat, scale) if run.noise == "robust" else Normal(heat, scale)
     m.observe(name, noise, run.heat, x=x, x_label=x_label, unit="ucal", use=run.used, point="shot")

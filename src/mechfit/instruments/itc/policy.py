@@ -21,19 +21,11 @@ ENOUGH_C = 10
 HIGH_C = 1000
 UNDETERMINED = 5.0  # the ratio of the ends of Kd's interval, which is about 1 kcal/mol in dG
 
-USUAL_ENTHALPY = 15.0  # as a standard deviation; few complexes but nucleic-acid duplexes exceed twice that
-
 # Conflicts
 
 N_CONFLICTS = 0.005  # of N's prior, on each side; dH is then biased by more than its interval's half-width
-N_SUSPECT = 0.025  # the same for N by least squares, which only leads to a second fit
-N_FAR_FROM_HELD = 1.3  # times; with exact concentrations, about what N_SUSPECT means at the usual errors
-SLOPES = 3.0  # standard errors; a steady background shows so much in about one run of a hundred
-# A large heat of dilution can drift by enough to bias Kd while the fitted curve hides most of the drift, so
-# less must raise the suspicion. A steady one shows so much in one run of seven.
-LARGE_DILUTION = 0.1  # of the largest heat of binding
-SLOPES_IF_LARGE = 1.5  # standard errors
-ABSORBS = 0.1  # of the noise's variance; a pattern by which the fitted curve varies as much is free to move
+N_WRONG = 0.5  # the probability of a wrong N; at the usual errors it is reached about where N conflicts so
+N_NEAR = 1.1  # times the stated N; so much is a good preparation, even if its concentrations are called exact
 MISMATCH = 2.0  # standard errors, by which the titration must contradict its blank
 USUAL_MISMATCH = 0.8  # of its prior; a blank lacks the macromolecule, so a mismatch within that is no fault
 # Runs can match one blank only if their syringes differ by less than a concentration's usual error, and their

@@ -1,0 +1,79 @@
+"""What goes wrong in a titration and still leaves a good-looking curve."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from mechfit.language.continuous import LogNormal, Normal, StudentT
+from mechfit.language.distribution import Number
+from mechfit.language.recorder import Recorder
+
+STOICHIOMETRY = "stoichiometry"
+_BLANK = "Titrate the same syringe into buffer, and give that as the blank."
+_FADES_OVER = 0.3  # of the run; a slower decay is a drift, and a faster one is a bad shot or two
+_NO_HEAT = 1e-12  # ucal, which keeps a division finite
+
+
+def stoichiometry(m: Recorder) -> Array:
+    """The factor by which the sites that bind differ from those stated."""
+    # About one preparation in five is far off, more often low, and from a fifth to four times what is stated.
+    size = m.artefact(
+        STOICHIOMETRY,
+        Normal(-0.2, 0.8),
+        probability=0.2,
+        label="A wrong N",
+        about="part of the macromolecule is inactive, or it has another number of sites than was stated",
+        size="natural logarithm of the sites that bind over those stated",
+        control="Titrate the same preparation with a well-known tight ligand.",
+    )
+    return jnp.exp(size)
+
+
+def drift(m: Recorder, along: Array) -> Array:
+    """In kcal/mol of titrant, at shots that lie `along` the run from 0 to 1."""
+    # A blank that slopes usually does so by under 1 kcal/mol, and by far more if the buffers do not match.
+    size = m.artefact(
+        "drift",
+        StudentT(2, 0, 1),
+        probability=0.2,
+        unit="kcal/mol",
+        label="A drifting heat of dilution",
+        about="the heat of dilution changes steadily as titrant gathers in the cell",
+        size="its change from the start to the end, for each mole injected",
+        control=_BLANK,
+    )
+    return size * (along - 0.5)
+
+
+def fading_heat(m: Recorder, along: Array) -> Array:
+    """Like `drift`."""
+    # This is rarer: it takes a titrant that associates, or a mismatch that the first shots use up.
+    size = m.artefact(
+        "fading_heat",
+        StudentT(2, 0, 1),
+        probability=0.05,
+        unit="kcal/mol",
+        label="A fading heat of dilution",
+        about="the first shots have a heat that dies away, as when the titrant's aggregates fall apart",
+        size="that heat at the start, for each mole injected",
+        control=_BLANK,
+    )
+    return size * jnp.exp(-along / _FADES_OVER)
+
+
+def growing_noise(m: Recorder, heat: Array, used: Array) -> Number:
+    """Each shot's noise, over that of a shot with half the largest heat."""
+    if not m.allows("growing_noise"):
+        return 1.0
+    # A syringe delivers a shot to about 1%, which for large heats is often a few times the baseline's noise.
+    # As a share of the heat it could take the place of that noise, and make the posterior a funnel.
+    growth = m.artefact(
+        "growing_noise",
+        LogNormal(3, 0.7),
+        probability=0.3,
+        label="Noise that grows with the heat",
+        about="large heats scatter more than small ones, as when the shots' volumes vary",
+        size="about how many times noisier the largest heat is than a shot with none",
+        control="Repeat the titration with a clean syringe, and compare the largest heats.",
+    )
+    shares = heat / (jnp.max(jnp.abs(heat) * used) + _NO_HEAT)
+    return jnp.sqrt((1 + (growth * shares) ** 2) / (1 + (growth / 2) ** 2))
