@@ -127,18 +127,14 @@ EBOLA = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("file", "settings", "decisive"),
-    [("lc8/ebola_isotherm.csv", EBOLA, True), ("s100a14_temperatures/17C.DH", {}, False)],
+    ("file", "settings"), [("lc8/ebola_isotherm.csv", EBOLA), ("s100a14_temperatures/17C.DH", {})]
 )
-def test_a_wrong_site_count_is_warned_of_and_refitted(file, settings, decisive, tmp_path):
-    """The fit with N free is the result only where the evidence for it is decisive."""
+def test_a_wrong_site_count_is_warned_of_and_allowed_for(file, settings, tmp_path):
     result = mf.fit("itc", shared(f"itc/files/{file}"), settings=settings, sweep=False)
     assert "N conflicts with the stated ratio" in warned(result)["bias"]
-    (refit,) = result.summary["refits"]
-    assert refit["sound"]
-    assert refit["replaced_by"] == ({"sites": "free"} if decisive else {})
-    lead = refit["log_evidence"]["value"] - result.summary["log_evidence"]["value"]
-    assert -lead > np.log(20) if decisive else lead < np.log(20)
-    assert not 0.69 < (result.summary if decisive else refit)["parameters"]["N"]["q50"] < 1.44
+    assert not 0.69 < result.summary["parameters"]["N"]["q50"] < 1.44
+    (as_written,) = result.summary["refits"]
+    assert as_written["sound"]
+    assert as_written["log_evidence"]["value"] < result.summary["log_evidence"]["value"]
     result.save(tmp_path)
-    assert ("With sites=1" if decisive else "With N free") in (tmp_path / "report.html").read_text()
+    assert "As written" in (tmp_path / "report.html").read_text()

@@ -25,7 +25,8 @@ def blank():
 def study(tmp_path_factory):
     runs = {name: mf.simulate("itc", truth={"dG": dG}, seed=ord(name)) for name, dG in TRUTH.items()}
     groups = {"group[a]": "wild type", "group[b]": "wild type", "group[c]": ODD, "group[d]": "dead"}
-    result = mf.fit("itc", runs | {"d": blank()}, by="group", settings=groups, sweep=False, ess=2000)
+    settings = groups | {"artefacts": "none"}
+    result = mf.fit("itc", runs | {"d": blank()}, by="group", settings=settings, sweep=False, ess=2000)
     result.save(folder := tmp_path_factory.mktemp("study"))
     return result, folder
 
@@ -92,7 +93,7 @@ def test_the_page_of_a_batch(browser, tmp_path, without_workers):
         np.savetxt(
             tmp_path / f"{name} #1.csv", table, delimiter=",", header="volume_uL,heat_ucal", comments=""
         )
-    settings = ["cell=50uM", "syringe=600uM", "cell_volume=1420uL", "temperature=25degC"]
+    settings = ["cell=50uM", "syringe=600uM", "cell_volume=1420uL", "temperature=25degC", "artefacts=none"]
     main(
         [
             "batch",

@@ -77,9 +77,10 @@ def test_poor_overlap_is_a_failure():
 @slow
 def test_updating_a_titration_agrees_with_the_joint_fit():
     runs = [mf.simulate("itc", seed=seed, truth={"cell": cell}) for seed, cell in enumerate((47, 52))]
-    first, second, joint = (mf.fit("itc", data, sweep=False) for data in (*runs, runs))
+    plain = {"settings": {"artefacts": "none"}, "sweep": False}
+    first, second, joint = (mf.fit("itc", data, **plain) for data in (*runs, runs))
     combined = mf.combine({"run1": first, "run2": second})
-    updated = mf.fit("itc", runs[1], after=first, sweep=False).summary["parameters"]
+    updated = mf.fit("itc", runs[1], after=first, **plain).summary["parameters"]
     for found, names in [
         (updated | {"cell[run2]": updated["cell"]}, []),
         (combined.summary["parameters"], ["cell[run1]"]),
@@ -137,7 +138,11 @@ def test_calibration_of_itc():
 def test_a_wrong_titration_model_fails_calibration():
     priors = {"dG": "Uniform(-10, -7)", "dH": "Uniform(-20, -5)", "sigma": "LogNormal(0.2, 0.3)"}
     calibrated = mf.calibrate(
-        "itc", simulated_by="itc_two_site", settings={"sites": 1}, priors=priors, simulations=40
+        "itc",
+        simulated_by="itc_two_site",
+        settings={"sites": 1, "artefacts": "none"},
+        priors=priors,
+        simulations=40,
     )
     print("RESULT", calibrated)
     assert calibrated.verdict == "fail"
@@ -188,7 +193,9 @@ def test_a_titration_is_planned_on_the_earlier_run_s_instrument():
     assert best["its mass"] == pytest.approx(0.05 * best["macromolecule"])
     settings |= dict(each.split("=") for each in designed.summary["best"].split())
     run = mf.simulate("itc", settings=settings, truth=truth, seed=1)
-    Kd = mf.fit("itc", run, after=pilot, sweep=False).summary["parameters"]["Kd"]
+    Kd = mf.fit("itc", run, after=pilot, settings={"artefacts": "none"}, sweep=False).summary["parameters"][
+        "Kd"
+    ]
     assert np.log(best["Kd ×/÷"]) == pytest.approx(np.log(Kd["q97.5"] / Kd["q2.5"]) / 2, rel=0.3)
 
 

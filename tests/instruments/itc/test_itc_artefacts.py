@@ -86,7 +86,7 @@ def fitted(heat, **settings):
     return result.summary, {each.check: each.message for each in result.findings if each.level != "info"}
 
 
-@pytest.mark.parametrize("count", [0.5, 1.7])
+@pytest.mark.parametrize("count", [0.5, pytest.param(1.7, marks=pytest.mark.slow)])
 def test_an_N_far_from_one_is_fitted_and_is_one_clear_warning(count):
     summary, warned = fitted(heats(count=count))
     assert summary["parameters"]["N"]["q50"] == pytest.approx(count, rel=0.02)
@@ -95,6 +95,7 @@ def test_an_N_far_from_one_is_fitted_and_is_one_clear_warning(count):
     assert ("inactive" in warned["bias"]) == (count < 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "per_mole"), [("drift", lambda x: 2 * x), ("fading_heat", lambda x: 3 * np.exp(-4 * x))]
 )
