@@ -107,7 +107,8 @@ def test_wider_concentration_bounds_widen_dH():
 def test_a_real_titration_needs_no_option():
     result = mf.fit("itc", shared("itc/files/ca_edta/tris-01.DH"))
     Kd = result.summary["parameters"]["Kd"]
-    assert 0.020 < Kd["q2.5"] < Kd["q97.5"] < 0.031
+    published = 1e6 / 4.05e7  # by pytc
+    assert Kd["q2.5"] < published < Kd["q97.5"] < 1.45 * Kd["q2.5"]
     assert result.verdict == "pass"
     (outlier,) = (each.message for each in result.findings if each.check == "outlier")
     assert outlier.startswith("Shot 2 is an outlier")
