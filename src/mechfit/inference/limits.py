@@ -3,6 +3,7 @@
 import math
 
 from mechfit.errors import InputError
+from mechfit.language.dilutions import Diluted
 from mechfit.language.problem import Problem
 from mechfit.remedies import Argument, Remedy
 
@@ -10,9 +11,11 @@ MOST_POINTS = 200_000  # a fit evaluates each some 60,000 times, which at this m
 
 
 def check(problem: Problem) -> None:
-    observations = problem.prototype.observations
     # The frames of a hidden Markov model cannot be averaged, and a model's own likelihood hides its points.
-    points = sum(int(o.use.sum()) for o in observations if o.noise is not None and not o.noise.sequential)
+    with_noise = [(each.noise, each.use) for each in problem.prototype.observations if each.noise is not None]
+    points = sum(
+        int(use.sum()) for noise, use in with_noise if isinstance(noise, Diluted) or not noise.sequential
+    )
     if points > MOST_POINTS:
         raise InputError(
             f"There are {points:,} points to fit, and the limit is {MOST_POINTS:,}. Average each "

@@ -1,6 +1,7 @@
 """Refuse, before any sampling, a problem that cannot mean what its author intended."""
 
 import dataclasses
+import math
 from collections.abc import Mapping, Sequence
 
 import jax
@@ -54,10 +55,11 @@ def check(
     for name, site in unknowns.items():
         shared = [0] * len(program.owners[name]) if len(experiments) > 1 else []
         _check_site(site, dict(program.grouped).get(name, shared), program.pooled)
-    if not 0 < program.dim <= MOST_UNKNOWNS:
+    count = sum(math.prod(program.free_shape(each)) for each in program.free if not each.artefact)
+    if not 0 < count <= MOST_UNKNOWNS:
         raise InputError(
-            f"This fit has {program.dim} unknowns, and mechfit takes from 1 to {MOST_UNKNOWNS}. "
-            + ("Fit fewer experiments at once." if program.dim else "Leave at least one parameter free.")
+            f"This fit has {count} unknowns, and mechfit takes from 1 to {MOST_UNKNOWNS}. "
+            + ("Fit fewer experiments at once." if count else "Leave at least one parameter free.")
         )
     _check_observations([observation for trace in traces for observation in trace.observations])
 

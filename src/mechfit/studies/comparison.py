@@ -12,6 +12,7 @@ from mechfit.analyses.policy import DECISIVE
 from mechfit.data.units import pretty
 from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
+from mechfit.remedies import Remedy, Setting
 from mechfit.results.common import judged
 from mechfit.results.fit import StoredFit
 from mechfit.results.studies import Comparison, Curves, LooAgainst, Varied, Weighed
@@ -46,7 +47,9 @@ def weigh(fits: Mapping[str, StoredFit], odds: Sequence[float]) -> Comparison:
             sensitivity=[] if name == best else _sensitivity(factor, fit, fits[best]),
         )
     ranked = sorted(models.items(), key=lambda item: (-item[1].probability, -item[1].log_bayes_factor))
-    head = judged([*_findings(models, best), *_replaced(fits), *fits[best].warnings(best)])
+    head = judged(
+        [*_findings(models, best), *_replaced(fits), *_helped(fits, best), *fits[best].warnings(best)]
+    )
     data = [name for name, each in fits[best].summary.experiments.items() if each.rows]
     return Comparison(
         *head, best, DECISIVE, dict(ranked), data, _curves({name: fits[name] for name, _ in ranked})
@@ -64,6 +67,22 @@ def _replaced(fits: Mapping[str, StoredFit]) -> list[Finding]:
         for name, (summary, _) in fits.items()
         for refit in summary.refits
         if refit.replaced_by
+    ]
+
+
+def _helped(fits: Mapping[str, StoredFit], best: str) -> list[Finding]:
+    """An artefact can stand in for what a rival states outright, and so keep a model in the running."""
+    of_the_best = {each.name for each in fits[best].summary.artefacts.values() if each.evident}
+    return [
+        Finding(
+            "info",
+            "artefact",
+            f"{name} fits as well as it does only with an artefact: {each.about}.",
+            remedies=(Remedy.of("To compare the models as they are written", Setting("artefacts", "none")),),
+        )
+        for name, (summary, _) in fits.items()
+        for each in summary.artefacts.values()
+        if each.evident and each.name not in of_the_best
     ]
 
 

@@ -134,7 +134,7 @@ def _by_mixture(
     may_regress = density.plain_dim <= policy.MOST_UNKNOWNS_FOR_REGRESSION and has_noise_model(density)
     may_regress &= not density.expensive
     runs = advance(Adapted.first, targets, modes)
-    for attempt in range(policy.ATTEMPTS):
+    for attempt in range(policy.ATTEMPTS_WITH_ARTEFACTS if density.averages else policy.ATTEMPTS):
         runs = advance(partial(adapt, effort=effort), targets, runs)
         seen = [each.seen for each in runs if each.seen]
         efficiency = _efficiency(runs)
@@ -214,13 +214,15 @@ def _by_importance(
     """Returns the last round, once its weights show that these proposals are not enough."""
     method = f"Each then ran adaptive importance sampling from {kind}."
     learning = evaluations(targets)
+    # An average is accepted as soon as it has enough draws, and so needs no margin for more.
+    most_k = policy.MOST_PARETO_K if targets[0].density.averages else policy.PROMISING_PARETO_K
     for latest in importance_draws(targets, sources, plan, efficiency, method, cited):
         draws = latest.draws
         assert draws.weights_ess is not None and draws.pareto_k is not None and draws.evidence is not None
         efficient = draws.weights_ess > policy.LEAST_EFFICIENCY * sum(len(each.z) for each in latest.weighted)
         # Learning more would cost about as much again as all the learning so far.
         cheaper = (draws.evaluations - learning) * policy.MARGIN * plan.ess < draws.weights_ess * learning
-        light_tailed = draws.pareto_k < policy.PROMISING_PARETO_K
+        light_tailed = draws.pareto_k < most_k
         sound = (efficient or cheaper) and light_tailed and draws.evidence.runs_agree
         enough = draws.weights_ess >= policy.ENOUGH * plan.ess
         if (sound and enough) or all(target.spent for target in targets):

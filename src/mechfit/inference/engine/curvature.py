@@ -104,7 +104,10 @@ def _sparsity(density: Density) -> tuple[np.ndarray, Callable[[np.ndarray], np.n
 
     probe = Target(density, np.random.default_rng(0))
     identity = np.eye(density.dim)
-    points = density.draw_prior(probe.rng, 2) / 4
+    # An artefact moves measurements only where it is present.
+    with_all = density.given(density.switched[density.switched]) if density.switched.any() else density
+    points = with_all.draw_prior(probe.rng, 2)
+    points -= 0.75 * density.unswitched(points)
     moves = np.any([_changes(probe, each[None], 0.01 * identity[None])[1][0] != 0 for each in points], axis=0)
     groups = np.zeros_like(identity)
     taken = np.zeros_like(moves)

@@ -42,8 +42,9 @@ def given[R](condition: Test[R], *checks: Check[R]) -> tuple[Check[R], ...]:
 
 def is_clear(size: np.ndarray) -> bool:
     """Whether the draws of a signal's size stand apart from zero."""
-    lo, median, hi = np.quantile(size, [0.025, 0.5, 0.975])
-    return bool(abs(median) > policy.CLEAR * (hi - lo) / 3.92)
+    # Only the tail towards zero counts, for an artefact can draw the other one far out.
+    least, median = np.quantile(size * np.sign(np.median(size)), [0.025, 0.5])
+    return bool(median > policy.CLEAR * (median - least) / 1.96)
 
 
 def not_measured(
