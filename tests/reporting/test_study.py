@@ -1,5 +1,6 @@
 """A study of constructs: its table in each format, its figures, and its pages in a real browser."""
 
+import copy
 import csv
 import dataclasses
 from xml.etree import ElementTree
@@ -10,7 +11,9 @@ from pages import opened
 from python_calamine import CalamineWorkbook
 
 import mechfit as mf
+from mechfit.api.results import stored
 from mechfit.cli import main
+from mechfit.reporting import study_figures
 
 RT, ODD = 0.0019872041 * 298.15, "=D_7 & 50%"
 TRUTH = {"a": -8.2, "b": -8.2, "c": -7.2}
@@ -111,3 +114,13 @@ def test_the_page_of_a_batch(browser, tmp_path, without_workers):
         assert page.locator("#fits a").all_inner_texts() == [f"{name} #1" for name in order]
     page.get_by_text("weak #1").click()
     assert "weak #1" in page.inner_text("h1")
+
+
+def test_the_chart_of_energies_leaves_out_a_populations_mean_and_spread(study):
+    summary = copy.deepcopy(stored(study[0]).summary)
+    (before,) = study_figures.signature(summary)
+    summary.request.pool = ["dH"]
+    for row in summary.headline:
+        row.quantities |= dict.fromkeys(["dH_mean", "dH_spread"], row.quantities["dH"])
+    (after,) = study_figures.signature(summary)
+    assert after.source == before.source
