@@ -38,9 +38,9 @@ def condition(
     return dataclasses.field(default=default, metadata={"role": "condition", "unit": unit, "about": about})
 
 
-def internal(role: Literal["numbers", "link", "attachment"], default: Any = None) -> Any:
+def internal(role: Literal["numbers", "derived", "link", "attachment"], default: Any = None) -> Any:
     """A field that no setting gives. A model sees `numbers` and a `link`; only its checks and panels see an
-    `attachment`."""
+    `attachment`. What is `derived` are numbers that the record works out afresh from its other fields."""
     return dataclasses.field(default=default, metadata={"role": role, "unit": ""})
 
 
@@ -70,7 +70,7 @@ class Record:
     @classmethod
     def units(cls, role: str | None = None) -> dict[str, str]:
         """The unit of each numerical field, or of those that are a "column" or a "condition"."""
-        roles = [role] if role else ["column", "condition", "numbers"]
+        roles = [role] if role else ["column", "condition", "numbers", "derived"]
         return {
             f.name: f.metadata["unit"] for f in dataclasses.fields(cls) if f.metadata.get("role") in roles
         }
@@ -161,7 +161,7 @@ def fields_for(kind: type[Record], record: Record) -> dict[str, Any] | None:
         value = getattr(record, field.name)
         if field.name in kind.__dataclass_fields__:
             found[field.name] = value
-        elif value is not field.default:
+        elif value is not field.default and field.metadata.get("role") != "derived":
             return None
     return found
 

@@ -101,6 +101,7 @@ PROBES_WITH_ARTEFACTS = 0.2  # the copies' share of the draws; rare combinations
 PROBING_WITH_ARTEFACTS = 1.7  # times as wide
 ROUNDS_WITH_ARTEFACTS = 6  # more draws cost less than more learning
 ATTEMPTS_WITH_ARTEFACTS = 6  # each is short, and the only later stage is the chains
+LEAST_WITH_ARTEFACTS = 0.006  # the efficiency down to which drawing on costs less than they do
 WORTH_OF_A_CHANCE = 4  # points, for a component's old chances
 WITH_ARTEFACTS = 0.5  # times the efficiency at which learning stops; each artefact costs about a tenth
 MOST_STRATA = 4  # combinations that another back end samples, each at the cost of a whole fit

@@ -119,6 +119,10 @@ def _suits_maps(density: Density) -> bool:
     return affordable and fits_in_memory and has_noise_model(density) and not density.averages
 
 
+def _least_efficiency(density: Density) -> float:
+    return policy.LEAST_WITH_ARTEFACTS if density.averages else policy.LEAST_EFFICIENCY
+
+
 def _efficiency(runs: Sequence[Adapted]) -> float:
     return float(np.median([each.seen.efficiency for each in runs if each.seen]))
 
@@ -130,7 +134,7 @@ def _by_mixture(
     density = targets[0].density
     # For few draws that are dear, a poor proposal costs less than learning a good one.
     effort = min(plan.ess / policy.LEAST_ESS, 1) if density.expensive else 1
-    least = effort * (policy.PROMISING if _suits_maps(density) else policy.LEAST_EFFICIENCY)
+    least = effort * (policy.PROMISING if _suits_maps(density) else _least_efficiency(density))
     may_regress = density.plain_dim <= policy.MOST_UNKNOWNS_FOR_REGRESSION and has_noise_model(density)
     may_regress &= not density.expensive
     runs = advance(Adapted.first, targets, modes)
@@ -139,7 +143,7 @@ def _by_mixture(
         seen = [each.seen for each in runs if each.seen]
         efficiency = _efficiency(runs)
         size = max(len(each.mixture) for each in runs)
-        failing = attempt > 0 or efficiency < least
+        failing = attempt > 0 or efficiency < max(least, effort * policy.LEAST_EFFICIENCY)
         is_intricate = size > policy.FEW_COMPONENTS and not density.averages
         if may_regress and (failing or is_intricate) and not targets[0].spent:
             splits = [each for each in advance(linear.Split.of, targets, modes) if each]
@@ -219,7 +223,8 @@ def _by_importance(
     for latest in importance_draws(targets, sources, plan, efficiency, method, cited):
         draws = latest.draws
         assert draws.weights_ess is not None and draws.pareto_k is not None and draws.evidence is not None
-        efficient = draws.weights_ess > policy.LEAST_EFFICIENCY * sum(len(each.z) for each in latest.weighted)
+        drawn = sum(len(each.z) for each in latest.weighted)
+        efficient = draws.weights_ess > _least_efficiency(targets[0].density) * drawn
         # Learning more would cost about as much again as all the learning so far.
         cheaper = (draws.evaluations - learning) * policy.MARGIN * plan.ess < draws.weights_ess * learning
         light_tailed = draws.pareto_k < most_k

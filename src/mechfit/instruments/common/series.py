@@ -35,7 +35,7 @@ class DilutionSeries(Record):
     """A record with one reading in each row, at the concentration in the column that its family's `series`
     names. Readings at one concentration may come from one tube."""
 
-    _layout: Number = internal("numbers")
+    _layout: Number = internal("derived")
 
     def __post_init__(self) -> None:
         super().__post_init__()
