@@ -8,8 +8,6 @@ from mechfit.instruments.common.findings import (
     NoSignal,
     Reach,
     Saturation,
-    Subset,
-    Window,
     given,
     is_clear,
 )
@@ -53,9 +51,7 @@ __all__ = [
     "Sensorgram",
     "Side",
     "Spectra",
-    "Subset",
     "TwoSites",
-    "Window",
     "affinity",
     "at_temperature",
     "depletion",

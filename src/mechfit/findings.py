@@ -30,21 +30,14 @@ class Finding:
 
 @dataclass(frozen=True, kw_only=True)
 class Diagnosis(Finding):
-    """A finding of a built-in model that names a cause, and so stands for that cause's other symptoms.
+    """A finding that names a cause, and so stands for that cause's other symptoms.
 
-    Its `refit` is a `trial`. By "consequence" it is a warning only if that fit moves a reported quantity. A
-    "subset" fits a part of the data, and is mentioned only if it moves one by more than chance would. By
-    "evidence" it is a warning if the data prefer that fit, which then becomes the result unless the user has
-    stated one of the settings or a prior in `rests_on`.
+    If it has a `refit`, it is a warning only where that fit moves a reported quantity.
     """
 
     explains: tuple[str, ...] = ()  # the checks that need not say it again, and nuisances that it speaks for
     withheld: tuple[str, ...] = ()  # quantities that get no number, unless they have a limit
     advice: str = ""  # which follows the message if this is a warning in the end
-    trial: Literal["", "consequence", "subset", "evidence"] = ""
-    rests_on: tuple[str, ...] = ()
-    replaces: bool = True  # if not, such a fit is one guess among several, and only stands beside the result
-    priors: tuple[tuple[str, str, str], ...] = ()  # that such a result needs: each name, prior and reason
     experiments: tuple[str, ...] = ()  # in which it was found
 
 

@@ -52,7 +52,7 @@ def fitted(setup: Setup, request: record.Request, executor: Executor) -> xr.Data
     while True:
         with numerics():
             # A wild reading would mislead the model's own checks, so it is dealt with first.
-            successor = fit.section("outliers").successor or fit.section("refits").successor
+            successor = fit.section("outliers").successor
         if successor is None:
             break
         replaced = (*fit.replaced, successor)

@@ -18,7 +18,6 @@ from mechfit.keys import Key, by_headline
 from mechfit.language.predict import Predicted
 from mechfit.remedies import Remedy, Setting
 
-_WIDTH = 2 * ndtri(0.975)  # of an interval, in standard deviations
 _TIE = 0.5  # of the largest effect; among such, the quantity that a paper gives first is named
 
 
@@ -153,17 +152,6 @@ def of_allowing(fit: Fit, without: Mapping[Key, np.ndarray]) -> Effect | None:
     return next(itertools.chain(moved, widened, narrowed, effects), None)
 
 
-def of_subset(fit: Fit, subset: Sampled) -> Effect | None:
-    """With a part of the data, chance moves a quantity by the variance that it gains (Hausman, 1978)."""
-    if not subset.sound:
-        return None
-    changes = {}
-    for key, (shift, widened) in _changes(fit, subset).items():
-        by_chance = policy.BY_A_SUBSET * max(widened**2 - 1, 0) ** 0.5
-        changes[key] = Change(shift if abs(shift) * _WIDTH > by_chance else 0.0, 1.0)
-    return largest(fit, changes)
-
-
 def of_weights(fit: Fit, weights: np.ndarray) -> Effect | None:
     """`weights` are for the draws at which predictions are made."""
     changes = {}
@@ -171,10 +159,6 @@ def of_weights(fit: Fit, weights: np.ndarray) -> Effect | None:
         draws = fit.sampled.scalars[key][:, fit.kept].ravel()
         changes[key] = _change(_levels(fit, key, draws), _levels(fit, key, draws, weights))
     return largest(fit, changes)
-
-
-def says_little(fit: Fit, subset: Sampled) -> bool:
-    return any(each.widened > policy.WEAK_SUBSET for each in _changes(fit, subset).values())
 
 
 def noise_scale(predicted: Predicted) -> np.ndarray:

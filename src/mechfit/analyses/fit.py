@@ -63,15 +63,10 @@ class Section:
 
 @dataclass(frozen=True)
 class Successor:
-    """A fit that takes the place of the one that was asked for.
-
-    Either the evidence prefers it, or it `sets_aside` readings that no noise explains.
-    """
+    """A fit that takes the place of the one that was asked for, without readings that no noise explains."""
 
     setup: Setup
-    explained: Sequence[tuple[str, str]]
     section: "Callable[[Fit], Section]"  # which says so, and shows the first fit
-    sets_aside: bool = False
 
 
 def analysis(name: str) -> ModuleType:

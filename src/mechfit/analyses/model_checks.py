@@ -54,16 +54,15 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         raised += [(name, _keyed(problem, name, each)) for each in own]
         drawn += [(name, each) for panel in model.panels for each in _called(panel, share)]
     raised = [(name, _weighed(problem, each, raised)) for name, each in raised]
-    causes = [(name, each) for name, each in raised if isinstance(each, Diagnosis) and not each.trial]
+    causes = [(name, each) for name, each in raised if isinstance(each, Diagnosis) and not each.refit]
     explained = [(check, name) for name, each in causes for check in each.explains]
-    explained += [pair for each in fit.replaced for pair in each.explained]
     kinds: dict[tuple, list[tuple[str, Finding]]] = {}
     for name, each in raised:
         if (each.check, name) not in explained:
             bounded = (Key(key).name for key in each.limits)
             kinds.setdefault((each.level, each.check, *bounded, *each.refit.items()), []).append((name, each))
     findings = [merged for each in kinds.values() for merged in _merged(problem, each)]
-    trials = [each for each in findings if isinstance(each, Diagnosis) and each.trial]
+    trials = [each for each in findings if isinstance(each, Diagnosis) and each.refit]
     remarks = {key: Remarks(withheld=True) for _, each in causes for key in each.withheld}
     remarks |= {key: Remarks(limit=Limit(*limit)) for each in findings for key, limit in each.limits.items()}
     return Section(
@@ -97,7 +96,7 @@ def _keyed(problem: Problem, experiment: str, finding: Finding) -> Finding:
 
 def _weighed(problem: Problem, finding: Finding, raised: list[tuple[str, Finding]]) -> Finding:
     """What one experiment cannot measure, another that shares it may."""
-    if not isinstance(finding, Diagnosis) or finding.trial:
+    if not isinstance(finding, Diagnosis) or finding.refit:
         return finding
     alike = {name for name, each in raised if each.check == finding.check}
     if all(alike.issuperset(problem.structure.sharing(key)) for key in finding.withheld):

@@ -41,11 +41,10 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     cause = " ".join(_described(fit, name, flags, without) for name, flags in points.items())
     runs = [run for name in points for run in _numbered(fit, name, points[name])]
     may_be_set_aside = all(_may_fail(fit, run) for run in runs)
-    earlier = sum(each.sets_aside for each in fit.replaced)
     changes_status = _disowned(fit) != _disowned(without)
     if changes_status and effect and not effect.matters:
         effect = None
-    if (effect is None or effect.matters) and may_be_set_aside and earlier < policy.MOST_ROUNDS:
+    if (effect is None or effect.matters) and may_be_set_aside and len(fit.replaced) < policy.MOST_ROUNDS:
         return Section(successor=_successor(fit, without.setup, points, cause))
     finding = _judged(fit, points, cause, effect)
     return Section(findings=[finding], explained=[("outlier", name) for name in fit.problem.experiments])
@@ -279,4 +278,4 @@ def _successor(fit: Fit, setup: Setup, points: Points, cause: str) -> Successor:
             methods=[Sentence(method)],
         )
 
-    return Successor(setup, [], section, sets_aside=True)
+    return Successor(setup, section)

@@ -39,8 +39,6 @@ SURPRISING = 0.002  # a predictive p-value, on either side
 LEAST_SIMULATIONS = 400  # a value from the priors then lies beyond them all once in 200 times
 UNFORESEEN = 0.1  # of the points, which chance alone then all but never gives
 DISCORDANT = 0.005  # the chance that experiments which share a parameter seem to differ in any
-BY_A_SUBSET = 3.0  # standard errors of a quantity's move when data are dropped; chance gives that once in 370
-WEAK_SUBSET = 4.0  # times as wide; a move of three whole intervals would then still pass for chance
 
 # What the data measure
 

@@ -133,7 +133,7 @@ class Refit(Struct):
     parameters: dict[str, Parameter]
     log_evidence: Evidence | None
     replaced: bool = False  # it was the fit that was asked for, and another has taken its place
-    replaced_by: dict[str, str] = {}  # the settings of that other, if the evidence preferred them
+    replaced_by: dict[str, str] = {}  # the settings of that other; only earlier releases chose any
     headline: list[Headline] = []  # only the model as written has one
 
     @property

@@ -5,7 +5,7 @@ They ask for roles, never for names, and so apply to anyone's model.
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -172,43 +172,6 @@ class Misfit[R]:
         )
         explains = ("bias", *SIGNS_OF_MISFIT)
         return Diagnosis("warn", "misfit", message, remedies=self.remedies, explains=explains)
-
-
-class Subset(NamedTuple):
-    """A part of the readings that should give the same answer as the whole."""
-
-    settings: Mapping[str, str]
-    title: str
-    depends_on: str  # follows "The result depends on"
-    advice: str
-    suspect: bool = False  # the data already show a cause, so that a move is not put down to chance
-
-
-class _Windowed(Protocol):
-    @property
-    def noise(self) -> str: ...
-
-
-@dataclass(frozen=True)
-class Window[R: _Windowed]:
-    """Fit a part of each curve again. Under least squares any two windows differ, so that is not tested."""
-
-    subset: Callable[[ExperimentFit[R]], Subset | None]
-
-    def __call__(self, fit: ExperimentFit[R]) -> Finding | None:
-        subset = self.subset(fit) if fit.experiment.noise == "correlated" else None
-        if subset is None:
-            return None
-        trial: Literal["consequence", "subset"] = "consequence" if subset.suspect else "subset"
-        return Diagnosis(
-            "info",
-            "window",
-            f"The result depends on {subset.depends_on}.",
-            advice=subset.advice,
-            refit=subset.settings,
-            refit_title=subset.title,
-            trial=trial,
-        )
 
 
 def sizes_of_noise(fit: ExperimentFit[object]) -> tuple[str, ...]:

@@ -44,7 +44,6 @@ def held(fit: ExperimentFit[Titration]) -> Finding | None:
         advice="Run a blank to settle them.",
         refit={"background": "constant"},
         refit_title="With baselines free",
-        trial="consequence",
         explains=SIGNS_OF_MISFIT,
     )
 
