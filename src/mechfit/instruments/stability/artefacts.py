@@ -13,6 +13,7 @@ from mechfit.language.continuous import LogNormal, Normal
 from mechfit.language.recorder import Recorder
 
 _TRACE = 1e-14  # of a state; a smaller share is lost in rounding, and would have no logarithm
+_LATE = 8  # this power of the unfolded share reaches a half when over nine tenths have unfolded
 _TANFORD = 0.7  # the usual share of m that belongs to folding, the rest belonging to unfolding
 
 
@@ -61,7 +62,9 @@ def fading(m: Recorder, T: Array, unfolded: Array) -> list[Array]:
         size="rate at which that signal is lost, for each degree",
         control="Melt the protein without a dye, or at a lower concentration.",
     )
-    return [unfolded * jnp.expm1(-rate * _degrees_unfolded(T, unfolded))]
+    # The loss may begin with the unfolding, or only near its end, or anywhere between.
+    onsets = unfolded, unfolded**_LATE
+    return [unfolded * jnp.expm1(-rate * _degrees_unfolded(T, each)) for each in onsets]
 
 
 def high_start(m: Recorder, T: Array, unfolded: Array) -> list[Array]:
@@ -143,10 +146,10 @@ def with_intermediate(m: Recorder, unfolded: Array) -> tuple[Array, Array, list[
     """
     if not m.allows("intermediate"):
         return jnp.zeros(()), unfolded, []
-    # At its peak it holds from a fifth to four fifths of the protein. Larger proteins often have one.
+    # At its peak it holds from a fifth to nine tenths of the protein. Larger proteins often have one.
     ratio = m.artefact(
         "intermediate",
-        LogNormal(2, 0.7),
+        LogNormal(3, 0.9),
         probability=0.2,
         label="An intermediate",
         about="the protein unfolds in two steps that overlap, and ΔG and m are those of both together",

@@ -16,7 +16,7 @@ from mechfit.instruments.common import intake
 from mechfit.instruments.stability import policy
 from mechfit.remedies import Question, Remedy
 
-_AGENTS = {"urea": "urea", "guanidinium": r"G(?:u|dn|dm|nd)[ -]?H?Cl|guanidin(?:e|ium)(?: chloride)?"}
+_AGENTS = {"urea": "urea", "guanidinium": r"G(?:u|dn|dm|nd|m)[ -]?H?Cl|guanidin(?:e|ium)(?: chloride)?"}
 _DENATURANT = "|".join([*_AGENTS.values(), "denaturant"])
 _MOLAR = r"[(\[]([pnuµμm]?M)[)\]]"
 # The unit of each, and the headings under which an instrument's own overview may give it.
