@@ -17,7 +17,7 @@ DEFAULTS = {
     "ch31_octet": ("ka", 5699, {"window"}),
     "spop_direct": ("Kd", 2.56, set()),
     "spop_competition": ("Ki", 2.03, set()),
-    "host_guest_nmr": ("Kd", 1e6 / 293.1, {"stoichiometry"}),
+    "host_guest_nmr": ("Kd", 1e6 / 293.1, set()),
     "puromycin": ("Km[treated]", 0.0641, set()),
     "inhibitor_rates": ("Kiu", 72, set()),
     "cd_melt": ("Tm_celsius", 45.43, set()),
