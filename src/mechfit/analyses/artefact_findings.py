@@ -98,12 +98,9 @@ def _against_as_written(fit: Fit, written: _Written, evident: Sequence[Weighed])
     """Whether a result has moved, and what to say. An interval that only had to be widened is now right."""
     if not written.shown.sound:
         return True, "The fit of the model as written did not converge."
-    left_open = weighing.left_open(fit, evident)
-    if left_open and not any(each.disowned for each in weighing.chief(written.shown.headline, evident)):
-        return (
-            True,
-            f"The model as written gives a value for {left_open[0].label}, which is now only bounded.",
-        )
+    lost = _now_bounded(fit, written.shown, evident)
+    if lost:
+        return True, f"The model as written gives a value for {lost[0]}, which is now only bounded."
     keys = weighing.results(fit, evident)
     comparable = [key for key in keys if not written.shown.parameters[key].disowned]
     effect = consequences.of_allowing(fit, {key: written.fit.sampled.scalars[key] for key in comparable})
@@ -112,7 +109,23 @@ def _against_as_written(fit: Fit, written: _Written, evident: Sequence[Weighed])
     if comparable != keys:
         label = next(written.shown.parameters[key].label for key in keys if key not in comparable)
         return True, f"The model as written gives no single value for {label}."
-    return False, "The model as written gives much the same answer." if effect and not left_open else ""
+    return False, "The model as written gives much the same answer." if effect and not weighing.left_open(
+        fit, evident
+    ) else ""
+
+
+def _now_bounded(fit: Fit, written: Refit, evident: Sequence[Weighed]) -> list[str]:
+    """The labels of the quantities in the paper's table that are a value as written, and now a bound."""
+    experiments = {name for each in evident for name in each.experiments}
+    before = {row.title: row.quantities for row in written.headline}
+    found = []
+    for row in fit.section("headline").facts.headline:
+        if experiments.isdisjoint(row.experiments) or row.title not in before:
+            continue
+        for name, each in row.quantities.items():
+            if each.limit and not before[row.title][name].disowned:
+                found.append(each.label)
+    return found
 
 
 def _of_unsettled(fit: Fit, each: Weighed, effect: Effect) -> Finding:

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from mechfit.analyses import bounds, curves, draws, estimates, headline, second_fits
+from mechfit.analyses import curves, draws, estimates, headline, second_fits
 from mechfit.analyses.fit import Fit
 from mechfit.analyses.second_fits import Shown
 from mechfit.inference.policy import ROUGH_ESS
@@ -27,9 +27,7 @@ def of(fit: Fit, rng: np.random.Generator) -> tuple[Fit, Shown]:
     announce("Fitting the model as written", 0.5)
     written = second_fits.of(fit, setup, rng)
     refit, groups = _shown(written, fit)
-    if not fit.problem.expensive:
-        groups |= curves.groups(written, {})
-    return written, (refit, groups)
+    return written, (refit, groups | curves.groups(written, {}))
 
 
 def _among(fit: Fit, is_plain: np.ndarray) -> Sampled:
@@ -83,10 +81,6 @@ def _shown(written: Fit, average: Fit) -> Shown:
 
 
 def _remarks(written: Fit, average: Fit) -> dict[str, Remarks]:
-    """What the result does not measure gets no number here either. A costly model's checks run only once."""
-    if written.problem.expensive:
-        own = {str(key): bounds.remark(each) for key, each in written.limits.reported.items()}
-        own |= average.section("model_checks").remarks
-    else:
-        own = dict(written.section("bounds").remarks)
+    """It has its own bounds, but what the result does not measure at all gets no number here either."""
+    own = dict(written.section("bounds").remarks)
     return own | {key: each for key, each in average.section("bounds").remarks.items() if each.withheld}

@@ -12,7 +12,7 @@ from mechfit.data.roles import Role
 from mechfit.keys import Key
 from mechfit.language import artefacts as declared
 from mechfit.language.trace import Variable
-from mechfit.results.fit import Headline, Reported
+from mechfit.results.fit import Reported
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +81,9 @@ def effect(fit: Fit, each: Weighed, keys: Sequence[Key]) -> Effect | None:
     return consequences.of_allowing(fit, {key: fit.sampled.scalars[key][~each.present] for key in keys})
 
 
-def chief(rows: Sequence[Headline], some: Sequence[Weighed]) -> list[Reported]:
+def _chief(fit: Fit, some: Sequence[Weighed]) -> list[Reported]:
     """The first cell of the paper's table, in each row that these artefacts can reach."""
+    rows = fit.section("headline").facts.headline
     experiments = {name for each in some for name in each.experiments}
     return [
         each for row in rows if experiments & set(row.experiments) for each in [*row.quantities.values()][:1]
@@ -91,11 +92,11 @@ def chief(rows: Sequence[Headline], some: Sequence[Weighed]) -> list[Reported]:
 
 def is_informative(fit: Fit, some: Sequence[Weighed]) -> bool:
     """Whether the data measure anything, or at least bound the chief quantity."""
-    cells = chief(fit.section("headline").facts.headline, some)
+    cells = _chief(fit, some)
     return bool(results(fit, some)) or any(each.limit for each in cells)
 
 
 def left_open(fit: Fit, some: Sequence[Weighed]) -> list[Reported]:
     """The chief quantity, where the data do not measure it."""
-    cells = chief(fit.section("headline").facts.headline, some)
+    cells = _chief(fit, some)
     return [each for each in cells if each.limit or each.withheld]
