@@ -6,7 +6,7 @@ The curves are taken to stand in the order in which they were run. Every array h
 import jax.numpy as jnp
 from jax import Array, lax
 
-from mechfit.language.continuous import Beta, LogNormal, LogUniform, Normal
+from mechfit.language.continuous import LogNormal, LogUniform, Normal
 from mechfit.language.recorder import Recorder
 from mechfit.physics.relaxation import Binding, Langmuir, State, states
 
@@ -33,7 +33,7 @@ def carried_over(m: Recorder, binding: Binding, switches: Array, levels: Array, 
     """The state in which each cycle starts."""
     kept = m.artefact(
         "carry_over",
-        Beta(1.5, 8),  # a regeneration that left over half would be noticed, and changed
+        LogUniform(0.03, 0.5),  # less does not matter, and a regeneration that left more would be changed
         probability=0.15,
         label="Carry-over",
         about="regeneration leaves some analyte on the surface, which comes off during the next cycle",

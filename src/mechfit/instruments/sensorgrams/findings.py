@@ -17,7 +17,7 @@ from mechfit.instruments.common.bounds import OnlyBounded, open_sides
 from mechfit.instruments.common.wording import molar, with_names
 from mechfit.instruments.sensorgrams import policy
 from mechfit.instruments.sensorgrams.traces import SensorTrace
-from mechfit.remedies import CompareEach, Remedy
+from mechfit.remedies import CompareEach, Remedy, Setting
 
 if TYPE_CHECKING:
     from mechfit.instruments.sensorgrams.sensorgram import Sensorgram
@@ -86,6 +86,21 @@ ON_RATES = OnlyBounded(
         "plateaus."
     },
 )
+
+
+def may_be_nonspecific(fit: ExperimentFit[Sensorgram]) -> Finding | None:
+    """Binding that never saturates has an off-rate too, which need not be the ligand's."""
+    if "nonspecific" not in fit.artefacts or _open_sides(fit) != [Side.ABOVE]:
+        return None
+    return Diagnosis(
+        "warn",
+        "nonspecific",
+        "The response is in proportion to the concentration, as that of non-specific binding is. So no "
+        "off-rate is reported.",
+        advice="Inject the top concentration over an unrelated ligand, loaded to the same level.",
+        remedies=(Remedy.of("If that gives no response", Setting("artefacts", "-nonspecific")),),
+        withheld=tuple(fit.roles.named(Role.OFF_RATE, of="")),
+    )
 
 
 def little_dissociation(fit: ExperimentFit[Sensorgram]) -> Finding | None:
@@ -162,6 +177,7 @@ CHECKS: tuple[Check[Sensorgram], ...] = (
         binds,
         AFFINITIES,
         ON_RATES,
+        may_be_nonspecific,
         little_dissociation,
         too_much_analyte,
         common.Saturation(_reach, enough=policy.BENDS),
