@@ -88,7 +88,10 @@ def unknown_enzyme(fit: ExperimentFit[EnzymeAssay]) -> Finding | None:
 
 OF_BOTH: tuple[Check[EnzymeAssay], ...] = (
     common.NoSignal(
-        is_active, "no_activity", "There is no sign of activity beyond the noise.", "Use more enzyme."
+        is_active,
+        "no_activity",
+        "There is no sign of activity beyond the noise and any background.",
+        "Use more enzyme.",
     ),
     *common.given(is_active, MICHAELIS_CONSTANT, common.Saturation(_reach), inhibition, unknown_enzyme),
     common.concentration_note,

@@ -24,6 +24,8 @@ from mechfit.language.continuous import LogNormal, Normal
 from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
 
+type Left = Callable[[Array, Array, Array, Array], Array]
+
 
 class ProgressCurves(curves.Curves, EnzymeAssay, family=ProgressFamily()):
     """A signal against time, for each well of an enzyme assay."""
@@ -117,12 +119,8 @@ class ProgressCurves(curves.Curves, EnzymeAssay, family=ProgressFamily()):
         """Km over Kp, as an artefact. Only the rate law can apply it."""
         return artefacts.product_inhibition(m)
 
-    def observe(self, m: Recorder, left: Callable[[Array, Array, Array, Array], Array]) -> None:
-        """Fit the signals. `left(substrate, inhibitor, activity, time)` is the substrate that remains, in uM.
-
-        Its arguments have a row for each well, and an activity of 1 is that of the wells with most enzyme.
-        """
-        self._state_conditions(m)
+    def _signals(self, m: Recorder, left: Left) -> tuple[Array, Callable[[float, float], Array]]:
+        """Of the reaction alone, and how they change with a well's shares of substrate and of enzyme."""
 
         def of_kinds(values: Number) -> Array:
             return self.by_curve(values + 0 * self.time)[jnp.asarray(self._kinds, int)]
@@ -145,17 +143,27 @@ class ProgressCurves(curves.Curves, EnzymeAssay, family=ProgressFamily()):
         def signal(of_substrate: Array, of_enzyme: Array) -> tuple[Array, Array]:
             """In wells that got these shares of what they should have. Also what the enzyme has converted."""
             given = start * of_substrate
-            after = jax.vmap(left, (0, None, None, 0))(
-                given * spared, inhibitor, activity * of_enzyme, working
-            )
+            on_each_side = jax.vmap(left, (0, None, None, 0))
+            after = on_each_side(given * spared, inhibitor, activity * of_enzyme, working)
             followed = after * spared if self.follows == "substrate" else given - after * spared
             own = jnp.mean(gain * followed * (1 - self.bend * followed), axis=0)
             return own[kind], jnp.mean(given * spared - after, axis=0)[kind]
 
         mean, slope, converted = jax.linearize(signal, 1.0, 1.0, has_aux=True)
         m.expose("activity", gain * jnp.sum(converted[:, -1] - converted[:, 0]))
+        return mean, slope
+
+    def observe(self, m: Recorder, left: Left) -> None:
+        """Fit the signals. `left(substrate, inhibitor, activity, time)` is the substrate that remains, in uM.
+
+        Its arguments have a row for each well, and an activity of 1 is that of the wells with most enzyme.
+        Each element stands for itself: to allow for artefacts, the substrate may differ along a row.
+        """
+        self._state_conditions(m)
+        mean, slope = self._signals(m, left)
         time = self.by_curve(self.time)
-        response = artefacts.evaporation(m, time / end)
+        along = time / jnp.max(time)
+        response = artefacts.evaporation(m, along)
         mean *= response
         if not self._bend_is_known and m.allows("saturating_detector"):
             mean, flattening = artefacts.saturating_detector(m, mean)
@@ -177,7 +185,5 @@ class ProgressCurves(curves.Curves, EnzymeAssay, family=ProgressFamily()):
                 basis.append(error * response * slope(0.0, 1.0))
         wander = self._wander(m) ** 2 * self._steps(time) if self.noise == "correlated" else None
         shown = {"x": self.time, "x_label": "time (s)", "point": "reading"}
-        drift = (
-            artefacts.background_rate(m) * self._scale * time / end if m.allows("background_rate") else None
-        )
+        drift = artefacts.background_rate(m) * self._scale * along if m.allows("background_rate") else None
         self._observe(m, "signal", mean, basis, wander=wander, common=drift, usual=usual, **shown)
