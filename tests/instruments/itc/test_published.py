@@ -13,7 +13,8 @@ from mechfit.physics.binding import one_site
 
 pytestmark = pytest.mark.slow
 KJ = 1 / 4.184
-EXACT = {"cell_error": "0.01%", "syringe_error": "0.01%", "sites": "free", "noise": "gaussian"}
+AS_PUBLISHED = {"artefacts": "none", "noise": "gaussian"}
+EXACT = AS_PUBLISHED | {"cell_error": "0.01%", "syringe_error": "0.01%", "sites": "free"}
 
 
 def fit(model, names, settings, priors=None):
@@ -45,7 +46,7 @@ def inside(found, **published):
     ],
 )
 def test_la_and_minh(run, dG, dH):
-    found, _ = fit("itc", [f"mg_edta/Mg1EDTAp1{run}.DAT"], {"temperature": "25degC", "noise": "gaussian"})
+    found, _ = fit("itc", [f"mg_edta/Mg1EDTAp1{run}.DAT"], AS_PUBLISHED | {"temperature": "25degC"})
     for name, (mean, sd) in {"dG": dG, "dH": dH}.items():
         assert found[name]["mean"] == pytest.approx(mean, abs=0.25 * sd)
         assert found[name]["sd"] == pytest.approx(sd, rel=0.2)
@@ -96,7 +97,7 @@ def test_pytc_s_sloping_background_explains_its_constant_in_three_buffers():
 def test_pytc_on_three_buffers():
     """With a constant background the fit differs a little from pytc's, and says that it lacks something."""
     settings = {f"ionization[{name}]": f"{value} kJ/mol" for name, value in BUFFERS.items()}
-    settings |= {"skip_first": 2, "syringe_error": "0.01%", "noise": "gaussian"}
+    settings |= AS_PUBLISHED | {"skip_first": 2, "syringe_error": "0.01%"}
     result = mf.fit(
         "itc", [shared(f"itc/files/ca_edta/{name}.DH") for name in BUFFERS], settings=settings, sweep=False
     )
@@ -112,7 +113,7 @@ def preq1(rna):
     names = [f"{rna}_wt_preq1_{at + 1}_peaq_data" for at in range(len(PREQ1[rna]))]
     settings = {f"syringe[{name}]": f"{value}uM" for name, value in zip(names, PREQ1[rna], strict=True)}
     settings |= {"columns": "volume_uL,heat_cal/mol", "cell": "3uM", "cell_volume": "1.4206mL"}
-    settings |= {"skip_first": 1, "temperature": "37degC", "dilution": "continuous", "noise": "gaussian"}
+    settings |= AS_PUBLISHED | {"skip_first": 1, "temperature": "37degC", "dilution": "continuous"}
     settings |= {"syringe_error": "0.01%", "heat_rule": "midpoint"}
     found, rows = fit("itc_sequential", [f"preq1/{name}" for name in names], settings, {"offset": "Fixed(0)"})
     # The first run of hin stops so far short of saturation that least squares has no answer for it.
