@@ -49,6 +49,7 @@ class Role(StrEnum):
     VARIATION = auto()  # how far the curves differ in their baselines, steps or heights
     PIPETTING = auto()
     BASELINE = auto()  # a background, or the signal of one pure state
+    DILUTION = auto()  # the signal of adding titrant to buffer, whose usual size is known
     MISMATCH = auto()  # between an experiment and its blank
     GAIN = auto()  # the signal for each amount
     BRIGHTNESS = auto()  # of a bound probe, over that of the free one
@@ -79,6 +80,7 @@ OF_APPARATUS = frozenset(
         Role.VARIATION,
         Role.PIPETTING,
         Role.BASELINE,
+        Role.DILUTION,
         Role.MISMATCH,
         Role.GAIN,
         Role.BRIGHTNESS,

@@ -8,7 +8,7 @@ from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
 
 STOICHIOMETRY = "stoichiometry"
-_BLANK = "Titrate the same syringe into buffer, and give that as the blank."
+_BLANK = "Titrate the same syringe into the very buffer of the cell, and fit that as the blank."
 _FADES_OVER = 0.3  # of the run; a slower decay is a drift, and a faster one is a bad shot or two
 _NO_HEAT = 1e-12  # ucal, which keeps a division finite
 

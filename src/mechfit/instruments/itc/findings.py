@@ -89,7 +89,7 @@ def no_binding(fit: ExperimentFit[Titration]) -> Finding | None:
 def _gain_from_a_blank(fit: ExperimentFit[Titration]) -> tuple[str, float]:
     """The quantity whose interval a known heat of dilution would narrow most, and by what factor."""
     gains = {"": 1.0}
-    for name in fit.roles.named(Role.BASELINE, of="dilution"):
+    for name in fit.roles.named(Role.DILUTION):
         offset = fit.posterior[name]
         if np.ptp(offset):
             gains |= {n: (1 - np.corrcoef(x, offset)[0, 1] ** 2) ** -0.5 for n, x in reported(fit).items()}

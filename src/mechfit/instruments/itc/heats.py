@@ -80,7 +80,7 @@ def _background(m: Recorder, run: Titration) -> Array:
             heat = _blank_heats(m, run) + heat
     else:
         about = "heat of dilution and mixing in each shot"
-        heat = m.nuisance("offset", usual, unit="ucal", about=about, role=Role.BASELINE, of="dilution")
+        heat = m.nuisance("offset", usual, unit="ucal", about=about, role=Role.DILUTION)
     along = run.shares[1] / run.shares[1][-1]
     if run.background in ("sloping", "curved"):
         about = "its change from start to end"
