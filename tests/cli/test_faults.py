@@ -24,11 +24,13 @@ def cases(folder, *kinds):
     return [
         pytest.param(folder, case, id=name)
         for name, case in found.items()
-        if "kind" not in case or case["kind"] in kinds or "no_number" in case
+        if "kind" not in case or case["kind"] in kinds
     ]
 
 
-@pytest.mark.parametrize(("source", "case"), [*cases("faults"), *cases("faults/assays", "wrong", "reading")])
+@pytest.mark.parametrize(
+    ("source", "case"), [*cases("faults"), *cases("faults/assays", "wrong", "reading", "interval")]
+)
 def test_a_fault_has_its_right_outcome(source, case, tmp_path):
     folder = shutil.copytree(shared(source), tmp_path / "faults", copy_function=shutil.copyfile)
     for each in [folder, *folder.rglob("*")]:

@@ -136,10 +136,14 @@ class Limits:
 
     @functools.cached_property
     def _of_artefacts(self) -> np.ndarray:
-        """Their log-prior at each draw. It is experience, and so ends a side as a measurement does."""
+        """Their log-prior at each draw. It is experience, and so ends a side as a measurement does.
+
+        That is not so for one that the data show. Its size is then an unknown like any other.
+        """
         problem = self.fit.problem
         z = np.concatenate(self.fit.sampled.draws.z)[self.fit.judged]
         present = problem.present(z)
+        present &= present.mean(axis=0) < policy.NEARLY_CERTAIN
         if not present.any():
             return np.zeros(len(z))
         without = z.copy()

@@ -30,17 +30,20 @@ def searched(targets: Sequence[Target], hints: np.ndarray | None) -> tuple[list[
 
     found = [_among_combinations(targets[0], as_written, each) for each in first]
     tried: list[set[bytes]] = [set() for _ in targets]
-    for _ in range(policy.MOST_ROUNDS_OF_SWITCHING):
+    for done in range(policy.LAGGING * policy.MOST_ROUNDS_OF_SWITCHING):
         untried = [_untried(density, modes, own) for modes, own in zip(found, tried, strict=True)]
         best = max(each.best for each in found)
+        is_routine = done < policy.MOST_ROUNDS_OF_SWITCHING
+        # A run that another has beaten by far is told to go on, but not where.
+        behind = policy.SAME_HEIGHT if is_routine else policy.NEGLIGIBLE / 2
         going = [
             at
             for at, (mass, _) in enumerate(untried)
-            if mass > policy.WORTH_SWITCHING or found[at].best < best - policy.SAME_HEIGHT
+            if (is_routine and mass > policy.WORTH_SWITCHING) or found[at].best < best - behind
         ]
         if not going or targets[0].spent:
             break
-        starts = [_switched(targets[at], untried[at][1]) for at in going]
+        starts = [_switched(targets[at], untried[at][1], twice=done > 1) for at in going]
         ends = climbed([targets[at] for at in going], starts, [found[at].best for at in going], 0)
         for at, new in zip(going, ends, strict=True):
             tried[at].add(density.present(untried[at][1]).tobytes())
@@ -65,16 +68,20 @@ def _untried(density: Density, modes: Modes, tried: set[bytes]) -> tuple[float, 
     return 0.0, modes.ends.z[0]
 
 
-def _switched(target: Target, parent: np.ndarray) -> np.ndarray:
-    """Starts that each differ from the parent in one artefact. Half have its other unknowns."""
+def _switched(target: Target, parent: np.ndarray, *, twice: bool) -> np.ndarray:
+    """Two starts for each artefact, which differ from the parent in that one.
+
+    The second has its other unknowns drawn afresh, for an artefact may have wrecked the parent's fit, as a
+    wild reading does. If `twice`, it differs in one more artefact, since one may fit only in another's place.
+    """
     density = target.density
-    present = density.present(parent)
     columns = np.flatnonzero(density.switched)
     all_present = density.given(np.ones(len(columns), bool)).draw_prior(target.rng, 2 * len(columns))
-    starts = np.tile(parent, (2 * len(columns), 1))
-    # An artefact may have wrecked the parent's fit, as a wild reading does.
-    starts[1::2, ~density.switched] = all_present[1::2, ~density.switched]
-    rows = np.arange(len(starts))
-    own = np.repeat(columns, 2)
-    starts[rows, own] = np.where(np.repeat(present, 2), 0.0, all_present[rows, own])
+    changed = np.repeat(np.eye(len(columns), dtype=bool), 2, axis=0)
+    if twice:
+        changed[1::2] |= target.rng.permutation(changed[1::2])
+    starts = np.tile(parent, (len(changed), 1))
+    starts[1::2] = np.where(density.switched, parent, all_present[1::2])
+    opposite = np.where(density.present(parent), 0.0, all_present[:, columns])
+    starts[:, columns] = np.where(changed, opposite, starts[:, columns])
     return starts
