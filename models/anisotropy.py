@@ -4,7 +4,7 @@ import numpy as np
 
 import mechfit as mf
 from mechfit import Role
-from mechfit.assays import ProbeTitration, affinity
+from mechfit.assays import ProbeTitration, affinity, cooperative
 from mechfit.assays import depletion as unstated_probe
 
 Depletion = Annotated[Literal["stated", "fitted"], "fitted finds the probe's concentration from the curve"]
@@ -28,4 +28,4 @@ def anisotropy(m: mf.Recorder, plate: ProbeTitration, *, depletion: Depletion = 
     else:
         probe = plate.true(m, "probe") + TRACE
     bound = BINDING.solve({"P": probe, "L": plate.true(m, "ligand")}, [Kd])["PL"]
-    plate.observe(m, bound / probe)
+    plate.observe(m, cooperative(m, bound / probe))

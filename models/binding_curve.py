@@ -6,7 +6,16 @@ from jax import Array
 
 import mechfit as mf
 from mechfit import Role
-from mechfit.assays import DilutionSeries, NoSignal, depletion, hook, is_clear, nonspecific, stock_error
+from mechfit.assays import (
+    DilutionSeries,
+    NoSignal,
+    cooperative,
+    depletion,
+    hook,
+    is_clear,
+    nonspecific,
+    stock_error,
+)
 
 Shape = Annotated[Literal["one_site", "hill", "sequential"], "how the sites fill"]
 
@@ -102,7 +111,7 @@ def binding_curve(
             )
         weights = jnp.cumprod(jnp.stack([(ligand / Kd) ** power for Kd in constants]), axis=0)
         filled = jnp.arange(1, len(constants) + 1) @ weights / (1 + weights.sum(axis=0))
-    filled /= len(constants)
+    filled = cooperative(m, filled) if shape == "one_site" else filled / len(constants)
     along = ligand / jnp.max(ligand)
     seen = filled / (1 + hook(m) * along) + nonspecific(m) * jnp.max(filled) * along
 

@@ -25,7 +25,7 @@ from mechfit.instruments.sensorgrams.sensorgram import Sensorgram
 from mechfit.instruments.stability.denaturation import Denaturation
 from mechfit.instruments.stability.melts import Melts
 from mechfit.instruments.titrations.anisotropy import Displacement, ProbeTitration
-from mechfit.instruments.titrations.artefacts import depletion, hook, nonspecific, stock_error
+from mechfit.instruments.titrations.artefacts import cooperative, depletion, hook, nonspecific, stock_error
 from mechfit.instruments.titrations.spectra import Spectra
 from mechfit.language.model import model
 from mechfit.physics.binding import R, at_temperature
@@ -54,6 +54,7 @@ __all__ = [
     "TwoSites",
     "affinity",
     "at_temperature",
+    "cooperative",
     "depletion",
     "excess_substrate",
     "given",

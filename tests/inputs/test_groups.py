@@ -261,6 +261,7 @@ def test_files_of_one_molecule_each_are_one_experiment_without_their_bleached_en
 def test_a_binding_curve_of_any_size_needs_no_scale(size):
     curve = mf.simulate("binding_curve")
     file = saved("Ligand (µM),Signal (RFU)", curve.ligand, size * curve.signal)
-    found = mf.fit("binding_curve", file, sweep=False, ess=2000).summary["parameters"]
+    result = mf.fit("binding_curve", file, settings={"artefacts": "none"}, sweep=False, ess=2000)
+    found = result.summary["parameters"]
     assert abs(found["dG"]["mean"] + 8.2) < 3 * found["dG"]["sd"] < 0.25
     assert found["scatter"]["q50"] == pytest.approx(0.02 * size, rel=0.5)

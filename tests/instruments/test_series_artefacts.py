@@ -45,6 +45,14 @@ def test_a_binding_curve_with_depletion_a_hook_a_sticky_ligand_and_a_wrong_stock
     assert found == pytest.approx(stats.norm(0, 0.02).logpdf(0.02 * NOISE).sum())
 
 
+def test_a_steeper_curve_is_hill_s():
+    mean = LEVELS**1.7 / (1 + LEVELS**1.7)
+    values = {"dG": DG, "empty": 0, "full": 1, "scatter": 0.02}
+    record = curve(LEVELS, mean + 0.02 * NOISE)
+    found = log_likelihood("binding_curve", record, {"artefacts": "all"}, values, slope=np.log(1.7))
+    assert found == pytest.approx(stats.norm(0, 0.02).logpdf(0.02 * NOISE).sum())
+
+
 def test_a_probe_that_gets_brighter():
     filled = bound(0.5, LEVELS, 1)
     mean = ((1 - filled) * 0.05 + 2 * filled * 0.2) / (1 - filled + 2 * filled)

@@ -1,5 +1,7 @@
 """What goes wrong when a binding curve is measured. Each function gives a size, zero if all is well."""
 
+import jax
+import jax.numpy as jnp
 from jax import Array
 
 from mechfit.language.continuous import LogNormal, Normal
@@ -18,6 +20,27 @@ def depletion(m: Recorder, receptor: str = "receptor") -> Array:
         size=f"the {receptor}'s concentration over Kd",
         control=f"State the {receptor}'s concentration, or repeat the series with a third as much.",
     )
+
+
+def cooperative(m: Recorder, filled: Array) -> Array:
+    """The share of one kind of site that is `filled`, with the artefact of a steeper or flatter curve.
+
+    Without it, a steep curve could only be put down to depletion, which would make Kd far too low.
+    """
+    if not m.allows("slope"):
+        return filled
+    # Most Hill coefficients that are met lie between a half and two.
+    log_slope = m.artefact(
+        "slope",
+        Normal(0, 0.4),
+        probability=0.08,
+        label="A steeper or flatter curve",
+        about="the sites are cooperative or unlike each other, so that Kd is only the curve's midpoint",
+        size="logarithm of the Hill coefficient",
+        control="Repeat the series with a third as much receptor. Unlike depletion, this stays the same.",
+    )
+    within = filled.clip(1e-15, 1 - 1e-15)
+    return jax.nn.sigmoid(jnp.exp(log_slope) * jnp.log(within / (1 - within)))
 
 
 def nonspecific(m: Recorder) -> Array:
