@@ -137,7 +137,7 @@ class ProgressCurves(curves.Curves, EnzymeAssay, family=ProgressFamily()):
         working = times - end * artefacts.time_lost_to_a_lag(m, times / end)
         # Half of the uncatalysed loss is taken before the enzyme acts, and half after (Strang's splitting).
         rate = artefacts.uncatalysed(m) * self._scale / (jnp.abs(gain) * start.max() * end)
-        spared = jnp.exp(-rate * times / 2)
+        spared = jnp.exp(-rate * working / 2)  # a cold plate or a coupled assay delays this too
         kind = jnp.asarray(self._kind, int)
 
         def signal(of_substrate: Array, of_enzyme: Array) -> tuple[Array, Array]:
