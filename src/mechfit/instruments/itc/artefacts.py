@@ -47,9 +47,10 @@ def drift(m: Recorder, along: Array) -> Array:
 def fading_heat(m: Recorder, along: Array) -> Array:
     """Like `drift`."""
     # This is rarer: it takes a titrant that associates, or a mismatch that the first shots use up.
+    # The tails are light, since one as large as a heat of binding would stand in for the isotherm itself.
     size = m.artefact(
         "fading_heat",
-        StudentT(2, 0, 1),
+        Normal(0, 1),
         probability=0.05,
         unit="kcal/mol",
         label="A fading heat of dilution",

@@ -86,7 +86,7 @@ def least_squares(fit: ExperimentFit[Titration]) -> Table | None:
     best = by_least_squares(run)
     if best is None:
         return None
-    N, Kd, dH = best
+    N, Kd, dH, _ = best
     dG = R * run.temperature * np.log(1e-6 * Kd)
     return Table(
         "Least squares, for comparison",

@@ -13,7 +13,7 @@ from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
 from mechfit.instruments.common.bounds import Limits, OnlyBounded, open_sides
 from mechfit.instruments.common.wording import molar, with_names
-from mechfit.instruments.itc import artefacts, backgrounds, dilution, policy
+from mechfit.instruments.itc import artefacts, backgrounds, dilution, least_squares, policy
 from mechfit.instruments.itc.backgrounds import fitted_background, reported
 from mechfit.physics.binding import R
 from mechfit.remedies import Question, Remedy, Setting
@@ -174,11 +174,16 @@ def stoichiometry(fit: ExperimentFit[Titration]) -> Finding | None:
     name = fit.roles.first(Role.STOICHIOMETRY)
     if artefacts.STOICHIOMETRY in fit.artefacts:
         return _wrong_N(fit, name)
-    fitted = np.median(fit.posterior[name])
     least, most = np.quantile(fit.prior[name], [policy.N_CONFLICTS, 1 - policy.N_CONFLICTS])
-    if np.isclose(least, most) or least <= fitted <= most:
-        return None
+    if np.isclose(least, most):
+        least /= policy.N_NEAR
+        most *= policy.N_NEAR
     can_be_freed = fit.options.get("sites", "free") != "free"
+    fitted = float(np.median(fit.posterior[name]))
+    if least <= fitted <= most and can_be_freed:
+        fitted = _N_of_the_step(fit) or fitted
+    if least <= fitted <= most:
+        return None
     return Diagnosis(
         "warn",
         "bias",
@@ -186,8 +191,20 @@ def stoichiometry(fit: ExperimentFit[Titration]) -> Finding | None:
         f"while the site count and the concentrations' errors allow {least:.2f} to {most:.2f}.",
         advice=_CHECK_THE_SAMPLE,
         remedies=(Remedy.of("To fit the number of sites", Setting("sites", "free")),) if can_be_freed else (),
-        explains=("prior_sensitivity", "residuals"),
+        explains=("prior_sensitivity",),
     )
+
+
+def _N_of_the_step(fit: ExperimentFit[Titration]) -> float | None:
+    """By least squares, if the heats show a step. With N held, a shallow curve may be drawn through it."""
+    run = fit.experiment
+    if not _has_one_constant(fit) or run.cell is None or run.syringe is None:
+        return None
+    best = least_squares.fit(run)
+    final_ratio = run.progress[0][-1]
+    if best is None or best.c < policy.LOW_C or final_ratio < best.N:
+        return None
+    return best.N
 
 
 def _wrong_N(fit: ExperimentFit[Titration], name: str) -> Finding | None:

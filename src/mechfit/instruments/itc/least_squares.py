@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ class LeastSquares(NamedTuple):
     N: float
     Kd: float
     dH: float
+    c: float  # the sites' concentration over Kd
 
 
 def heat_matrix(run: Titration) -> np.ndarray:
@@ -28,6 +30,7 @@ def heat_matrix(run: Titration) -> np.ndarray:
     return np.array(each)[:, run.used]
 
 
+@functools.lru_cache(4)
 def fit(run: Titration) -> LeastSquares | None:
     """dH and the offset enter linearly, so only N and Kd are searched: on a grid, and on from its best.
 
@@ -56,4 +59,4 @@ def fit(run: Titration) -> LeastSquares | None:
     if not lo[0] + 0.01 < best[0] < hi[0] - 0.01 or abs(solved(best)[1]) > _LARGEST_ENTHALPY:
         return None
     N, Kd = np.exp(best)
-    return LeastSquares(float(N), float(Kd), float(solved(best)[1]))
+    return LeastSquares(float(N), float(Kd), float(solved(best)[1]), float(N * stated / Kd))
