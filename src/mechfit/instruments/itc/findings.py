@@ -196,7 +196,7 @@ def stoichiometry(fit: ExperimentFit[Titration]) -> Finding | None:
 
 
 def _N_of_the_step(fit: ExperimentFit[Titration]) -> float | None:
-    """By least squares, if the heats show a step. With N held, a shallow curve may be drawn through it."""
+    """By least squares, if the heats show a step. A held N may force a shallow curve through that."""
     run = fit.experiment
     if not _has_one_constant(fit) or run.cell is None or run.syringe is None:
         return None
