@@ -67,7 +67,8 @@ def test_a_second_domain_is_no_drift():
     T, rng = np.arange(293, 368, 0.5), np.random.default_rng(0)
     first, second = (special.expit(-100 * (1 - T / Tm) / (mf.assays.R * T)) for Tm in (325, 345))
     melt = mf.assays.Melts(temperature=T, signal=7 * first + 3 * second + rng.normal(0, 0.05, len(T)))
-    assert "misfit" in warnings(mf.fit("thermal_unfolding", melt, sweep=False))
+    result = mf.fit("thermal_unfolding", melt, settings={"artefacts": "none"}, sweep=False)
+    assert "misfit" in warnings(result)
 
 
 def slow_start(lacking):

@@ -109,14 +109,20 @@ def test_with_every_artefact_absent_the_model_is_as_written(model, record):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("model", "file", "truth"),
-    [
-        ("thermal_unfolding", "fading_dye.csv", {"Tm_celsius": 55, "dH_unfolding": 80}),
-        ("chemical_unfolding", "intermediate.csv", {"dG_unfolding": 12, "m_value": 3}),
-    ],
-)
-def test_a_fault_is_covered_or_named(model, file, truth):
-    result = mf.fit(model, shared(f"faults/assays/{file}"), sweep=False)
+def test_a_fading_dye_is_named_and_allowed_for():
+    result = mf.fit("thermal_unfolding", shared("faults/assays/fading_dye.csv"), sweep=False)
     print("RESULT", result)
-    assert families.covers(result, truth) or "artefact" in families.warnings(result)
+    assert families.covers(result, {"Tm_celsius": 55, "dH_unfolding": 80})
+    assert result.summary["artefacts"]["fading"]["evident"]
+
+
+@pytest.mark.slow
+def test_two_steps_that_overlap_seldom_pass_with_too_small_a_stability():
+    _, between, unfolded = three_states(1.5, 3.3, 1.5, 4.7)
+    misleading = 0
+    for seed in range(4):
+        signal = 1 - 0.8 * (unfolded + between / 2) + np.random.default_rng(seed).normal(0, 0.01, len(D))
+        result = families.fit("chemical_unfolding", Denaturation(denaturant=D, signal=signal))
+        print("RESULT", result.verdict, result.summary["parameters"]["dG_unfolding"]["q97.5"])
+        misleading += result.verdict == "pass" and not families.covers(result, {"dG_unfolding": 12})
+    assert misleading <= 1

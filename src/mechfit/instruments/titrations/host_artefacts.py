@@ -23,10 +23,10 @@ def has_side_reactions(m: Recorder, scheme: Scheme) -> bool:
 
 def with_side_reactions(m: Recorder, host: Array, guest: Array, Kd: Array) -> tuple[Array, list[Array]]:
     """The share of the host that holds a guest, and the shares that are in each other species."""
-    # It is from a tenth to four fifths filled at the end. A tighter one is no artefact, but another scheme.
+    # It is from a tenth to four fifths filled at the end. A tighter one could pass for the first.
     reach = m.artefact(
         "second_guest",
-        LogNormal(0.7, 1),
+        LogUniform(0.1, 4),
         probability=0.15,
         label="A second guest",
         about="the complex binds another guest more weakly, and Kd is that of the first",
