@@ -42,10 +42,10 @@ def test_a_fading_signal_is_that_of_the_unfolded_protein_that_survives():
     np.testing.assert_allclose(melted(T) + lost[0], melted(T) * surviving(0.08), atol=1e-3)
 
 
-def test_a_signal_may_also_fade_only_after_its_peak():
-    shapes = artefacts.fading(Planted(fading=0.05), T[None], melted(T)[None])
-    signal = melted(T) * np.exp(-0.05 * (T - 334).clip(0))
-    assert missed(signal, [melted(T), *shapes]) < missed(signal, [melted(T), shapes[0]]) / 2
+def test_a_signal_may_also_begin_to_fade_only_when_nearly_all_has_unfolded():
+    _, lost = artefacts.fading(Planted(fading=0.05), T[None], melted(T)[None])
+    left = integrate.odeint(lambda left, t: -0.05 * melted(t) ** 8 * left, 1.0, T, hmax=0.5)[:, 0]
+    np.testing.assert_allclose(melted(T) + lost[0], melted(T) * left, atol=1e-3)
 
 
 def test_a_high_start_is_an_exponential_in_the_folded_baseline():
