@@ -67,6 +67,10 @@ def test_what_a_setting_fits_is_no_artefact(settings, needless):
     assert declared("itc", RUN, **settings) == ALL - needless
 
 
+def test_heats_with_no_sign_of_binding_are_fitted_as_written():
+    assert declared("itc", dataclasses.replace(RUN, heat=NOISE - 0.5), artefacts="-drift") == set()
+
+
 def test_a_model_of_your_own_gets_them():
     @model()
     def own(m: mf.Recorder, run: Titration) -> None:

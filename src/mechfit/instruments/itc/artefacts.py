@@ -1,5 +1,9 @@
 """What goes wrong in a titration and still leaves a good-looking curve."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import jax.numpy as jnp
 from jax import Array
 
@@ -7,14 +11,24 @@ from mechfit.language.continuous import LogNormal, Normal, StudentT
 from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
 
+if TYPE_CHECKING:
+    from mechfit.instruments.itc.titration import Titration
+
 STOICHIOMETRY = "stoichiometry"
 _BLANK = "Titrate the same syringe into the very buffer of the cell, and fit that as the blank."
 _FADES_OVER = 0.3  # of the run; a slower decay is a drift, and a faster one is a bad shot or two
 _NO_HEAT = 1e-12  # ucal, which keeps a division finite
 
 
-def stoichiometry(m: Recorder) -> Array:
+def _applies(m: Recorder, run: Titration, name: str) -> bool:
+    """Without a sign of binding there is no constant to protect, and artefacts would only fit the noise."""
+    return m.allows(name) and not run.is_featureless
+
+
+def stoichiometry(m: Recorder, run: Titration) -> Number:
     """The factor by which the sites that bind differ from those stated."""
+    if not _applies(m, run, STOICHIOMETRY):
+        return 1.0
     # About one preparation in five is far off, more often low, and from a fifth to four times what is stated.
     size = m.artefact(
         STOICHIOMETRY,
@@ -28,8 +42,10 @@ def stoichiometry(m: Recorder) -> Array:
     return jnp.exp(size)
 
 
-def drift(m: Recorder, along: Array) -> Array:
+def drift(m: Recorder, run: Titration, along: Array) -> Number:
     """In kcal/mol of titrant, at shots that lie `along` the run from 0 to 1."""
+    if not _applies(m, run, "drift"):
+        return 0.0
     # A blank that slopes usually does so by under 1 kcal/mol, and by far more if the buffers do not match.
     size = m.artefact(
         "drift",
@@ -44,8 +60,10 @@ def drift(m: Recorder, along: Array) -> Array:
     return size * (along - 0.5)
 
 
-def fading_heat(m: Recorder, along: Array) -> Array:
+def fading_heat(m: Recorder, run: Titration, along: Array) -> Number:
     """Like `drift`."""
+    if not _applies(m, run, "fading_heat"):
+        return 0.0
     # This is rarer: it takes a titrant that associates, or a mismatch that the first shots use up.
     # The tails are light, since one as large as a heat of binding would stand in for the isotherm itself.
     size = m.artefact(
@@ -61,9 +79,9 @@ def fading_heat(m: Recorder, along: Array) -> Array:
     return size * jnp.exp(-along / _FADES_OVER)
 
 
-def growing_noise(m: Recorder, heat: Array, used: Array) -> Number:
+def growing_noise(m: Recorder, run: Titration, heat: Array) -> Number:
     """Each shot's noise, over that of a shot with half the largest heat."""
-    if not m.allows("growing_noise"):
+    if not _applies(m, run, "growing_noise"):
         return 1.0
     # A syringe delivers a shot to about 1%, which for large heats is often a few times the baseline's noise.
     # As a share of the heat it could take the place of that noise, and make the posterior a funnel.
@@ -76,5 +94,5 @@ def growing_noise(m: Recorder, heat: Array, used: Array) -> Number:
         size="about how many times noisier the largest heat is than a shot with none",
         control="Repeat the titration with a clean syringe, and compare the largest heats.",
     )
-    shares = heat / (jnp.max(jnp.abs(heat) * used) + _NO_HEAT)
+    shares = heat / (jnp.max(jnp.abs(heat) * run.used) + _NO_HEAT)
     return jnp.sqrt((1 + (growth * shares) ** 2) / (1 + (growth / 2) ** 2))

@@ -42,9 +42,9 @@ def solutions(m: Recorder, run: Titration, *, sites: Number = 1) -> tuple[Compon
     cell, syringe = (_solution(m, run, where, spread) for where in ("cell", "syringe"))
     if run.active_fraction == "none" and not m.has(Role.SITES):
         if run.reverse:
-            syringe *= artefacts.stoichiometry(m)
+            syringe *= artefacts.stoichiometry(m, run)
         else:
-            cell *= artefacts.stoichiometry(m)
+            cell *= artefacts.stoichiometry(m, run)
     ratio = cell.concentration / (1 if run.cell is None else run.cell)
     ratio /= syringe.concentration / (1 if run.syringe is None else run.syringe)
     m.derive(

@@ -94,3 +94,10 @@ def weighed(run: Titration, blank: tuple[float, ...]) -> tuple[Dilution, float]:
     """A check and a table both ask for this."""
     dilution = Dilution(run, np.array(blank))
     return dilution, dilution.log_bayes_factor()
+
+
+def explains(run: Titration) -> bool:
+    """Whether dilution alone explains the heats. Those of a planned run are all alike, and say nothing."""
+    if run.syringe is None or not np.ptp(run.heat):
+        return False
+    return weighed(run, (0.0,) * len(run.volume))[1] < policy.BINDS

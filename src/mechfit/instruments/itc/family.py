@@ -11,7 +11,7 @@ from mechfit.data.record import Record
 from mechfit.data.roles import Meaning, Role, Roles
 from mechfit.data.sketch import Sketch
 from mechfit.errors import InputError
-from mechfit.instruments.itc import figures, findings, planning, policy, sketches
+from mechfit.instruments.itc import dilution, figures, findings, planning, policy, sketches
 from mechfit.instruments.itc.formats import raw
 from mechfit.instruments.itc.intake import TitrationIntake
 from mechfit.remedies import Remedy, Setting
@@ -34,6 +34,8 @@ class Calorimetry(Family["Titration"]):
 
     def beside(self, record: "Titration", others: Sequence[Record]) -> "Titration":
         """A heat of dilution depends on the titrant's concentration, the temperature and the buffer."""
+        if not record.blank and dilution.explains(record):
+            return dataclasses.replace(record, is_featureless=True)
         runs = [record, *(each for each in others if isinstance(each, type(record)))]
         sharing = [each for each in runs if record.blank and each.blank == record.blank]
         if len(sharing) < 2:
@@ -69,7 +71,9 @@ class Calorimetry(Family["Titration"]):
         )
 
     def unpaired(self, record: "Titration") -> "Titration":
-        return dataclasses.replace(record, blank_shape="straight", blank_is_loose=False, held_baseline=None)
+        return dataclasses.replace(
+            record, blank_shape="straight", blank_is_loose=False, is_featureless=False, held_baseline=None
+        )
 
     def remedy(
         self, record: "Titration", check: str, observation: str, points: Sequence[int]

@@ -56,7 +56,7 @@ def titrate(
     background = _background(m, run)
     m.expose("background", background + jnp.zeros_like(binding))
     heat = binding + background
-    growth = 1.0 if run.noise == "proportional" else artefacts.growing_noise(m, heat, run.used)
+    growth = 1.0 if run.noise == "proportional" else artefacts.growing_noise(m, run, heat)
     _observe(m, run, "heat", heat, *run.progress, growth)
 
 
@@ -86,12 +86,12 @@ def _background(m: Recorder, run: Titration) -> Array:
         about = "its change from start to end"
         heat += (along - 0.5) * m.nuisance("drift", usual, unit="ucal", about=about, role=Role.DRIFT)
     else:
-        heat += moles * artefacts.drift(m, along)
+        heat += moles * artefacts.drift(m, run, along)
     if run.background == "curved":
         about = "how far its ends lie above its middle"
         heat += 4 * (along - 0.5) ** 2 * m.nuisance("bend", usual, unit="ucal", about=about, role=Role.DRIFT)
     else:
-        heat += moles * artefacts.fading_heat(m, along)
+        heat += moles * artefacts.fading_heat(m, run, along)
     return heat
 
 
