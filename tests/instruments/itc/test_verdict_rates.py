@@ -52,9 +52,8 @@ def warnings(result):
 
 
 def biased(result, truth):
-    """Whether the truth is outside an interval of the model as it was stated."""
-    replaced = [each for each in result.summary["refits"] if each.get("replaced_by")]
-    found = (replaced[0] if replaced else result.summary)["parameters"]
+    """Whether the truth is outside an interval."""
+    found = result.summary["parameters"]
     found = {name.partition("[")[0]: each for name, each in found.items()}  # beside a blank, Kd names its run
     return any(not found[name]["q2.5"] < value < found[name]["q97.5"] for name, value in truth.items())
 
