@@ -5,7 +5,10 @@ import numpy as np
 import pytest
 from scipy import integrate
 
+import mechfit as mf
 from mechfit.assays import Sensorgram
+from mechfit.data.checks import Bound, ExperimentFit, Side
+from mechfit.instruments.sensorgrams import findings
 
 KA, KD, END = 2e5, 0.004, 100
 TIME = np.arange(5.0, 300, 20)
@@ -92,3 +95,26 @@ def test_an_artefact_follows_its_rate_equations(made, size):
 def test_with_every_artefact_absent_the_curves_are_those_of_one_to_one_binding():
     found = families.predicted("sensorgram", RUN, TRUTH, artefacts="all")
     np.testing.assert_allclose(found, 100 * series(one_to_one).ravel(), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("side", "probability", "checks", "withheld"),
+    [
+        (Side.ABOVE, 0.1, ["bound", "nonspecific"], {"kd"}),
+        (Side.BELOW, 0.1, ["bound"], set()),
+        (Side.BELOW, 0.9, ["nonspecific"], {"Kd", "dG", "kd"}),
+    ],
+)
+def test_what_non_specific_binding_could_account_for_is_not_reported(side, probability, checks, withheld):
+    fit = ExperimentFit(
+        experiment=RUN,
+        options={},
+        sound=True,
+        **{name: {} for name in ("posterior", "prior", "predicted", "exposed", "outliers")},
+        roles=mf.density("sensorgram", {"run": RUN}).structure.roles("run"),
+        bounds={"Kd": Bound((side,), 1.0)},
+        artefacts={"nonspecific": 0.2 * (np.arange(100) < 100 * probability)},
+    )
+    found = findings.affinity(fit)
+    assert [each.check for each in found] == checks
+    assert {name for each in found for name in each.withheld} == withheld

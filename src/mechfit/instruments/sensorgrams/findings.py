@@ -88,19 +88,37 @@ ON_RATES = OnlyBounded(
 )
 
 
-def may_be_nonspecific(fit: ExperimentFit[Sensorgram]) -> Finding | None:
-    """Binding that never saturates has an off-rate too, which need not be the ligand's."""
-    if "nonspecific" not in fit.artefacts or _open_sides(fit) != [Side.ABOVE]:
-        return None
+def _nonspecific(message: str, withheld: Sequence[str]) -> Finding:
     return Diagnosis(
         "warn",
         "nonspecific",
-        "The response is in proportion to the concentration, as that of non-specific binding is. So no "
-        "off-rate is reported.",
+        message,
         advice="Inject the top concentration over an unrelated ligand, loaded to the same level.",
         remedies=(Remedy.of("If that gives no response", Setting("artefacts", "-nonspecific")),),
-        withheld=tuple(fit.roles.named(Role.OFF_RATE, of="")),
+        withheld=tuple(withheld),
+        explains=("combinations", *common.SIGNS_OF_WEAK_DATA),
     )
+
+
+def affinity(fit: ExperimentFit[Sensorgram]) -> list[Finding]:
+    """Non-specific binding comes off too, and its loss can pass for the complex's or hide it."""
+    sides = _open_sides(fit)
+    if not sides or "nonspecific" not in fit.artefacts:
+        return AFFINITIES(fit)
+    name = fit.roles.first(Role.AFFINITY)
+    if sides == [Side.ABOVE]:
+        message = (
+            "The response is in proportion to the concentration, as that of non-specific binding is. So no "
+            "off-rate is reported."
+        )
+        return [*AFFINITIES(fit), _nonspecific(message, fit.roles.beside(name, Role.OFF_RATE))]
+    if np.mean(fit.artefacts["nonspecific"] != 0) < policy.PROBABLY:
+        return AFFINITIES(fit)
+    message = (
+        "The dissociation slows, and non-specific binding could account for all that is lost. Even a bound "
+        f"would rest on the shape that is assumed for that, so {name} and the off-rate are not reported."
+    )
+    return [_nonspecific(message, [name, *fit.roles.beside(name, Role.FREE_ENERGY, Role.OFF_RATE)])]
 
 
 def little_dissociation(fit: ExperimentFit[Sensorgram]) -> Finding | None:
@@ -175,9 +193,8 @@ CHECKS: tuple[Check[Sensorgram], ...] = (
     NO_BINDING,
     *common.given(
         binds,
-        AFFINITIES,
+        affinity,
         ON_RATES,
-        may_be_nonspecific,
         little_dissociation,
         too_much_analyte,
         common.Saturation(_reach, enough=policy.BENDS),
