@@ -94,6 +94,7 @@ def _dilutions(m: Recorder) -> Array:
     return m.artefact(
         "dilutions",
         LogNormal(0.03, 0.6),
+        probability=0.06,
         label="Errors that compound",
         about="each dilution passes its error on to all that are made from it",
         size="relative error of one twofold dilution",

@@ -14,7 +14,7 @@ def depletion(m: Recorder, receptor: str = "receptor") -> Array:
     return m.artefact(
         "depletion",
         LogNormal(2, 1.2),
-        probability=0.08,
+        probability=0.05,
         label="Depletion",
         about=f"the {receptor} binds so much of the ligand that less is free than was added",
         size=f"the {receptor}'s concentration over Kd",
@@ -33,7 +33,7 @@ def cooperative(m: Recorder, filled: Array) -> Array:
     log_slope = m.artefact(
         "slope",
         Normal(0, 0.4),
-        probability=0.08,
+        probability=0.05,
         label="A steeper or flatter curve",
         about="the sites are cooperative or unlike each other, so that Kd is only the curve's midpoint",
         size="logarithm of the Hill coefficient",
@@ -49,6 +49,7 @@ def nonspecific(m: Recorder) -> Array:
     return m.artefact(
         "nonspecific",
         LogNormal(0.2, 0.8),
+        probability=0.08,
         label="Non-specific binding",
         about="a signal that never saturates grows with the ligand",
         size="its share of the specific signal, at the most ligand",
@@ -62,6 +63,7 @@ def hook(m: Recorder) -> Array:
     return m.artefact(
         "hook",
         LogNormal(0.25, 0.8),
+        probability=0.08,
         label="A hook",
         about="the signal falls again at the top, as when the ligand aggregates, quenches or absorbs",
         size="signal that is lost at the most ligand, over what is left",
@@ -71,11 +73,11 @@ def hook(m: Recorder) -> Array:
 
 def stock_error(m: Recorder) -> Array:
     """The artefact of a stock that is not as stated. Its size is the logarithm of true over stated."""
-    # A careful weighing or absorbance gives about 5%, and no curve can show it.
+    # A careful weighing errs by too little to matter, and a hasty one by 5 to 10%. No curve can show it.
     return m.artefact(
         "stock",
         Normal(0, 0.07),
-        probability=0.4,
+        probability=0.15,
         label="An error in the stock",
         about="every concentration is off by the same factor",
         size="logarithm of the true over the stated concentration",
@@ -89,6 +91,7 @@ def brightness(m: Recorder) -> Array:
     return m.artefact(
         "brightness",
         Normal(0, 0.45),
+        probability=0.08,
         label="A change of brightness",
         about="the probe is brighter or dimmer when bound, so that the anisotropy is not the share bound",
         size="logarithm of the bound probe's brightness over the free one's",
