@@ -1,4 +1,4 @@
-"""What a wild reading does is found by a real fit without it."""
+"""A wild reading is discounted, or what it does is found by a real fit without it."""
 
 import re
 
@@ -27,15 +27,14 @@ def levels(result, name="Kd"):
 
 @pytest.mark.parametrize("well", [0, 1, 5, 11])
 def test_a_well_that_reads_zero_gives_the_fit_of_the_others(well, tmp_path):
-    result = mf.fit("binding_curve", curve(tmp_path, {well: 0}), **QUICK)
-    others = mf.fit("binding_curve", curve(tmp_path, {well: "NA"}), **QUICK)
+    result = mf.fit("binding_curve", curve(tmp_path, {well: 0}), settings={"artefacts": "outliers"}, **QUICK)
+    others = mf.fit("binding_curve", curve(tmp_path, {well: "NA"}), settings={"artefacts": "none"}, **QUICK)
     assert levels(result) == pytest.approx(levels(others), rel=0.03)
     assert levels(result)[0] < 1 < levels(result)[2]
-    (finding,) = (each for each in result.findings if each.level == "warn")
-    assert finding.check == "outlier" and f"line {well + 2} " in finding.message
-    assert [each["replaced"] for each in result.summary["refits"]] == [True]
-    fitted = result.idata["fitted/signal"]
-    assert np.flatnonzero(~fitted["used"]).tolist() == np.flatnonzero(fitted["outlier"]).tolist() == [well]
+    assert result.summary["artefacts"]["outliers"]["evident"]
+    (finding,) = (each for each in result.findings if each.check == "outlier")
+    assert f"line {well + 2} " in finding.message
+    assert np.flatnonzero(result.idata["fitted/signal"]["outlier"]).tolist() == [well]
 
 
 def test_a_model_of_the_user_s_stays_as_written_and_says_what_the_point_does():
@@ -64,7 +63,7 @@ def test_a_model_of_the_user_s_stays_as_written_and_says_what_the_point_does():
 @pytest.mark.slow
 def test_clean_curves_keep_every_reading(tmp_path):
     results = [mf.fit("binding_curve", curve(tmp_path, {}, seed), **QUICK) for seed in range(100)]
-    assert sum(bool(each.summary["refits"]) for each in results) <= 1
+    assert sum(each.summary["artefacts"]["outliers"]["evident"] for each in results) <= 1
 
 
 @pytest.mark.slow

@@ -267,4 +267,4 @@ def odd(m, data: Odd, *, layout: str = "ring"):
 
 def test_a_model_s_own_setting_may_be_called_layout():
     found = only(odd, table("x", LIGAND), layout="chain", unit="dimer")
-    assert (found.record.unit, dict(found.applied.options)) == ("dimer", {"layout": "chain"})
+    assert (found.record.unit, dict(found.applied.options)["layout"]) == ("dimer", "chain")

@@ -97,6 +97,9 @@ model = "itc"
 energy = "kJ"
 sweep = false
 
+[settings]
+artefacts = "none"
+
 [experiments."=titration"]
 data = "data/run.csv"
 blank = "data/blank.csv"

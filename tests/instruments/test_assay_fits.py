@@ -50,7 +50,7 @@ def test_a_default_fit(name, tmp_path):
         ("anisotropy", {"dG": -5.6}, {}, "bound"),
         ("anisotropy", {"dG": -14}, {}, "bound"),
         ("anisotropy", {"r_bound": 0.05}, {}, "no_binding"),
-        ("michaelis_menten", {"Ks": 150}, {"substrate_inhibition": True}, "substrate_inhibition"),
+        ("michaelis_menten", {"Ks": 150}, {"substrate_inhibition": True}, "artefact"),
         ("dimer_unfolding", {"midpoint1": 9}, {}, "intermediate"),
         ("chemical_unfolding", {"midpoint": 11.5, "m_value": 3}, {}, "no_transition"),
     ],

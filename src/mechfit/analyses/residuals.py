@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from mechfit.analyses import policy
 from mechfit.language.predict import Predicted
 
-WILD = 3.0  # standard deviations; no residual counts for more in a pattern
+WILD = 3.1  # standard deviations, which one point in 500 exceeds; no residual counts for more in a pattern
 
 
 def outliers(predicted: Predicted) -> np.ndarray:

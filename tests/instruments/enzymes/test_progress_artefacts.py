@@ -60,7 +60,7 @@ def lag(size):
     [
         (substrate_inhibition, 0.2, 1e-4),
         (product_inhibition, 2.0, 1e-4),
-        (uncatalysed, 0.3, 0.06),  # a thousandth of the range, for splitting the two reactions
+        (uncatalysed, 0.25, 0.06),  # a thousandth of the range, for splitting the two reactions
         (saturating_detector, 0.3, 1e-4),
         (evaporation, 0.1, 1e-4),
         (dead_time, 0.05, 1e-4),

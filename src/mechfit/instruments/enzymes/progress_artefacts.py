@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
-from mechfit.language.continuous import Beta, LogNormal, Normal
+from mechfit.language.continuous import Beta, LogNormal, LogUniform, Normal
 from mechfit.language.recorder import Recorder
 
 LAG = 0.1  # of the run: the time constant with which the enzyme gets to its full rate
@@ -39,7 +39,7 @@ def uncatalysed(m: Recorder) -> Array:
     """What it would add to the signal at the most substrate by the end, over the range of the curves."""
     return m.artefact(
         "uncatalysed",
-        LogNormal(0.1, 1.1),  # an assay is chosen to keep it small, but with a dead enzyme it is everything
+        LogUniform(0.01, 0.3),  # an assay is chosen to keep it small; a larger one could pass for the enzyme
         probability=0.1,
         label="An uncatalysed rate",
         about="the substrate also reacts without the enzyme",
@@ -52,7 +52,7 @@ def background_rate(m: Recorder) -> Array:
     """Its usual size by the end, in either direction, over the range of the curves."""
     return m.artefact(
         "background_rate",
-        LogNormal(0.05, 1.2),  # likewise
+        LogNormal(0.05, 1.2),  # it is usually small, but with a dead enzyme it is everything
         probability=0.15,
         label="A background rate",
         about="the signal of every well drifts alike, with or without substrate",
@@ -65,9 +65,7 @@ def evaporation(m: Recorder, time: Array) -> Array:
     """The factor by which the signal has grown by each `time`, which is a share of the run."""
     growth = m.artefact(
         "evaporation",
-        Normal(
-            0.03, 0.08
-        ),  # an open well loses some per cent in an hour, and a dye bleaches by about as much
+        Normal(0.03, 0.08),  # an open well loses some per cent in an hour, and a dye bleaches as much
         label="Evaporation or bleaching",
         about="the same amount gives more signal as a well dries, or less as a dye fades",
         size="ln of the factor by which the signal has grown by the end",
