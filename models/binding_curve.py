@@ -120,7 +120,6 @@ def binding_curve(
     full = m.nuisance("full", level, about="signal with every site filled", role=Role.BASELINE)
     usual = mf.LogUniform(1e-5 * curve.scale, 10 * curve.scale)
     scatter = m.nuisance("scatter", usual, about="noise in the signal", role=Role.NOISE)
-    m.expose("change", (full - empty) * jnp.ptp(seen))
     signal = curve.noise_about(m, empty + (full - empty) * seen, scatter)
     m.observe(
         "signal",

@@ -6,7 +6,7 @@ import pytest
 from everyday import FAMILIES
 from everyday.measuring import CLEAN, NO_SIGNAL, Answer, Figures, Outcome, Share, measure
 
-HELD_OUT = 1000  # no prior or threshold was chosen with a seed from here on in view
+HELD_OUT = 3000  # no prior or threshold was chosen with a seed from here on in view
 
 
 def figures(model, kinds, runs):

@@ -15,6 +15,7 @@ from mechfit.language.recorder import Recorder
 # A tube's error is largest where the curve is steep. Its other ingredients err too, so a plateau has this
 # share of the largest.
 _ON_A_PLATEAU = 0.4
+_PASSED_ON = 0.6  # of the error of a tube that replicates share, to the dilutions that are made from it
 _BIAS = 0.5  # of a pipette, which every step shares, over the random error of one step
 # A failed well misses by about this share of the whole signal, and by at least so many times the noise.
 _WILD_SHARE = 0.25
@@ -52,7 +53,10 @@ class DilutionSeries(Record):
         """Normal noise, with the artefacts of pipetting and reading such a series.
 
         `use` is as for `m.observe`. Say `grows=False` if the noise cannot grow with the signal, or `sd` does.
+        The checks get the greatest `change` of the mean from the first concentration, with its sign.
         """
+        changes = mean - mean[jnp.argmin(getattr(self, family_of(self).series))]
+        m.expose("change", changes[jnp.argmax(jnp.abs(changes))])
         if grows:
             sd = sd * _growth(m, mean)
         allowed = [m.allows(name) for name in ("pipetting", "dilutions", "outliers")]
@@ -60,15 +64,18 @@ class DilutionSeries(Record):
             return Normal(mean, sd)
         layout = _Layout(*self._layout)
         slope = (mean[layout.higher.astype(int)] - mean[layout.lower.astype(int)]) * layout.per_log
-        of_tube = jnp.sqrt(slope**2 / (jnp.max(slope**2) + 1e-200) + _ON_A_PLATEAU**2) * layout.has_tube
+        steepest = jnp.sqrt(jnp.max(slope**2) + 1e-200)
+        shape = jnp.sqrt((slope / steepest) ** 2 + _ON_A_PLATEAU**2) * layout.has_tube
+        shared = _pipetting(m) * jnp.mean(sd) / jnp.sqrt(jnp.mean(shape**2) + 1e-200)
+        compounding = jnp.sqrt((_dilutions(m) * steepest) ** 2 + (_PASSED_ON * shared) ** 2 + 1e-200)
         return Diluted(
             mean,
             sd,
             layout.order.astype(int),
             layout.places.astype(int),
             layout.step,
-            of_tube=_pipetting(m) * jnp.mean(sd) * of_tube / jnp.sqrt(jnp.mean(of_tube**2) + 1e-200),
-            of_step=_dilutions(m) * slope,
+            of_tube=shared * shape,
+            of_step=compounding * slope / steepest,
             bias=_BIAS,
             wild=_outliers(m) if m.allows("outliers") else None,
             reach=jnp.hypot(_WILD_SHARE * jnp.ptp(mean), _WILD_NOISES * jnp.mean(sd)),
@@ -94,7 +101,7 @@ def _dilutions(m: Recorder) -> Array:
     return m.artefact(
         "dilutions",
         LogNormal(0.03, 0.6),
-        probability=0.06,
+        probability=0.09,
         label="Errors that compound",
         about="each dilution passes its error on to all that are made from it",
         size="relative error of one twofold dilution",

@@ -86,7 +86,6 @@ class Polarised(DilutionSeries, assay.Stocked):
         m.expose("filled", bound.max())
         m.expose("displaced", 1 - bound.min() / bound.max())
         r += self._of_the_titrant(m, r - r_free, along)
-        m.expose("change", jnp.sign(r_bound - r_free) * jnp.ptp(r))
         if with_intensity:
             emitted = jnp.maximum(glow, 0)  # a titrant that only absorbs dims both polarisations alike
             r_glow = anisotropy_of("r_glow", 0.2, "the titrant's own light")
