@@ -53,6 +53,15 @@ def test_a_steeper_curve_is_hill_s():
     assert found == pytest.approx(stats.norm(0, 0.02).logpdf(0.02 * NOISE).sum())
 
 
+def test_noise_that_is_four_times_as_large_at_the_top():
+    mean = LEVELS / (1 + LEVELS)
+    sd = 0.02 * 4 ** (mean / mean.max() - 0.5)
+    values = {"dG": DG, "empty": 0, "full": 1, "scatter": 0.02}
+    record = curve(LEVELS, mean + sd * NOISE)
+    found = log_likelihood("binding_curve", record, {"artefacts": "all"}, values, growing_noise=np.log(4))
+    assert found == pytest.approx(stats.norm(0, sd).logpdf(sd * NOISE).sum())
+
+
 def test_a_probe_that_gets_brighter():
     filled = bound(0.5, LEVELS, 1)
     mean = ((1 - filled) * 0.05 + 2 * filled * 0.2) / (1 - filled + 2 * filled)

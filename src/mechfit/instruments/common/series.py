@@ -126,19 +126,20 @@ def _growth(m: Recorder, mean: Array) -> Number:
     """Each reading's noise, over that half way up the curve."""
     if not m.allows("growing_noise"):
         return 1.0
-    # Lamps and pipettes err in proportion, so the top of a curve is often a few times noisier than its foot.
+    # Lamps err in proportion to the signal, and pipettes to its change, so one end of a curve is often a few
+    # times noisier than the other. That is more often the end with the larger signal.
     growth = m.artefact(
         "growing_noise",
-        LogNormal(4, 0.7),
+        Normal(0.5, 1.4),
         probability=0.2,
-        label="Noise that grows",
-        about="larger signals are noisier",
-        size="about how many times noisier the largest signal is than the least",
+        label="Noise that changes with the signal",
+        about="one end of the curve is noisier than the other",
+        size="logarithm of the largest signal's noise over that of the least",
         control="Read several replicates at both ends of the curve.",
     )
     sizes = jnp.abs(mean)
     along = (sizes - sizes.min()) / (jnp.ptp(sizes) + 1e-300)
-    return jnp.sqrt((1 + (growth * along) ** 2) / (1 + (growth / 2) ** 2))
+    return jnp.exp(growth * (along - 0.5))
 
 
 def _laid_out(concentration: np.ndarray, curves: np.ndarray | None) -> _Layout:
