@@ -109,9 +109,9 @@ def _against_as_written(fit: Fit, written: _Written, evident: Sequence[Weighed])
     if comparable != keys:
         label = next(written.shown.parameters[key].label for key in keys if key not in comparable)
         return True, f"The model as written gives no single value for {label}."
-    return False, "The model as written gives much the same answer." if effect and not weighing.left_open(
-        fit, evident
-    ) else ""
+    if effect and not weighing.left_open(fit, evident):
+        return False, "The model as written gives much the same answer."
+    return False, ""
 
 
 def _now_bounded(fit: Fit, written: Refit, evident: Sequence[Weighed]) -> list[str]:
