@@ -103,7 +103,7 @@ class _Sweeper:
             varied = make()
         except InputError:
             return _CRAMPED, None
-        again = self.refit(varied, ROUGH_ESS if self.large else ess)
+        again = self.refit(varied, ROUGH_ESS if self.large and self.problem.expensive else ess)
         self.work.append(again.draws.evaluations * varied.cost)
         if not again.sound:
             return "the refit did not converge", None
