@@ -9,7 +9,6 @@ from mechfit.analyses.fit import Fit
 from mechfit.analyses.second_fits import Shown
 from mechfit.inference.policy import ROUGH_ESS
 from mechfit.inference.sampling import Sampled
-from mechfit.keys import Key
 from mechfit.language.artefacts import AS_WRITTEN
 from mechfit.results.common import Remarks, overlaid
 from mechfit.results.fit import Refit
@@ -38,7 +37,7 @@ def _among(fit: Fit, is_plain: np.ndarray) -> Sampled:
     share = length / is_plain.shape[1]
     evidence = sampled.draws.evidence
     if evidence:  # by Bayes's theorem, from the chance of no artefact before and after the data
-        shift = np.log(is_plain.mean()) - _log_prior_of_none(fit)
+        shift = np.log(is_plain.mean()) - np.log1p(-np.array(fit.problem.chances)).sum()
         error = np.hypot(evidence.error, np.sqrt((1 - share) / (share * sampled.ess)))
         runs = tuple(each + shift for each in evidence.runs)
         evidence = dataclasses.replace(evidence, value=evidence.value + shift, error=error, runs=runs)
@@ -54,12 +53,6 @@ def _among(fit: Fit, is_plain: np.ndarray) -> Sampled:
             for key, each in sampled.mixing.items()
         },
     )
-
-
-def _log_prior_of_none(fit: Fit) -> float:
-    free = {each.name: each.artefact for each in fit.problem.program.artefacts if each.artefact}
-    names = (Key(key).name for key in fit.sampled.scalars)
-    return sum(np.log1p(-free[name].probability) for name in names if name in free)
 
 
 def _shown(written: Fit, average: Fit) -> Shown:

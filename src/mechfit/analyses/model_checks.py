@@ -104,21 +104,26 @@ def _weighed(problem: Problem, finding: Finding, raised: list[tuple[str, Finding
     return Finding("info", finding.check, f"{finding.message} The result rests on the other experiments.")
 
 
-def _share(problem: Problem, values: Mapping[str, np.ndarray], experiment: str) -> dict[str, np.ndarray]:
+def _own(problem: Problem, values: Mapping[str, np.ndarray], experiment: str) -> dict[str, np.ndarray]:
     found = {}
     for name, draws in values.items():
         axis = problem.structure.axis(name)
-        if experiment in problem.structure.owners(name) and not problem.variables[name].artefact:
+        if experiment in problem.structure.owners(name):
             found[name] = draws[:, axis.rows[experiment]] if axis else draws
     return found
 
 
+def _share(problem: Problem, values: Mapping[str, np.ndarray], experiment: str) -> dict[str, np.ndarray]:
+    own = _own(problem, values, experiment)
+    return {name: draws for name, draws in own.items() if not problem.variables[name].artefact}
+
+
 def _artefacts(problem: Problem, values: Mapping[str, np.ndarray], experiment: str) -> dict[str, np.ndarray]:
     found = {}
-    for name, variable in problem.variables.items():
-        if variable.artefact and experiment in problem.structure.owners(name):
-            axis = problem.structure.axis(name)
-            found[variable.artefact.name] = values[name][:, axis.rows[experiment]] if axis else values[name]
+    for name, draws in _own(problem, values, experiment).items():
+        artefact = problem.variables[name].artefact
+        if artefact:
+            found[artefact.name] = draws
     return found
 
 

@@ -20,7 +20,7 @@ from mechfit.language.marginal import Marginal
 from mechfit.language.program import Inputs, Program
 from mechfit.language.trace import Observation
 from mechfit.language.tracing import Prototype
-from mechfit.language.transforms import PRESENT, is_present
+from mechfit.language.transforms import is_present, unswitched
 from mechfit.physics import outside
 from mechfit.runtime.progress import check_cancelled
 
@@ -204,7 +204,7 @@ class Density:
 
     def unswitched(self, z: np.ndarray) -> np.ndarray:
         """With each artefact's coordinate of order one, whether or not it is present."""
-        return z - PRESENT * (self.switched & is_present(z))
+        return unswitched(z, self.switched)
 
     def given(self, present: np.ndarray) -> Self:
         """This density with each artefact taken as present or as absent, which needs no compilation."""

@@ -109,6 +109,11 @@ def is_present[T: (Array, np.ndarray)](z: T) -> T:
     return z > PRESENT / 2
 
 
+def unswitched(z: np.ndarray, switched: np.ndarray) -> np.ndarray:
+    """With each `switched` coordinate of order one, whether or not its artefact is present."""
+    return z - PRESENT * (switched & is_present(z))
+
+
 def constrain(transform: Transform, z: Array) -> tuple[Array, Array]:
     """The value at free coordinates `z`, and the log of the Jacobian determinant there."""
     value, intermediates = transform.call_with_intermediates(z)

@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mechfit.inference import policy
 from mechfit.inference.engine import boxes, twisted
 from mechfit.inference.engine import weights as iw
 from mechfit.inference.engine.mixture import (
     Mixture,
     fitted_shares,
     maximised,
+    ownership,
     principal,
     student_df,
     student_draws,
@@ -225,9 +225,7 @@ class Averaging(Mixture):
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None, _Effects]:
         """The M-step for one component: its mean, root, shear and effects."""
         effects = self.effects[k]
-        own = np.flatnonzero(owned > policy.OWNED * owned.mean())
-        weights = owned[own] / owned[own].sum()
-        count = min(1 / np.sum(weights**2), policy.OVERSTATED * owned.sum()) if len(own) else 0.0
+        own, weights, count = ownership(owned)
         if count < 2:
             return self.means[k], self.roots[k], self.shears[k], effects
         points = points.take(own)

@@ -44,6 +44,14 @@ class Moments(NamedTuple):
     size: float  # their effective number
 
 
+def ownership(parts: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """From a component's part of each point: those that count, their weights, and their effective number."""
+    own = np.flatnonzero(parts > policy.OWNED * parts.mean())
+    weights = parts[own] / parts[own].sum()
+    count = min(1 / np.sum(weights**2), policy.OVERSTATED * parts.sum()) if len(own) else 0.0
+    return own, weights, count
+
+
 def maximised(
     points: np.ndarray, owned: np.ndarray, means: np.ndarray, scales: np.ndarray, dim: int
 ) -> Iterator[Moments]:
@@ -54,9 +62,7 @@ def maximised(
     the very outliers that it must reach.
     """
     for parts, mean, scale in zip(owned, means, scales, strict=True):
-        own = np.flatnonzero(parts > policy.OWNED * parts.mean())
-        weights = parts[own] / parts[own].sum()
-        count = min(1 / np.sum(weights**2), policy.OVERSTATED * parts.sum()) if len(own) else 0.0
+        own, weights, count = ownership(parts)
         trust = count / (count + 2 + dim)
         centre = weights @ points[own]
         centred = points[own] - centre

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mechfit.inference import policy
-from mechfit.language.transforms import PRESENT, is_present
+from mechfit.language.transforms import PRESENT, is_present, unswitched
 
 
 class Switches(NamedTuple):
@@ -23,7 +23,7 @@ class Switches(NamedTuple):
 
     def sizes(self, z: np.ndarray) -> np.ndarray:
         """The points as they are if every artefact is moved to where it would be absent."""
-        return z - PRESENT * (self.columns & is_present(z))
+        return unswitched(z, self.columns)
 
     def drawn(self, rng: np.random.Generator, components: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """The inverse of `sizes`, with each artefact present by its chance in the point's component."""
