@@ -1,5 +1,6 @@
 """One experiment's data: columns from a table, conditions and options."""
 
+import copy
 import dataclasses
 import functools
 import re
@@ -50,6 +51,7 @@ class Record:
     """One experiment's data. Subclass it; any field that is not a `column` or a `condition` is an option."""
 
     __family__: ClassVar[Family[Any]] = Family()  # so named that no column can hide it
+    _takes_padding: ClassVar[bool] = False  # no built-in model of it is changed by `_repeating_last_row`
 
     def __init_subclass__(cls, family: Family[Any] | None = None) -> None:
         if family is not None:
@@ -128,6 +130,14 @@ class Record:
     def padded(self) -> Self:
         """This record with rows added that change nothing, so that experiments can share a shape."""
         return self
+
+    def _repeating_last_row(self, rows: int) -> Self:
+        """With its columns lengthened to so many rows."""
+        longer = copy.copy(self)
+        for name, values in self.numbers().items():
+            if name in self.units("column") and np.ndim(values):
+                vars(longer)[name] = np.take(values, np.arange(rows), axis=0, mode="clip")
+        return longer
 
 
 def declared(kind: type[Record]) -> Wanted:

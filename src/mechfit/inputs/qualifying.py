@@ -96,7 +96,7 @@ def _moved(
     for name, step in steps.items():
         pairs = list(zip(_observations(problem, name), _observations(nudged, name), strict=True))
         moves = [
-            (a, (b.value - a.value) / step)
+            (a, _without_padding(problem, name, b.value - a.value) / step)
             for a, b in pairs
             if a.value is not None and np.any(a.value != b.value)
         ]
@@ -108,19 +108,25 @@ def _moved(
             yield from ((name, *each) for each in moves)
 
 
-def _observations(problem: Problem, name: str) -> list[Any]:
+def _place(problem: Problem, name: str) -> tuple[int, int]:
+    """The experiment's stack, and its place in that."""
     index = list(problem.experiments).index(name)
-    members, trace = next(
-        each
-        for each in zip(problem.program.members, problem.prototype.traces, strict=True)
-        if index in each[0]
-    )
-    lone = problem.program.experiments == 1
-    return (
-        trace.observations
-        if lone
-        else jax.tree.map(lambda leaf: leaf[members.index(index)], trace.observations)
-    )
+    stacks = enumerate(problem.program.members)
+    return next((stack, members.index(index)) for stack, members in stacks if index in members)
+
+
+def _observations(problem: Problem, name: str) -> list[Any]:
+    stack, at = _place(problem, name)
+    observations = problem.prototype.traces[stack].observations
+    if problem.program.experiments == 1:
+        return observations
+    return jax.tree.map(lambda leaf: leaf[at], observations)
+
+
+def _without_padding(problem: Problem, name: str, values: np.ndarray) -> np.ndarray:
+    stack, _ = _place(problem, name)
+    has_rows = values.shape[:1] == (problem.padded_rows[stack],)
+    return values[: problem.experiments[name].rows] if has_rows else values
 
 
 def _prediction(observation: Observation) -> Any:

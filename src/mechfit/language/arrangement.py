@@ -93,17 +93,28 @@ def with_dropped(
     program: Program, names: Sequence[str], traces: Sequence[Trace], arrangement: Arrangement
 ) -> dict[str, dict[str, Qualifiers]]:
     """The qualifiers, with a mask for the measurements that are set aside, padded as their stack is."""
-    found = {name: dict(own) for name, own in arrangement.qualifiers.items()}
+    found: dict[str, dict[str, Qualifiers]] = {}
     for members, trace in zip(program.members, traces, strict=True):
         for at, observation in itertools.product(members, trace.observations):
             name = observation.observable.name
+            shape = observation.use.shape[1 if program.experiments > 1 else 0 :]
+            said = arrangement.qualifiers.get(names[at], {}).get(name, Qualifiers())
+            said = Qualifiers(*(_lengthened(each, shape) for each in said))
             numbers = arrangement.set_aside.get((names[at], name))
             if numbers:
-                dropped = np.zeros(observation.use.shape[1 if program.experiments > 1 else 0 :], bool)
+                dropped = np.zeros(shape, bool)
                 dropped.flat[np.array(numbers) - 1] = True
-                own = found.setdefault(names[at], {})
-                own[name] = own.get(name, Qualifiers())._replace(dropped=dropped)
+                said = said._replace(dropped=dropped)
+            if any(each is not None for each in said):
+                found.setdefault(names[at], {})[name] = said
     return found
+
+
+def _lengthened(values: np.ndarray | None, shape: tuple[int, ...]) -> np.ndarray | None:
+    """With its last row repeated, as that of a padded table is."""
+    if values is None or not shape:
+        return values
+    return np.take(values, np.arange(shape[0]), axis=0, mode="clip")
 
 
 def stacked_qualifiers(

@@ -7,6 +7,7 @@ from jax import Array
 from jax.scipy.special import gammaln
 
 from mechfit.errors import InputError
+from mechfit.language import tails
 from mechfit.language.continuous import Normal
 from mechfit.language.distribution import Distribution, Number, Shape
 
@@ -89,6 +90,9 @@ class Averaged(Distribution):
 
     def numpyro(self) -> Any:
         return Normal(self.mean, self.sd / jnp.sqrt(self.count)).numpyro()
+
+    def _tails(self, value: Array) -> tails.Tails:
+        return tails.normal((value - self.mean) * jnp.sqrt(self.count) / self.sd)
 
     def log_density(self, value: Array) -> Array:
         return super().log_density(value) + log_density_of_spread(self.spread, self.sd, self.count)

@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 
 from mechfit.data.record import Record
 from mechfit.errors import InputError, listed
-from mechfit.language import soundness
+from mechfit.language import padding, soundness
 from mechfit.language.compiling import Compiled, Signature, compiled, compiled_quickly
 from mechfit.language.dilutions import Diluted
 from mechfit.language.marginal import Marginal
@@ -62,9 +62,8 @@ class Density:
         self.black_box = prototype.black_box
         self.finite_differences = prototype.finite_differences
         self._bind(inputs)
-        self.measurements = sum(
-            np.size(o.use if o.value is None else o.value) for o in prototype.observations
-        )
+        self.padded_rows = padding.lengths(program, inputs)  # for each stack
+        self.measurements = padding.measurements(inputs, prototype.traces)
         # A likelihood of the model's own may hide many rows in one term.
         self.size = max(self.measurements, sum(each.rows or 0 for each in experiments.values()), 1)
         self.large = self.size > _MANY_ROWS

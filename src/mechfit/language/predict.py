@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, random
 
-from mechfit.data.record import Record, family_of
+from mechfit.data.record import Record
 from mechfit.errors import InputError
 from mechfit.language.censored import Censored
 from mechfit.language.compiling import compiled_quickly
@@ -84,8 +84,8 @@ def predict(
     informed = np.full(len(z), not prior)
     groups, shown = problem.map(_predict_briefly if brief else _predict, (z, seeds, informed))
     exposed = {
-        index: _of_member(problem, group, at)
-        for members, group in zip(problem.program.members, shown, strict=True)
+        index: _without_padding(problem, stack, index, _of_member(problem, shown[stack], at))
+        for stack, members in enumerate(problem.program.members)
         for at, index in enumerate(members)
     }
     observables: dict[str, Observable] = {}
@@ -110,18 +110,23 @@ def _of_member(problem: Problem, arrays: _Arrays, at: int) -> _Arrays:
     return {name: each[:, at] for name, each in arrays.items()}
 
 
+def _without_padding(problem: Problem, stack: int, index: int, arrays: _Arrays) -> _Arrays:
+    """Of those arrays of one experiment that have an entry for each point and row."""
+    padded = problem.padded_rows[stack]
+    rows = list(problem.experiments.values())[index].rows
+    return {name: each[:, :rows] if each.shape[1:2] == (padded,) else each for name, each in arrays.items()}
+
+
 def _by_experiment(problem: Problem, groups: list[list[_Arrays]]) -> dict[str, dict[int, _Arrays]]:
     """For each observable, what was drawn and what was stated, by the experiment's place in the fit."""
-    records = list(problem.experiments.values())
-    longest = max(each.rows or 0 for each in records)
     parts: dict[str, dict[int, _Arrays]] = {}
-    for members, trace, group in zip(problem.program.members, problem.prototype.traces, groups, strict=True):
-        for stated, drawn in zip(trace.observations, group, strict=True):
+    for stack, members in enumerate(problem.program.members):
+        for stated, drawn in zip(problem.prototype.traces[stack].observations, groups[stack], strict=True):
             given = {"use": stated.use, "value": stated.value, "x": stated.x}
             fixed = {name: np.asarray(each)[None] for name, each in given.items() if each is not None}
             for at, index in enumerate(members):
-                own = _flat(_of_member(problem, drawn | fixed, at), records[index], index, longest)
-                parts.setdefault(stated.observable.name, {})[index] = own
+                own = _without_padding(problem, stack, index, _of_member(problem, drawn | fixed, at))
+                parts.setdefault(stated.observable.name, {})[index] = _flat(own, index)
     return parts
 
 
@@ -138,15 +143,13 @@ def replicas(problem: Problem, z: np.ndarray, rng: np.random.Generator) -> list[
     return [[each["replica"] for each in group] for group in groups]
 
 
-def _flat(arrays: dict[str, np.ndarray], record: Record, index: int, longest: int) -> dict[str, np.ndarray]:
+def _flat(arrays: _Arrays, index: int) -> _Arrays:
     if "value" in arrays:
         use = arrays["use"]
         value = arrays["value"]
         arrays["used"] = np.broadcast_to(use.reshape(use.shape + (1,) * (value.ndim - use.ndim)), value.shape)
     flat = {}
-    padded = family_of(record).padded(record, longest).rows
     for name, each in arrays.items():
-        each = each[:, : record.rows] if each.shape[1:2] == (padded,) else each
         flat[name] = (
             each.reshape(-1) if name in ("use", "used", "value", "x") else each.reshape(len(each), -1)
         )

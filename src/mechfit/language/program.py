@@ -55,6 +55,7 @@ class Inputs(NamedTuple):
     log_mass: Number = np.float64(0)  # of the priors, within the constraints
     qualifiers: tuple[dict, ...] = ()  # for each stack, what its tables say of the observed values
     presence: Number | None = None  # by variable and experiment, for artefacts; see Possible.held
+    is_real: tuple[Number | None, ...] = ()  # for each stack that is padded, which of its rows were measured
 
     @property
     def bare(self) -> "Inputs":
@@ -152,7 +153,12 @@ class Program:
         positions = {variable.name: at for at, variable in enumerate(self.variables)}
 
         def one(
-            applied: Applied, experiment: Record, own: Mapping[str, Number], index: Number, said: dict
+            applied: Applied,
+            experiment: Record,
+            own: Mapping[str, Number],
+            index: Number,
+            said: dict,
+            is_real: Number | None,
         ) -> Trace:
             def choose(variable: Variable, prior: Distribution) -> Site:
                 if source == "centre":
@@ -180,14 +186,15 @@ class Program:
                 inputs.tightening,
                 seed + index,
                 said | dict.fromkeys(self.residuals),
+                is_real,
             )
             applied.model(recorder, experiment, **dict(applied.options))
             return recorder._trace
 
         traces = []
         qualifiers = inputs.qualifiers or ({},) * len(self.models)
-        for applied, members, group, said in zip(
-            self.models, self.members, inputs.groups, qualifiers, strict=True
+        for applied, members, group, said, is_real in zip(
+            self.models, self.members, inputs.groups, qualifiers, inputs.is_real, strict=True
         ):
             slots = {
                 v.name: np.take(self.rows(v), np.searchsorted(self.owners[v.name], members))
@@ -196,10 +203,10 @@ class Program:
             }
             own = slots if source == "prior" else {n: _rows(given[n], at) for n, at in slots.items()}
             if self.experiments == 1:
-                traces.append(one(applied, group, own, np.squeeze(members), said))
+                traces.append(one(applied, group, own, np.squeeze(members), said, is_real))
             else:
                 stacked = jax.vmap(functools.partial(one, applied), axis_size=len(members))
-                traces.append(stacked(group, own, np.array(members), said))
+                traces.append(stacked(group, own, np.array(members), said, is_real))
         return traces
 
     def sites(self, traces: list[Trace], *, every_experiment: bool = False) -> dict[str, Site]:

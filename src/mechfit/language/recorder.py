@@ -40,7 +40,9 @@ class Recorder:
         tightening: Number,
         seed: Number,
         qualifiers: Mapping[str, Any] | None = None,
+        is_real: Number = None,
     ) -> None:
+        self._is_real = is_real  # for each row, if some may be padding
         self._qualifiers = qualifiers or {}  # by observation; None for one of the program's residuals
         self._tightening = tightening
         self._seed = seed
@@ -213,7 +215,7 @@ class Recorder:
                     f"`{word}=` of {name!r} has shape {jnp.shape(jnp.asarray(given))}, but the data have "
                     f"shape {shape}. Give one for each measurement."
                 )
-        use = jnp.broadcast_to(jnp.asarray(use, dtype=bool), terms.shape)
+        use = self._without_padding(jnp.broadcast_to(jnp.asarray(use, dtype=bool), terms.shape))
         x = None if x is None else jnp.broadcast_to(jnp.asarray(x, dtype=float), value.shape)
         observable = Observable(name, unit, x_label, point)
         fitted = jnp.where(use, terms, 0.0)
@@ -221,6 +223,11 @@ class Recorder:
             self._trace.observations.append(Observation(observable, use, fitted))
         else:
             self._trace.observations.append(Observation(observable, use, fitted, noise, value, x))
+
+    def _without_padding(self, use: Array) -> Array:
+        if self._is_real is None or use.shape[:1] != jnp.shape(self._is_real):
+            return use
+        return use & jnp.expand_dims(self._is_real, tuple(range(1, use.ndim)))
 
     def log_likelihood(self, name: str, terms: Number) -> None:
         """Add a log-likelihood of your own, with one term for each independent measurement."""

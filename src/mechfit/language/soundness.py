@@ -128,12 +128,11 @@ def impossible(
     for indices, observations in zip(members, groups, strict=True):
         for each in observations:
             never = ~np.isfinite(each.log_likelihood).any(axis=0).reshape(len(indices), -1)
-            for index, points in zip(indices, never, strict=True):
+            for index, points, use in zip(indices, never, each.use[0].reshape(never.shape), strict=True):
                 if points.any():
                     point = each.observable.point
-                    which = (
-                        f"every {point}" if points.all() else f"{point} {listed(np.flatnonzero(points) + 1)}"
-                    )
+                    numbers = listed(np.flatnonzero(points) + 1)
+                    which = f"every {point}" if points[use].all() else f"{point} {numbers}"
                     where = f" in {experiments[index]}" if len(experiments) > 1 else ""
                     places.append(f"{which} of {each.observable.name}{where}")
     return InputError(

@@ -12,9 +12,9 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from mechfit.data.record import Record, family_of
+from mechfit.data.record import Record
 from mechfit.errors import InputError
-from mechfit.language import jaxprs, particular
+from mechfit.language import jaxprs, padding, particular
 from mechfit.language.distribution import Distribution
 from mechfit.language.model import SEALED, Model
 from mechfit.language.program import Applied, Inputs, Program
@@ -100,8 +100,10 @@ def stacked(
     priors = jax.tree.map(lambda leaf: np.asarray(leaf, dtype=float), dict(priors))
     by_variable = particular.gathered(priors, list(experiments))
     longest = max(each.rows or 0 for each in experiments.values())
-    copies = [_as_copy(each, models[name].model.record) for name, each in experiments.items()]
-    padded = [family_of(each).padded(each, longest) for each in copies]
+    padded = [
+        padding.padded(models[name].model, _as_copy(each, models[name].model.record), longest)
+        for name, each in experiments.items()
+    ]
     groups: dict[tuple, list[int]] = {}
     for index, name in enumerate(experiments):
         leaves, structure = jax.tree.flatten(padded[index])
@@ -112,7 +114,8 @@ def stacked(
 
     stacks = [jax.tree.map(stack, *(padded[index] for index in group)) for group in groups.values()]
     program = Program(tuple(key[0] for key in groups), tuple(map(tuple, groups.values())), tuple(pooled))
-    return program, Inputs(tuple(stacks), by_variable, None)
+    records, is_real = zip(*stacks, strict=True)
+    return program, Inputs(records, by_variable, None, is_real=is_real)
 
 
 def _as_copy(record: Record, kind: type[Record]) -> Record:

@@ -1,6 +1,6 @@
 """The record of a series of dilutions, and what goes wrong in any such series, whatever is measured in it."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -37,6 +37,7 @@ class DilutionSeries(Record):
     names. Readings at one concentration may come from one tube."""
 
     _layout: Number = internal("derived")
+    _takes_padding = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -46,6 +47,17 @@ class DilutionSeries(Record):
     def _curves(self) -> np.ndarray | None:
         """What tells apart the readings that differ in more than that concentration."""
         return None
+
+    def _repeating_last_row(self, rows: int) -> Self:
+        """The added rows come last in the order, so that no reading's forecast depends on them."""
+        longer = super()._repeating_last_row(rows)
+        layout = _Layout(*np.take(self._layout, np.arange(rows), axis=1, mode="clip"))
+        added = np.arange(self._layout.shape[1], rows)
+        layout.order[added] = added
+        layout.places[added] = added
+        layout.step[added] = 0
+        object.__setattr__(longer, "_layout", np.array(layout))
+        return longer
 
     def noise_about(
         self, m: Recorder, mean: Array, sd: Number, *, use: Number = None, grows: bool = True
@@ -66,7 +78,8 @@ class DilutionSeries(Record):
         slope = (mean[layout.higher.astype(int)] - mean[layout.lower.astype(int)]) * layout.per_log
         steepest = jnp.sqrt(jnp.max(slope**2) + 1e-200)
         shape = jnp.sqrt((slope / steepest) ** 2 + _ON_A_PLATEAU**2) * layout.has_tube
-        shared = _pipetting(m) * jnp.mean(sd) / jnp.sqrt(jnp.mean(shape**2) + 1e-200)
+        usual_sd = _mean_over_rows(m, sd)
+        shared = _pipetting(m) * usual_sd / jnp.sqrt(_mean_over_rows(m, shape**2) + 1e-200)
         compounding = jnp.sqrt((_dilutions(m) * steepest) ** 2 + (_PASSED_ON * shared) ** 2 + 1e-200)
         return Diluted(
             mean,
@@ -78,9 +91,14 @@ class DilutionSeries(Record):
             of_step=compounding * slope / steepest,
             bias=_BIAS,
             wild=_outliers(m) if m.allows("outliers") else None,
-            reach=jnp.hypot(_WILD_SHARE * jnp.ptp(mean), _WILD_NOISES * jnp.mean(sd)),
+            reach=jnp.hypot(_WILD_SHARE * jnp.ptp(mean), _WILD_NOISES * usual_sd),
             use=use,
         )
+
+
+def _mean_over_rows(m: Recorder, values: Number) -> Array:
+    """Without any padding."""
+    return jnp.mean(values, where=m._is_real if jnp.ndim(values) else None)
 
 
 def _pipetting(m: Recorder) -> Array:

@@ -22,7 +22,7 @@ WITH_A_BLANK = Remedy.of("If you have a blank", Question("blank", "blank.itc"))
 
 def fitted_background(fit: ExperimentFit[Titration]) -> np.ndarray:
     """Each shot's heat that is not of binding."""
-    return np.median(fit.exposure("background"), axis=0)[: fit.experiment.rows]
+    return np.median(fit.exposure("background"), axis=0)
 
 
 def reported(fit: ExperimentFit[Titration]) -> dict[str, np.ndarray]:
