@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 from mechfit.remedies import Remedy, spelled_out
 
+_MOST_CHOICES = 60  # that a message lists; a batch has thousands of samples
+
 
 class InputError(ValueError):
     """Something the user gave cannot be used.
@@ -31,7 +33,10 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     by_lower_case = {candidate.lower(): candidate for candidate in known}
     close = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
     hint = f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""
-    choices = f"Choose from: {', '.join(by_lower_case.values())}." if by_lower_case else "There are none."
+    names = list(by_lower_case.values())
+    if len(names) > _MOST_CHOICES:
+        names[_MOST_CHOICES:] = [f"and {len(names) - _MOST_CHOICES:,} more"]
+    choices = f"Choose from: {', '.join(names)}." if names else "There are none."
     return InputError(f"Unknown {kind} {name!r}.{hint} {choices}")
 
 

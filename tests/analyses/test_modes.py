@@ -14,6 +14,8 @@ import mechfit as mf
 from mechfit.language import angles
 from mechfit.reporting import batch_page
 from mechfit.results import storage
+from mechfit.results.batch import Asked, Batch
+from mechfit.studies import batch_rows
 
 
 def said(result, check="modes"):
@@ -70,13 +72,14 @@ def test_a_median_between_modes_is_shown_nowhere(tmp_path):
     assert '<table id="modes"' in page
     assert ">2 modes<" in page
     summary = storage.summary_of(result.idata.attrs["summary"])
-    rows = {"run": batch_page.row(summary, result.idata)}
+    rows = {"run": batch_rows.of_summary(summary)}
     (cells,) = csv.DictReader(batch_page.table(rows, None).splitlines())
     assert (cells["x (mV)"], cells["x low (mV)"], float(cells["y"])) == ("", "", pytest.approx(1, abs=0.02))
     places = sorted(float(cells[f"x in mode {at} (mV)"]) for at in (1, 2))
     assert places == pytest.approx([-5, 4], abs=0.05)
     assert float(cells["share of mode 1"]) == pytest.approx(0.51, abs=0.025)
-    assert ">2 modes<" in batch_page.page("two", rows, False, None)
+    asked = Asked("two", None, ".", {}, "", {}, {}, 0, False, None, "")
+    assert ">2 modes<" in batch_page.page(Batch(asked, rows))
 
 
 def test_a_quantity_that_is_derived_later_is_divided_too():

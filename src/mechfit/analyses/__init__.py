@@ -30,3 +30,6 @@ ANALYSES = [
     "sweep",
     "power_scaling",
 ]
+
+# These have no findings, and change no number that a table shows. A brief fit goes without them.
+FOR_A_REPORT = {"draws", "loo", "power_scaling"}

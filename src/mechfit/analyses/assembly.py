@@ -3,21 +3,23 @@
 import dataclasses
 import functools
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from importlib import metadata
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 from msgspec import structs
 
 from mechfit import __version__
-from mechfit.analyses import ANALYSES, compiling, estimates
+from mechfit.analyses import ANALYSES, FOR_A_REPORT, compiling, estimates
 from mechfit.analyses.fit import Fit, Section, analysis, seeded
+from mechfit.errors import InputError
 from mechfit.inference import limits
 from mechfit.inference.backends import DEFAULT
-from mechfit.inference.sampling import Sampled, aligned, sample, suited
+from mechfit.inference.policy import LEAST_ESS
+from mechfit.inference.sampling import Sampled, aligned, sample, sample_each, suited
 from mechfit.inputs import updating
 from mechfit.inputs.catalogue import reference
 from mechfit.inputs.experiments import Experiment
@@ -38,7 +40,21 @@ _EARLY = "sampling", "inputs", "modes", "model_checks", "bounds", "headline", "c
 preview = ContextVar[Callable[[record.StoredFit], None] | None]("preview", default=None)
 
 
+class Checked(NamedTuple):
+    fit: Fit  # the one asked for, or that which took its place
+    sections: dict[str, Section]
+    summary: record.Summary
+
+
 def fitted(setup: Setup, request: record.Request, executor: Executor) -> xr.DataTree:
+    refuse(setup, request)
+    fit = _sampled(setup, request, executor)
+    _show_early(fit)
+    return as_tree(checked(fit))
+
+
+def refuse(setup: Setup, request: record.Request) -> None:
+    """What is impossible is refused before any sampling."""
     problem = setup.problem
     for backend in request.backends:
         suited(problem, backend)
@@ -47,8 +63,21 @@ def fitted(setup: Setup, request: record.Request, executor: Executor) -> xr.Data
     for name in ANALYSES:
         getattr(analysis(name), "refuse", lambda *_: None)(problem, request)
 
-    fit = _sampled(setup, request, executor)
-    _show_early(fit)
+
+def each_sampled(begun: Sequence[tuple[Setup, record.Request]], executor: Executor) -> list[Fit | InputError]:
+    """By the default back end. The requests differ only in their seeds."""
+    first = begun[0][1]
+    problems = [setup.problem for setup, _ in begun]
+    seeds = [(request.seed, 1) for _, request in begun]
+    found = sample_each(problems, seeds, chains=first.chains, ess=first.ess or LEAST_ESS)
+    return [
+        sampled if isinstance(sampled, InputError) else Fit(setup, request, executor, sampled)
+        for (setup, request), sampled in zip(begun, found, strict=True)
+    ]
+
+
+def checked(fit: Fit) -> Checked:
+    stated = fit.setup
     while True:
         with numerics():
             # A wild reading would mislead the model's own checks, so it is dealt with first.
@@ -56,11 +85,16 @@ def fitted(setup: Setup, request: record.Request, executor: Executor) -> xr.Data
         if successor is None:
             break
         replaced = (*fit.replaced, successor)
-        fit = dataclasses.replace(_sampled(successor.setup, request, executor), replaced=replaced)
+        again = _sampled(successor.setup, fit.request, fit.executor)
+        fit = dataclasses.replace(again, replaced=replaced, brief=fit.brief)
     with numerics():
-        sections = {name: fit.section(name) for name in ANALYSES}
-        summary = _summary(fit, sections, setup)
-    sources = dict.fromkeys(e.applied.model.source for e in setup.experiments.values() if not e.control)
+        sections = {name: fit.section(name) for name in ANALYSES if not (fit.brief and name in FOR_A_REPORT)}
+        return Checked(fit, sections, _summary(fit, sections, stated))
+
+
+def as_tree(result: Checked) -> xr.DataTree:
+    fit, sections, summary = result
+    sources = dict.fromkeys(e.applied.model.source for e in fit.setup.experiments.values() if not e.control)
     return storage.tree(
         summary,
         {path: group for each in sections.values() for path, group in each.groups.items()},

@@ -87,6 +87,7 @@ class Fit:
     sampled: Sampled
     others: Sequence[Sampled] = ()  # by further back ends
     replaced: Sequence[Successor] = ()  # the steps by which this fit took the place of the one asked for
+    brief: bool = False  # only its verdict, findings and numbers are wanted, and nothing that a report draws
     _sections: dict[str, Section] = field(default_factory=dict, init=False)
 
     def section(self, name: str) -> Section:

@@ -11,8 +11,10 @@ import xarray as xr
 from mechfit.errors import InputError, unknown
 from mechfit.findings import Finding, Verdict
 from mechfit.reporting import folders, outputs, results_table, text
-from mechfit.results import storage
+from mechfit.results import batch, storage
 from mechfit.results.fit import StoredFit, Summary
+from mechfit.runtime import output
+from mechfit.runtime.progress import listening
 
 
 class _Judged:
@@ -125,6 +127,11 @@ def load(path: str | Path) -> Any:
 
 
 def _opened(path: str | Path) -> _Judged:
+    if batch.located(path):
+        raise InputError(
+            f"{path} is a batch, and not one result. ArviZ opens its {batch.FILE}. For one sample's result, "
+            "draw that sample's report, and give the report's folder."
+        )
     found = storage.read(path)
     if isinstance(found, str):
         return Comparison(json.loads(found))
@@ -148,6 +155,7 @@ def stored(fit: Result | str | Path) -> StoredFit:
 def report(
     path: str | Path,
     *,
+    sample: str | None = None,
     out: str | Path | None = None,
     energy: Literal["kcal", "kJ"] | None = None,
     figures: Literal["svg", "pdf", "png"] | None = None,
@@ -156,7 +164,20 @@ def report(
 
     Returns the report's path. With `figures`, each figure is also written in that format, into a folder
     of that name.
+
+    Of a batch, it redraws index.html and table.csv. Or it writes the full result of one `sample`, which it
+    fits again from the batch's model and data.
     """
+    store = batch.located(path)
+    if store and sample is None:
+        return _index(store, Path(out or store.parent), energy)
+    if sample is not None:
+        if store is None:
+            raise InputError(f"{path} holds no batch, and so no samples. Give the folder that a batch wrote.")
+        from mechfit.studies.batch import fit_again
+
+        with listening(True):
+            path = fit_again(store, sample, None if out is None else Path(out))
     result = _opened(path)
     folder = Path(out or storage.located(path).parent)
     if energy and isinstance(result._record, Summary):
@@ -167,3 +188,14 @@ def report(
     if figures:
         result.figures(folder / folders.FIGURES, format=figures)
     return folder / "report.html"
+
+
+def _index(store: Path, folder: Path, energy: Literal["kcal", "kJ"] | None) -> Path:
+    from mechfit.reporting import batch_page
+
+    if folder.resolve() != store.parent.resolve() and (folder / batch.FILE).exists():
+        raise InputError(f"{folder} holds another batch, whose table would be lost.", output.ELSEWHERE)
+    found = batch.read(store)
+    found.asked.energy = energy or found.asked.energy
+    output.write(folder, batch_page.FILES, batch_page.files(found))
+    return folder / "index.html"

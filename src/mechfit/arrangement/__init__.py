@@ -29,18 +29,31 @@ __all__ = ["Unnamed", "paired_reads", "read", "refuse_for_an_own_format"]
 
 
 def read(
-    path: Path, intake: Intake, declared: Wanted, settings: Mapping[str, str], by: Sequence[str] = ()
+    path: Path,
+    intake: Intake,
+    declared: Wanted,
+    settings: Mapping[str, str],
+    by: Sequence[str] = (),
+    refused: dict[str, InputError] | None = None,
 ) -> list[Reading]:
-    """Each experiment in a file. `by` names the labels that divide it into groups."""
+    """Each experiment in a file. `by` names the labels that divide it into groups.
+
+    A batch gives `refused`. A group that cannot be read is then entered there, and the others are returned.
+    """
     with remembering():
         own = intake.own_format(path, settings)
         if own is not None:
             refuse_for_an_own_format(settings, by)
             return own
-        asked = Asked(intake.wanted(declared), settings, tuple(by))
+        asked = Asked(intake.wanted(declared), settings, tuple(by), refused)
         parts = dividing.parts(_long(path, intake, asked), asked)
-        found = [intake.convert(part, settings) for part in parts]
-    main = parts[0].readings.files if parts[0].readings else [path]
+        found = []
+        for part in parts:
+            try:
+                found.append(intake.convert(part, settings))
+            except InputError as error:
+                asked.refuse(part.group, error)
+    main = parts[0].readings.files if parts and parts[0].readings else [path]
     further = [Path(settings[name]) for name in intake.files if name in settings]
     # A folder of sensors may be named as a further file, and then its reader lists what it read.
     files = [*main, *(each for each in further if each.is_file())]

@@ -23,6 +23,9 @@ _REASONS = {
 def part(long: Long, asked: Asked) -> Part:
     wanted = asked.wanted
     columns = {name: long.columns[name] for name in wanted.columns if name in long.columns}
+    for each in columns.values():
+        for error in each.odd[each.kinds == Kind.UNREADABLE]:
+            raise error
     if not wanted.limits or wanted.consecutive:
         columns = {name: _without_limits(name, each) for name, each in columns.items()}
     origins = {name: distinct(each.origins) for name, each in columns.items()}

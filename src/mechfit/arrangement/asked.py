@@ -8,7 +8,7 @@ from mechfit.data.layout import items
 from mechfit.data.table.columns import folded
 from mechfit.data.table.measures import Converter
 from mechfit.data.wanted import Wanted
-from mechfit.errors import unknown
+from mechfit.errors import InputError, unknown
 from mechfit.remedies import Argument, Setting
 
 
@@ -17,6 +17,17 @@ class Asked:
     wanted: Wanted
     settings: Mapping[str, str]
     by: tuple[str, ...]
+    # In a batch each group is a sample of its own. One that cannot be read is entered here, by its name.
+    refused: dict[str, InputError] | None = None
+
+    @property
+    def is_a_batch(self) -> bool:
+        return self.refused is not None
+
+    def refuse(self, group: str, error: InputError) -> None:
+        if self.refused is None:
+            raise error
+        self.refused.setdefault(group, error)
 
     @property
     def ignored(self) -> list[str]:
@@ -39,9 +50,9 @@ class Asked:
     def also_ignoring(self, title: str) -> Setting:
         return Setting("ignore", ",".join([*self.ignored, _as_an_item(title)]))
 
-    def converter(self, mark: str, *, need_units: bool = False) -> Converter:
+    def converter(self, mark: str, *, need_units: bool = False, spares: bool = False) -> Converter:
         unit = units.plain(self.settings.get("unit", self.wanted.usual_unit))
-        return Converter(self.settings, mark, need_units, unit, self.wanted.plain_units)
+        return Converter(self.settings, mark, need_units, unit, self.wanted.plain_units, spares)
 
 
 def _as_an_item(title: str) -> str:

@@ -20,6 +20,7 @@ from mechfit.findings import Finding
 from mechfit.remedies import Argument, Drop, DropArgument, Remedy
 
 MOST_PARTS = 500
+_NO_NAME = "(no name)"  # the sample of a batch that has the rows without a label
 
 
 def parts(long: Long, asked: Asked) -> list[Part]:
@@ -34,19 +35,25 @@ def parts(long: Long, asked: Asked) -> list[Part]:
     repeat = _replicates(long, asked)
     separate = asked.choice("replicates", "together", "separate") == "separate" or asked.wanted.consecutive
     keys = codes(group, *given.dividing.values(), repeat[own] if separate else np.zeros(len(own)))
-    if keys.max() >= MOST_PARTS:
+    if keys.max() >= MOST_PARTS and not asked.is_a_batch:
         raise InputError(
             f"It divides into over {MOST_PARTS} experiments, the limit. Fit some of it at a time."
         )
-    shared = [*long.findings, *_slips(Counter(group)), *given.findings, *_not_fitted(long, own, asked)]
+    slips = _slips(Counter(group))
+    every_slip = [] if asked.is_a_batch else [finding for each in slips.values() for finding in each]
+    shared = [*long.findings, *every_slip, *given.findings, *_not_fitted(long, own, asked)]
     long = replace(long, repeat=repeat)
     others = np.setdiff1d(np.arange(len(long)), own)
     sample_texts = {label.key: set(label.texts) for label in samples.labels if _tells_apart(label, asked)}
     found = []
     for rows in members(keys):
-        doubts = pooling.findings(samples.take(rows), asked)
-        part = _part(long, own[rows], _companions(long, own[rows], others, sample_texts), asked)
         first = rows[0]
+        try:
+            doubts = [*slips.get(group[first], ()), *pooling.findings(samples.take(rows), asked)]
+            part = _part(long, own[rows], _companions(long, own[rows], others, sample_texts), asked)
+        except InputError as error:
+            asked.refuse(group[first], error)
+            continue
         apart = [
             f"{name} {texts[first]}" for name, texts in given.dividing.items() if texts[first] != group[first]
         ]
@@ -146,34 +153,35 @@ def _groups(samples: Long, asked: Asked) -> np.ndarray:
             raise _unknown("label to group by", key, samples, asked)
         blank = label.texts == ""
         if blank.any():
-            raise InputError(
-                f"{samples.place(blank.argmax())} has no {key}, so it is in no group. Fill it in."
-            )
+            message = f"{samples.place(blank.argmax())} has no {key}, so it is in no group. Fill it in."
+            asked.refuse(_NO_NAME, InputError(message))
         samples.used.add(label.key)
         columns.append(label.texts)
     if not columns:
         return filled(len(samples), "")
-    written = list(map(" ".join, zip(*columns, strict=True)))
+    written = [" ".join(each) if all(each) else _NO_NAME for each in zip(*columns, strict=True)]
     names = {
         each: re.sub(r"[\s\x00-\x1f]+", " ", unicodedata.normalize("NFC", each)) for each in set(written)
     }
     return np.array([names[each] for each in written], object)
 
 
-def _slips(sizes: Counter[str]) -> list[Finding]:
-    """Groups that may only be another's name, mistyped."""
+def _slips(sizes: Counter[str]) -> dict[str, list[Finding]]:
+    """For each group that may only be another's name mistyped, and for that other."""
     usual = np.median(list(sizes.values()))
     firsts: dict[str, str] = {}
-    messages = []
+    found: dict[str, list[Finding]] = {}
     for name, size in sizes.items():
         first = firsts.setdefault(units.plain(name).casefold().replace(" ", "").rstrip("."), name)
         if first != name:
-            messages.append(
-                f"{first} and {name} were taken as two groups. If they are one, spell them alike."
-            )
+            message = f"{first} and {name} were taken as two groups. If they are one, spell them alike."
         elif size == 1 < usual:
-            messages.append(f"The group {name} has only one row. Check the spelling of its name.")
-    return [Finding("warn", "input", each) for each in messages]
+            message = f"The group {name} has only one row. Check the spelling of its name."
+        else:
+            continue
+        for each in dict.fromkeys([first, name]):
+            found.setdefault(each, []).append(Finding("warn", "input", message))
+    return found
 
 
 def _replicates(long: Long, asked: Asked) -> np.ndarray:
@@ -199,8 +207,9 @@ def _companions(
     """Those of the blanks and controls that bear no other sample's label."""
     for label in long.labels:
         if label.key in sample_texts and len(others):
-            foreign = sample_texts[label.key] - set(label.texts[rows])
-            others = others[[text not in foreign for text in label.texts[others]]]
+            own = set(label.texts[rows])
+            every = sample_texts[label.key]
+            others = others[[text in own or text not in every for text in label.texts[others]]]
     return others
 
 

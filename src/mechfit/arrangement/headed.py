@@ -9,7 +9,7 @@ import numpy as np
 
 from mechfit.arrangement import doses
 from mechfit.arrangement.asked import Asked
-from mechfit.arrangement.long import Long, Origin, Standing, Values, distinct
+from mechfit.arrangement.long import Long, Origin, Standing, Values, codes, distinct
 from mechfit.arrangement.roles import VEHICLE
 from mechfit.data.intake import refuse_idle
 from mechfit.data.table import amounts, headings
@@ -55,6 +55,21 @@ def take_doses(long: Long, found: Found, asked: Asked) -> None:
     of_samples = replace(label, texts=texts, unnamed=None, standing=Standing.NAMED)
     long.labels = [of_samples if each is label else each for each in long.labels]
     long.roles[(texts == "") & (numbers == 0)] = VEHICLE
+
+
+def by_curve(long: Long, found: Found, asked: Asked) -> Long:
+    """A screen's readings with their doses, line by line. Lines of one name are replicates."""
+    name = asked.wanted.needed[0]
+    unit = asked.wanted.units[name][0]
+    titles = [_heading(found, at, asked) for at in range(len(found.series))]
+    stated = map(amounts.stated, titles)
+    levels = np.array([each.converted(unit, asked.settings) if each else 0.0 for each in stated])
+    kinds = np.zeros(len(long), np.int8)
+    long.columns[name] = Values.of(levels[long.series], kinds, Origin("the headings", unit))
+    long.labels = [each for each in long.labels if each.is_column or each.title == "sheet"]
+    sheets = codes(each.labels["sheet"] for each in found.series)[long.series]
+    long.repeat = codes(sheets.tolist(), long.lines.tolist())
+    return long.take(np.argsort(long.repeat, kind="stable"))
 
 
 def _absent(found: Found, asked: Asked) -> list[str]:

@@ -34,7 +34,7 @@ class Values:
     origins: np.ndarray
     count: np.ndarray  # of the replicates behind each value, if it is a mean
     sd: np.ndarray  # among them
-    odd: np.ndarray  # for a code or a mark, what it is and where it stands
+    odd: np.ndarray  # for a code or a mark, what it is and where it stands; for an unreadable cell, the error
     cells: Cells | None = None
 
     @classmethod

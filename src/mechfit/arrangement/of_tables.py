@@ -60,7 +60,7 @@ def _with_any_measurement(path: Path, asked: Asked, *, has_layout: bool) -> tupl
     for names in wanted.either:
         own = replace(asked, wanted=wanted.needing(names))
         try:
-            found = search.find(path, own.wanted, own.settings, own.by, any_name=_any_name(own), strict=True)
+            found = _find(path, own.wanted, own, any_name=_any_name(own), strict=True)
         except NotFound:
             continue
         if not found.is_guessed:
@@ -75,6 +75,12 @@ def _with_any_measurement(path: Path, asked: Asked, *, has_layout: bool) -> tupl
     return found, rows
 
 
+def _find(path: Path, wanted: Wanted, asked: Asked, *, any_name: bool, strict: bool) -> Found:
+    return search.find(
+        path, wanted, asked.settings, asked.by, any_name=any_name, strict=strict, of_a_batch=asked.is_a_batch
+    )
+
+
 def _any_name(asked: Asked) -> bool:
     return asked.mentions("column") or "headings" in asked.settings
 
@@ -83,7 +89,7 @@ def _taken(path: Path, asked: Asked, *, has_layout: bool) -> tuple[Found, Long]:
     """Columns that have the wanted names or, failing those, any that could be the measurements."""
     wanted = asked.wanted
     try:
-        found = search.find(path, wanted, asked.settings, asked.by, any_name=_any_name(asked), strict=False)
+        found = _find(path, wanted, asked, any_name=_any_name(asked), strict=False)
     except NotFound as error:
         if not set(wanted.headed) & set(wanted.needed):
             raise
@@ -94,7 +100,7 @@ def _taken(path: Path, asked: Asked, *, has_layout: bool) -> tuple[Found, Long]:
         refusal = found.request.not_found()
     try:
         spared = wanted.sparing(wanted.headed) if len(wanted.needed) > 2 else wanted
-        found = search.find(path, spared, asked.settings, asked.by, any_name=True, strict=False)
+        found = _find(path, spared, asked, any_name=True, strict=False)
         is_whole = set(wanted.needed) <= found.series[0].columns.keys()
     except NotFound:
         raise refusal from None
@@ -153,10 +159,11 @@ def _rows(found: Found, asked: Asked) -> Long:
     numeric = [own for each in series for name, own in each.columns.items() if name not in asked.wanted.texts]
     numeric += [statistic for column in numeric for statistic in measures.statistics(column)]
     mark = cells.decimal_mark(numeric, found.delimiter, asked.settings)
-    converter = asked.converter(mark, need_units=asked.wanted.need_units)
+    converter = asked.converter(mark, need_units=asked.wanted.need_units, spares=asked.is_a_batch)
     measured = {name: _measures(name, series, converter, asked.wanted) for name in names}
-    if not asked.wanted.wide:  # peaks that overlap are alike, and their record counts them once
-        _refuse_copies(series, measured)
+    # Peaks that overlap are alike, and their record counts them once.
+    if not (asked.wanted.wide or found.is_a_screen):
+        _refuse_copies(series, measured, apart=asked.is_a_batch)
     lines = [each.columns[names[0]].lines for each in series]
     index = np.repeat(np.arange(len(series)), [len(each) for each in lines])
     fitted = [_fitted_label(name, series) for name in names]
@@ -176,6 +183,8 @@ def _rows(found: Found, asked: Asked) -> Long:
         used={each.key for each in fitted},
     )
     blanks.from_columns(rows, series, converter, asked)
+    if found.is_a_screen:
+        return headed.by_curve(rows, found, asked)
     headed.take_doses(rows, found, asked)
     is_filled = np.any([each.texts != "" for each in fitted], axis=0)
     if len(names) > 1 and not asked.wanted.consecutive:  # a row of dashes is as good as an empty one
@@ -207,6 +216,7 @@ def _values(name: str, series: Sequence[Series], measured: Sequence[Measure]) ->
         is_unstated_limit = (measure.kinds < Kind.MISSING) & np.isnan(measure.values)
         for row in np.flatnonzero((measure.kinds >= Kind.CODE) | is_unstated_limit).tolist():
             odd[-1][row] = f"{column.cells[row]} in {column.address(row)}"
+        odd[-1][list(measure.faults)] = list(measure.faults.values())
         lines = np.array(column.lines)
         at = np.full(size, column.at)
         places.append((lines - 1, at + 1) if column.runs_across else (at, lines))
@@ -292,11 +302,15 @@ def _titles(series: Sequence[Series], index: np.ndarray, asked: Asked) -> list[L
     return found
 
 
-def _refuse_copies(series: Sequence[Series], measured: Mapping[str, Sequence[Measure]]) -> None:
-    seen: dict[bytes, Series] = {}
+def _refuse_copies(
+    series: Sequence[Series], measured: Mapping[str, Sequence[Measure]], *, apart: bool
+) -> None:
+    """Samples that are fitted `apart` count nothing twice, so there only those of one name are compared."""
+    seen: dict[tuple, Series] = {}
     for at, each in enumerate(series):
         columns = [own[at].values for own in measured.values()]
-        first = seen.setdefault(b"".join(np.float32(values).tobytes() for values in columns), each)
+        names = tuple(each.labels.values()) if apart else ()
+        first = seen.setdefault((*names, *(np.float32(values).tobytes() for values in columns)), each)
         if first is not each and all(
             len(set(head[np.isfinite(head)])) >= _FEWEST_DISTINCT
             for head in (values[:_FIRST_VALUES] for values in columns)

@@ -39,7 +39,8 @@ _ARGUMENTS: dict[str, tuple[str, dict[str, Any]]] = {
     "--prior": ('such as "dH=Uniform(-20,0)"', _SEVERAL | {"metavar": "NAME=SPEC"}),
     "--after": ("an earlier fit, whose posterior is the prior", {"metavar": "RESULT"}),
     "--pool": ("let this parameter differ between experiments", _SEVERAL | {"metavar": "NAME"}),
-    "--by": ("give each group its own parameters: a column's name, or file, or group", {"metavar": "KEY"}),
+    "--by": ("what tells groups or samples apart: a column's name, or file, or group", {"metavar": "KEY"}),
+    "--sample": ("of a batch: fit it again, and write its full report", {"metavar": "NAME"}),
     "--reference": ("the group that the others are set against (default: the first)", {"metavar": "GROUP"}),
     "--shared": ("keep this parameter common to all groups", _SEVERAL | {"metavar": "NAME"}),
     "--sweep": ("a further prior to try", _SEVERAL | {"metavar": "NAME=SPEC"}),
@@ -81,8 +82,8 @@ _COMMANDS = {
     "fit": ("fit a model, check the fit, and write a report", f"MODEL DATA {_FITTING}"),
     "run": ("fit the experiments that a study file lists", f"STUDY {_FITTING}"),
     "batch": (
-        "fit many files, each alone, into one table and one page",
-        "MODEL FILES --set --prior --thorough --out --energy --seed --scheduler",
+        "fit many files or samples, each alone, into one table and one page",
+        "MODEL FILES --by --set --prior --thorough --out --energy --seed --scheduler",
     ),
     "read": ("print what a file holds as one long table, with a row for each reading", "FILE --set"),
     "heats": ("print the heats of an ITC file as a table, integrating a thermogram", "FILE --set --energy"),
@@ -101,7 +102,7 @@ _COMMANDS = {
         "MODEL LIKE --try --target --set --prior --after --confirm --simulations --seed --scheduler "
         f"{_WRITING}",
     ),
-    "report": ("redraw report.html from a stored result", "RESULT --out --energy --figures"),
+    "report": ("redraw report.html from a stored result", "RESULT --sample --out --energy --figures"),
     "new": ("start a model of your own from a template", "NAME"),
     "models": ("list models with their parameters, priors and options", "MODELS"),
 }

@@ -33,6 +33,7 @@ _BAD_INPUT = 2
 _FAILED = 3
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+_MOST_LISTED = 40  # samples of a batch
 _PATHS = (
     "model",
     "models",
@@ -48,7 +49,7 @@ _PATHS = (
 )
 _AS_THEY_ARE = (
     *("seed", "chains", "ess", "budget", "energy", "after", "simulations", "simulated_by", "confirm"),
-    *("scheduler", "device", "thorough", "by", "reference"),
+    *("scheduler", "device", "thorough", "by", "reference", "sample"),
 )
 
 
@@ -194,17 +195,24 @@ def _run(arguments: Namespace, keywords: dict[str, Any]) -> int:
 
 
 def _batch(arguments: Namespace, keywords: dict[str, Any]) -> int:
+    from mechfit.reporting.batch_page import statement
+
     model = _model(arguments.model)
     out = arguments.out or Path("reports", f"batch_{model.name}")
     rows = mechfit.batch(model, arguments.files, out, checkpoints=out / output.CHECKPOINTS, **keywords)
     Checkpoints(out / output.CHECKPOINTS).clear()
-    for name, row in rows.items():
+    # Of many samples, only those that gave no numbers are listed.
+    lost = [name for name, row in rows.items() if row["verdict"] in ("fail", "refused")]
+    for name in rows if len(rows) <= _MOST_LISTED or not arguments.by else lost[:_MOST_LISTED]:
+        row = rows[name]
         print(row["verdict"].ljust(8), name)
         if row["verdict"] == "refused":
             refusal = msgspec.convert(row["findings"][0], Finding)
             print(" " * 8, spelled_out(refusal.message, refusal.remedies, as_flags))
+    verdicts = [row["verdict"] for row in rows.values()]
+    if arguments.by:
+        print(statement(verdicts, "sample"))
     print(f"\nWrote {out / 'index.html'}")
-    verdicts = {row["verdict"] for row in rows.values()}
     return _FAILED if "fail" in verdicts else _BAD_INPUT if "refused" in verdicts else 0
 
 

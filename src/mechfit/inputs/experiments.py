@@ -15,7 +15,7 @@ from mechfit.data.record import Record, family_of, fields_for
 from mechfit.errors import InputError
 from mechfit.findings import Finding
 from mechfit.inputs import controls
-from mechfit.inputs.grouping import divided, groups_of, pieced
+from mechfit.inputs.grouping import Stated, divided, groups_of, pieced
 from mechfit.inputs.joining import joined
 from mechfit.inputs.settings import check_settings, reaching
 from mechfit.inputs.sources import Opened, Source, opened, refuse_copies
@@ -83,10 +83,21 @@ def gather(
     """The experiments, followed by the controls that their settings name. A control is fitted once."""
     settings, groups = groups_of(models, settings, by)
     settings, control_names = controls.named(models, settings)
+    check_names(models, settings)
+    return built(divided(models, sources, settings, by, groups), settings, control_names)
+
+
+def check_names(models: Mapping[str, Model], settings: Mapping[str, object]) -> None:
+    """Refuse a setting that no model or control has, whatever experiment it is for."""
     of_controls = {link: control for model in models.values() for link, control in model.controls.items()}
     check_settings(of_controls | dict(models), {Key(key).name: value for key, value in settings.items()})
-    stated = pieced(divided(models, sources, settings, by, groups), settings)
-    linked = controls.linked(stated, settings, control_names)
+
+
+def built(
+    stated: Mapping[str, Stated], settings: Mapping[str, object], control_names: Mapping[Path, str]
+) -> dict[str, Experiment]:
+    """As `gather`, from files that have been read."""
+    linked = controls.linked(pieced(stated, settings), settings, control_names)
     by_any_name = {n: each.model for name, each in linked.stated.items() for n in (*each.aliases, name)}
     check_settings(by_any_name, settings)
     experiments = {

@@ -60,6 +60,7 @@ def divided(
     settings: Mapping[str, object],
     by: str,
     groups: Mapping[str, str],
+    refused: dict[str, InputError] | None = None,
 ) -> dict[str, Stated]:
     """A part of a file is named after its group, and after the file too if there are several.
 
@@ -79,7 +80,7 @@ def divided(
                 )
             found[name] = Stated(model, source, whole, (whole, address) if whole else (address,))
             continue
-        parts = opened(model, source, reaching((whole, address, name), model, settings), columns)
+        parts = opened(model, source, reaching((whole, address, name), model, settings), columns, refused)
         for each in parts:
             run = each.reading.name
             if run and len(parts) > 1:

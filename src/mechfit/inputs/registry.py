@@ -154,7 +154,11 @@ def readers_of(path: Path) -> list[Offer]:
 
 
 def read(
-    kind: "type[Record]", path: Path, settings: Mapping[str, str], by: Sequence[str] = ()
+    kind: "type[Record]",
+    path: Path,
+    settings: Mapping[str, str],
+    by: Sequence[str] = (),
+    refused: dict[str, InputError] | None = None,
 ) -> list[Reading]:
     """Each experiment in a file: by the one instrument that recognises it, or else by the arrangement."""
     from mechfit.data.record import declared, family_of
@@ -170,7 +174,7 @@ def read(
     if len(claimed) > 1:
         raise InputError(_clash("this file", claimed))
     if not claimed:
-        return arrangement.read(path, intake, declared(kind), settings, by)
+        return arrangement.read(path, intake, declared(kind), settings, by, refused)
     family = claimed[0].family
     for name in settings:
         if name in intake.settings and name != "molar_mass":

@@ -1,7 +1,7 @@
 """Turn what a user typed into a problem, keeping note of where each input came from."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -175,19 +175,29 @@ def gathered(
     settings: dict[str, object],
     by: str = "",
 ) -> dict[str, Experiment]:
-    """A table's replicates are one experiment, unless the model takes its rows in turn."""
+    return as_the_model_allows(lambda more: experiments.gather(models, sources, settings | more, by))
 
-    def gather(**more: str) -> dict[str, Experiment]:
-        with blamed("The model's record"):
-            return experiments.gather(models, sources, settings | more, by)
 
+def takes_rows_in_turn(found: Mapping[str, Experiment]) -> bool:
+    return replicates.order_matters(problem_of(found, {}, ()))
+
+
+def as_the_model_allows(
+    gather: Callable[[dict[str, str]], dict[str, Experiment]],
+    is_in_turn: Callable[[Mapping[str, Experiment]], bool] = takes_rows_in_turn,
+) -> dict[str, Experiment]:
+    """A table's replicates are one experiment, unless the model takes its rows in turn.
+
+    `gather` gives the experiments under some further settings.
+    """
+    gather = blamed("The model's record")(gather)
     try:
-        found = gather()
+        found = gather({})
         stacked = replicates.stacked(found)
         if not stacked and not any(each.part and each.part.has_gaps for each in found.values()):
             return found
         with experiments.noting_stacked(stacked):
-            in_turn = replicates.order_matters(problem_of(found, {}, ()))
+            in_turn = is_in_turn(found)
     except experiments.RefusedWhenStacked:
         stacked = in_turn = True
     if not in_turn:
@@ -200,7 +210,7 @@ def gathered(
         name: dataclasses.replace(each, findings=[*each.findings, Finding("warn", "missing", message)])
         if each.part and each.part.has_gaps
         else each
-        for name, each in (gather(replicates="separate") if stacked else found).items()
+        for name, each in (gather({"replicates": "separate"}) if stacked else found).items()
     }
 
 

@@ -46,15 +46,19 @@ class Opened:
 
 
 def opened(
-    model: Model, path: str | Path, settings: Mapping[str, object], by: Sequence[str] = ()
+    model: Model,
+    path: str | Path,
+    settings: Mapping[str, object],
+    by: Sequence[str] = (),
+    refused: dict[str, InputError] | None = None,
 ) -> list[Opened]:
-    """Each experiment in a file. `by` names the labels that divide it into groups."""
+    """Each experiment in a file. `by` names the labels that divide it into groups. See `arrangement.read`."""
     kind = model.record
     # A user's model may have a setting of its own that is called layout or unit.
     own = {*model.options, *kind.options(), *kind.units("condition")} & intake.SETTINGS.keys()
     given = {name: str(value) for name, value in settings.items() if name not in own}
     try:
-        readings = registry.read(kind, Path(path), given, by)
+        readings = registry.read(kind, Path(path), given, by, refused)
     except InputError as error:
         raise error.within(path) from error
     digest = functools.cache(lambda *files: hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest())

@@ -1,85 +1,62 @@
 """The index and the table of many separate fits."""
 
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-
-import numpy as np
-import xarray as xr
+from collections.abc import Mapping, Sequence
 
 from mechfit.data.units import in_energy
 from mechfit.errors import listed
-from mechfit.keys import Key, by_headline
-from mechfit.reporting import data_figures, text
-from mechfit.reporting.canvas import Picture, render
+from mechfit.keys import Key
+from mechfit.reporting import thumbnails
+from mechfit.reporting.canvas import render
 from mechfit.reporting.tables import as_csv, headings, numbers
 from mechfit.reporting.wording import labels_of
-from mechfit.results.common import Note
-from mechfit.results.fit import Artefact, Energy, Parameter, Summary
+from mechfit.results.batch import Batch, Row
+from mechfit.results.fit import Energy
 
+FILES = "index.html", "table.csv"
 _MOST_COLUMNS = 6
 _MOST_MODES = 4
-
-
-@dataclass
-class Row:
-    verdict: str  # also "refused"
-    findings: list[Note]
-    parameters: dict[str, Parameter] = field(default_factory=dict)
-    picture: Picture | None = None
-    file: str = ""
-    folder: str = ""
-    artefacts: dict[str, Artefact] = field(default_factory=dict)
-    as_written: dict[str, Parameter] = field(default_factory=dict)
-
+_SHOWN = 100  # rows at first; a browser takes seconds to lay out thousands
 
 type Rows = Mapping[str, Row]
 
 
-def row(summary: Summary, tree: xr.DataTree) -> Row:
-    """A control's quantities are left out, and the experiment's own lose its name."""
-    name = next(iter(summary.experiments))
-    controls = [other for other, each in summary.experiments.items() if each.control]
-    is_alone = len(controls) == len(summary.experiments) - 1
-    keys = {}
-    for key in map(Key, by_headline(text.ordered(summary.parameters), summary.chief)):
-        if key.label not in controls:
-            keys[key.name if is_alone and key.label == name else str(key)] = key
-    parameters = {column: summary.parameters[key] for column, key in keys.items()}
-    found = Row(summary.verdict, summary.findings, parameters, artefacts=summary.artefacts)
-    if summary.as_written:
-        found.as_written = {column: summary.as_written.parameters[key] for column, key in keys.items()}
-    for curve in tree["fitted"].children.values() if "fitted" in tree else ():
-        own = np.asarray(curve["experiment"]) == 0
-        if own.any() and not found.picture:
-            found.picture = data_figures.thumbnail(curve.to_dataset().isel(point=own), name)
-    return found
+def files(batch: Batch) -> dict[str, bytes]:
+    texts = page(batch).encode(), table(batch.rows, batch.asked.energy).encode("utf-8-sig")
+    return dict(zip(FILES, texts, strict=True))
 
 
-def page(model: str, rows: Rows, thorough: bool, energy: Energy) -> str:
-    counts = Counter(each.verdict for each in rows.values())
+def statement(verdicts: Sequence[str], kind: str) -> str:
+    """`kind` is what each verdict is on."""
+    counts = Counter(verdicts)
+    said = {"pass": "passed", "warn": "had warnings", "fail": "failed", "refused": "could not be fitted"}
+    outcomes = listed(f"{counts[verdict]:,} {how}" for verdict, how in said.items() if counts[verdict])
+    return f"Of {len(verdicts):,} {kind}{'' if len(verdicts) == 1 else 's'}, {outcomes}."
+
+
+def page(batch: Batch) -> str:
+    rows = batch.rows
+    kind = "sample" if batch.asked.by else "file"
+    parameters = {name: each for row in rows.values() for name, each in row.parameters.items()}
     columns = {
         name: name if Key(name).label else Key(each.label).name
-        for row in rows.values()
-        for name, each in row.parameters.items()
+        for name, each in parameters.items()
         if each.kind != "nuisance"
     }
-    said = [
-        ("pass", "passed"),
-        ("warn", "had warnings"),
-        ("fail", "failed"),
-        ("refused", "could not be read"),
-    ]
     return render(
         "batch.html",
-        s={"verdict": "pass" if set(counts) == {"pass"} else "warn", "findings": []},
-        model=model,
-        statement=f"Of {len(rows)} files, {listed(f'{counts[k]} {how}' for k, how in said if counts[k])}.",
+        s={
+            "verdict": "pass" if all(row.verdict == "pass" for row in rows.values()) else "warn",
+            "findings": [],
+        },
+        asked=batch.asked,
+        kind=kind,
+        statement=statement([row.verdict for row in rows.values()], kind),
         rows=rows,
+        shown=_SHOWN,
         columns=list(columns.items())[:_MOST_COLUMNS],
-        labels=labels_of({name: each for row in rows.values() for name, each in row.parameters.items()}),
-        thorough=thorough,
-        energy=energy,
+        labels=labels_of(parameters),
+        thumbnail=thumbnails.of,
     )
 
 

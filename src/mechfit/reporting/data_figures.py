@@ -59,17 +59,6 @@ def compared(curves: Curves, models: list[str]) -> Picture:
     return picture((5.6, 4), [top, bottom], "Each model's fit, and its residuals", curves.experiment)
 
 
-def thumbnail(curve: xr.Dataset, experiment: str) -> Picture:
-    axes = Axes(box(0.04, 0.02, 1.72, 0.96), Axis(steps=0), Axis(steps=0))
-    curve, x = _in_order(curve.isel(point=curve["used"].values))
-    line = curve.get("fit", curve["predictive"]).values[1]
-    for on in _strands(curve, x, line):
-        axes.line(x[on], line[on], BLUE, 1)
-    for which, colour in [(~curve["outlier"].values, INK), (curve["outlier"].values, ORANGE)]:
-        axes.dots(x[which], curve["value"].values[which], colour, 3)
-    return picture((1.8, 1), [axes], f"The data and fit of {experiment}")
-
-
 def prior_predictive(curve: xr.Dataset, name: str, experiment: str) -> Picture:
     axes = Axes(box(0.73, 0.21, 4.76, 1.92), Axis(_x_label(curve)), Axis(_axis(name, curve)))
     curve, x = _in_order(curve)
@@ -86,10 +75,13 @@ def _in_order(curve: xr.Dataset) -> tuple[xr.Dataset, np.ndarray]:
 
 
 def _strands(curve: xr.Dataset, x: np.ndarray, line: np.ndarray) -> list[np.ndarray]:
-    """The fitted points, less any replicates. Several curves that stood end to end are parted."""
-    at = np.flatnonzero(curve["used"].values)
+    return strands(np.flatnonzero(curve["used"].values), curve["number"].values, x, line)
+
+
+def strands(at: np.ndarray, number: np.ndarray, x: np.ndarray, line: np.ndarray) -> list[np.ndarray]:
+    """The points `at`, less any replicates. Several curves that stood end to end are parted."""
     once = at[np.append(True, (np.diff(x[at]) != 0) | ~np.isclose(line[at][1:], line[at][:-1], 1e-9, 0))]
-    given = at[np.argsort(curve["number"].values[at])]
+    given = at[np.argsort(number[at])]
     parted = np.split(given, np.flatnonzero(np.diff(x[given]) <= 0) + 1)
     return parted if not _is_curve(x[once]) and all(_is_curve(x[each]) for each in parted) else [once]
 

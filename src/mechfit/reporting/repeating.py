@@ -9,6 +9,8 @@ from mechfit.runtime import shell
 def command(summary: Summary) -> str | None:
     """None if the fit's model, data or earlier fit existed only in Python."""
     request = summary.request
+    if request.batch:
+        return shell.joined(["mechfit", "report", request.batch, f"--sample={request.sample}"])
     start = _start(summary)
     if start is None or request.after == "":
         return None

@@ -270,6 +270,8 @@ class Request(Struct):
     by: str = ""
     reference: str = ""
     data: list[str] = []
+    batch: str = ""  # the folder of the batch that it is a sample of
+    sample: str = ""
 
 
 class Summary(Facts):

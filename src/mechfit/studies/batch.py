@@ -1,49 +1,55 @@
-"""Many files, each fitted alone, with one table and one index page."""
+"""Many samples, each fitted alone, with one table, one index page and one store."""
 
 import contextlib
-import dataclasses
-import functools
-import json
+import hashlib
 import re
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 import jax
 import numpy as np
+from msgspec import structs
 
-from mechfit.analyses import assembly
+from mechfit import __version__
+from mechfit.analyses.assembly import plain
 from mechfit.data.record import family_of
 from mechfit.errors import InputError, unknown, within
 from mechfit.inference.backends import DEFAULT
-from mechfit.inputs import experiments, setup
-from mechfit.inputs.catalogue import find_model
-from mechfit.inputs.settings import check_settings
-from mechfit.inputs.setup import Priors, Settings, Setup, parsed, problem_of
+from mechfit.inference.policy import LEAST_ESS
+from mechfit.inputs import experiments
+from mechfit.inputs.catalogue import find_model, reference
+from mechfit.inputs.samples import Sample, Samples
+from mechfit.inputs.setup import Priors, Settings, parsed, problem_of
 from mechfit.keys import Key
 from mechfit.language.identity import identity
 from mechfit.language.model import SEALED, Model
-from mechfit.language.particular import split_key
-from mechfit.reporting import batch_page, folders, outputs
-from mechfit.reporting.batch_page import Row
-from mechfit.results.common import Note, as_json, decoded
-from mechfit.results.fit import Request, Summary
+from mechfit.reporting import batch_page, folders
+from mechfit.results import batch as store
+from mechfit.results.batch import Asked, Batch, Row
+from mechfit.results.fit import Request
 from mechfit.runtime import executor, ledger, output
+from mechfit.runtime.executor import Executor
+from mechfit.runtime.jax_setup import caching
 from mechfit.runtime.progress import Listener, announce, check_cancelled, listening
 from mechfit.runtime.shell import by_number
 from mechfit.runtime.snapshot import Snapshot
+from mechfit.studies.batch_chunks import Outcome, Work, chunks, refused
 
 _MOST_FILES = 5000
-_ESS = 3000
-_FILES = ("index.html", "table.csv")
+_ESS_FOR_A_SWEEP = 3000  # whose reweighting costs some of them
+_FILES = (*batch_page.FILES, store.FILE)
+_REPORTS = "samples"  # the folder for the full results that are asked for later
 
 
+@caching()
 def batch(
     model: Model | str | Path,
     data: str | Path | Sequence[str | Path],
     out: str | Path,
     *,
+    by: str | None = None,
     settings: Settings = None,
     priors: Priors = None,
     thorough: bool = False,
@@ -54,85 +60,150 @@ def batch(
     progress: bool | Listener = True,
     cancel: threading.Event | None = None,
 ) -> dict[str, dict[str, Any]]:
-    """Fit each file, or each in a folder, by itself, and write index.html, table.csv and the fits into `out`.
+    """Fit each sample by itself, and write index.html, table.csv and batch.nc into `out`.
 
-    Returns each one's `verdict`, `findings` and `parameters`; the verdict is "refused" for a bad file. A
-    `thorough` fit also varies the priors.
+    `data` are files, or folders of them. Each file is one sample, and its fit gets a folder in `out`. Or `by`
+    tells the samples apart, as it does the groups of a `fit`. Then `report` draws any one's full result.
+
+    Returns each one's `verdict`, `findings` and `parameters`; the verdict is "refused" for one that cannot be
+    read or fitted. A `thorough` fit also varies the priors.
     """
     found = find_model(model)
     out = Path(out)
-    given = dict(settings or {})
-    files = experiments.named(_listed([data] if isinstance(data, str | Path) else data, out, found))
+    listed = _listed([data] if isinstance(data, str | Path) else data, out, found)
+    files = {name: Path(str(path)) for name, path in experiments.named(listed).items()}
     within("the number of files", len(files), 1, _MOST_FILES)
     within("seed", seed, 0, 2**63)
-    check_settings(dict.fromkeys(files, found), given)
-    stray = [n for _, n in map(split_key, priors or {}) if n is not None and n not in files]
-    if stray:
-        raise unknown("file", stray[0], files)
-    places = {name: _folder(name, at) for at, name in enumerate(files)}
+    if energy not in (None, "kcal", "kJ"):
+        raise unknown("unit of energy", str(energy), ("kcal", "kJ"))
+    replaced = parsed(priors)
+    asked = Asked(
+        model=found.name,
+        reference=reference(found),
+        folder=str(Path.cwd()),
+        files={name: str(path) for name, path in files.items()},
+        by=by or "",
+        settings=plain(dict(settings or {})),
+        priors={key: repr(prior) for key, prior in replaced.items()},
+        seed=int(seed),
+        thorough=bool(thorough),
+        energy=energy,
+        version=__version__,
+    )
+    places = {} if by else {name: _folder(name, at) for at, name in enumerate(files)}
     earlier = _earlier_fits(out, places.values())
     output.check(out, _FILES)
     for folder in earlier:
         folders.check(folder, output.OF_A_FIT)
     output.adopt(out, _FILES)  # while an earlier batch's fits still show whose these files are
-    fit = functools.partial(
-        _fitted,
-        Request([DEFAULT], int(seed), 4, None if thorough else _ESS, None, bool(thorough), energy),
-        parsed(priors),
-    )
     rows: dict[str, Row] = {}
-    ready = {}
+    draws: dict[str, Mapping[str, np.ndarray]] = {}
     with listening(progress, cancel), executor.opened(scheduler, checkpoints) as tasks:
-        for name, file in files.items():
-            check_cancelled()
-            own = {key: value for key, value in given.items() if Key(key).label in ("", name)}
-            try:
-                ready[name] = setup.gathered({name: found}, {name: file}, own), own
-            except Exception as error:
-                rows[name] = _refused(error)
-        ready = _new_shapes_first(ready)
-        digests = [
-            (name, [each.sha256 for each in gathered.values()]) for name, (gathered, _) in ready.items()
-        ]
-        tasks = tasks.keyed(lambda: (_identity(found, ready, fit.args[1]), digests, given, fit.args))
-        for at, (name, (row, written)) in enumerate(zip(ready, tasks.map(fit, ready.values()), strict=True)):
-            announce(f"Fitted {name}", at / len(ready))
-            rows[name] = dataclasses.replace(row, folder=places[name])
-            if written:
-                result = folders.identity(written["summary.json"].decode())
-                folders.save(out / places[name], output.OF_A_FIT, written, result, in_batch=True)
-    current = {out / places[name] for name, row in rows.items() if row.verdict != "refused"}
-    for folder in earlier - current:
-        folders.remove(folder, output.OF_A_FIT)
-    rows = {name: dataclasses.replace(rows[name], file=str(file)) for name, file in files.items()}
-    texts = (
-        batch_page.page(found.name, rows, thorough, energy).encode(),
-        batch_page.table(rows, energy).encode("utf-8-sig"),
-    )
-    output.write(out, _FILES, dict(zip(_FILES, texts, strict=True)))
-    keys = "file", "verdict", "findings", "parameters"
-    return json.loads(as_json({name: {key: getattr(row, key) for key in keys} for name, row in rows.items()}))
+        samples = Samples(found, files, dict(settings or {}), asked.by)
+        for key in replaced:
+            samples.check_label(Key(key))
+        work = Work(_request(asked), replaced, reports=not by)
+        for sample, outcome in _outcomes(samples, work, tasks):
+            name = sample.name
+            place = places[name] if outcome.files else ""
+            file = ", ".join(sample.files)
+            rows[name] = structs.replace(outcome.row, file=file, folder=place, digest=_digest(sample))
+            draws[name] = outcome.draws
+            if place:
+                _save(out / place, outcome)
+        announce("Writing the table", 1)
+        for folder in earlier - {out / row.folder for row in rows.values() if row.folder}:
+            folders.remove(folder, output.OF_A_FIT)
+        with contextlib.suppress(OSError):  # unless the user has put something there
+            (out / _REPORTS).rmdir()
+        result = Batch(asked, {name: rows[name] for name in samples.names})
+        stored = store.as_bytes(result, [draws.pop(name) for name in samples.names])
+        output.write(out, _FILES, batch_page.files(result) | {store.FILE: stored})
+    return store.plain(result.rows)
 
 
-def _new_shapes_first(ready: dict[str, tuple[dict, dict]]) -> dict[str, tuple[dict, dict]]:
-    """Workers then compile for different shapes of data at once, and find each other's work in the cache."""
-    firsts: dict[tuple, str] = {}
-    for name, (gathered, _) in ready.items():
-        with contextlib.suppress(Exception):  # its row will say what is wrong
-            leaves, tree = jax.tree.flatten([each.record.padded() for each in gathered.values()])
-            firsts.setdefault((tree, *map(np.shape, leaves)), name)
-    return {name: ready[name] for name in (*firsts.values(), *ready)}
+@caching()
+def fit_again(file: Path, name: str, out: Path | None) -> Path:
+    """Write the full result of one sample of the batch in `file`, and return its folder."""
+    stored = store.read(file)
+    asked = stored.asked
+    if name not in stored.rows:
+        raise unknown("sample", name, stored.rows)
+    row = stored.rows[name]
+    if row.verdict == "refused":
+        raise InputError(f"{name} was not fitted. {row.findings[0].message}", *row.findings[0].remedies)
+    if row.folder and (file.parent / row.folder / "posterior.nc").exists():
+        return file.parent / row.folder
+    if asked.reference is None:
+        raise InputError(f"The model {asked.model} existed only in Python. Put it in a file, and give that.")
+    folder = out or file.parent / _REPORTS / _folder(name, list(stored.rows).index(name))
+    folders.check(folder, output.OF_A_FIT)
+    # The batch and its data may have been moved together.
+    began = Path(asked.folder)
+    is_there = all((began / each).exists() for each in asked.files.values())
+    with contextlib.chdir(began if is_there else "."):
+        files = {key: Path(path) for key, path in asked.files.items()}
+        samples = Samples(find_model(asked.reference), files, asked.settings, asked.by)
+        sample = samples[name] if name in samples.names else None
+        if sample is None or _digest(sample) != row.digest:
+            raise InputError(f"The model or {row.file} has changed since the batch. Run the batch again.")
+        request = structs.replace(_request(asked), batch=str(file.parent), sample=name)
+        (outcome,) = Work(request, parsed(asked.priors), reports=True)([sample])
+    if not outcome.files:
+        raise InputError(outcome.row.findings[0].message, *outcome.row.findings[0].remedies)
+    _save(folder, outcome, in_batch=out is None)
+    return folder
 
 
-def _identity(model: Model, ready: dict[str, tuple[dict, dict]], priors: dict) -> object:
-    """The model's code with its checks, and what it computes for one file of each set of options."""
+def _request(asked: Asked) -> Request:
+    ess = _ESS_FOR_A_SWEEP if asked.thorough else LEAST_ESS
+    return Request([DEFAULT], asked.seed, 4, ess, None, asked.thorough, asked.energy)
+
+
+def _outcomes(samples: Samples, work: Work, tasks: Executor) -> Iterator[tuple[Sample, Outcome]]:
+    ready = []
+    for at, name in enumerate(samples.names):
+        announce("Preparing the samples", at / len(samples.names))
+        check_cancelled()
+        sample = samples[name]
+        if sample.refusal:
+            yield sample, Outcome(refused(sample.refusal))
+        else:
+            ready.append(sample)
+    parts = chunks(ready, reports=work.reports)
+    digests = [[(each.name, _digest(each)) for each in part] for part in parts]
+    stated = samples.settings, samples.by, work
+    tasks = tasks.keyed(lambda: (_identity(samples.model, ready, work), digests, stated))
+    done = 0
+    announce(f"Fitting {len(ready):,} samples")
+    for part, outcomes in zip(parts, tasks.map(work, parts), strict=True):
+        yield from zip(part, outcomes, strict=True)
+        done += len(part)
+        announce(f"Fitted {done:,} of {len(ready):,}", done / len(ready))
+
+
+def _save(folder: Path, outcome: Outcome, *, in_batch: bool = True) -> None:
+    result = folders.identity(outcome.files["summary.json"].decode())
+    folders.save(folder, output.OF_A_FIT, outcome.files, result, in_batch=in_batch)
+
+
+def _digest(sample: Sample) -> str:
+    """Of its files and its model."""
+    return hashlib.sha256(
+        "".join(each.sha256 + each.applied.model.source for each in sample.experiments.values()).encode()
+    ).hexdigest()[:16]
+
+
+def _identity(model: Model, samples: Sequence[Sample], work: Work) -> object:
+    """The model's code with its checks, and what it computes for one sample of each set of options."""
     if model.stamp == SEALED:
         return model.source
     kinds: dict[object, str] = {}
-    for gathered, _ in ready.values():
-        kind = tuple((each.applied.options, jax.tree.structure(each.record)) for each in gathered.values())
+    for sample in samples:
+        own = sample.experiments
+        kind = tuple((each.applied.options, jax.tree.structure(each.record)) for each in own.values())
         with contextlib.suppress(Exception):  # its row will say what is wrong
-            kinds[kind] = kinds.get(kind) or identity(problem_of(gathered, priors, ()))
+            kinds[kind] = kinds.get(kind) or identity(problem_of(own, work.priors_of(sample), ()))
     return model.source, Snapshot(model).digest, list(kinds.values())
 
 
@@ -159,33 +230,17 @@ def _is_output(path: Path, out: Path) -> bool:
     if path.parent.resolve() != out.resolve():
         return False
     if path.is_dir():
-        return (path / "posterior.nc").exists()
+        is_of_reports = path.name == _REPORTS and any(path.glob("*/posterior.nc"))
+        return is_of_reports or (path / "posterior.nc").exists()
     return path.name in _FILES and ledger.origin(path, ledger.read(out)) is not ledger.Origin.FOREIGN
 
 
 def _earlier_fits(out: Path, places: Iterable[str]) -> set[Path]:
     """The folders that this batch would write into, and those that an earlier one left."""
-    left = {path.parent for path in out.glob(f"*/{ledger.NAME}") if ledger.read(path.parent).in_batch}
+    ledgers = [*out.glob(f"*/{ledger.NAME}"), *out.glob(f"{_REPORTS}/*/{ledger.NAME}")]
+    left = {path.parent for path in ledgers if ledger.read(path.parent).in_batch}
     return left | {out / place for place in places if (out / place).exists()}
 
 
 def _folder(name: str, at: int) -> str:
     return f"{at + 1:03}-{re.sub(r'[^\w.-]+', '_', name)[:60]}"
-
-
-def _refused(error: Exception) -> Row:
-    """Whatever one file raises, the others are still fitted."""
-    if not isinstance(error, InputError):
-        error = InputError(f"{error!r}. Fit this file alone to see where.")
-    return Row("refused", [Note("fail", "input", error.message, error.remedies)])
-
-
-def _fitted(request: Request, priors: dict, ready: tuple[dict, dict]) -> tuple[Row, dict[str, bytes]]:
-    try:
-        names = {None, *ready[0], *(alias for each in ready[0].values() for alias in each.aliases)}
-        priors = {key: prior for key, prior in priors.items() if split_key(key)[1] in names}
-        tree = assembly.fitted(Setup(problem_of(ready[0], priors, ()), *ready), request, executor.Executor())
-        summary = decoded(tree.attrs["summary"], Summary)
-        return batch_page.row(summary, tree), outputs.files(summary, tree, report=True)
-    except Exception as error:
-        return _refused(error), {}

@@ -25,6 +25,7 @@ class Kind(enum.IntEnum):
     EXCLUDED = enum.auto()
     CODE = enum.auto()  # a number that stands for a missing value
     MARKED = enum.auto()  # an instrument's mark stands in place of the number
+    UNREADABLE = enum.auto()  # only in a batch, where that refuses one sample
 
 
 STRUCK = "(excluded)"  # stands for a cell that a setting has left out
@@ -72,6 +73,16 @@ class Parsed:
     kinds: np.ndarray
     units: dict[int, str] = field(default_factory=dict)  # by row, for cells that have their own
     remarks: list[str] = field(default_factory=list)
+    faults: dict[int, InputError] = field(default_factory=dict)  # by row, for those that are UNREADABLE
+
+    def refuse(self, row: int, error: InputError, *, spare: bool) -> None:
+        """Raise the error or, to `spare` the other cells, keep it in this one's place."""
+        if not spare:
+            raise error from None
+        self.values[row] = np.nan
+        self.kinds[row] = Kind.UNREADABLE
+        self.units.pop(row, None)
+        self.faults[row] = error
 
 
 class _UnreadableError(Exception):
@@ -150,7 +161,7 @@ def _decimals_or_thousands(mark: str, column: Column, row: int) -> InputError:
     )
 
 
-def parse(column: Column, mark: str, *, thousands: bool) -> Parsed:
+def parse(column: Column, mark: str, *, thousands: bool, spare: bool = False) -> Parsed:
     """With `thousands`, the other mark may group digits even in a number that has no decimals."""
     texts = column.cells
     found = Parsed(_plain_values(texts, mark), np.zeros(len(texts), np.int8))
@@ -165,7 +176,7 @@ def parse(column: Column, mark: str, *, thousands: bool) -> Parsed:
                 raise _UnreadableError("is not a finite number. Correct it")
         except _UnreadableError as error:
             message = f"{column.place(row)} has {text[:40]!r} for {column.title}, which {error}."
-            raise InputError(message, *column.remedies(row)) from None
+            found.refuse(row, InputError(message, *column.remedies(row)), spare=spare)
     _refuse_doubtful_clocks(column, found)
     return found
 

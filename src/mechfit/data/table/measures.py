@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -28,6 +28,7 @@ class Measure:
     unit: str  # of the values, or else the label that they came with
     how: str  # it was converted
     findings: list[Finding]
+    faults: Mapping[int, InputError] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,10 @@ class Converter:
     need_units: bool
     unit: str = ""  # of a column that states none
     plain: Collection[str] = ()  # units that are no factor on a plain number
+    spares: bool = False  # a cell that cannot be read is marked so, and the others are still read
 
     def parsed(self, column: cells.Column) -> cells.Parsed:
-        return cells.parse(column, self.mark, thousands="decimal" in self.settings)
+        return cells.parse(column, self.mark, thousands="decimal" in self.settings, spare=self.spares)
 
     def measures(self, name: str, columns: Sequence[HeadedColumn], choices: Sequence[str]) -> list[Measure]:
         """Of all the columns of one name, without their codes for a missing value."""
@@ -82,7 +84,7 @@ class Converter:
             values[rows] = self.converted(name, values[rows], unit, to)
             sd[rows] = above - values[rows]
         label, how = self.described(name, usual, to)
-        return Measure(values, parsed.kinds, count, sd, to or label, how, found)
+        return Measure(values, parsed.kinds, count, sd, to or label, how, found, parsed.faults)
 
     def without_a_unit(self, name: str, to: str) -> Finding:
         if self.need_units:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mechfit.data import units
 from mechfit.data.layout import items
-from mechfit.data.table import across, addresses, blocks, cells, files, headings, series
+from mechfit.data.table import across, addresses, blocks, cells, files, headings, screens, series
 from mechfit.data.table.series import NotFound, Request, Series
 from mechfit.data.table.sheets import Sheet
 from mechfit.data.table.synonyms import Synonyms
@@ -22,6 +22,7 @@ class Found:
     request: Request
     delimiter: str  # empty for a workbook
     unused: list[str]  # the lines and sheets that gave no series
+    is_a_screen: bool = False  # each series is one dose, and each line one curve
 
     @property
     def is_guessed(self) -> bool:
@@ -35,6 +36,7 @@ class _OnSheet:
     delimiter: str
     text: list[int]  # the lines that are neither a header, a title nor data
     unused: list[str] = field(default_factory=list)
+    is_a_screen: bool = False
 
 
 def find(
@@ -45,6 +47,7 @@ def find(
     *,
     any_name: bool,
     strict: bool,
+    of_a_batch: bool = False,
 ) -> Found:
     """Columns that are named after samples count if `any_name`. If `strict`, every name must be there."""
     stated = [units.plain(each) for each in settings["columns"].split(",")] if "columns" in settings else None
@@ -57,6 +60,7 @@ def find(
         strict=strict,
         finds_blanks=wanted.blanks != Blanks.KEPT,
         conditions=wanted.conditions,
+        of_a_batch=of_a_batch,
     )
     _check_stated(request)
     synonyms = Synonyms({} if stated else wanted.synonyms)
@@ -88,7 +92,8 @@ def find(
     for name, own in found.items():
         text = [f"the text on {blocks.lines_in_words(own.text)}"] if own.text else []
         unused += [f"{each} of {name}" if every else each for each in (*text, *own.unused)]
-    return Found(every_series, request, next(iter(found.values())).delimiter, unused)
+    first = next(iter(found.values()))
+    return Found(every_series, request, first.delimiter, unused, first.is_a_screen)
 
 
 def _check_stated(request: Request) -> None:
@@ -156,6 +161,9 @@ def _hidden_in_words(sheet: Sheet) -> str:
 
 
 def _on_sheet(sheet: Sheet, request: Request) -> _OnSheet:
+    screen = screens.found(sheet, request) if request.of_a_batch else None
+    if screen:
+        return _OnSheet(screen.series, screen.delimiter, screen.text, is_a_screen=True)
     try:
         return _downward(sheet, request)
     except InputError:

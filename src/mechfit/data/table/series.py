@@ -50,6 +50,7 @@ class Request:
     any_name: bool  # columns that are named after their samples are taken too
     strict: bool  # every needed name must be in the header
     finds_blanks: bool
+    of_a_batch: bool = False  # so the table may be a screen's
 
     @property
     def example(self) -> str:

@@ -1,0 +1,148 @@
+"""A batch's work in chunks: like samples are sampled together, and each is then judged alone."""
+
+import contextlib
+import dataclasses
+import hashlib
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from msgspec import structs
+
+from mechfit.analyses import assembly
+from mechfit.analyses.fit import Fit
+from mechfit.errors import InputError
+from mechfit.inputs.samples import Sample, as_refusal
+from mechfit.inputs.setup import Setup, problem_of
+from mechfit.language.distribution import Distribution
+from mechfit.language.particular import split_key
+from mechfit.language.program import Applied
+from mechfit.reporting import outputs
+from mechfit.results.batch import Row
+from mechfit.results.common import Note, decoded
+from mechfit.results.fit import Request, Summary
+from mechfit.runtime.executor import Executor
+from mechfit.runtime.progress import check_cancelled, listening
+from mechfit.studies import batch_rows
+
+_MOST_SAMPLES = 48  # in a chunk
+_MOST_REPORTS = 8  # in a chunk; each takes megabytes until it is written
+_MOST_ROWS = 2000  # of data in a chunk, so that a stop loses little and a long trace has a task to itself
+_FEWEST_CHUNKS = 16  # so that the workers end at about the same time
+
+
+class Outcome(NamedTuple):
+    row: Row
+    draws: Mapping[str, np.ndarray] = {}
+    files: Mapping[str, bytes] = {}  # of its full result
+
+
+@dataclasses.dataclass(frozen=True)
+class Work:
+    """What is asked of every sample."""
+
+    request: Request
+    priors: Mapping[str, Distribution]
+    reports: bool  # each sample's full result is wanted, and not only its row
+
+    def __call__(self, samples: Sequence[Sample]) -> list[Outcome]:
+        """Whatever one sample raises, the others are still fitted."""
+        outcomes: dict[str, Outcome] = {}
+        begun: dict[str, tuple[Setup, Request]] = {}
+        frozen: dict[tuple, Applied] = {}
+        with listening(False):
+            for sample in samples:
+                check_cancelled()
+                try:
+                    begun[sample.name] = self._setup(sample, frozen), self._request(sample)
+                except Exception as error:
+                    outcomes[sample.name] = Outcome(refused(error))
+            fits = _sampled(list(begun.values()))
+            for name in begun:
+                try:
+                    outcomes[name] = self._judged(fits.pop(0))  # so that its forecasts are freed
+                except Exception as error:
+                    outcomes[name] = Outcome(refused(error))
+        return [outcomes[sample.name] for sample in samples]
+
+    def priors_of(self, sample: Sample) -> dict[str, Distribution]:
+        names = {None, *sample.names}
+        return {key: prior for key, prior in self.priors.items() if split_key(key)[1] in names}
+
+    def _setup(self, sample: Sample, frozen: dict[tuple, Applied]) -> Setup:
+        """A user's model is copied before it is run, and `frozen` keeps the copy for the next sample."""
+        keys = {name: (id(e.applied.model), e.applied.options) for name, e in sample.experiments.items()}
+        experiments = {
+            name: dataclasses.replace(each, applied=frozen.get(keys[name], each.applied))
+            for name, each in sample.experiments.items()
+        }
+        problem = problem_of(experiments, self.priors_of(sample), ())
+        frozen.update({keys[name]: each for name, each in problem.models.items()})
+        setup = Setup(problem, sample.experiments, sample.settings)
+        assembly.refuse(setup, self.request)
+        return setup
+
+    def _request(self, sample: Sample) -> Request:
+        """With the sample's own seed, so that its result does not depend on its neighbours."""
+        digest = hashlib.sha256(f"{self.request.seed} {sample.name}".encode()).digest()
+        return structs.replace(self.request, seed=int.from_bytes(digest[:6]))
+
+    def _judged(self, fit: Fit | InputError) -> Outcome:
+        if isinstance(fit, InputError):
+            raise fit
+        checked = assembly.checked(dataclasses.replace(fit, brief=not self.reports))
+        outcome = Outcome(batch_rows.row(checked), batch_rows.draws(checked))
+        if not self.reports:
+            return outcome
+        tree = assembly.as_tree(checked)
+        return outcome._replace(
+            files=outputs.files(decoded(tree.attrs["summary"], Summary), tree, report=True)
+        )
+
+
+def _sampled(begun: Sequence[tuple[Setup, Request]]) -> list[Fit | InputError]:
+    """A fault that names no problem is found by taking them one at a time."""
+    try:
+        return assembly.each_sampled(begun, Executor()) if begun else []
+    except Exception as error:
+        if len(begun) == 1:
+            return [as_refusal(error)]
+    return [fit for each in begun for fit in _sampled([each])]
+
+
+def refused(error: Exception) -> Row:
+    refusal = as_refusal(error)
+    return Row("refused", [Note("fail", "input", refusal.message, refusal.remedies)])
+
+
+def chunks(samples: Sequence[Sample], *, reports: bool) -> list[list[Sample]]:
+    """The samples of a chunk share their compiled code.
+
+    Each kind's first chunk comes early. Workers then compile for different kinds at once, and find each
+    other's work in the cache.
+    """
+    kinds: dict[object, list[Sample]] = {}
+    for sample in samples:
+        kinds.setdefault(_kind(sample), []).append(sample)
+    most = min(_MOST_REPORTS if reports else _MOST_SAMPLES, len(samples) // _FEWEST_CHUNKS)
+    firsts = []
+    others = []
+    for alike in kinds.values():
+        rows = max(sum(each.record.rows or 1 for each in own.experiments.values()) for own in alike)
+        size = max(min(most, _MOST_ROWS // rows), 1)
+        first, *rest = (alike[start : start + size] for start in range(0, len(alike), size))
+        firsts.append(first)
+        others += rest
+    return firsts + others
+
+
+def _kind(sample: Sample) -> object:
+    with contextlib.suppress(Exception):  # its row will say what is wrong
+        leaves, tree = jax.tree.flatten([each.record.padded() for each in sample.experiments.values()])
+        return (
+            tuple(each.applied.options for each in sample.experiments.values()),
+            tree,
+            *map(np.shape, leaves),
+        )
+    return None
