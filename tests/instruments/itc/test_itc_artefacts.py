@@ -5,14 +5,16 @@ import dataclasses
 import numpy as np
 import pytest
 from cases import shared
-from scipy import stats
+from planting import Planted
+from scipy import integrate, stats
 from test_itc_models import Kd, calorimeter, sites
 
 import mechfit as mf
+from mechfit.instruments.itc import artefacts
 from mechfit.itc import Titration, model, solutions, step, titrate
 
 RUN = mf.models()["itc"].example.experiment
-ALL = {"stoichiometry", "drift", "fading_heat", "growing_noise"}
+ALL = {"stoichiometry", "drift", "fading_heat", "growing_noise", "lost_tails"}
 VALUES = {"dG": -8.2, "dH": -10, "cell": 50, "syringe": 600, "offset": -0.5, "sigma": 0.25}
 ABSENT = dict.fromkeys(ALL, 0.0)
 NOISE = np.random.default_rng(2).normal(0, 0.1, 30)
@@ -51,6 +53,21 @@ def test_the_likelihood_with_each_artefact(reverse):
         assert density.log_terms(z)[0] == pytest.approx(terms[1:].sum(), rel=1e-6), sizes
 
 
+@pytest.mark.parametrize("ratio", [0.6, 0.9, 1, 1.2])
+def test_the_tail_that_is_lost_is_that_of_the_rate_equation(ratio):
+    """A small shot relaxes for twice the time that the slowest takes, at a c-value of 100."""
+    cell = 200 / (1 + ratio)
+    titrant = ratio * cell
+
+    def rate(bound, _):
+        return (cell - bound) * (titrant - bound) - bound  # in units of Kd and of the lifetime
+
+    end = integrate.odeint(rate, 0.0, [0, 10], rtol=1e-12)[-1, 0]
+    left = end - integrate.odeint(rate, end - 0.01, [0, 2 / np.sqrt(401)], rtol=1e-12)[-1, 0]
+    found = artefacts.share_integrated(Planted(lost_tails=0.5), RUN, cell, titrant)
+    assert 1 - found == pytest.approx(left / 0.01, rel=0.03)
+
+
 def declared(name, run=None, **settings):
     variables = mf.density(name, run, settings={"artefacts": "all"} | settings).variables
     return {each.artefact.name for each in variables.values() if each.artefact}
@@ -60,11 +77,16 @@ def declared(name, run=None, **settings):
     ("settings", "needless"),
     [
         ({"sites": "free", "background": "sloping"}, {"stoichiometry", "drift"}),
-        ({"active_fraction": "cell", "background": "curved", "noise": "proportional"}, ALL),
+        ({"active_fraction": "cell", "background": "curved", "noise": "proportional"}, ALL - {"lost_tails"}),
     ],
 )
 def test_what_a_setting_fits_is_no_artefact(settings, needless):
     assert declared("itc", RUN, **settings) == ALL - needless
+
+
+def test_tails_are_taken_for_lost_only_in_one_step_that_other_software_integrated():
+    assert declared("itc", shared("itc/files/mg_edta/Mg1EDTAp1a.itc")) == ALL - {"lost_tails"}
+    assert "lost_tails" not in declared("itc_two_site", RUN)
 
 
 def test_heats_with_no_sign_of_binding_are_fitted_as_written():

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pytest
 from cases import shared
-from thermograms import trace, write
+from thermograms import SPACING, trace, write
 from threadpoolctl import threadpool_limits
 
 import mechfit as mf
@@ -43,6 +43,38 @@ def test_peaks_that_do_not_return_are_extrapolated(tmp_path):
     # Cut off at their windows, the large peaks would lose a fifth.
     np.testing.assert_allclose(heat[:8], truth[:8], rtol=0.02)
     assert np.all(np.abs(heat - truth) < 3 * error)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_peaks_that_reach_the_end_of_the_range_are_named_and_not_fitted(tmp_path, sign):
+    time, power, truth = trace(np.random.default_rng(0))
+    limit = 4.2
+    reached = np.unique((time[power < limit] - 100) // SPACING).astype(int)
+    heat, error, notes = integrated(write(tmp_path / "run.itc", time, sign * np.maximum(power, limit)))
+    assert "the end of the calorimeter's range in shots 1, 2" in notes
+    np.testing.assert_array_equal(np.flatnonzero(np.isnan(heat)), reached)
+    assert np.nanmax(np.abs(heat - sign * truth) / error) < 3
+
+
+def test_a_run_whose_peaks_are_all_clipped_is_refused(tmp_path):
+    time, power, _ = trace(np.random.default_rng(0))
+    with pytest.raises(mf.InputError, match="Nearly every peak is cut off"):
+        mf.heats(write(tmp_path / "run.itc", time[:1050], np.maximum(power, 4.5)[:1050], planned=10))
+
+
+def test_a_long_shot_that_levels_off_is_not_taken_for_clipped(tmp_path):
+    time, power, _ = trace(np.random.default_rng(0))
+    since = np.maximum(time - 100, 0) % SPACING
+    peaks = np.exp(-np.maximum(since - 60, 0) / 6) - np.exp(-since / 6)
+    steady = 5 - 2 * peaks + np.random.default_rng(1).normal(0, 0.002, len(power))
+    assert np.isfinite(integrated(write(tmp_path / "run.itc", time, steady))[0]).all()
+
+
+@pytest.mark.slow
+def test_no_measured_thermogram_is_taken_for_clipped():
+    files = list(shared("itc").rglob("*.itc"))
+    assert len(files) > 20
+    assert not [file.name for file in files if "calorimeter's range" in integrated(file)[2]]
 
 
 def test_the_heats_do_not_depend_on_the_number_of_threads(tmp_path):

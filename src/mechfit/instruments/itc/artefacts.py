@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 STOICHIOMETRY = "stoichiometry"
 _BLANK = "Titrate the same syringe into the very buffer of the cell, and fit that as the blank."
 _FADES_OVER = 0.3  # of the run; a slower decay is a drift, and a faster one is a bad shot or two
+_USUAL_C = 100  # the middle of the range that titrations are designed for
+_INSTANT = 1e-3  # of a window; a peak so quick loses nothing
 _NO_HEAT = 1e-12  # ucal, which keeps a division finite
 
 
@@ -77,6 +79,30 @@ def fading_heat(m: Recorder, run: Titration, along: Array) -> Number:
         control=_BLANK,
     )
     return size * jnp.exp(-along / _FADES_OVER)
+
+
+def share_integrated(m: Recorder, run: Titration, first: Array, second: Array) -> Number:
+    """Of each shot's heat of binding, given both partners' totals after it.
+
+    One step relaxes at a rate in proportion to Kd and both free concentrations together, which is least at
+    the equivalence point. The shape is that of a usual c-value. With the run's own, that of a shallow curve
+    would be so broad as to pass for a change of Kd, and widen its interval severalfold.
+    """
+    if not _applies(m, run, "lost_tails") or run.is_integrated_here:
+        return 1.0
+    # Vendors' software gives every peak one window. The slowest peak then loses 3 to 30% of its heat; a
+    # smaller loss does no harm, and a larger one is hard to overlook.
+    slowness = m.artefact(
+        "lost_tails",
+        LogNormal(0.5, 0.3),
+        probability=0.1,
+        label="Peaks that lost their tails",
+        about="the peaks near the equivalence point are the slowest, and were cut off before they had ended",
+        size="relaxation time of the slowest peak, over the time for which it was integrated",
+        control="Fit the raw thermogram, or leave longer between the shots.",
+    )
+    rates = jnp.sqrt(1 + _USUAL_C * ((first - second) / (first + second)) ** 2)  # over the least
+    return -jnp.expm1(-rates / jnp.maximum(slowness, _INSTANT))
 
 
 def growing_noise(m: Recorder, run: Titration, heat: Array) -> Number:

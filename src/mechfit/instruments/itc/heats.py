@@ -31,7 +31,8 @@ def titrate(
 ) -> None:
     """Fit the heats, given each of the scheme's steps and, by name, each component that is present.
 
-    The fit allows for a heat of dilution that drifts or fades, and for noise that grows with the heat.
+    The fit allows for a heat of dilution that drifts or fades, for noise that grows with the heat, and in a
+    single step for peaks that lost their tails.
     """
     constants, enthalpies = zip(*steps, strict=True)
 
@@ -45,7 +46,8 @@ def titrate(
             Remedy.of("If there is none", Setting(name, "0uM")),
         )
     kept, added = run.shares
-    after = enthalpy({n: a.concentration * (added if a.in_syringe else kept) for n, a in amounts.items()})
+    totals = {n: a.concentration * (added if a.in_syringe else kept) for n, a in amounts.items()}
+    after = enthalpy(totals)
     # Without the barrier XLA solves each equilibrium twice: as one shot's end, and as the next one's start.
     after = lax.optimization_barrier(after + jnp.zeros_like(kept))
     start, injected = (
@@ -53,6 +55,8 @@ def titrate(
         for place in (False, True)
     )
     binding = shot_heats(after, run.volume, run.cell_volume, run.heat_rule, start, injected)
+    if len(totals) == 2 and [scheme.order(each) for each in scheme.steps] == [2]:
+        binding *= artefacts.share_integrated(m, run, *totals.values())
     background = _background(m, run)
     m.expose("background", background + jnp.zeros_like(binding))
     heat = binding + background

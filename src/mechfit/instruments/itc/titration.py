@@ -57,6 +57,7 @@ class Titration(BindingRecord, family=Calorimetry()):
     blank: int = internal("link", 0)
     blank_is_loose: bool = internal("link", False)  # unlike runs share it, so it cannot match them all
     is_featureless: bool = internal("link", False)  # its heats show no sign of binding
+    is_integrated_here: bool = internal("link", False)  # from the raw trace, with each peak's whole tail
     thermogram: Thermogram | None = internal("attachment")
     unmeasured: Array | None = internal("numbers")  # shots whose heat is missing
     held_baseline: Array | None = internal("numbers")  # kcal/mol injected, if an analyst did not fit it

@@ -9,12 +9,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from mechfit.data.reading import Reading
 from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
-from mechfit.instruments.itc.formats import baseline
+from mechfit.instruments.itc.formats import baseline, clipping
 
 MOST_SHOTS = 500
 _LEAD = 3.0  # s; some instruments mark a shot a little late
 _LONGEST = 0.8  # of an interval; the rest is kept for the baseline
 _LEAST_SAMPLES = 10
+_FEWEST_SHOTS = 3
 _SD_PER_MAD = 1.48  # of normal noise
 _TAIL_DOUBT = 0.25  # the error given to an extrapolated area, since real tails are not one exponential
 
@@ -44,8 +45,10 @@ def reading(
             f"Time does not advance after {time[back[0]]:g} s, so rows were moved or two runs were joined. "
             "Give each run as the instrument wrote it."
         )
-    if not 3 <= len(starts) <= MOST_SHOTS:
-        raise InputError(f"It has {len(starts)} shots, and mechfit integrates from 3 to {MOST_SHOTS}.")
+    if not _FEWEST_SHOTS <= len(starts) <= MOST_SHOTS:
+        raise InputError(
+            f"It has {len(starts)} shots, and mechfit integrates from {_FEWEST_SHOTS} to {MOST_SHOTS}."
+        )
     ends = np.append(starts[1:], time[-1])
     whole = len(time)
     if ends[-1] - starts[-1] < 0.6 * (ends[-2] - starts[-2]):
@@ -88,7 +91,24 @@ def reading(
         time, power, level, np.column_stack([starts, starts + lengths]), shots.spikes + kept.start
     )
     fields = {"volume": volumes, "heat": heat, "heat_error": np.hypot(under.errors, doubt)}
-    return Reading(fields | {"thermogram": trace}, found)
+    cut = clipping.clipped(shots.power, under.power, shots.own, shots.noise)
+    if cut.any():
+        found.append(_clipped(cut))
+        fields["unmeasured"] = cut
+    return Reading(fields | {"thermogram": trace, "is_integrated_here": True}, found)
+
+
+def _clipped(cut: np.ndarray) -> Finding:
+    """A peak without its top has lost an unknown part of its heat."""
+    advice = "Repeat the run with a higher reference power, or with smaller shots."
+    if np.sum(~cut) < _FEWEST_SHOTS:
+        raise InputError(f"Nearly every peak is cut off at the end of the calorimeter's range. {advice}")
+    which = "shots" if cut.sum() > 1 else "shot"
+    note = (
+        f"The power reached the end of the calorimeter's range in {which} "
+        f"{listed(np.flatnonzero(cut) + 1, 20)}. Such a heat is too small, and is not fitted. {advice}"
+    )
+    return Finding("warn", "clipped_peaks", note)
 
 
 class _Shots:
@@ -108,6 +128,8 @@ class _Shots:
             )
         self.late = [np.flatnonzero(self.shot < 0), *(own[int(_LONGEST * len(own)) :] for own in self.own)]
         self.power, self.spikes = self._without_spikes(power)
+        steps = np.concatenate([np.diff(self.power[late]) for late in self.late])
+        self.noise = _SD_PER_MAD * float(np.median(np.abs(steps))) / np.sqrt(2)  # of one sample
 
     def _without_spikes(self, power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A spike is one or two samples far outside the range of those on both sides. A peak's top is not."""
