@@ -84,6 +84,18 @@ def test_a_competitor_that_fluoresces():
     assert found == pytest.approx(stats.norm(0, 0.003).logpdf(0.003 * NOISE).sum())
 
 
+def test_a_competitor_that_does_not_all_dissolve():
+    """Well below its solubility all of it is there, and well above only that much."""
+    solubility = LEVELS.max() / 20
+    levels = solubility * np.array([0, 0.01, 0.03, 0.1, 0.2, 5, 10, 20])
+    free = 2 * (1 - bound(2, np.minimum(levels, solubility), 1))
+    mean = 0.05 + 0.15 * free / (free + 0.5)
+    plate = Displacement(competitor=levels, anisotropy=mean, receptor=2, probe=1e-8, probe_Kd=0.5)
+    values = {"dG_competitor": DG, "Kd_probe": 0.5, "r_free": 0.05, "r_bound": 0.2, "noise": 0.003}
+    found = log_likelihood("anisotropy_competition", plate, EXACT, values, solubility=20)
+    assert found == pytest.approx(len(levels) * stats.norm(0, 0.003).logpdf(0), abs=0.01)
+
+
 def test_rates_with_a_background_an_uncatalysed_part_and_substrate_inhibition():
     enzymic = 2 * LEVELS / (1 + LEVELS + LEVELS**2 / 50)
     mean = enzymic + enzymic.max() * (0.1 + 0.2 * ALONG)

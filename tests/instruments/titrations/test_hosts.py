@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from cases import shared
 from planting import Planted, assert_absent_artefacts_change_nothing
-from scipy import optimize
+from scipy import optimize, stats
 
 import mechfit as mf
 from mechfit.assays import Spectra
@@ -52,6 +52,17 @@ def test_the_side_reactions_keep_the_mass_balance():
     np.testing.assert_allclose([filled, *others], [expected[:2].sum(axis=0), *expected[1:]], atol=1e-9)
 
 
+def test_slow_exchange_scatters_a_shift_most_at_half_saturation():
+    filled = shares(1000)[0]
+    signal = 7 + filled + np.random.default_rng(0).normal(0, 0.03, len(HOST))
+    settings = {"artefacts": "exchange", "concentration_errors": "none"}
+    values = {"dG": families.R * 298.15 * np.log(1e-3), "noise": 0.01, "host_guest_exchange": 0.05}
+    found = families.log_likelihood("host_guest", record(signal[:, None]), values, settings=settings)
+    # The level and the change have priors of three and five times their magnitudes, which are 8 and 1.
+    covariance = 24**2 + 25 * np.outer(filled, filled) + np.diag(0.01**2 + (0.2 * filled * (1 - filled)) ** 2)
+    assert found == pytest.approx(stats.multivariate_normal(cov=covariance).logpdf(signal), abs=1e-3)
+
+
 def test_with_every_artefact_absent_the_model_is_as_written():
     assert_absent_artefacts_change_nothing("host_guest", record(peaks(3)))
 
@@ -92,10 +103,10 @@ def test_a_peak_that_was_lost_is_named_and_does_not_erase_the_result():
     (finding,) = (each for each in result.findings if each.check == "stray_signal")
     assert "H224 (ppm) and N224 (ppm)" in finding.message
     Kd = result.summary["parameters"]["Kd"]
-    assert not Kd.get("withheld")
-    assert (
-        Kd["q2.5"] < 19 and 22 < Kd["q97.5"] < 100
-    )  # least squares gives 19 to 22, and single peaks up to 53
+    assert not Kd.keys() & {"withheld", "limit"}
+    # Least squares gives 19 to 22, and single peaks up to 53.
+    assert 1 < Kd["q2.5"] < 19
+    assert 22 < Kd["q97.5"] < 53
 
 
 @pytest.mark.slow

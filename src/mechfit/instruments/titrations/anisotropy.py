@@ -138,5 +138,10 @@ class Displacement(Polarised, family=DisplacementFamily()):
         ):
             raise InputError("receptor, probe, probe_Kd and its error must be above zero.")
 
+    def true(self, m: Recorder, name: str) -> Number:
+        """The concentration `name` as it really is. That of the competitor is what has dissolved."""
+        added = super().true(m, name)
+        return artefacts.dissolved(m, added) if name == "competitor" else added
+
     def _of_the_titrant(self, m: Recorder, rise: Array, along: Array) -> Array:
         return artefacts.interference(m) * rise[jnp.argmin(along)] * along

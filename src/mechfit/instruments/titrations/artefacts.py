@@ -1,10 +1,10 @@
-"""What goes wrong when a binding curve is measured. Each function gives a size, zero if all is well."""
+"""What goes wrong when a binding curve is measured. A size is zero if all is well."""
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from mechfit.language.continuous import LogNormal, Normal
+from mechfit.language.continuous import LogNormal, LogUniform, Normal
 from mechfit.language.recorder import Recorder
 
 
@@ -97,6 +97,23 @@ def brightness(m: Recorder) -> Array:
         size="logarithm of the bound probe's brightness over the free one's",
         control="Give the total intensities with the anisotropies, or state the brightness.",
     )
+
+
+def dissolved(m: Recorder, competitor: Array) -> Array:
+    """The concentrations in solution, which level off at the solubility over about one twofold step."""
+    if not m.allows("solubility"):
+        return competitor
+    # A series usually ends near 100 µM, and about one compound in eight dissolves to only 3 to 100 µM.
+    excess = m.artefact(
+        "solubility",
+        LogUniform(1, 30),
+        probability=0.12,
+        label="A poorly soluble competitor",
+        about="the highest concentrations do not dissolve, so the curve levels off with probe still bound",
+        size="the most competitor over its solubility",
+        control="Read the probe without the receptor, which is where the curve should end.",
+    )
+    return competitor / (1 + (excess * competitor / competitor.max()) ** 4) ** 0.25
 
 
 def interference(m: Recorder) -> Array:

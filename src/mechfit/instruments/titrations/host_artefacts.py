@@ -114,6 +114,21 @@ def medium_effect(m: Recorder) -> Array:
     )
 
 
+def exchange_scatter(m: Recorder, filled: Array) -> Array:
+    """Of the share that seems to be filled. Exchange broadens a peak in proportion to both forms' shares."""
+    # Most common where Kd is 1 to 100 µM. A broad peak is placed to within 2 to 20% of its whole move.
+    size = m.artefact(
+        "exchange",
+        LogNormal(0.06, 0.6),
+        probability=0.1,
+        label="Exchange that is not quite fast",
+        about="near half saturation the peaks are broad, and do not lie at the mean of the two forms",
+        size="scatter at half saturation, as a share of the signals' range",
+        control="Compare the peaks' widths along the titration, or repeat it warmer or at a lower field.",
+    )
+    return 4 * size * filled * (1 - filled)
+
+
 def addition_variances(m: Recorder, filled: Array) -> Array | None:
     """Of each addition's step in a signal, in units of that signal's range. The later ones inherit it."""
     if not m.allows("additions"):

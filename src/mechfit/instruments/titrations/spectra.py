@@ -147,7 +147,13 @@ class Spectra(Curves, assay.Stocked, BindingRecord, family=HostFamily()):
         shown = {"x": self.guest / self.host, "x_label": "guest over host"}
         steps = host_artefacts.addition_variances(m, amount * formed[0])
         wander = None if steps is None else self._scale**2 * steps
-        self._observe(m, "signal", 0.0, basis, sd=jnp.stack(sd)[:, None], wander=wander, usual=usual, **shown)
+        noise = jnp.stack(sd)[:, None]
+        if self.technique == "shift" and len(formed) == 1 and m.allows("exchange"):
+            # It moves the signals as binding does, and so lies in their first component.
+            is_first = np.arange(len(sd))[:, None] == 0
+            scatter = is_first * self._scale * host_artefacts.exchange_scatter(m, formed[0])
+            noise = jnp.sqrt(noise**2 + scatter**2)
+        self._observe(m, "signal", 0.0, basis, sd=noise, wander=wander, usual=usual, **shown)
 
 
 def _principal_components(signals: np.ndarray) -> np.ndarray:
