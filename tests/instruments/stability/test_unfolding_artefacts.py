@@ -117,6 +117,14 @@ def test_a_fading_dye_is_named_and_allowed_for():
 
 
 @pytest.mark.slow
+def test_a_shallow_curve_that_may_hide_an_intermediate_is_a_warning_that_names_it():
+    result = mf.fit("chemical_unfolding", shared("faults/assays/intermediate.csv"), sweep=False)
+    (warning,) = (each for each in result.findings if each.level != "info")
+    assert warning.check == "stability"
+    assert "may hide an intermediate" in warning.message
+
+
+@pytest.mark.slow
 def test_two_steps_that_overlap_seldom_pass_with_too_small_a_stability():
     _, between, unfolded = three_states(1.5, 3.3, 1.5, 4.7)
     misleading = 0

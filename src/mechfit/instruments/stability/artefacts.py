@@ -146,11 +146,13 @@ def with_intermediate(m: Recorder, unfolded: Array) -> tuple[Array, Array, list[
     """
     if not m.allows("intermediate"):
         return jnp.zeros(()), unfolded, []
-    # At its peak it holds from a fifth to nine tenths of the protein. Larger proteins often have one.
+    # At its peak it holds from a half to nine tenths of the protein, as when the steps' midpoints lie one to
+    # two molar apart. A scarcer one gives the very curve of one step, so allowing for it would only double
+    # the interval of every clean curve.
     ratio = m.artefact(
         "intermediate",
-        LogNormal(3, 0.9),
-        probability=0.2,
+        LogNormal(6, 0.6),
+        probability=0.15,
         label="An intermediate",
         about="the protein unfolds in two steps that overlap, and ΔG and m are those of both together",
         size="amount of the intermediate over that of the folded protein, at the midpoint",

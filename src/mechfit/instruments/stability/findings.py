@@ -72,6 +72,37 @@ def intermediate(fit: ExperimentFit[Denaturation]) -> Finding | None:
     )
 
 
+def stability(fit: ExperimentFit[Denaturation]) -> Finding | None:
+    """A shallow curve may be one weak step, or two strong ones that overlap."""
+    name = fit.roles.first(Role.STABILITY, of="")
+    dG = fit.draws(Role.STABILITY, of="", unit="kcal/mol")
+    low, high = np.quantile(dG, [0.025, 0.975])
+    if high < policy.UNDETERMINED * low or name in fit.bounds:
+        return None
+    label = fit.roles[name].label
+    message = f"{label} is poorly determined: anything from {low:.1f} to {high:.1f} kcal/mol fits."
+    in_two_steps = fit.artefacts.get("intermediate", np.zeros(len(dG))) > 0
+    if in_two_steps[dG >= high].mean() < 0.5:
+        message += " Put more concentrations within the transition, and on both baselines."
+    else:
+        message += (
+            f" The curve may hide an intermediate (probability {in_two_steps.mean():.0%}), and {label} of "
+            f"both steps is then about {np.median(dG[in_two_steps]):.1f}. Follow the unfolding with a second "
+            "probe, or compare m with what the protein's size predicts."
+        )
+    return Diagnosis("warn", "stability", message, explains=common.SIGNS_OF_WEAK_DATA)
+
+
+def one_step_assumed(fit: ExperimentFit[Denaturation]) -> Finding | None:
+    if "intermediate" not in fit.artefacts:
+        return None
+    message = (
+        "An intermediate that never holds half of the protein leaves the curve of one step, and is not in "
+        "the intervals. The true ΔG and m would be up to twice as large. A second probe would show it."
+    )
+    return Finding("info", "assumed", message)
+
+
 def _height(fit: ExperimentFit[Melts]) -> float:
     return fit.experiment.height(fit.experiment.signal)
 
@@ -111,5 +142,5 @@ OF_MELTS: tuple[Check[Melts], ...] = (
 )
 OF_DENATURATION: tuple[Check[Denaturation], ...] = (
     NO_TRANSITION,
-    *common.given(unfolds, baselines, intermediate),
+    *common.given(unfolds, baselines, intermediate, stability, one_step_assumed),
 )
