@@ -17,7 +17,9 @@ from mechfit.results.fit import Refit
 _CHECK = "artefact"
 
 
-class _Written(NamedTuple):
+class Written(NamedTuple):
+    """The fit of the model as written, and what is reported of it."""
+
     fit: Fit
     shown: Refit
 
@@ -28,25 +30,36 @@ class _Said(NamedTuple):
     names: tuple[str, ...]  # of the artefacts
 
 
-def of(fit: Fit, written: Fit, shown: Refit, weighed: Sequence[Weighed]) -> list[Finding]:
-    """`written` is the fit of the model as written, and `shown` what is reported of it."""
+def of(fit: Fit, written: Written | None, weighed: Sequence[Weighed]) -> list[Finding]:
+    """`written` is needed only if any are evident."""
+    return _merged([said for own in _by_group(weighed) for said in _findings(fit, written, own)])
+
+
+def are_any_evident(weighed: Sequence[Weighed]) -> bool:
+    return any(map(_evident, _by_group(weighed)))
+
+
+def _by_group(weighed: Sequence[Weighed]) -> list[list[Weighed]]:
     by_group: dict[str, list[Weighed]] = {}
     for each in weighed:
         by_group.setdefault(each.key.label, []).append(each)
-    return _merged(
-        [said for own in by_group.values() for said in _findings(fit, _Written(written, shown), own)]
-    )
+    return list(by_group.values())
 
 
-def _findings(fit: Fit, written: _Written, weighed: Sequence[Weighed]) -> list[_Said]:
+def _evident(weighed: Sequence[Weighed]) -> list[Weighed]:
+    return [each for each in weighed if weighing.is_evident([each])] or _rivals(weighed)
+
+
+def _findings(fit: Fit, written: Written | None, weighed: Sequence[Weighed]) -> list[_Said]:
     if not weighing.is_informative(fit, weighed):
         return []
-    evident = [each for each in weighed if weighing.is_evident([each])] or _rivals(weighed)
+    evident = _evident(weighed)
     unsaid = [each for each in evident if not fit.explained(each.stated.name).intersection(each.experiments)]
     found = []
     if len(unsaid) < len(evident):  # a model's own finding speaks for one, and so tells what has moved
         found += [(Finding("info", _CHECK, _cause(unsaid)), unsaid)] if unsaid else []
     elif evident:
+        assert written is not None
         found.append((_of_evident(fit, written, evident), evident))
     for each in sorted(weighed, key=lambda each: -each.present.mean()):
         if each in evident or not weighing.are_enough(fit, ~each.present):
@@ -83,7 +96,7 @@ def _cause(evident: Sequence[Weighed]) -> str:
     return " ".join([opening, *map(_described, evident)])
 
 
-def _of_evident(fit: Fit, written: _Written, evident: Sequence[Weighed]) -> Finding:
+def _of_evident(fit: Fit, written: Written, evident: Sequence[Weighed]) -> Finding:
     has_moved, outcome = _against_as_written(fit, written, evident)
     message = f"{_cause(evident)} {outcome}".strip()
     if not has_moved:
@@ -94,7 +107,7 @@ def _of_evident(fit: Fit, written: _Written, evident: Sequence[Weighed]) -> Find
     return Finding("warn", _CHECK, message, remedies=remedies)
 
 
-def _against_as_written(fit: Fit, written: _Written, evident: Sequence[Weighed]) -> tuple[bool, str]:
+def _against_as_written(fit: Fit, written: Written, evident: Sequence[Weighed]) -> tuple[bool, str]:
     """Whether a result has moved, and what to say. An interval that only had to be widened is now right."""
     if not written.shown.sound:
         return True, "The fit of the model as written did not converge."

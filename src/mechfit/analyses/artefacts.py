@@ -26,10 +26,13 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     if not (fit.sampled.sound and fit.problem.averages and weighing.is_informative(fit, weighed)):
         return Section(facts=Facts(artefacts=records), methods=[_method(weighed)])
 
+    if fit.brief and not artefact_findings.are_any_evident(weighed):
+        # Nothing is then said of the model as written, which may cost a second fit.
+        return Section(findings=artefact_findings.of(fit, None, weighed), facts=Facts(artefacts=records))
     written, (refit, groups) = as_written.of(fit, rng)
     earlier = fit.section("refits").facts.refits
     return Section(
-        findings=artefact_findings.of(fit, written, refit, weighed),
+        findings=artefact_findings.of(fit, artefact_findings.Written(written, refit), weighed),
         facts=Facts(artefacts=records, refits=[*earlier, refit]),
         groups={f"refits/{len(earlier)}/{path}": group for path, group in groups.items()},
         methods=[_method(weighed)],
@@ -39,7 +42,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
 def _record(fit: Fit, each: Weighed) -> Artefact:
     is_evident = fit.sampled.sound and weighing.is_evident([each])
     size = None
-    if weighing.are_enough(fit, each.present):
+    if weighing.are_enough(fit, each.present) and not fit.brief:
         levels = moments(each.sizes[each.present], each.variable.unit)[:4]
         # A size is mostly relative to the chief constant, and runs off with it.
         size = Interval(*levels, withheld=not is_evident or bool(weighing.left_open(fit, [each])))
@@ -56,7 +59,7 @@ def _record(fit: Fit, each: Weighed) -> Artefact:
         size_unit=each.variable.unit,
         size_prior=estimates.priors_in_words(fit.problem, each.variable)[0],
         size=size,
-        effect=_shift(fit, each),
+        effect=None if fit.brief else _shift(fit, each),
     )
 
 

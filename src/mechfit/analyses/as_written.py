@@ -26,7 +26,7 @@ def of(fit: Fit, rng: np.random.Generator) -> tuple[Fit, Shown]:
     announce("Fitting the model as written", 0.5)
     written = second_fits.of(fit, setup, rng)
     refit, groups = _shown(written, fit)
-    return written, (refit, groups | curves.groups(written, {}))
+    return written, (refit, groups if fit.brief else groups | curves.groups(written, {}))
 
 
 def _among(fit: Fit, is_plain: np.ndarray) -> Sampled:
@@ -68,6 +68,8 @@ def _shown(written: Fit, average: Fit) -> Shown:
         estimates.evidence(written.sampled.evidence),
         headline=headline.table(written, remarks),
     )
+    if written.brief:
+        return refit, {}
     variables = written.problem.variables
     plain = {name: each for name, each in written.sampled.values.items() if not variables[name].artefact}
     return refit, {"posterior": draws.variables(written.problem, plain)}

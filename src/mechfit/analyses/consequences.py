@@ -11,6 +11,7 @@ from mechfit.analyses import policy
 from mechfit.analyses.fit import Fit
 from mechfit.analyses.reweighting import LEVELS
 from mechfit.data import units
+from mechfit.data.quantiles import by_point, quantiles
 from mechfit.errors import listed
 from mechfit.findings import Finding
 from mechfit.inference.sampling import Sampled
@@ -96,7 +97,7 @@ def _is_logarithmic(fit: Fit, key: Key) -> bool:
 def _levels(fit: Fit, key: Key, draws: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """The interval's ends and the median, as logarithms if the fit's quantity is positive."""
     if weights is None:
-        levels = np.quantile(draws, LEVELS)
+        levels = quantiles(draws, LEVELS)
     else:
         levels = np.quantile(draws, LEVELS, weights=weights, method="inverted_cdf")
     return np.log(levels) if _is_logarithmic(fit, key) else levels
@@ -164,14 +165,14 @@ def of_weights(fit: Fit, weights: np.ndarray) -> Effect | None:
 def noise_scale(predicted: Predicted) -> np.ndarray:
     """Each point's standard deviation or, for heavy tails, what it is worth. Infinite if it is not fitted."""
     noise = np.asarray(predicted.replica) - np.asarray(predicted.centre)
-    scale = np.quantile(np.abs(noise), 0.7, axis=0) if predicted.robust else noise.std(axis=0)
+    scale = by_point(np.abs(noise), 0.7) if predicted.robust else noise.std(axis=0)
     return np.where(predicted.measured & (scale > 0), scale, np.inf)
 
 
 def misses_and_leverage(predicted: Predicted, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each point's miss in units of its noise, and the share of the curve there that it decides."""
     assert predicted.centre is not None and predicted.value is not None
-    misses = (predicted.value - np.median(predicted.centre, axis=0)) / scale
+    misses = (predicted.value - by_point(predicted.centre, 0.5)) / scale
     return misses, np.minimum(predicted.centre.var(axis=0) / scale**2, policy.MOST_LEVERAGE)
 
 

@@ -9,6 +9,7 @@ import xarray as xr
 from mechfit.analyses import residuals
 from mechfit.analyses.fit import Fit
 from mechfit.analyses.reweighting import LEVELS
+from mechfit.data.quantiles import by_point
 from mechfit.language.predict import Predicted
 
 
@@ -38,7 +39,7 @@ def _curve(predicted: Predicted, foreseen: Predicted | None, set_aside: np.ndarr
     variables: dict[str, Any] = {name: ("point", each) for name, each in points.items() if each is not None}
     for name, draws in bands.items():
         if draws is not None:
-            variables[name] = ("quantile", "point"), np.quantile(np.nan_to_num(draws), LEVELS, axis=0)
+            variables[name] = ("quantile", "point"), by_point(np.nan_to_num(draws), LEVELS)
     observable = predicted.observable
     attributes = {name: getattr(observable, name) for name in ("name", "unit", "x_label", "point")}
     return xr.Dataset(variables, {"quantile": list(LEVELS)}, attributes)

@@ -3,10 +3,12 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import entr
 
+from mechfit.data.quantiles import quantiles
 from mechfit.results.fit import Pair
 
 _BINS = 12
@@ -40,6 +42,16 @@ class Combination:
         return np.sign(a) * np.abs(a) ** self.weight * b if self.logarithmic else self.weight * a + b
 
 
+class _Moments(NamedTuple):
+    """Of several unknowns."""
+
+    names: list[str]
+    least: np.ndarray
+    most: np.ndarray
+    covariance: np.ndarray
+    log_covariance: np.ndarray  # of the logarithms of their sizes
+
+
 def pairs(draws: Mapping[str, np.ndarray]) -> list[Pair]:
     """Each pair's correlation, and the correlation of a normal pair with the same mutual information."""
     bins = {name: _binned(each, _BINS) for name, each in draws.items()}
@@ -58,16 +70,25 @@ def pairs(draws: Mapping[str, np.ndarray]) -> list[Pair]:
 def narrowing(target: np.ndarray, known: np.ndarray) -> float:
     """The share of `target`'s standard deviation that would go if `known` were measured exactly."""
     bins = _binned(known, _BINS)
-    left = sum(
-        np.sum((target[own] - np.polynomial.Polynomial.fit(known[own], target[own], 1)(known[own])) ** 2)
-        for own in (bins == each for each in np.unique(bins))
-    )
-    return float(1 - np.sqrt(left / len(target)) / target.std())
+    counts = np.maximum(np.bincount(bins), 1)
+    x = known - (np.bincount(bins, known) / counts)[bins]
+    y = target - (np.bincount(bins, target) / counts)[bins]
+    spreads = np.bincount(bins, x * x)
+    slopes = np.bincount(bins, x * y) / np.where(spreads > 0, spreads, np.inf)  # of a line within each bin
+    return float(1 - np.sqrt(np.mean((y - slopes[bins] * x) ** 2)) / target.std())
 
 
 def combinations(draws: Mapping[str, np.ndarray], units: Mapping[str, str]) -> list[Combination]:
     """The tightest, leaving out any that follow from those before it."""
-    candidates = [_tightest(draws, a, b, units[a] == units[b]) for a, b in itertools.combinations(draws, 2)]
+    if len(draws) < 2:
+        return []
+    table = np.array(list(draws.values()))
+    logs = np.log(np.where(table == 0, 1.0, np.abs(table)))
+    moments = _Moments(list(draws), table.min(axis=1), table.max(axis=1), np.cov(table), np.cov(logs))
+    candidates = [
+        _tightest(moments, i, j, units[a] == units[b])
+        for (i, a), (j, b) in itertools.combinations(enumerate(draws), 2)
+    ]
     tied = {name: {name} for name in draws}
     found = []
     for each in sorted(
@@ -81,37 +102,33 @@ def combinations(draws: Mapping[str, np.ndarray], units: Mapping[str, str]) -> l
     return found[:_MOST_COMBINATIONS]
 
 
-def _tightest(draws: Mapping[str, np.ndarray], a: str, b: str, alike: bool) -> Combination | None:
+def _tightest(moments: _Moments, i: int, j: int, alike: bool) -> Combination | None:
     """A product or a ratio where neither changes sign, and a sum or a difference where they share a unit."""
-    x = draws[a]
-    y = draws[b]
+    names, least, most, *_ = moments
     options = []
-    positive = min(x.min(), y.min()) > 0
-    signed = x.min() * x.max() > 0 and y.min() * y.max() > 0
+    positive = min(least[i], least[j]) > 0
+    signed = least[i] * most[i] > 0 and least[j] * most[j] > 0
     scales = []
     if positive or (signed and not alike):
         scales.append(True)
     if alike:
         scales.append(False)
     for logarithmic in scales:
-        u, v = (np.log(np.abs(each)) if logarithmic else each for each in (x, y))
+        covariance = moments.log_covariance if logarithmic else moments.covariance
+        ratio = np.sqrt(covariance[j, j] / covariance[i, i])
         # With weights more unequal than these, a combination would mean nothing to anyone.
-        covariance = np.cov(u, v)
-        if covariance[0, 1] == 0 or not 0.2 < v.std() / u.std() < 5:
+        if covariance[i, j] == 0 or not 0.2 < ratio < 5:
             continue
-        exact = -np.sign(covariance[0, 1]) * v.std() / u.std()
-        simple = np.sign(exact) * _SIMPLE[np.argmin(np.abs(np.log(_SIMPLE / abs(exact))))]
+        exact = -np.sign(covariance[i, j]) * ratio
+        simple = np.sign(exact) * _SIMPLE[np.argmin(np.abs(np.log(_SIMPLE / ratio)))]
         for weight, handicap in [(simple, 1.0), (float(f"{exact:.2g}"), 1.5)]:
-            share = np.std(weight * u + v) / np.hypot(weight * u.std(), v.std())
+            if_independent = weight**2 * covariance[i, i] + covariance[j, j]
+            share = np.sqrt(max(1 + 2 * weight * covariance[i, j] / if_independent, 0))
             # Over a narrow range a ratio and a difference are alike, and a ratio means more.
-            options.append(
-                (
-                    share * handicap * (1 if logarithmic else 1.5),
-                    Combination(a, b, weight, logarithmic, share),
-                )
-            )
+            cost = share * handicap * (1 if logarithmic else 1.5)
+            options.append((cost, Combination(names[i], names[j], weight, logarithmic, share)))
     return min(options, key=lambda each: each[0])[1] if options else None
 
 
 def _binned(draws: np.ndarray, count: int) -> np.ndarray:
-    return np.searchsorted(np.quantile(draws, np.arange(1, count) / count), draws)
+    return np.searchsorted(quantiles(draws, np.arange(1, count) / count), draws)

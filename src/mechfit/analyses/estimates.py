@@ -5,6 +5,7 @@ import re
 import jax
 import numpy as np
 
+from mechfit.data.quantiles import quantiles
 from mechfit.inference.diagnose import Mixing
 from mechfit.inference.engine import evidence as engine
 from mechfit.inference.sampling import Sampled
@@ -36,7 +37,7 @@ def by_mode(draws: np.ndarray, modes: np.ndarray, /) -> list[Part] | None:
         return None
     parts = [draws[modes == at] for at in np.unique(modes)]
     shares = np.array([each.size / draws.size for each in parts])
-    lo, hi = np.transpose([np.quantile(each, _BODY) for each in parts])
+    lo, hi = np.transpose([quantiles(each, _BODY) for each in parts])
     clear = np.maximum(lo - hi[0], lo[0] - hi) > 1e-12 * np.abs(draws).max()
     if shares[clear].sum() < NEGLIGIBLE:
         return None

@@ -12,7 +12,7 @@ import numpy as np
 import xarray as xr
 from msgspec import Struct
 
-from mechfit.analyses import periods, separation
+from mechfit.analyses import periods, prior_draws, separation
 from mechfit.analyses.limits import Limits
 from mechfit.data.panels import Panel, Table
 from mechfit.findings import Diagnosis, Finding
@@ -31,10 +31,10 @@ from mechfit.runtime.progress import listening
 
 type Points = dict[str, np.ndarray]  # for some observables, which of their points are meant
 
-_PRIOR_DRAWS = 4096
 _JUDGED_DRAWS = 8000
 _PREDICTED_DRAWS = 2048
 _PRIOR_PREDICTIVE_DRAWS = 512
+_FIRST_SIMULATIONS = 64
 _PREDICTED_NUMBERS = 5_000_000  # large data sets get fewer draws
 _REFIT_BUDGET = 1e7
 _FEWEST_RUNS = 2  # that can check each other; each run of a costly refit has to search and learn afresh
@@ -144,12 +144,16 @@ class Fit:
         return self.sampled.sound and self.problem.has_likelihood
 
     @functools.cached_property
+    def _prior_draws(self) -> prior_draws.PriorDraws:
+        return prior_draws.of(self.problem)
+
+    @property
     def prior_z(self) -> np.ndarray:
-        return self.problem.draw_prior(self.rng("prior"), _PRIOR_DRAWS)
+        return self._prior_draws.z
 
     @functools.cached_property
     def prior(self) -> dict[str, np.ndarray]:
-        return angles.around(self.problem, self.problem.values(self.prior_z), self.sampled.centres)
+        return angles.around(self.problem, self._prior_draws.values, self.sampled.centres)
 
     @functools.cached_property
     def modes(self) -> np.ndarray:
@@ -204,6 +208,12 @@ class Fit:
     @functools.cached_property
     def forecast(self) -> Forecast:
         return predict(self.problem, np.concatenate(self.sampled.draws.z[:, self.kept]), self.rng("forecast"))
+
+    @functools.cached_property
+    def first_simulations(self) -> dict[str, Predicted]:
+        """The first few draws of `prior_predictive`."""
+        z = self.prior_z[: min(self._affordable, _FIRST_SIMULATIONS)]
+        return predict(self.problem, z, self.rng("prior predictive"), prior=True).observables
 
     @functools.cached_property
     def prior_predictive(self) -> dict[str, Predicted]:

@@ -7,6 +7,7 @@ import numpy as np
 from mechfit.analyses import estimates, policy
 from mechfit.analyses.fit import Fit, Section
 from mechfit.analyses.reweighting import LEVELS
+from mechfit.data.quantiles import quantiles
 from mechfit.keys import Key
 from mechfit.results.common import Remarks, moments, overlaid
 from mechfit.results.fit import Facts, Headline, Reported
@@ -76,7 +77,7 @@ def _divides(fit: Fit, name: str, runs: list[str]) -> bool:
 
 
 def _differ(fit: Fit, keys: list[Key]) -> bool:
-    levels = np.array([np.quantile(fit.sampled.scalars[key], LEVELS) for key in keys])
+    levels = np.array([quantiles(fit.sampled.scalars[key], LEVELS) for key in keys])
     return bool(np.any(np.ptp(levels, axis=0) > policy.SLIGHT * np.ptp(levels[0])))
 
 
@@ -91,9 +92,7 @@ def _reported(fit: Fit, name: str, keys: list[Key], remarks: Mapping[str, Remark
     if not measured:
         return overlaid(found, remarks[keys[0]])
     if _differ(fit, measured):
-        lows, medians, highs = np.transpose(
-            [np.quantile(fit.sampled.scalars[key], LEVELS) for key in measured]
-        )
+        lows, medians, highs = np.transpose([quantiles(fit.sampled.scalars[key], LEVELS) for key in measured])
         found.low = lows.min()
         found.median = np.median(medians)
         found.high = highs.max()

@@ -7,6 +7,7 @@ from scipy.special import ndtri
 
 from mechfit.analyses import dependence, estimates, information, limits
 from mechfit.analyses.fit import Fit, Section
+from mechfit.data.quantiles import quantiles
 from mechfit.errors import listed
 from mechfit.findings import Finding
 from mechfit.keys import Key
@@ -44,7 +45,6 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         for name, at in columns(problem).items()
         if name not in cut and variables[name].name not in sampled.centres
     }
-    free = {name: information.scores(z[:, at], prior_z[:, at]) for name, at in own.items()}
     independent = {
         name: at for name, at in own.items() if not problem.structure.parents[variables[name].name]
     }
@@ -58,11 +58,8 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     }
     bounds = fit.limits.bounds
     quantities = {
-        name: Remarks(
-            information_gain=information.gain(*pair, logistic=name in flat),
-            identified=limits.identified(bounds[Key(name)].sides if name in bounds else ()),
-        )
-        for name, pair in compared.items()
+        name: Remarks(identified=limits.identified(bounds[Key(name)].sides if name in bounds else ()))
+        for name in compared
     }
     first = next(iter(problem.experiments))
     unknowns = [
@@ -79,6 +76,20 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     # Some combination is constant between any two modes, and means nothing.
     largest = {name: each if cut else each[parts == 0] for name, each in paired.items()}
     combinations = dependence.combinations(largest, {name: variables[name].unit for name in unknowns})
+    nuisances = {
+        name: information.scores(z[:, at], prior_z[:, at])
+        for name, at in own.items()
+        if variables[name].kind == "nuisance" and not fit.explained(variables[name].name)
+    }
+    found = [_determined(problem, combinations, draws), _bias(problem, combinations, draws, prior, nuisances)]
+    # A model that reports a bias itself has the better words for it.
+    said = {each.check for name in ("model_checks", "refits") for each in fit.section(name).findings}
+    findings = [each for each in found if each and each.check not in said and not fit.explained(each.check)]
+    if fit.brief:
+        return Section(findings=findings, remarks=quantities)
+
+    for name, pair in compared.items():
+        quantities[name].information_gain = information.gain(*pair, logistic=name in flat)
     loose = [name for name in unknowns if quantities[name].identified != "identified"]
     headline = [name for name in unknowns if variables[name].kind == "param"]
     headline = [name for name in headline if not (variables[name].common and variables[name].group)]
@@ -90,17 +101,9 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         if best and helps[best] > _WORTH_MEASURING:
             quantities[name].measure = Measure(best, helps[best])
     described = [_described(fit, each, draws, variables, parts) for each in combinations]
-    nuisances = [n for n in free if variables[n].kind == "nuisance" and not fit.explained(variables[n].name)]
-    found = [
-        _determined(problem, combinations, draws),
-        _bias(problem, combinations, draws, prior, {n: free[n] for n in nuisances}),
-    ]
     gained = float(fit.log_terms[0].mean() - sampled.evidence.value) if sampled.evidence else None
-    # A model that reports a bias itself has the better words for it.
-    said = {each.check for name in ("model_checks", "refits") for each in fit.section(name).findings}
-    said |= {each.check for each in found if each and fit.explained(each.check)}
     return Section(
-        findings=[each for each in found if each and each.check not in said],
+        findings=findings,
         facts=Facts(
             information_gain=gained, identifiability=Identifiability(dependence.pairs(paired), described)
         ),
@@ -168,7 +171,7 @@ def _bias(
 ) -> Finding | None:
     """Where the data fix only a combination of two nuisances, that is what is named."""
     beyond = -ndtri(_EDGE / max(len(problem.experiments), 1))
-    pushed = {name: np.median(each) for name, each in nuisances.items()}
+    pushed = {name: quantiles(each, 0.5) for name, each in nuisances.items()}
     for each in combinations:
         if each.first in pushed and each.second in pushed:
             del pushed[each.first], pushed[each.second]

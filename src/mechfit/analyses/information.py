@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import special
 
+from mechfit.data.quantiles import quantiles
+
 _KNOTS = np.linspace(-2.8, 2.8, 15)
 
 
@@ -19,7 +21,7 @@ def _scored(draws: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, np.ndarra
         stretch = 1 / draws
         draws = np.log(draws)
         prior = np.log(prior)
-    knots = np.quantile(prior, special.ndtr(_KNOTS))
+    knots = quantiles(prior, special.ndtr(_KNOTS))
     knots = knots + (1e-12 * np.ptp(knots) + 1e-300) * np.arange(len(knots))
     at = np.clip(np.searchsorted(knots, draws) - 1, 0, len(knots) - 2)
     slopes = np.diff(_KNOTS)[at] / np.diff(knots)[at]

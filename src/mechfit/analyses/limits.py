@@ -13,6 +13,7 @@ import numpy as np
 
 from mechfit.analyses import information, policy
 from mechfit.data.checks import Bound, Side
+from mechfit.data.quantiles import quantiles
 from mechfit.data.roles import OF_APPARATUS, Role
 from mechfit.keys import Key
 from mechfit.language.continuous import Normal
@@ -201,7 +202,7 @@ def _is_stated(fit: "Fit", key: Key, prior: np.ndarray) -> bool:
         return True
     if _is_random_effect(problem, variable):
         return True
-    low, high = np.sort(np.abs(np.quantile(prior, [0.025, 0.975])))
+    low, high = np.sort(np.abs(quantiles(prior, [0.025, 0.975])))
     is_narrow = np.all(np.sign(prior) == np.sign(prior[0])) and high < policy.STATED * low
     stated = problem.prototype.sites[key.name].prior
     is_range = stated is not None and stated.bounds() is not None
@@ -227,7 +228,7 @@ def _flat_sides(draws: np.ndarray, support: np.ndarray, log_prior: np.ndarray) -
 
     The second condition spares a side that the data end abruptly, with no draws beyond to show the misfit.
     """
-    order = np.argsort(draws, kind="stable")
+    order = np.argsort(draws)
     tail, start, end = (round(share * len(order)) for share in (policy.TAIL, *policy.SHOULDER))
     found = []
     for side, inwards in [(Side.BELOW, order), (Side.ABOVE, order[::-1])]:
@@ -250,7 +251,7 @@ def _filled_sides(draws: np.ndarray, prior: np.ndarray) -> list[Side]:
     prior = prior[np.isfinite(prior)]
     if not spans_a_decade(draws) or not len(prior):
         return []
-    least, most = np.quantile(prior, [policy.AT_THE_EDGE, 1 - policy.AT_THE_EDGE])
+    least, most = quantiles(prior, [policy.AT_THE_EDGE, 1 - policy.AT_THE_EDGE])
     if most < policy.VAGUE * least:
         return []
     beyond = {Side.BELOW: draws < least, Side.ABOVE: draws > most}
@@ -259,13 +260,13 @@ def _filled_sides(draws: np.ndarray, prior: np.ndarray) -> list[Side]:
 
 def _share_of_prior(draws: np.ndarray, prior: np.ndarray) -> float:
     """The share of a prior's twentieths that hold more than a stray part of the posterior."""
-    edges = np.nanquantile(prior, np.arange(1, 20) / 20)
+    edges = quantiles(prior[~np.isnan(prior)], np.arange(1, 20) / 20)
     held = np.bincount(np.searchsorted(edges, draws), minlength=20) / len(draws)
     return float(np.mean(held > policy.REACHES_THE_EDGE))
 
 
 def spans_a_decade(draws: np.ndarray) -> bool:
-    low, high = np.quantile(draws, [0.025, 0.975])
+    low, high = quantiles(draws, [0.025, 0.975])
     return bool(draws.min() > 0 and high >= 10 * low)
 
 
@@ -274,18 +275,23 @@ def bound_of(draws: np.ndarray, sides: tuple[Side, ...]) -> Bound:
         return Bound(sides)
     if draws.min() > 0:
         return Bound(sides, limit_of(draws, sides[0]))
-    return Bound(sides, float(np.quantile(draws, 0.975 if sides[0] is Side.BELOW else 0.025)))
+    return Bound(sides, float(quantiles(draws, 0.975 if sides[0] is Side.BELOW else 0.025)))
 
 
 def limit_of(draws: np.ndarray, side: Side) -> float:
     """The prior's reach would set a plain quantile, so the limit comes from the last decade alone."""
     sign = 1 if side is Side.BELOW else -1
     logs = sign * np.log10(draws)
-    limit = np.quantile(logs, 0.975)
-    furthest = 1 + np.quantile(logs, 1 - policy.LAST_DECADE * np.mean(logs > limit - 1))
+    limit = quantiles(logs, 0.975)
+    furthest = 1 + quantiles(logs, 1 - policy.LAST_DECADE * np.mean(logs > limit - 1))
     for _ in range(5):
-        limit = min(np.quantile(logs[logs > limit - 1], 0.975), furthest)
+        limit = min(quantiles(logs[logs > limit - 1], 0.975), furthest)
     return float(10 ** (sign * limit))
+
+
+def _is_monotonic(values: np.ndarray) -> bool:
+    steps = np.diff(values)
+    return bool(np.all(steps >= 0) or np.all(steps <= 0))
 
 
 def following(draws: np.ndarray, leader: np.ndarray, bound: Bound) -> Bound | None:
@@ -298,15 +304,14 @@ def following(draws: np.ndarray, leader: np.ndarray, bound: Bound) -> Bound | No
     if bound.limit is None:
         return Bound(bound.sides)
     side = bound.sides[0] if correlation > 0 else bound.sides[0].opposite
-    steps = np.diff(draws[np.argsort(led)])
-    is_function = abs(correlation) > policy.IN_STEP or np.all(steps >= 0) or np.all(steps <= 0)
+    is_function = abs(correlation) > policy.IN_STEP or _is_monotonic(draws[np.argsort(led)])
     if spans_a_decade(draws) and not is_function:
         return bound_of(draws, (side,))
     nearest = draws[np.argsort(np.abs(led - scale(bound.limit)))]
     if is_function:
         return Bound((side,), float(np.median(nearest[:3])))
     return Bound(
-        (side,), float(np.quantile(nearest[: policy.NEAR_A_LIMIT], 0.975 if side is Side.BELOW else 0.025))
+        (side,), float(quantiles(nearest[: policy.NEAR_A_LIMIT], 0.975 if side is Side.BELOW else 0.025))
     )
 
 

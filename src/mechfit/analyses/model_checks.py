@@ -52,7 +52,8 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         )
         own = (each for check in model.checks for each in _called(check, share))
         raised += [(name, _keyed(problem, name, each)) for each in own]
-        drawn += [(name, each) for panel in model.panels for each in _called(panel, share)]
+        if not fit.brief:
+            drawn += [(name, each) for panel in model.panels for each in _called(panel, share)]
     raised = [(name, _weighed(problem, each, raised)) for name, each in raised]
     causes = [(name, each) for name, each in raised if isinstance(each, Diagnosis) and not each.refit]
     explained = [(check, name) for name, each in causes for check in each.explains]

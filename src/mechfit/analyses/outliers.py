@@ -13,6 +13,7 @@ from scipy.special import ndtri
 from mechfit.analyses import consequences, policy, residuals, second_fits
 from mechfit.analyses.consequences import Effect
 from mechfit.analyses.fit import Fit, Points, Section, Successor
+from mechfit.data.quantiles import by_point
 from mechfit.data.record import family_of
 from mechfit.data.units import pretty
 from mechfit.errors import listed
@@ -155,7 +156,7 @@ def _spikes(misses: np.ndarray) -> np.ndarray:
 def _is_gross(predicted: Predicted) -> np.ndarray:
     """For points that were left out of the fit."""
     assert predicted.replica is not None and predicted.below is not None
-    low, middle, high = np.quantile(predicted.replica, [0.16, 0.5, 0.84], axis=0)
+    low, middle, high = by_point(predicted.replica, [0.16, 0.5, 0.84])
     is_far = np.abs(predicted.value - middle) > policy.GROSS * (high - low) / 2
     below = predicted.below.mean(axis=0)
     chance = 2 * np.minimum(below, 1 - below) * predicted.measured.sum()
@@ -262,9 +263,8 @@ def _successor(fit: Fit, setup: Setup, points: Points, cause: str) -> Successor:
             f"{cause} No noise explains that, so the result leaves {_them(points)} out{outcome}. "
             f"The fit with {_them(points)} is shown beside it. {_CHECK_THE_DATA}"
         )
-        refit, groups = second_fits.shown(
-            fit, "With the outliers" if fit.replaced else "With every point", {}
-        )
+        title = "With the outliers" if fit.replaced else "With every point"
+        refit, groups = second_fits.shown(fit, title, {})
         refit.replaced = True
         count = sum(flags.sum() for flags in points.values())
         method = (

@@ -24,8 +24,11 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
             "the model has a likelihood of its own, with no noise model"
         )
     checked = predictions.values() if fit.checkable else ()
+    findings = [each for own in checked for each in _Checks(fit, own).findings()]
+    if fit.brief:
+        return Section(findings=findings)
     return Section(
-        findings=[each for own in checked for each in _Checks(fit, own).findings()],
+        findings=findings,
         facts=Facts(
             predictive_p={name: residuals.scatter_p_value(each) for name, each in predictions.items()},
             unavailable=unavailable,
@@ -138,12 +141,10 @@ class _Checks:
 
     def _foreseen(self) -> Finding | None:
         """A simulation that gave NaN says nothing about where the priors reach."""
-        prior = self.fit.prior_predictive[self.name]
-        assert prior.replica is not None and prior.used is not None and prior.value is not None
-        replica = prior.replica[:, prior.used]
-        value = prior.value[prior.used]
-        enough = np.sum(~np.isnan(replica), axis=0) >= policy.LEAST_SIMULATIONS
-        beyond = enough & ~(np.any(replica <= value, axis=0) & np.any(replica >= value, axis=0))
+        # What the first few simulations reach, all of them do.
+        if self.fit.brief and _beyond(self.fit.first_simulations[self.name], 0).mean() < policy.UNFORESEEN:
+            return None
+        beyond = _beyond(self.fit.prior_predictive[self.name], policy.LEAST_SIMULATIONS)
         if beyond.mean() < policy.UNFORESEEN:
             return None
         return Finding(
@@ -152,3 +153,12 @@ class _Checks:
             f"{beyond.sum()} of the {len(beyond)} values of {self.name} lie beyond all data sets simulated "
             "from the priors. Check the units and the priors' ranges.",
         )
+
+
+def _beyond(prior: Predicted, fewest: int) -> np.ndarray:
+    """Which fitted values lie beyond all their simulations, of which there are at least so many."""
+    assert prior.replica is not None and prior.used is not None and prior.value is not None
+    replica = prior.replica[:, prior.used]
+    value = prior.value[prior.used]
+    enough = np.sum(~np.isnan(replica), axis=0) >= fewest
+    return enough & ~(np.any(replica <= value, axis=0) & np.any(replica >= value, axis=0))

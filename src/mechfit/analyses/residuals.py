@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from mechfit.analyses import policy
+from mechfit.data.quantiles import by_point
 from mechfit.language.predict import Predicted
 
 WILD = 3.1  # standard deviations, which one point in 500 exceeds; no residual counts for more in a pattern
@@ -53,7 +54,7 @@ def growth(predicted: Predicted, among: np.ndarray) -> np.ndarray | None:
     if predicted.centre is None or predicted.below is None:
         return None
     misses = np.abs(scores(predicted))
-    sizes = np.abs(np.median(predicted.centre, axis=0))
+    sizes = np.abs(by_point(predicted.centre, 0.5))
     parts = [
         at for _, at in series(predicted, policy.FEWEST_FOR_A_TREND) if among[at].all() and np.ptp(sizes[at])
     ]

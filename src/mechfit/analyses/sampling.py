@@ -60,10 +60,13 @@ def _apart(first: Evidence, second: Evidence, least: float) -> bool:
 def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     problem = fit.problem
     main = fit.sampled
+    found = [_untried(each, fit) for each in (*main.findings, *findings(main, fit.others))]
+    if fit.brief:
+        return Section(findings=found)
     backends = [_backend(problem, each) for each in (main, *fit.others)]
     nested = f"Each run had {main.draws.walkers} walkers, so R-hat was computed in its nested form"
     return Section(
-        findings=[_untried(each, fit) for each in (*main.findings, *findings(main, fit.others))],
+        findings=found,
         facts=Facts(backends=backends, log_evidence=backends[0].log_evidence),
         groups={
             f"backends/{at}": variables(problem, each.values) for at, each in enumerate(fit.others, start=1)

@@ -17,14 +17,16 @@ type Shown = tuple[Refit, dict[str, xr.Dataset]]  # for the summary, and the gro
 
 
 def of(fit: Fit, setup: Setup, rng: np.random.Generator) -> Fit:
-    ess = ROUGH_ESS if fit.problem.expensive else 2 * LEAST_ESS
+    """It is rough if the model is costly, or if the first fit was itself asked for the fewest draws."""
+    ess = ROUGH_ESS if fit.problem.expensive or fit.request.ess == LEAST_ESS else 2 * LEAST_ESS
     with compiling.ahead(setup.problem):
         return dataclasses.replace(fit, setup=setup, sampled=fit.refit(setup.problem, ess, rng))
 
 
 def shown(fit: Fit, title: str, settings: Mapping[str, str]) -> Shown:
-    groups = curves.groups(fit, {})
-    groups["posterior"] = draws.variables(fit.problem, fit.sampled.values)
+    groups = {}
+    if not fit.brief:
+        groups = curves.groups(fit, {}) | {"posterior": draws.variables(fit.problem, fit.sampled.values)}
     parameters = estimates.parameters(fit.setup, fit.sampled, fit.modes)
     for name, remarks in fit.section("bounds").remarks.items():
         parameters[name] = overlaid(parameters[name], remarks)

@@ -1,5 +1,6 @@
 """A fit's artefacts with their draws: how sure each is, and which results it reaches."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -26,7 +27,7 @@ class Weighed:
     prior_probability: float
     experiments: tuple[str, ...]
 
-    @property
+    @functools.cached_property
     def present(self) -> np.ndarray:
         return self.sizes != 0
 

@@ -129,6 +129,12 @@ class Structure:
         """The unknowns from which each variable is computed."""
         return {name: self._reach[name] & self.variables.keys() for name in self.variables}
 
+    @property
+    def fields_behind_the_priors(self) -> set[str]:
+        """The records' fields that reach any prior, constraint or variable."""
+        reach = set().union(self._reach[".priors"], *(self._reach[name] for name in self.variables))
+        return {each[1:] for each in reach if each[0] == "."}
+
     @functools.cached_property
     def parents(self) -> dict[str, list[str]]:
         """The unknowns on which each prior depends."""
@@ -171,7 +177,10 @@ class Structure:
 
     @property
     def _reach(self) -> _Reach:
-        """The unknowns and the records' `.fields` that reach each variable, and as "." any `m.same`."""
+        """The unknowns and the records' `.fields` that reach each variable, and as "." any `m.same`.
+
+        ".priors" has those that reach any prior or constraint.
+        """
         if "reach" not in self._known:
             self._known["reach"] = self._traced_reach()
         return self._known["reach"]
@@ -184,7 +193,10 @@ class Structure:
                     vars(records[at])[name[1:]] = value
             traces = self.program.traces(self.prior.inputs._replace(groups=tuple(records)), "values", given)
             same = [each.value for trace in traces for each in trace.conditions]
-            return {name: site.value for name, site in self.program.sites(traces).items()} | {".": same}
+            priors = [site.prior for trace in traces for site in trace.sites]
+            constraints = [traces[at].requirements[key] for at, key in self.program.constraints]
+            found = {name: site.value for name, site in self.program.sites(traces).items()}
+            return found | {".": same, ".priors": (priors, constraints)}
 
         fields: dict[str, dict[int, Any]] = {}
         for at, record in enumerate(self.prior.inputs.groups):

@@ -152,7 +152,7 @@ def _residuals(program: Program, inputs: Inputs) -> tuple[str, ...]:
 def prototyped(program: Program, inputs: Inputs) -> tuple[Program, Prototype]:
     """The program is given its variables, its residuals and its constraints."""
     found = _prototyped(program, inputs, CENTRE)
-    at_middle, sites = jax.device_get(found.at_centre)
+    at_middle, sites = jax.tree.map(np.asarray, found.at_centre)
     outside.raise_faults()
     return found.program, Prototype(at_middle, sites, found.black_box, found.differences)
 

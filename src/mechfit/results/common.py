@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from mechfit.data import panels
+from mechfit.data.quantiles import quantiles
 from mechfit.findings import Finding, Verdict, verdict
 from mechfit.remedies import Remedy, spelled_out
 
@@ -89,7 +90,7 @@ class Moments(Interval):
 
 def moments(draws: np.ndarray, unit: str) -> tuple[str, float, float, float, float, float]:
     """The fields of `Moments`, with which its subclasses begin."""
-    low, median, high = np.quantile(draws, [0.025, 0.5, 0.975])
+    low, median, high = quantiles(draws, [0.025, 0.5, 0.975])
     return unit, low, median, high, draws.mean(), draws.std()
 
 

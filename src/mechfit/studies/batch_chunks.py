@@ -15,6 +15,7 @@ from mechfit.analyses.fit import Fit
 from mechfit.errors import InputError
 from mechfit.inputs.samples import Sample, as_refusal
 from mechfit.inputs.setup import Setup, problem_of
+from mechfit.language import padding
 from mechfit.language.distribution import Distribution
 from mechfit.language.particular import split_key
 from mechfit.language.program import Applied
@@ -139,9 +140,11 @@ def chunks(samples: Sequence[Sample], *, reports: bool) -> list[list[Sample]]:
 
 def _kind(sample: Sample) -> object:
     with contextlib.suppress(Exception):  # its row will say what is wrong
-        leaves, tree = jax.tree.flatten([each.record.padded() for each in sample.experiments.values()])
+        own = sample.experiments.values()
+        longest = max(each.record.rows or 0 for each in own)
+        leaves, tree = jax.tree.flatten([padding.padded(e.applied.model, e.record, longest) for e in own])
         return (
-            tuple(each.applied.options for each in sample.experiments.values()),
+            tuple(each.applied.options for each in own),
             tree,
             *map(np.shape, leaves),
         )

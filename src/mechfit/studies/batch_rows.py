@@ -7,6 +7,7 @@ import numpy as np
 from mechfit.analyses import residuals
 from mechfit.analyses.assembly import Checked
 from mechfit.analyses.fit import Fit
+from mechfit.data.quantiles import by_point
 from mechfit.keys import Key, by_headline
 from mechfit.reporting import text
 from mechfit.reporting.data_figures import strands
@@ -74,7 +75,7 @@ def _curve(fit: Fit) -> Curve | None:
         x = each.number if each.x is None else each.x
         shown = shown[np.argsort(x[shown], kind="stable")]
         centres = np.asarray(each.replica if each.fitted is None else each.fitted)
-        line = np.median(np.nan_to_num(centres[:, shown]), axis=0)
+        line = by_point(np.nan_to_num(centres[:, shown]), 0.5)
         lines = strands(np.arange(len(shown)), each.number[shown], x[shown], line)
         return Curve(
             _rounded(x[shown]),

@@ -1,0 +1,46 @@
+"""Draws from a problem's priors. The like samples of a batch have the same ones, which are made once."""
+
+import threading
+import zlib
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from mechfit.language.compiling import Signature
+from mechfit.language.problem import Problem
+
+_DRAWS = 4096
+_SEED = 0, zlib.crc32(b"prior")  # no fit's own, or they could not be shared
+_MOST_KEPT = 4
+_kept: dict[tuple, "PriorDraws"] = {}
+_lock = threading.Lock()
+
+
+class PriorDraws(NamedTuple):
+    z: np.ndarray
+    values: dict[str, np.ndarray]
+
+
+def of(problem: Problem) -> PriorDraws:
+    key = _key(problem)
+    found = _kept.get(key)
+    if found is None:
+        z = problem.draw_prior(np.random.default_rng(_SEED), _DRAWS)
+        found = PriorDraws(z, problem.values(z))
+    if problem.program.experiments == 1 and not problem.black_box:
+        with _lock:
+            _kept[key] = _kept.pop(key, found)
+            if len(_kept) > _MOST_KEPT:
+                del _kept[next(iter(_kept))]
+    return found
+
+
+def _key(problem: Problem) -> tuple:
+    """The program, and every input that can reach a prior or a variable."""
+    inputs = problem.inputs
+    fields = sorted(problem.structure.fields_behind_the_priors)
+    of_records = [getattr(record, name, None) for record in inputs.groups for name in fields]
+    others = inputs._replace(groups=(), qualifiers=(), is_real=())
+    leaves = map(np.asarray, jax.tree.leaves([of_records, others]))
+    return Signature(problem.program, inputs), *((leaf.shape, leaf.tobytes()) for leaf in leaves)
