@@ -1,6 +1,6 @@
 """Time mechfit beside hand-written scripts, as docs/reference/speed.md explains.
 
-Usage: python benchmarks/run.py [REPEATS] [PART ...] [--files N]
+Usage: python benchmarks/run.py [REPEATS] [PART ...] [--files N] [--peers PYTHON]
 """
 
 import argparse
@@ -12,6 +12,7 @@ import app
 import assay_fits
 import batch
 import numpy as np
+import screen
 from timing import ROOT, SCRATCH, mechfit, python
 
 HERE = Path(__file__).resolve().parent
@@ -108,6 +109,8 @@ PARTS = {
     "app": lambda: app.after_a_change(RAW, REPEATS),
     "speed": speed,
     "batch": lambda: batch.timed(arguments.files),
+    "screen": lambda: screen.timed(arguments.peers),
+    "tenfold": screen.tenfold,
     "scaling": scaling,
     "tables": tables,
     "assays": assay_fits.measured,
@@ -120,6 +123,7 @@ parser.add_argument(
     "parts", nargs="*", help=f"the number of repeats (3), then any of {', '.join(PARTS)} (all)"
 )
 parser.add_argument("--files", type=int, default=100, help="how many titrations the batch has")
+parser.add_argument("--peers", metavar="PYTHON", help="one that has curve-curator and bayescurvefit")
 arguments = parser.parse_args()
 REPEATS = int(arguments.parts.pop(0)) if arguments.parts and arguments.parts[0].isdecimal() else 3
 unknown = set(arguments.parts) - PARTS.keys()

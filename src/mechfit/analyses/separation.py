@@ -127,6 +127,15 @@ def _lines(standard: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _valleys(along: np.ndarray) -> list[tuple[float, int, float]]:
     """The depth, the row and the place of each, in rows of sorted numbers."""
+
+    @functools.cache
+    def shortest(step: int, beside: int) -> tuple[np.ndarray, np.ndarray]:
+        """Of the stretches that hold so many draws, the shortest up to each place, and from it onwards."""
+        some = along[:, ::step]
+        widths = some[:, beside:] - some[:, :-beside]
+        # fmin is quicker than minimum, which looks out for NaN.
+        return np.fmin.accumulate(widths, axis=1), np.fmin.accumulate(widths[:, ::-1], axis=1)[:, ::-1]
+
     found = []
     for held in _VALLEYS:
         step = max(1, held // 8)  # a wide valley need not be placed to the draw
@@ -136,9 +145,9 @@ def _valleys(along: np.ndarray) -> list[tuple[float, int, float]]:
         if some.shape[1] <= within + 2 * beside:
             break
         # The stretch that holds so many draws, against the shortest stretches to its left and right.
-        widths = some[:, beside:] - some[:, :-beside]
-        left = np.minimum.accumulate(widths, axis=1)[:, : -within - beside]
-        right = np.minimum.accumulate(widths[:, ::-1], axis=1)[:, ::-1][:, within + beside :]
+        up_to, onwards = shortest(step, beside)
+        left = up_to[:, : -within - beside]
+        right = onwards[:, within + beside :]
         stretches = (some[:, within:] - some[:, :-within])[:, beside:-beside]
         ratios = np.maximum(left, right) / np.maximum(stretches, 1e-300)
         for row in np.flatnonzero(ratios.min(axis=1) * within / beside < _SHALLOWEST):
