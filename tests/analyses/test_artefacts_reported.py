@@ -181,12 +181,30 @@ def test_every_face_shows_them(bent, tmp_path):
     assert median == pytest.approx(exact(BENT, ())[1].mean(), abs=0.005)
 
 
-def test_a_batch_gives_each_probability(tmp_path):
+def test_a_batch_gives_each_probability(tmp_path, without_workers):
     np.savetxt(tmp_path / "bent.csv", np.column_stack([X, BENT]), delimiter=",", header="x,y", comments="")
     mf.batch(line, [tmp_path / "bent.csv"], tmp_path / "out")
     (row,) = csv.DictReader((tmp_path / "out/table.csv").read_text("utf-8-sig").splitlines())
     assert float(row["probability of gain"]) == pytest.approx(probability(BENT, "gain"), abs=0.04)
     assert "A bend" in (tmp_path / "out/index.html").read_text()
+
+
+def test_a_batch_says_the_same_with_and_without_reports(tmp_path, without_workers):
+    wild = STRAIGHT + 2 * (np.arange(12) == 5)
+    curves = {"straight": STRAIGHT, "bent": BENT, "wild": wild, "unforeseen": 1000 * X + NOISE}
+    for name, y in curves.items():
+        np.savetxt(
+            tmp_path / f"{name}.csv", np.column_stack([X, y]), delimiter=",", header="x,y", comments=""
+        )
+    files = sorted(tmp_path.glob("*.csv"))
+    full = mf.batch(line, files, tmp_path / "full")
+    brief = mf.batch(line, files, tmp_path / "brief", by="file")
+    assert {name: row["findings"] for name, row in brief.items()} == {
+        n: r["findings"] for n, r in full.items()
+    }
+    assert (tmp_path / "brief/table.csv").read_bytes() == (tmp_path / "full/table.csv").read_bytes()
+    raised = {each["check"] for row in brief.values() for each in row["findings"]}
+    assert raised >= {"artefact", "outlier", "prior_predictive"}
 
 
 def test_a_summary_from_before_artefacts_decodes(clean):

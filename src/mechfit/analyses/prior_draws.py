@@ -37,10 +37,11 @@ def of(problem: Problem) -> PriorDraws:
 
 
 def _key(problem: Problem) -> tuple:
-    """The program, and every input that can reach a prior or a variable."""
+    """The program, its shapes, and every input that can reach a prior or a variable."""
     inputs = problem.inputs
     fields = sorted(problem.structure.fields_behind_the_priors)
     of_records = [getattr(record, name, None) for record in inputs.groups for name in fields]
     others = inputs._replace(groups=(), qualifiers=(), is_real=())
     leaves = map(np.asarray, jax.tree.leaves([of_records, others]))
-    return Signature(problem.program, inputs), *((leaf.shape, leaf.tobytes()) for leaf in leaves)
+    shapes = tuple(map(np.shape, jax.tree.leaves(inputs)))
+    return Signature(problem.program, inputs), shapes, *(leaf.tobytes() for leaf in leaves)
