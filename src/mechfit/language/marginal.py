@@ -26,6 +26,16 @@ class _Solved(NamedTuple):
     log_narrowing: Array  # of each coefficient's prior, with the common one last
 
 
+def _eliminated(gram: Array, at: Array) -> tuple[Array, Array]:
+    """One step of Gauss-Jordan elimination, and its pivot. For so few it is faster than a library's call."""
+    row = lax.dynamic_slice_in_dim(gram, at, 1, axis=1)
+    column = lax.dynamic_slice_in_dim(gram, at, 1, axis=2)
+    pivot = lax.dynamic_slice_in_dim(row, at, 1, axis=2)
+    row /= pivot
+    is_own = jnp.arange(gram.shape[1])[:, None] == at
+    return jnp.where(is_own, row, gram - column * row), pivot[:, 0, 0]
+
+
 class Marginal(Distribution):
     """The measurements are `mean`, plus each of `basis` times a standard normal coefficient, plus noise.
 
@@ -81,26 +91,25 @@ class Marginal(Distribution):
     def _columns(self, misses: Array) -> tuple[Array, Array]:
         """The shapes and then the misses, whitened."""
         common = [] if self.common is None else [self.common]
-        shapes = jnp.broadcast_arrays(*self.basis, *common, misses)
-        return self._whitened(jnp.stack([each.T for each in shapes], axis=-1))
+        shapes = [self.basis, *(each[None] for each in (*common, misses))]
+        columns = jnp.concatenate([jnp.broadcast_to(each, (len(each), *self.rows.shape)) for each in shapes])
+        return self._whitened(columns.T)
 
     def _solved(self, misses: Array) -> _Solved:
         count = len(self.basis)
         white, log_widths = self._columns(misses)
-        gram = jnp.einsum("nci,ncj->cij", white, white)[:, :count]
+        # Without the barrier XLA makes a transposed copy for each of the two products below.
+        white = lax.optimization_barrier(white.swapaxes(0, 1))
+        gram = jnp.einsum("cni,cnj->cij", white, white)[:, :count]
         gram += np.eye(count, white.shape[2]) * (1 + _JITTER * gram)
-        pivots = []
-        for at in range(count):  # Gauss-Jordan elimination, which for so few is faster than a library's call
-            pivots.append(gram[:, at, at])
-            row = gram[:, at : at + 1] / pivots[-1][:, None, None]
-            gram = jnp.where((np.arange(count) == at)[:, None], row, gram - gram[..., at : at + 1] * row)
+        gram, pivots = lax.scan(_eliminated, gram, jnp.arange(count))
         coefficients = jnp.moveaxis(gram[..., count:], -1, 0)
         # Sums of squares come from the residuals themselves, which keeps their digits.
         left = [
-            white[..., count + at] - sum(each[:, k] * white[..., k] for k in range(count))
-            for at, each in enumerate(coefficients)
+            jnp.einsum("cni,ci->nc", white, unit - jnp.pad(each, [(0, 0), (0, len(coefficients))]))
+            for unit, each in zip(np.eye(white.shape[2])[count:], coefficients, strict=True)
         ]
-        narrowing = jnp.log(jnp.stack(pivots, axis=-1)).ravel() / 2
+        narrowing = jnp.log(pivots.T).ravel() / 2
         if self.common is None:
             return _Solved(left[0], log_widths, coefficients[0], jnp.zeros(()), jnp.append(narrowing, 0))
         precision = 1 + jnp.sum(left[0] ** 2) + jnp.sum(coefficients[0] ** 2)

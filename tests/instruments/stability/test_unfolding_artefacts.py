@@ -18,7 +18,7 @@ T = np.linspace(295, 365, 141)
 
 
 def melted(T, Tm=328):
-    return special.expit(-80 * (1 - T / Tm) / (R * T))
+    return 1 / (1 + np.e ** (80 * (1 - T / Tm) / (R * T)))
 
 
 def missed(curve, shapes):

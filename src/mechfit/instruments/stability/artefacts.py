@@ -6,7 +6,9 @@ a shape is one more of those whose multiples are fitted to each curve, in units 
 
 from collections.abc import Callable
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from mechfit.language.continuous import LogNormal, Normal
@@ -28,8 +30,10 @@ def _log_ratio(unfolded: Array) -> Array:
 
 def _degrees_unfolded(T: Array, unfolded: Array) -> Array:
     """For how many degrees of the ramp the average molecule has been unfolded."""
-    steps = jnp.diff(T, prepend=T[:, :1])
-    return jnp.cumsum(unfolded * steps, axis=1) - unfolded * steps / 2
+    count = T.shape[1]
+    # It is the running sum less half of its last term. A product compiles much faster than such a sum.
+    earlier = np.tri(count).T - np.eye(count) / 2
+    return (unfolded * jnp.diff(T, prepend=T[:, :1])) @ earlier
 
 
 def after_irreversible_loss(m: Recorder, T: Array, unfolded: Array) -> Array:
@@ -63,8 +67,8 @@ def fading(m: Recorder, T: Array, unfolded: Array) -> list[Array]:
         control="Melt the protein without a dye, or at a lower concentration.",
     )
     # The loss may begin with the unfolding, or only near its end, or anywhere between.
-    onsets = unfolded, unfolded**_LATE
-    return [unfolded * jnp.expm1(-rate * _degrees_unfolded(T, each)) for each in onsets]
+    onsets = jnp.stack([unfolded, unfolded**_LATE])
+    return list(unfolded * jnp.expm1(-rate * _degrees_unfolded(T, onsets)))
 
 
 def high_start(m: Recorder, T: Array, unfolded: Array) -> list[Array]:
@@ -99,7 +103,8 @@ def second_transition(m: Recorder, T: Array, unfolded: Callable[[Array], Array])
         size="how far it lies above the main one",
         control="Melt the protein with another probe, or in a scanning calorimeter.",
     )
-    return [0.3 * (unfolded(T - apart) - unfolded(T))]
+    other, main = jax.vmap(unfolded)(jnp.stack([T - apart, T]))
+    return [0.3 * (other - main)]
 
 
 # Of a series in a denaturant

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -95,7 +96,7 @@ class Melts(curves.Curves, assay.Stocked, BindingRecord, family=MeltsFamily()):
         T = self.by_curve(self.temperature)
         spread = self.by_curve(self._spread)
         # Each row is a mean over some degrees, for which two points suffice (Gauss's rule).
-        share = (unfolded(T - spread) + unfolded(T + spread)) / 2
+        share = jax.vmap(unfolded)(jnp.stack([T - spread, T + spread])).mean(axis=0)
         shapes = []
         if self.baselines != "shared":  # those leave a curve no room for a shape of its own
             share = artefacts.after_irreversible_loss(m, T, share)
