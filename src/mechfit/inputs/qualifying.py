@@ -93,8 +93,9 @@ def _moved(
         records[name] = copy.copy(records[name])
         vars(records[name])[column] = values + steps[name] * direction
     nudged = problem.changed(experiments=records) if steps else problem
+    observed = [each.observations(np.zeros((1, each.dim))) for each in (problem, nudged) if steps]
     for name, step in steps.items():
-        pairs = list(zip(_observations(problem, name), _observations(nudged, name), strict=True))
+        pairs = list(zip(*(_own(problem, name, each) for each in observed), strict=True))
         moves = [
             (a, _without_padding(problem, name, b.value - a.value) / step)
             for a, b in pairs
@@ -115,12 +116,11 @@ def _place(problem: Problem, name: str) -> tuple[int, int]:
     return next((stack, members.index(index)) for stack, members in stacks if index in members)
 
 
-def _observations(problem: Problem, name: str) -> list[Any]:
+def _own(problem: Problem, name: str, observed: list[list[Observation]]) -> list[Any]:
+    """One experiment's observations, of those of all at a single point."""
     stack, at = _place(problem, name)
-    observations = problem.prototype.traces[stack].observations
-    if problem.program.experiments == 1:
-        return observations
-    return jax.tree.map(lambda leaf: leaf[at], observations)
+    lone = problem.program.experiments == 1
+    return jax.tree.map(lambda leaf: leaf[0] if lone else leaf[0, at], observed[stack])
 
 
 def _without_padding(problem: Problem, name: str, values: np.ndarray) -> np.ndarray:

@@ -4,7 +4,6 @@ from typing import NamedTuple, Self
 
 import jax.numpy as jnp
 from jax import Array, random
-from jax.scipy.special import ndtr
 
 from mechfit.data.allowed import Allowed as Allowed
 from mechfit.data.options import Option
@@ -52,14 +51,8 @@ class Possible(Distribution):
         return self.size.contains(self._some_size(value))
 
     def draw(self, key: Array, shape: Shape) -> Array:
-        return self.transform()(self.draw_free(key, shape))
-
-    def draw_free(self, key: Array, shape: Shape) -> Array:
-        """The free coordinate, which unlike the value also varies where the artefact is absent."""
-        if_present = self.transform().inv(self.size.draw(key, shape))
-        # Each further kind of draw would add to the time of compiling.
-        level, if_absent = random.normal(random.fold_in(key, 1), (2, *shape))
-        return jnp.where(ndtr(level) < self.probability, if_present, if_absent)
+        present = random.bernoulli(random.fold_in(key, 1), self.probability, shape)
+        return jnp.where(present, self.size.draw(key, shape), 0.0)
 
     def transform(self) -> Transform:
         return transforms.switched(self.size.transform())

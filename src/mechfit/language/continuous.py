@@ -128,10 +128,11 @@ class StudentT(Distribution):
         return nd.StudentT(self.df, self.median, self.scale, validate_args=False)
 
     def draw(self, key: Array, shape: Shape) -> Array:
+        return self.median + self.scale * self._standard_from(*random.uniform(key, (2, *shape)))
+
+    def _standard_from(self, u: Array, v: Array) -> Array:
         """Bailey's (1994) polar method. NumPyro's has a loop, which takes seconds to compile."""
-        u, v = random.uniform(key, (2, *shape))
-        radius = jnp.sqrt(self.df * jnp.expm1(-2 / self.df * jnp.log1p(-u)))
-        return self.median + self.scale * radius * jnp.cos(2 * jnp.pi * v)
+        return jnp.sqrt(self.df * jnp.expm1(-2 / self.df * jnp.log1p(-u))) * jnp.cos(2 * jnp.pi * v)
 
     def _tails(self, value: Array) -> tails.Tails:
         return tails.student(self.df, (value - self.median) / self.scale)

@@ -223,9 +223,13 @@ class Density:
         """With every artefact absent."""
         return self.given(np.zeros(self.switched.sum(), bool))
 
+    def observations(self, z: np.ndarray) -> list[list[Observation]]:
+        """For each stack of experiments."""
+        return self.map(_observations, z)
+
     def impossible(self, z: np.ndarray) -> InputError:
         """The error for data whose likelihood is zero or undefined at all of `z`."""
-        return soundness.impossible(list(self.experiments), self.program.members, self.map(_observations, z))
+        return soundness.impossible(list(self.experiments), self.program.members, self.observations(z))
 
     def varied(self, variation: Mapping[str, tuple[float, float]]) -> Self:
         """This density with the named priors given a (width, shift)."""

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -180,17 +179,20 @@ def _predictions(program: Program, inputs: Inputs, point: tuple[Array, ...]) -> 
     """For each stack of experiments: what is drawn for each observation, and what the model exposes."""
     z, seed, informed = point
     traces = program.traces(inputs, "free", z)
-    key = random.key(seed)
-    replicated = functools.partial(_replicated, informed=informed)
+
+    def replicated(observation: Observation, seed: Array) -> dict[str, Array]:
+        # Seeds are drawn from so many that neighbours will do, and splitting a key is slow to compile.
+        return _replicated(observation, random.key(seed), informed)
+
     groups = []
     for trace in traces:
         group = []
         for observation in trace.observations:
-            key, own = random.split(key)
             if program.experiments == 1:
-                group.append(replicated(observation, own))
+                group.append(replicated(observation, seed))
             else:
-                group.append(jax.vmap(replicated)(observation, random.split(own, len(observation.use))))
+                group.append(jax.vmap(replicated)(observation, seed + np.arange(len(observation.use))))
+            seed += program.experiments
         groups.append(group)
     return groups, [trace.exposed for trace in traces]
 

@@ -14,11 +14,11 @@ from typing import Any, Literal, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, random
+from jax import Array, lax, random
 
 from mechfit.data.record import Record
 from mechfit.errors import InputError
-from mechfit.language import particular, transforms
+from mechfit.language import free, particular
 from mechfit.language.artefacts import SETTING, Allowed, Possible
 from mechfit.language.distribution import Distribution, Number
 from mechfit.language.model import Model
@@ -150,6 +150,9 @@ class Program:
         check_cancelled()  # some libraries run a model many times before they compile it
         if source == "free":
             given = self.split(given)
+        if source == "prior":
+            uniforms = lax.optimization_barrier(random.uniform(given, (free.UNIFORMS, self.dim)))
+            given = jax.vmap(self.split, out_axes=-1)(uniforms)
         positions = {variable.name: at for at, variable in enumerate(self.variables)}
 
         def one(
@@ -168,13 +171,9 @@ class Program:
                     prior = prior.varied(*inputs.variation[positions[name]])
                 if isinstance(prior, Possible) and inputs.presence is not None:
                     prior = prior.held(jnp.asarray(inputs.presence)[positions[name], index])
-                if source == "prior":
-                    key = random.fold_in(given, positions[name])
-                    key = random.fold_in(key, own[name]) if name in own else key
-                    if isinstance(prior, Possible):
-                        return _at_free(variable, prior, prior.draw_free(key, variable.shape))
-                    return _at_value(variable, prior, prior.draw(key, variable.shape))
                 chosen = own[name] if name in own else given[name]
+                if source == "prior":
+                    return _at_free(variable, prior, free.draw(prior, variable.shape, chosen))
                 if source == "free":
                     return _at_free(variable, prior, chosen)
                 return _at_value(variable, prior, chosen)
@@ -201,7 +200,7 @@ class Program:
                 for v in self.free
                 if self.repeats(v) and members[0] in self.owners[v.name]
             }
-            own = slots if source == "prior" else {n: _rows(given[n], at) for n, at in slots.items()}
+            own = {name: _rows(given[name], at) for name, at in slots.items()}
             if self.experiments == 1:
                 traces.append(one(applied, group, own, np.squeeze(members), said, is_real))
             else:
@@ -237,7 +236,7 @@ class Program:
 
     def log_terms_of(self, inputs: Inputs, traces: list[Trace]) -> tuple[Array, Array]:
         sites = self.sites(traces).values()
-        log_prior = sum((jnp.sum(s.log_prior + s.log_jacobian) for s in sites), jnp.zeros(()))
+        log_prior = sum((jnp.sum(site.log_free) for site in sites), jnp.zeros(()))
         if not self.constraints:
             return log_likelihood(traces), log_prior
         return (
@@ -305,15 +304,13 @@ def _or_impossible(log_density: Array) -> Array:
 
 
 def _at_free(variable: Variable, prior: Distribution, z: Array) -> Site:
-    value, log_jacobian = transforms.constrain(prior.transform(), z)
-    return Site(variable, value, prior, jnp.sum(prior.log_density(value)), log_jacobian, z)
+    value = prior.transform()(z)
+    return Site(variable, value, prior, jnp.sum(prior.log_density(value)), free.log_density(prior, z), z)
 
 
 def _at_value(variable: Variable, prior: Distribution, value: Array) -> Site:
-    # A value can round onto its bound, whose free coordinate is infinite.
-    z = jnp.nan_to_num(prior.transform().inv(value), nan=jnp.nan, posinf=36.0, neginf=-36.0)
     log_prior = jnp.sum(jnp.where(prior.contains(value), prior.log_density(value), -jnp.inf))
-    return dataclasses.replace(_at_free(variable, prior, z), value=value, log_prior=log_prior)
+    return Site(variable, value, prior, log_prior, z=free.coordinates(prior, value))
 
 
 def sources(

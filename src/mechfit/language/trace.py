@@ -46,7 +46,7 @@ class Site:
     value: Array
     prior: Distribution | None = None
     log_prior: Number = 0.0
-    log_jacobian: Number = 0.0
+    log_free: Number = 0.0  # the prior's density of `z`
     z: Array | None = None
 
 
@@ -57,7 +57,7 @@ class Observation:
 
     observable: Observable = field(metadata={"static": True})
     use: Array
-    log_likelihood: Array
+    log_likelihood: Number
     noise: Distribution | None = None
     value: Array | None = None
     x: Array | None = None

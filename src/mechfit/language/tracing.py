@@ -14,7 +14,7 @@ from jax.typing import ArrayLike
 
 from mechfit.data.record import Record
 from mechfit.errors import InputError
-from mechfit.language import jaxprs, padding, particular
+from mechfit.language import jaxprs, kernels, padding, particular
 from mechfit.language.distribution import Distribution
 from mechfit.language.model import SEALED, Model
 from mechfit.language.program import Applied, Inputs, Program
@@ -23,6 +23,7 @@ from mechfit.physics import outside
 from mechfit.runtime.snapshot import Snapshot
 
 _MOST_COPIES = 128
+_UNOPTIMISED = kernels.OPTIONS | {"xla_backend_optimization_level": 0}
 _copies: dict[tuple, list[tuple]] = {}
 _lock = threading.Lock()
 
@@ -32,7 +33,7 @@ def _at_centre(program: Program, inputs: Inputs, centre: ArrayLike) -> tuple[lis
     return traces, program.sites(traces, every_experiment=True)
 
 
-at_centre = jax.jit(_at_centre, static_argnums=0)
+at_centre = jax.jit(_at_centre, static_argnums=0, inline=True)
 CENTRE = np.float64(0)  # an argument, so that the trace shows what the unknowns reach
 
 
@@ -128,7 +129,11 @@ def _as_copy(record: Record, kind: type[Record]) -> Record:
 
 
 class Prototype(NamedTuple):
-    """The models at the middle of their priors, which shows their structure and any constant fault."""
+    """The models at the middle of their priors, which shows their structure and any constant fault.
+
+    Of each observation's noise and log-likelihood it has only the shapes. Their values would take as long
+    to compile as the density does.
+    """
 
     traces: list[Trace]  # for each stack of experiments
     sites: dict[str, Site]
@@ -154,6 +159,11 @@ def prototyped(program: Program, inputs: Inputs) -> tuple[Program, Prototype]:
     found = _prototyped(program, inputs, CENTRE)
     at_middle, sites = jax.tree.map(np.asarray, found.at_centre)
     outside.raise_faults()
+    for trace, shapes in zip(at_middle, found.shapes.observations, strict=True):
+        trace.observations = [
+            dataclasses.replace(each, noise=shape.noise, log_likelihood=shape.log_likelihood)
+            for each, shape in zip(trace.observations, shapes, strict=True)
+        ]
     return found.program, Prototype(at_middle, sites, found.black_box, found.differences)
 
 
@@ -164,9 +174,15 @@ class _Found:
     program: Program = dataclasses.field(metadata={"static": True})
     black_box: bool = dataclasses.field(metadata={"static": True})
     differences: bool = dataclasses.field(metadata={"static": True})
+    shapes: "_Shapes" = dataclasses.field(metadata={"static": True})
 
 
-@functools.partial(jax.jit, static_argnums=0, compiler_options={"xla_backend_optimization_level": 0})
+@dataclasses.dataclass(eq=False)
+class _Shapes:
+    observations: list[list[Observation]]  # by stack
+
+
+@functools.partial(jax.jit, static_argnums=0, compiler_options=_UNOPTIMISED)
 def _prototyped(program: Program, inputs: Inputs, centre: Array) -> _Found:
     """All but the values is read from the trace, and so only once for data of one shape.
 
@@ -199,7 +215,29 @@ def _prototyped(program: Program, inputs: Inputs, centre: Array) -> _Found:
         constraints=constraints,
         computes="" if sealed else jaxprs.digest(trace),
     )
-    return _Found(at_centre(program, inputs, centre), whole, black_box, differences)
+
+    def essentials(inputs: Inputs, centre: Array) -> tuple[list[Trace], dict[str, Site]]:
+        found = at_centre(program, inputs, centre)
+        # Code outside JAX must run, so that its faults show at once.
+        return found if black_box else _without_densities(*found)
+
+    found = kernels.in_few_kernels(essentials, inputs, centre)
+    return _Found(found, whole, black_box, differences, _Shapes([each.observations for each in traces]))
+
+
+def _without_densities(traces: list[Trace], sites: dict[str, Site]) -> tuple[list[Trace], dict[str, Site]]:
+    def bare(site: Site) -> Site:
+        return dataclasses.replace(site, log_prior=None, log_free=None, z=None)
+
+    def bare_trace(trace: Trace) -> Trace:
+        observations = [
+            dataclasses.replace(each, noise=None, log_likelihood=None) for each in trace.observations
+        ]
+        return dataclasses.replace(
+            trace, sites=[*map(bare, trace.sites)], observations=observations, exposed={}
+        )
+
+    return [*map(bare_trace, traces)], {name: bare(site) for name, site in sites.items()}
 
 
 def _must_be_known(trace: Trace) -> list[tuple[Array, str]]:
