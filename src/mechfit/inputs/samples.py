@@ -14,9 +14,10 @@ from mechfit.inputs.grouping import Stated
 from mechfit.keys import Key
 from mechfit.language.model import Model
 from mechfit.runtime.authorship import blamed
+from mechfit.runtime.executor import Executor
 from mechfit.runtime.progress import announce, check_cancelled
 
-_ENOUGH_TO_SHUFFLE = 8  # rows; so many show whether a model takes its rows in turn
+_ENOUGH_TO_SHUFFLE = 5  # rows; so many show whether a model takes its rows in turn
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,15 @@ class Samples:
     """`by` names the labels that tell samples apart. Without any, each file is one."""
 
     def __init__(
-        self, model: Model, files: Mapping[str, Path], settings: Mapping[str, object], by: str
+        self,
+        model: Model,
+        files: Mapping[str, Path],
+        settings: Mapping[str, object],
+        by: str,
+        tasks: Executor | None = None,
     ) -> None:
         self.model = model
+        self.tasks = tasks
         self.files = files
         self.by = by or "file"
         models = dict.fromkeys(files, model)
@@ -101,7 +108,10 @@ class Samples:
         kind = tuple(each.applied for each in found.values())
         if kind in self._in_turn:
             return self._in_turn[kind]
-        answer = setup.takes_rows_in_turn(found)
+        if self.tasks is None:
+            answer = setup.takes_rows_in_turn(found)
+        else:  # what it compiles is needed by the workers, and not here
+            (answer,) = self.tasks.map(setup.takes_rows_in_turn, [{n: _light(e) for n, e in found.items()}])
         if answer or all((each.record.rows or 0) >= _ENOUGH_TO_SHUFFLE for each in found.values()):
             self._in_turn[kind] = answer
         return answer

@@ -17,7 +17,7 @@ from mechfit.results.fit import Energy, Parameter
 
 FILE = "batch.nc"
 FORMAT = 1
-DRAWS = 100  # of each chain, that are kept
+DRAWS = 64  # of each chain, that are kept
 _DIMENSION = "name"  # not "sample", which is ArviZ's word for a chain and a draw together
 
 
@@ -72,16 +72,24 @@ class Batch(Struct):
     rows: dict[str, Row]
 
 
-def as_bytes(batch: Batch, draws: Sequence[Mapping[str, np.ndarray]]) -> bytes:
-    """`draws` has each row's, by quantity. Those that a sample lacks are NaN."""
+class Draws:
+    """By quantity, those of every sample, as they come in. Those that a sample lacks are NaN."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.places = {name: at for at, name in enumerate(names)}
+        self.values: dict[str, np.ndarray] = {}  # by chain, draw and sample
+
+    def add(self, name: str, draws: Mapping[str, np.ndarray]) -> None:
+        for key, own in draws.items():
+            if key not in self.values:
+                self.values[key] = np.full((*own.shape, len(self.places)), np.nan, np.float32)
+            self.values[key][..., self.places[name]] = own
+
+
+def as_bytes(batch: Batch, draws: Draws) -> bytes:
     names = {_DIMENSION: np.array(list(batch.rows), object)}
     units = {key: each.unit for row in batch.rows.values() for key, each in row.parameters.items()}
-    posterior: dict[str, np.ndarray] = {}
-    for at, own in enumerate(draws):
-        for key, values in own.items():
-            if key not in posterior:
-                posterior[key] = np.full((*values.shape, len(draws)), np.nan, np.float32)
-            posterior[key][..., at] = values
+    posterior = {key: draws.values[key] for key in units if key in draws.values}
     rows = batch.rows.values()
     samples = {
         "verdict": (_DIMENSION, np.array([row.verdict for row in rows], object)),
@@ -132,4 +140,4 @@ def read(file: Path) -> Batch:
 def plain(rows: Mapping[str, Row]) -> dict[str, dict[str, Any]]:
     """What `batch` returns."""
     keys = "file", "verdict", "findings", "parameters"
-    return {name: json.loads(as_json({key: getattr(row, key) for key in keys})) for name, row in rows.items()}
+    return json.loads(as_json({name: {key: getattr(row, key) for key in keys} for name, row in rows.items()}))

@@ -41,6 +41,12 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def digest_of(path: Path) -> str:
+    """Without reading it whole, since a batch's store may be large."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def read(folder: Path) -> Ledger:
     """Without a readable ledger, nothing in the folder is ours."""
     try:
@@ -54,7 +60,7 @@ def origin(path: Path, ledger: Ledger) -> Origin:
     if path.is_symlink() or not path.is_file():
         return Origin.FOREIGN
     if path.name in ledger.files:
-        return Origin.OURS if digest(path.read_bytes()) in ledger.files[path.name] else Origin.EDITED
+        return Origin.OURS if digest_of(path) in ledger.files[path.name] else Origin.EDITED
     if _is_among_unrecorded_results(path.parent) and _was_written_with_others(path):
         return Origin.UNRECORDED
     return Origin.FOREIGN

@@ -150,10 +150,9 @@ def remove(folder: Path, names: Sequence[str]) -> None:
 def _updated(folder: Path, names: Sequence[str], contents: Mapping[str, bytes]) -> Ledger:
     recorded = ledger.read(folder)
     for name in names:
-        versions = [contents[name]] if name in contents else []
+        recorded.files[name] = [ledger.digest(contents[name])] if name in contents else []
         if (folder / name).exists():
-            versions.append((folder / name).read_bytes())
-        recorded.files[name] = [ledger.digest(each) for each in versions]
+            recorded.files[name].append(ledger.digest_of(folder / name))
     recorded.files = {name: digests for name, digests in recorded.files.items() if digests}
     return recorded
 

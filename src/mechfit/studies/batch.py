@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 import jax
-import numpy as np
 from msgspec import structs
 
 from mechfit import __version__
@@ -96,30 +95,22 @@ def batch(
     for folder in earlier:
         folders.check(folder, output.OF_A_FIT)
     output.adopt(out, _FILES)  # while an earlier batch's fits still show whose these files are
-    rows: dict[str, Row] = {}
-    draws: dict[str, Mapping[str, np.ndarray]] = {}
     with listening(progress, cancel), executor.opened(scheduler, checkpoints) as tasks:
-        samples = Samples(found, files, dict(settings or {}), asked.by)
+        samples = Samples(found, files, dict(settings or {}), asked.by, tasks)
         for key in replaced:
             samples.check_label(Key(key))
         work = Work(_request(asked), replaced, reports=not by)
-        for sample, outcome in _outcomes(samples, work, tasks):
-            name = sample.name
-            place = places[name] if outcome.files else ""
-            file = ", ".join(sample.files)
-            rows[name] = structs.replace(outcome.row, file=file, folder=place, digest=_digest(sample))
-            draws[name] = outcome.draws
-            if place:
-                _save(out / place, outcome)
+        rows, draws = _fitted(samples, work, tasks, {name: out / place for name, place in places.items()})
         announce("Writing the table", 1)
         for folder in earlier - {out / row.folder for row in rows.values() if row.folder}:
             folders.remove(folder, output.OF_A_FIT)
         with contextlib.suppress(OSError):  # unless the user has put something there
             (out / _REPORTS).rmdir()
-        result = Batch(asked, {name: rows[name] for name in samples.names})
-        stored = store.as_bytes(result, [draws.pop(name) for name in samples.names])
-        output.write(out, _FILES, batch_page.files(result) | {store.FILE: stored})
-    return store.plain(result.rows)
+        result = Batch(asked, rows)
+        del samples  # which may take a hundred megabytes, as the draws may
+        output.write(out, _FILES, batch_page.files(result) | {store.FILE: store.as_bytes(result, draws)})
+    del draws
+    return store.plain(rows)
 
 
 @caching()
@@ -158,6 +149,22 @@ def fit_again(file: Path, name: str, out: Path | None) -> Path:
 def _request(asked: Asked) -> Request:
     ess = _ESS_FOR_A_SWEEP if asked.thorough else LEAST_ESS
     return Request([DEFAULT], asked.seed, 4, ess, None, asked.thorough, asked.energy)
+
+
+def _fitted(
+    samples: Samples, work: Work, tasks: Executor, places: Mapping[str, Path]
+) -> tuple[dict[str, Row], store.Draws]:
+    """A sample's full result, if it has one, is written into its place as soon as it comes."""
+    rows = {}
+    draws = store.Draws(samples.names)
+    for sample, outcome in _outcomes(samples, work, tasks):
+        name = sample.name
+        rows[name] = structs.replace(outcome.row, file=", ".join(sample.files), digest=_digest(sample))
+        draws.add(name, outcome.draws)
+        if outcome.files:
+            _save(places[name], outcome)
+            rows[name].folder = places[name].name
+    return {name: rows[name] for name in samples.names}, draws
 
 
 def _outcomes(samples: Samples, work: Work, tasks: Executor) -> Iterator[tuple[Sample, Outcome]]:
