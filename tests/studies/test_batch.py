@@ -148,6 +148,24 @@ def test_a_result_depends_on_neither_its_neighbours_nor_the_shape_of_the_table(w
     assert first["a"]["parameters"] != first["c"]["parameters"]  # the same data, with other random numbers
 
 
+def test_a_sample_on_two_plates_is_one_row_and_all_such_share_their_columns(without_workers):
+    @mf.model
+    def shifted(m, data: Levels):
+        slope = m.param("slope", mf.Normal(0, 10))
+        offset = m.nuisance("offset", mf.Normal(0, 1e-4))
+        m.observe("signal", mf.Normal(offset + slope * jnp.log10(data.dose), NOISE), data.signal)
+
+    plates = [screen([("a", 1), ("b", 3)], "first.csv"), screen([("b", 4), ("a", 2)], "second.csv")]
+    Path("third.csv").write_text("nothing here")
+    returned = mf.batch(shifted, [*plates, "third.csv"], "out", by="sample")
+    assert [[*row["parameters"]] for row in returned.values()] == [
+        ["slope", "offset[run 1]", "offset[run 2]"]
+    ] * 2 + [[]]
+    assert_exact(table()["a"], exact(1, 2))
+    assert table()["a"]["file"] == "first.csv, second.csv"
+    assert table()["third.csv"]["verdict"] == "refused"
+
+
 def test_a_setting_or_a_prior_can_be_for_one_sample(without_workers):
     file = screen([("a", 1), ("b", 2)])
     rows = mf.batch(line, file, "out", by="sample", priors={"slope[b]": "Normal(2.2, 0.05)"})
@@ -232,3 +250,14 @@ def test_the_store_opens_in_arviz_and_gives_any_samples_report(without_workers, 
         mf.report("out", sample="bent")
     mf.batch("coin", "tosses.csv", "out", by="coin")
     assert not Path("out/samples").exists()
+
+
+@pytest.mark.slow
+def test_processes_and_a_cluster_give_the_same_table(monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(batch_chunks, "_FEWEST_CHUNKS", 2)
+    file = screen([*((f"s{at}", at) for at in range(6)), ("gap", "-1,-0.5,0,,1,1.5,2,2.5")])
+    local = mf.batch(line, file, "local", by="sample")
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, dashboard_address=None) as cluster:
+        assert mf.batch(line, file, "out", by="sample", scheduler=cluster.scheduler_address) == local
+    assert_exact(table()["s5"], exact(5))

@@ -66,7 +66,7 @@ def by_curve(long: Long, found: Found, asked: Asked) -> Long:
     levels = np.array([each.converted(unit, asked.settings) if each else 0.0 for each in stated])
     kinds = np.zeros(len(long), np.int8)
     long.columns[name] = Values.of(levels[long.series], kinds, Origin("the headings", unit))
-    long.labels = [each for each in long.labels if each.is_column or each.title == "sheet"]
+    long.labels = [each for each in long.labels if each.standing == Standing.BESIDE or each.title == "sheet"]
     sheets = codes(each.labels["sheet"] for each in found.series)[long.series]
     long.repeat = codes(sheets.tolist(), long.lines.tolist())
     return long.take(np.argsort(long.repeat, kind="stable"))

@@ -154,8 +154,8 @@ class Samples:
         for part, each in stated.items():
             own = found.setdefault(each.group, _Read())
             own.files += [] if str(path) in own.files else [str(path)]
-            # Alone, a sample is in no group.
-            own.stated[f"{name} {part}" if part in own.stated else part] = each._replace(group="")
+            title = f"{name} {part}" if is_divided and len(self.files) > 1 else part
+            own.stated[title] = each._replace(group="")  # alone, a sample is in no group
         for group, refusal in refused.items():
             own = found.setdefault(f"{whole} {group}".strip(), _Read())
             own.files += [] if str(path) in own.files else [str(path)]

@@ -51,14 +51,22 @@ def draws(checked: Checked) -> dict[str, np.ndarray]:
 
 
 def _columns(summary: Summary) -> dict[str, str]:
-    """Each one's key. A control's quantities are left out, and a lone experiment's lose its name."""
-    name = next(iter(summary.experiments))
-    controls = [other for other, each in summary.experiments.items() if each.control]
-    is_alone = len(controls) == len(summary.experiments) - 1
+    """Each one's key. A control's quantities are left out.
+
+    An experiment is known by its number, or every sample would bring columns of its own.
+    """
+    own = [name for name, each in summary.experiments.items() if not each.control]
+    labels = list(summary.experiments) if len(summary.experiments) > 1 else []
     keys = {}
     for key in map(Key, by_headline(text.ordered(summary.parameters), summary.chief)):
-        if key.label not in controls:
-            keys[key.name if is_alone and key.label == name else str(key)] = str(key)
+        owners = [name for name in labels if key.lies_in(name)]
+        owner = max(owners, key=len, default=None)
+        if owner is None:
+            keys[str(key)] = str(key)
+        elif owner in own:
+            number = f"run {own.index(owner) + 1}" if len(own) > 1 else ""
+            element = key.label.removeprefix(owner).removeprefix(",")
+            keys[str(Key.of(key.name, *filter(None, [number, element])))] = str(key)
     return keys
 
 
