@@ -14,6 +14,7 @@ import mechfit.runtime.jax_setup  # noqa: F401
 from mechfit.data import units
 from mechfit.data.family import Family
 from mechfit.data.options import Option
+from mechfit.data.sizes import size_for
 from mechfit.data.wanted import Wanted
 from mechfit.errors import InputError, listed
 from mechfit.remedies import Question, Remedy
@@ -51,7 +52,7 @@ class Record:
     """One experiment's data. Subclass it; any field that is not a `column` or a `condition` is an option."""
 
     __family__: ClassVar[Family[Any]] = Family()  # so named that no column can hide it
-    _takes_padding: ClassVar[bool] = False  # no built-in model of it is changed by `_repeating_last_row`
+    _takes_padding: ClassVar[bool] = False  # no built-in model of it is changed if it is `_lengthened`
 
     def __init_subclass__(cls, family: Family[Any] | None = None) -> None:
         if family is not None:
@@ -131,8 +132,11 @@ class Record:
         """This record with rows added that change nothing, so that experiments can share a shape."""
         return self
 
+    def _lengthened(self, longest: int) -> Self:
+        """To one of the usual sizes, in a fit whose `longest` experiment has so many rows."""
+        return self._repeating_last_row(size_for(self.rows or 0, longest))
+
     def _repeating_last_row(self, rows: int) -> Self:
-        """With its columns lengthened to so many rows."""
         longer = copy.copy(self)
         for name, values in self.numbers().items():
             if name in self.units("column") and np.ndim(values):

@@ -17,6 +17,18 @@ def equations(jaxpr: Any) -> Iterator[Any]:
         yield from equations(each)
 
 
+def calls_back(jaxpr: Any) -> bool:
+    """Whether it runs code outside JAX, of which a trace shows nothing."""
+    return any("callback" in each.primitive.name for each in equations(jaxpr))
+
+
+def plain_setting(value: Any) -> bytes:
+    """An operation's setting, as far as it is made of numbers and words."""
+    if isinstance(value, tuple | list):
+        return b"(" + b",".join(map(plain_setting, value)) + b")"
+    return repr(value).encode() if isinstance(value, int | float | str | np.generic | np.dtype) else b""
+
+
 def digest(traced: Any) -> str:
     """Of every operation and constant, and the names in the result. It is the same in every process."""
     found = hashlib.sha256()
@@ -35,7 +47,7 @@ def digest(traced: Any) -> str:
             return seen[id(value)]
         if isinstance(value, tuple | list):
             return b"(" + b",".join(map(of_setting, value)) + b")"
-        return repr(value).encode() if isinstance(value, int | float | str | np.generic | np.dtype) else b""
+        return plain_setting(value)
 
     def parts(closed: Any) -> Iterator[bytes]:
         jaxpr = getattr(closed, "jaxpr", closed)

@@ -1,5 +1,6 @@
 """The `m` that a model function receives."""
 
+import contextlib
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from jax import Array
 
 from mechfit.data.roles import OF_BINDING, Meaning, Role
 from mechfit.errors import InputError
+from mechfit.language import rowwise
 from mechfit.language.artefacts import Allowed, Artefact, Possible
 from mechfit.language.censored import qualified
 from mechfit.language.continuous import Fixed
@@ -208,7 +210,8 @@ class Recorder:
         if said and said.dropped is not None:
             use = jnp.asarray(use, dtype=bool) & ~said.dropped
             noise = noise.without(said.dropped) if isinstance(noise, Marginal | Diluted) else noise
-        terms = jnp.where(noise.contains(value), noise.log_density(value), -jnp.inf)
+        with rowwise.vouched() if isinstance(noise, Diluted) else contextlib.nullcontext():
+            terms = jnp.where(noise.contains(value), noise.log_density(value), -jnp.inf)
         for word, given, shape in ("use", use, terms.shape), ("x", x, value.shape):
             if given is not None and not _broadcasts(jnp.shape(jnp.asarray(given)), shape):
                 raise InputError(
@@ -234,7 +237,8 @@ class Recorder:
         self._claim(name)
         terms = jnp.asarray(terms, dtype=float)
         observable = Observable(name, "", "", "point")
-        self._trace.observations.append(Observation(observable, jnp.ones(terms.shape, bool), terms))
+        use = self._without_padding(jnp.ones(terms.shape, bool))
+        self._trace.observations.append(Observation(observable, use, jnp.where(use, terms, 0.0)))
 
     def simulator(self, name: str, simulate: Callable[[Array], Number], value: Number) -> None:
         """`value` was measured, and `simulate(key)` makes another like it from a JAX random key.

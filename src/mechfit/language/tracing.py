@@ -71,6 +71,7 @@ def frozen(
         fresh = snapshot.copy()
     except Exception:  # it cannot be copied, so nothing that was traced earlier can be trusted
         jax.clear_caches()
+        padding.forget_proofs()
         return replaced(code, uuid.uuid4().hex)
     key = snapshot.digest, _digest(*stacked(replaced(fresh, "fresh"), experiments, priors, pooled))
     with _lock:
@@ -102,7 +103,7 @@ def stacked(
     by_variable = particular.gathered(priors, list(experiments))
     longest = max(each.rows or 0 for each in experiments.values())
     padded = [
-        padding.padded(models[name].model, _as_copy(each, models[name].model.record), longest)
+        padding.padded(models[name], _as_copy(each, models[name].model.record), longest)
         for name, each in experiments.items()
     ]
     groups: dict[tuple, list[int]] = {}

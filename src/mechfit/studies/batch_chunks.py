@@ -142,7 +142,7 @@ def _kind(sample: Sample) -> object:
     with contextlib.suppress(Exception):  # its row will say what is wrong
         own = sample.experiments.values()
         longest = max(each.record.rows or 0 for each in own)
-        leaves, tree = jax.tree.flatten([padding.padded(e.applied.model, e.record, longest) for e in own])
+        leaves, tree = jax.tree.flatten([padding.padded(e.applied, e.record, longest) for e in own])
         return (
             tuple(each.applied.options for each in own),
             tree,

@@ -10,6 +10,7 @@ from jax import Array
 
 from mechfit.data.record import column, internal
 from mechfit.data.roles import Role
+from mechfit.data.sizes import size_for
 from mechfit.errors import InputError
 from mechfit.instruments.common.assay import FEWEST_POINTS, Assay, magnitude
 from mechfit.language.continuous import LogNormal
@@ -18,6 +19,7 @@ from mechfit.language.marginal import Marginal
 from mechfit.language.recorder import Recorder
 
 MOST_CURVES = 400
+_MOST_PADDED = 128  # places; with more, sampling the added ones would cost as much as compiling does
 _NEW_CURVE = 0.25  # of the range; a step back by more starts a curve, and a smaller one is jitter
 
 Noise = Annotated[Literal["correlated", "independent"], "independent is least squares, and overconfident"]
@@ -82,6 +84,7 @@ class Curves(Assay):
     _raw: object = internal("attachment")  # for figures
 
     _window: ClassVar[tuple[str, ...]] = ()  # the conditions that choose which readings are fitted
+    _takes_padding = True
 
     def _lay_out(self, signal: Number, within: Number = True, by: Number = None) -> None:
         """A row of the layout has coefficients of its own. Only readings `within` are fitted."""
@@ -109,6 +112,25 @@ class Curves(Assay):
         plain = copy.copy(self)
         plain._set(**dict.fromkeys(self._window), leave_out=())
         return plain
+
+    def _lengthened(self, longest: int) -> Self:
+        """Every curve gets as many places, and the table a row for each place."""
+        count, width = self._rows.shape
+        padded_width = self._padded_width(longest)
+        longer = self._repeating_last_row(count * padded_width)
+        more = [(0, 0), (0, padded_width - width)]
+        curve, place = np.divmod(self._places, width)
+        by_row = {"_places": curve * padded_width + place, "_count": self._count, "_spread": self._spread}
+        for name, values in by_row.items():
+            if values is not None:
+                longer._set(**{name: np.pad(values, (0, count * padded_width - len(values)), "edge")})
+        longer._set(_rows=np.pad(self._rows, more, "edge"), _kept=np.pad(self._kept, more))
+        return longer
+
+    def _padded_width(self, longest: int) -> int:
+        count, width = self._rows.shape
+        padded = size_for(width, longest // count)
+        return padded if count * padded <= _MOST_PADDED else width
 
     def _between(self, x: Number, since: Number, until: Number) -> Number:
         return (x >= (-np.inf if since is None else since)) & (x <= (np.inf if until is None else until))

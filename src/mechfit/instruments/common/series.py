@@ -7,6 +7,7 @@ import numpy as np
 from jax import Array
 
 from mechfit.data.record import Record, family_of, internal
+from mechfit.language import rowwise
 from mechfit.language.continuous import LogNormal, Normal
 from mechfit.language.dilutions import Diluted
 from mechfit.language.distribution import Distribution, Number
@@ -59,6 +60,7 @@ class DilutionSeries(Record):
         object.__setattr__(longer, "_layout", np.array(layout))
         return longer
 
+    @rowwise.vouched()
     def noise_about(
         self, m: Recorder, mean: Array, sd: Number, *, use: Number = None, grows: bool = True
     ) -> Distribution:

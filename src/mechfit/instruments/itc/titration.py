@@ -1,7 +1,6 @@
 """One calorimetric titration."""
 
 import copy
-import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -9,13 +8,13 @@ import numpy as np
 from jax import Array
 
 from mechfit.data.record import BindingRecord, column, condition, internal
+from mechfit.data.sizes import size_for
 from mechfit.errors import InputError
 from mechfit.instruments.itc import perfusion
 from mechfit.instruments.itc.family import Calorimetry
 from mechfit.instruments.itc.formats.integration import MOST_SHOTS, Thermogram
 from mechfit.remedies import Drop, Question, Remedy, Setting
 
-_PAD_TO = 4  # shots: little wasted arithmetic, and a quarter as many shapes to compile
 Noise = Literal["robust", "gaussian", "proportional"]
 Errors = Literal["stated", "inferred", "none"]
 Background = Literal["constant", "sloping", "curved", "held"]
@@ -62,6 +61,7 @@ class Titration(BindingRecord, family=Calorimetry()):
     unmeasured: Array | None = internal("numbers")  # shots whose heat is missing
     held_baseline: Array | None = internal("numbers")  # kcal/mol injected, if an analyst did not fit it
     _used: Array | None = internal("numbers")
+    _takes_padding = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -117,11 +117,14 @@ class Titration(BindingRecord, family=Calorimetry()):
         """The choice of shots becomes data too, so that runs which differ in it share a compilation."""
         return self.lengthened(len(self.volume))
 
+    def _lengthened(self, longest: int) -> Self:
+        """Its family has done that, with idle shots, which suit every model."""
+        return self
+
     def lengthened(self, rows: int) -> Self:
-        """With idle shots added up to so many, unless that would more than double the work."""
+        """With idle shots added up to a usual size, in a fit whose longest run has so many."""
         shots = len(self.volume)
-        rows = rows if rows <= 2 * shots else shots
-        more = 0, math.ceil(rows / _PAD_TO) * _PAD_TO - shots
+        more = 0, size_for(shots, rows) - shots
         padded = copy.copy(self)
         columns = {name: value for name, value in self.numbers().items() if name in self.units("column")}
         vars(padded).update({name: np.pad(value, more) for name, value in columns.items()})

@@ -1,6 +1,6 @@
 """The record of a protein's unfolding by urea or guanidinium, and its baselines."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import jax.numpy as jnp
 import numpy as np
@@ -44,17 +44,6 @@ class Denaturation(curves.Curves, family=DenaturationFamily()):
     def varied(self) -> Number:
         """What unfolds the protein."""
         return self.denaturant
-
-    def lengthened(self, rows: int) -> Self:
-        """With idle rows added, so that curves of unlike lengths share one compilation."""
-        padded = self.padded()
-        more = rows - len(self.signal)
-        if len(self._rows) == 1 and 0 < more <= len(self.signal):
-            columns = "denaturant", "signal", "curve", "_count"
-            padded._set(**{name: np.pad(getattr(self, name), (0, more), "edge") for name in columns})
-            places = np.arange(float(rows))
-            padded._set(_rows=places[None], _places=places, _kept=np.pad(self._kept, [(0, 0), (0, more)]))
-        return padded
 
     def true_denaturant(self, m: Recorder) -> Array:
         """The concentrations as they really are, if their stock may be wrong."""

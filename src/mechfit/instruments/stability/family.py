@@ -59,9 +59,6 @@ class DenaturationFamily(SeriesFamily["Denaturation"]):
         "m2": Meaning(Role.M_VALUE, "second step"),
     }
 
-    def padded(self, record: "Denaturation", rows: int) -> "Denaturation":
-        return record.lengthened(rows)
-
     def protocols(
         self, record: "Denaturation", known: Mapping[str, np.ndarray], roles: Roles
     ) -> list[dict[str, str]]:

@@ -89,6 +89,10 @@ class Melts(curves.Curves, assay.Stocked, BindingRecord, family=MeltsFamily()):
         """What unfolds the protein."""
         return self.temperature
 
+    def _padded_width(self, longest: int) -> int:
+        """Their baselines are centred on the mean of the places. Averaging gives most melts one width."""
+        return self._rows.shape[1]
+
     def observe(self, m: Recorder, unfolded: Callable[[Array], Array]) -> None:
         """Fit the signals. `unfolded(temperature)` is the unfolded share, with a row for each curve."""
         if self.denaturant is not None:

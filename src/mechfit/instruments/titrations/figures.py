@@ -56,7 +56,7 @@ def signals(fit: ExperimentFit[Spectra]) -> Panel:
         names = [f"signal {at + 1}" for at in range(values.shape[1])]
     shown = _telling(values)
     start = values[0, shown]
-    shapes = fit.exposure("shapes")
+    shapes = fit.exposure("shapes")[..., : len(values)]  # without any padding
     shapes = shapes[:: math.ceil(len(shapes) / _DRAWS)].mT
     draws = shapes @ np.linalg.pinv(np.nan_to_num(shapes)) @ values[:, shown] - start
     x = np.tile(data.guest[additions] / data.host[additions], len(shown))
