@@ -188,6 +188,12 @@ def test_the_padded_rows_of_your_own_model_are_neither_counted_nor_shown():
     assert found.exposed[0]["line"].shape == found.observables["penalty"].log_likelihood.shape == (1, 11)
 
 
+def test_setting_points_aside_needs_no_compilation():
+    problem = problem_of("binding_curve")
+    (name,) = problem.experiments
+    assert form(problem.without({(name, "signal"): [2, 5]})) == form(problem)
+
+
 def test_sizes():
     assert [size_for(rows, rows) for rows in (4, 16, 17, 33, 600)] == [16, 16, 24, 48, 600]
     assert size_for(20, longest=40) == 48

@@ -92,7 +92,10 @@ def by_group(program: Program, sites: Mapping[str, Site]) -> dict[str, Site]:
 def with_dropped(
     program: Program, names: Sequence[str], traces: Sequence[Trace], arrangement: Arrangement
 ) -> dict[str, dict[str, Qualifiers]]:
-    """The qualifiers, with a mask for the measurements that are set aside, padded as their stack is."""
+    """The qualifiers, with a mask for the measurements that are set aside, padded as their stack is.
+
+    The mask is there even if it is empty, so that a refit without some points needs no compilation.
+    """
     found: dict[str, dict[str, Qualifiers]] = {}
     for members, trace in zip(program.members, traces, strict=True):
         for at, observation in itertools.product(members, trace.observations):
@@ -100,10 +103,10 @@ def with_dropped(
             shape = observation.use.shape[1 if program.experiments > 1 else 0 :]
             said = arrangement.qualifiers.get(names[at], {}).get(name, Qualifiers())
             said = Qualifiers(*(_lengthened(each, shape) for each in said))
-            numbers = arrangement.set_aside.get((names[at], name))
-            if numbers:
+            numbers = arrangement.set_aside.get((names[at], name), ())
+            if numbers or observation.value is not None:
                 dropped = np.zeros(shape, bool)
-                dropped.flat[np.array(numbers) - 1] = True
+                dropped.flat[np.array(numbers, int) - 1] = True
                 said = said._replace(dropped=dropped)
             if any(each is not None for each in said):
                 found.setdefault(names[at], {})[name] = said
