@@ -89,6 +89,15 @@ def test_the_chains_give_the_average(monkeypatch):
     assert_exact(problem, sampled)
 
 
+def test_the_jumping_chains_give_the_average(monkeypatch):
+    monkeypatch.setattr(auto.policy, "LEAST_WITH_ARTEFACTS", 1)
+    monkeypatch.setattr(auto.policy, "MOST_UNKNOWNS_FOR_REGRESSION", 0)
+    problem = mf.density(line, Points(y=Y), settings=EVERY)
+    sampled = sample(problem, "auto", seed=(0,))
+    assert "differential_evolution" in sampled.draws.citations
+    assert_exact(problem, sampled)
+
+
 def test_the_compiled_average_also_gives_the_model_as_written():
     problem = mf.density(line, Points(y=Y), settings=EVERY).as_written()
     assert_exact(problem, sample(problem, "auto", seed=(0,)), allowed=())

@@ -180,3 +180,16 @@ EVIDENCE_ERRORS = 6  # the runs' range may be this many of their errors
 SAME_EVIDENCE = 0.02  # nats; or it may be this, which changes no comparison
 END_ERROR = 0.025  # of an interval's width, for the standard error of its end; a match allows four times that
 MOST_EXTRA_DRAWS = 8  # times the usual ESS, to get there
+
+# Chains that jump among combinations of artefacts
+
+JUMPERS = 128  # walkers in each run
+WARMING_JUMPERS = 1024  # in the warm-up, whose points must determine every component of the mixture
+JUMPING_COMPONENTS = 3  # more are fitted to the walkers' accidents, and leave worse tails
+WARMING_FITS = 8  # by then a fit no longer improves the share of draws that are taken
+SWEEPS_BETWEEN_FITS = 3  # in which most walkers take a fresh draw
+JUMPS = 4  # fresh draws in a sweep
+STEPS_AFTER_JUMPS = 2  # each with a switch; fewer leave the tails sluggish, and more the bulk
+LONGEST_DIFFERENCE = 0.6  # of that between two points; the best in 20 dimensions is about 0.4
+LEAST_JUMPING = 0.03  # the share of fresh draws that are taken, below which Hamiltonian chains do better
+JUMPING_ROWS = 64  # kept from each walker

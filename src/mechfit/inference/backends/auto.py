@@ -17,7 +17,7 @@ from mechfit.inference.backends import walkers
 from mechfit.inference.backends.draws import Draws, Plan, evaluations
 from mechfit.inference.backends.importance import Round, Source, importance_draws
 from mechfit.inference.diagnose import SECOND_OPINION
-from mechfit.inference.engine import chains, combinations, linear
+from mechfit.inference.engine import chains, combinations, jumps, linear
 from mechfit.inference.engine import weights as iw
 from mechfit.inference.engine.adaptation import Adapted, Weighted, adapt, proposal
 from mechfit.inference.engine.adaptive_transport import Adaptation, AdaptiveTransport
@@ -104,8 +104,14 @@ def _stages(targets: list[Target], modes: list[Modes], plan: Plan) -> Iterator[D
     """Each yields only draws that are worth judging, and ends when its weights show it to be wanting."""
     density = targets[0].density
     if density.dim <= policy.MOST_UNKNOWNS_FOR_A_MIXTURE:
-        seen = yield from _by_mixture(targets, modes, plan)
+        learned = yield from _by_mixture(targets, modes, plan)
+        if density.averages and not targets[0].spent:
+            jumpers = advance(jumps.warm_up, targets, [each.mixture for each in learned])
+            if min(each.acceptance for each in jumpers) >= policy.LEAST_JUMPING:
+                yield from _by_jumps(targets, jumpers)
+                return
         if _suits_maps(density):
+            seen = [each.seen for each in learned if each.seen]
             maps = yield from _by_transport(targets, advance(Adaptation.first, targets, modes, seen), plan)
             if all(each.pool for each in maps):
                 yield from _by_local_global(targets, maps)
@@ -129,8 +135,8 @@ def _efficiency(runs: Sequence[Adapted]) -> float:
 
 def _by_mixture(
     targets: list[Target], modes: list[Modes], plan: Plan
-) -> Generator[Draws, None, list[Weighted]]:
-    """Returns each run's latest draws."""
+) -> Generator[Draws, None, list[Adapted]]:
+    """Returns each run's mixture, with its latest draws."""
     density = targets[0].density
     # For few draws that are dear, a poor proposal costs less than learning a good one.
     effort = min(plan.ess / policy.LEAST_ESS, 1) if density.expensive else 1
@@ -160,7 +166,7 @@ def _by_mixture(
         proposals = [proposal(each.mixture) for each in runs]
         seen = (yield from _by_importance(targets, proposals, plan, efficiency, kind, cited)).weighted
         runs = [replace(run, seen=each) for run, each in zip(runs, seen, strict=True)]
-    return seen
+    return runs
 
 
 def _is_funnel(targets: list[Target], splits: list[linear.Split], seen: list[Weighted]) -> bool:
@@ -264,6 +270,20 @@ def _warmed_up(target: Target, adaptation: Adaptation) -> LocalGlobal:
 
 def _walked(target: Target, run: LocalGlobal, steps: int) -> tuple[LocalGlobal, np.ndarray]:
     return run.walk(target, steps, adapting=False)
+
+
+def _by_jumps(targets: list[Target], runs: list[jumps.Jumpers]) -> Iterator[Draws]:
+    method = (
+        "Each then ran Markov chains that alternate draws from a mixture of Student-t distributions with "
+        "steps of differential evolution."
+    )
+    cost = policy.JUMPERS * (policy.JUMPS + 2 * policy.STEPS_AFTER_JUMPS)
+    for rows, thin in walkers.stages(targets, cost, first=2, rows=policy.JUMPING_ROWS):
+        walked = advance(partial(jumps.walk, rows=rows, thin=thin), targets, runs)
+        runs = [run for run, _ in walked]
+        z = walkers.end_to_end([path for _, path in walked])
+        cited = "adaptive", "twisted", "differential_evolution"
+        yield Draws(z, evaluations(targets), method, cited, walkers=policy.JUMPERS)
 
 
 def _by_chains(targets: list[Target], modes: list[Modes], plan: Plan) -> Iterator[Draws]:
