@@ -142,6 +142,26 @@ def test_an_artefact_that_leaves_only_a_bound_is_a_warning_without_a_number():
     assert "gives a value for slope, which is now only bounded" in warning.message
 
 
+def test_the_model_as_written_keeps_a_number_that_an_artefact_takes_from_the_result():
+    def doubt(fit):
+        if "bend" in fit.artefacts and np.any(fit.artefacts["bend"]):
+            return mf.Diagnosis("warn", "doubt", "A bend could account for the slope.", withheld=("slope",))
+        return None
+
+    @mf.model(checks=[doubt])
+    def doubted(m: mf.Recorder, data: Line):
+        slope = m.param("slope", mf.Normal(0, 10))
+        offset = m.param("offset", mf.Normal(0, 10))
+        bend = m.artefact("bend", mf.Normal(0, 1))
+        m.observe("y", mf.Normal(offset + slope * data.x + bend * data.x**2, 0.05), data.y)
+
+    summary = mf.fit(doubted, Line(x=X, y=X + NOISE), sweep=False, ess=2000).summary
+    assert summary["parameters"]["slope"]["withheld"]
+    written = summary["refits"][-1]["parameters"]["slope"]
+    assert not written.get("withheld")
+    assert written["q50"] == pytest.approx(np.polyfit(X, X + NOISE, 1)[0], abs=0.01)
+
+
 def test_no_artefact_says_anything_where_nothing_is_measured():
     @mf.model
     def blind(m: mf.Recorder, data: Line):

@@ -76,6 +76,11 @@ def _shown(written: Fit, average: Fit) -> Shown:
 
 
 def _remarks(written: Fit, average: Fit) -> dict[str, Remarks]:
-    """It has its own bounds, but what the result does not measure at all gets no number here either."""
-    own = dict(written.section("bounds").remarks)
-    return own | {key: each for key, each in average.section("bounds").remarks.items() if each.withheld}
+    """It has its own bounds. Only an experiment in which the result finds no signal gets no number here."""
+    without_signal = average.explained_by_the_model("bound")
+    sharing = average.problem.structure.sharing
+    return dict(written.section("bounds").remarks) | {
+        key: each
+        for key, each in average.section("model_checks").remarks.items()
+        if each.withheld and without_signal.issuperset(sharing(key))
+    }
