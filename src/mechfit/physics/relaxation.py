@@ -15,7 +15,10 @@ def saturable_decay(A: Array, B: Array, T: Array, *, C: Array | None = None) -> 
     Whatever follows dx/dt = -k x / (A + B x / x0 + C x² / x0²) has fallen to x0 exp(-u) when k t = T.
     C, which is zero unless it is given, may be from zero to some fifty times A + B.
     """
-    return _solved(A, B, C, T)
+    # XLA vectorises one long axis, and that is over twice as fast as several short ones.
+    shape = jnp.broadcast_shapes(*(jnp.shape(each) for each in (A, B, C, T) if each is not None))
+    flat = jax.tree.map(lambda each: jnp.broadcast_to(each, shape).ravel(), (A, B, C, T))
+    return _solved(*flat).reshape(shape)
 
 
 def _lambert(A: Array, B: Array, T: Array) -> Array:
@@ -40,6 +43,7 @@ def _start(A: Array, B: Array, C: Array, T: Array) -> Array:
 @jax.custom_jvp
 def _solved(A: Array, B: Array, C: Array | None, T: Array) -> Array:
     """By Newton's method."""
+    A, B, C, T = lax.optimization_barrier((A, B, C, T))  # or XLA works them out again within the start
     square = 0.0 if C is None else C
 
     def improved(_: int, u: Array) -> Array:
@@ -171,10 +175,13 @@ def occupancy(
     At the first of the `switches` the surface is empty, or else in the state `start`. Each of `levels` holds
     from its switch on.
     """
-    stage = jnp.maximum(jnp.sum(time[..., None] >= switches[:, None], axis=-1) - 1, 0)
 
     def own(by_stage: Array) -> Array:
-        return jnp.take_along_axis(by_stage, stage, axis=1)
+        """For each time, that of its stage. So few choices are several times faster than a look-up."""
+        found = by_stage[:, :1]
+        for at in range(1, switches.shape[1]):
+            found = jnp.where(time >= switches[:, at, None], by_stage[:, at, None], found)
+        return found
 
     starts = tuple(map(own, states(binding, switches, levels, start)))
     return sum(binding.after(starts, own(levels), jnp.maximum(time - own(switches), 0)), jnp.zeros(()))

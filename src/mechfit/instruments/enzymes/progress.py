@@ -146,8 +146,8 @@ class ProgressCurves(curves.Curves, EnzymeAssay, family=ProgressFamily()):
             on_each_side = jax.vmap(left, (0, None, None, 0))
             after = on_each_side(given * spared, inhibitor, activity * of_enzyme, working)
             followed = after * spared if self.follows == "substrate" else given - after * spared
-            own = jnp.mean(gain * followed * (1 - self.bend * followed), axis=0)
-            return own[kind], jnp.mean(given * spared - after, axis=0)[kind]
+            own = sum(gain * followed * (1 - self.bend * followed)) / len(sides)
+            return own[kind], (sum(given * spared - after) / len(sides))[kind]
 
         mean, slope, converted = jax.linearize(signal, 1.0, 1.0, has_aux=True)
         m.expose("activity", gain * jnp.sum(converted[:, -1] - converted[:, 0]))
