@@ -48,13 +48,8 @@ def transport(size):
 
 
 def carry_over(size):
-    curves = []
-    start = 0.0
-    for level in LEVELS:
-        filled = course(one_to_one, level, start)
-        curves.append(filled - start)
-        start = size * filled[-1]
-    return np.array(curves)
+    starts = [0, *(size * series(one_to_one)[:-1, -1])]
+    return np.array([course(one_to_one, *each) - each[1] for each in zip(LEVELS, starts, strict=True)])
 
 
 def capacity_loss(size):
@@ -69,9 +64,21 @@ def fast_sites(size):
     return (1 - size) * series(one_to_one) + size * series(lambda filled, C: one_to_one(filled, C, KD * 10))
 
 
+def unsaturable(lifetime):
+    bound = series(lambda bound, C: 1e6 * C - bound / lifetime)
+    return bound / bound.max()
+
+
 def nonspecific(size):
-    stuck = series(lambda bound, C: 1e6 * C - bound / (TIME[-1] / 2))
-    return series(one_to_one) + size * 0.64 * stuck / stuck.max()
+    specific = series(one_to_one)
+    return specific + size * specific.max() * unsaturable((TIME[-1] - END) / 10)
+
+
+def adsorption(size):
+    specific = series(one_to_one)
+    leaving = (1 - specific[-1, -1] / specific.max()) / 2
+    shape = leaving * unsaturable(TIME[-1] / 2) + (1 - leaving) * unsaturable(np.inf)
+    return specific + size * specific.max() * shape
 
 
 @pytest.mark.slow
@@ -84,6 +91,7 @@ def nonspecific(size):
         (slow_sites, 0.2),
         (fast_sites, 0.2),
         (nonspecific, 0.25),
+        (adsorption, 0.25),
     ],
 )
 def test_an_artefact_follows_its_rate_equations(made, size):
@@ -97,15 +105,27 @@ def test_with_every_artefact_absent_the_curves_are_those_of_one_to_one_binding()
     np.testing.assert_allclose(found, 100 * series(one_to_one).ravel(), atol=1e-3)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["nonspecific", "adsorption"])
+def test_no_unsaturable_binding_makes_a_complex_that_never_parts_seem_to(name):
+    values = TRUTH | {"dG": -25, f"sensorgram_{name}": 0.3}
+    top = families.predicted("sensorgram", RUN, values, artefacts=name)[-len(TIME) :]
+    late = top[(END + TIME[-1]) / 2 < TIME]
+    assert np.ptp(late) < 0.002 * late[0]
+
+
+@pytest.mark.slow
+def test_slow_binding_is_not_limited_by_transport():
+    slow = TRUTH | {"ka": 100}
+    found = families.predicted("sensorgram", RUN, slow | {"sensorgram_transport": 5}, artefacts="transport")
+    np.testing.assert_allclose(found, families.predicted("sensorgram", RUN, slow), rtol=0.011)
+
+
 @pytest.mark.parametrize(
-    ("side", "probability", "checks", "withheld"),
-    [
-        (Side.ABOVE, 0.1, ["bound", "nonspecific"], {"kd"}),
-        (Side.BELOW, 0.1, ["bound"], set()),
-        (Side.BELOW, 0.9, ["nonspecific"], {"Kd", "dG", "kd"}),
-    ],
+    ("side", "checks", "withheld"),
+    [(Side.ABOVE, ["bound", "nonspecific"], {"kd"}), (Side.BELOW, ["bound"], set())],
 )
-def test_what_non_specific_binding_could_account_for_is_not_reported(side, probability, checks, withheld):
+def test_a_response_that_never_saturates_gets_no_off_rate(side, checks, withheld):
     fit = ExperimentFit(
         experiment=RUN,
         options={},
@@ -113,7 +133,7 @@ def test_what_non_specific_binding_could_account_for_is_not_reported(side, proba
         **{name: {} for name in ("posterior", "prior", "predicted", "exposed", "outliers")},
         roles=mf.density("sensorgram", {"run": RUN}).structure.roles("run"),
         bounds={"Kd": Bound((side,), 1.0)},
-        artefacts={"nonspecific": 0.2 * (np.arange(100) < 100 * probability)},
+        artefacts={"nonspecific": np.zeros(100)},
     )
     found = findings.affinity(fit)
     assert [each.check for each in found] == checks

@@ -4,33 +4,40 @@ The curves are taken to stand in the order in which they were run. Every array h
 """
 
 import jax.numpy as jnp
-from jax import Array, lax
+import numpy as np
+from jax import Array
 
 from mechfit.language.continuous import LogNormal, LogUniform, Normal
 from mechfit.language.recorder import Recorder
 from mechfit.physics.relaxation import Binding, Langmuir, State, states
 
+SLOWEST_SUPPLY = 1e4  # kt / Rmax in 1/M/s, for a large protein in a slow flow over 10 ng/mm² of ligand
 APART = 10.0  # the ratio of the off-rates of two kinds of site; much nearer ones pass for one
 UNEVEN = 0.5  # of the mean amount that is carried over; by so much one regeneration differs from the next
-REMEMBERED = 3  # cycles; a share that is left over so many times is next to nothing
-STAYS = 30.0  # times as long as usual, or as briefly: the range of a non-specific complex's life
+LOOSE = (2.0, 60.0)  # seconds; the least and the most that a loose complex is taken to last
+LIFETIMES = 10  # of that complex in the dissociation, so that its loss cannot pass for the specific one
+
+UNRELATED_LIGAND = "Inject the top concentration over an unrelated ligand, loaded to the same level."
+_STUCK = LogUniform(0.03, 0.3)  # referencing takes off most of it, and nobody would fit a run that had more
+_SIZE_OF_STUCK = "its response at the top concentration, over the specific one"
 
 
-def transport(m: Recorder) -> Array:
-    """The Damköhler number."""
-    return m.artefact(
+def transport(m: Recorder, ka: Array) -> Array:
+    """The Damköhler number. Slow binding cannot outrun its supply, whatever its curves look like."""
+    size = m.artefact(
         "transport",
         LogNormal(0.4, 1.2),  # from a slowing of 4% to one of five times, as on a crowded chip
         probability=0.2,
         label="Mass transport",
         about="the analyte is slow to reach the surface, and binds again before it gets away",
-        size="ka Rmax / kt; 1 halves the first rate",
+        size="ka Rmax / kt, unless that is over ka / 10⁴ /M/s; 1 halves the first rate",
         control="Load a third as much ligand, or treble the flow or the shaking. The rates should stay.",
     )
+    return jnp.minimum(size, ka / SLOWEST_SUPPLY)
 
 
 def carried_over(m: Recorder, binding: Binding, switches: Array, levels: Array, ends: Array) -> State:
-    """The state in which each cycle starts."""
+    """The state in which each cycle starts. What is left over twice is too little to count."""
     kept = m.artefact(
         "carry_over",
         LogUniform(0.03, 0.5),  # less does not matter, and a regeneration that left more would be changed
@@ -41,12 +48,7 @@ def carried_over(m: Recorder, binding: Binding, switches: Array, levels: Array, 
         control="Compare the baselines before they are zeroed, and run a blank after the top concentration.",
     )
     to_the_end = jnp.hstack([switches, jnp.maximum(ends, switches[:, -1:])])
-
-    def handed_on(_: int, start: State) -> State:
-        reached = states(binding, to_the_end, levels, start)
-        return tuple(kept * jnp.append(0, part[:-1, -1]) for part in reached)
-
-    return lax.fori_loop(0, REMEMBERED, handed_on, (jnp.zeros(len(switches)),) * binding.parts)
+    return tuple(kept * jnp.append(0, part[:-1, -1]) for part in states(binding, to_the_end, levels))
 
 
 def uneven_release(gained: Array, carried: Array, washing: Array) -> Array:
@@ -99,26 +101,44 @@ def other_sites(m: Recorder, binding: Langmuir) -> list[tuple[Array, Langmuir]]:
 
 
 def nonspecific(m: Recorder) -> Array:
-    """Its greatest response, over the range of the curves."""
     return m.artefact(
         "nonspecific",
-        LogNormal(0.1, 1.1),  # referencing takes off most of it, but it can be all that a non-binder shows
-        probability=0.15,
+        _STUCK,
         label="Non-specific binding",
-        about="the analyte also sticks to the surface, in proportion to its concentration",
-        size="its response at the top concentration, roughly as a share of the tallest curve",
-        control="Inject the top concentration over an unrelated ligand, loaded to the same level.",
+        about="the analyte also clings to the surface, in proportion to its concentration, but soon leaves",
+        size=_SIZE_OF_STUCK,
+        control=UNRELATED_LIGAND,
     )
 
 
-def stuck(switches: Array, levels: Array, time: Array) -> tuple[Array, Array]:
-    """The usual shape of binding that never saturates, with a top of 1, and how others differ from that."""
+def adsorption(m: Recorder) -> Array:
+    return m.artefact(
+        "adsorption",
+        _STUCK,
+        label="Adsorption",
+        about="some analyte sticks to the surface, in proportion to its concentration, and is slow to leave",
+        size=_SIZE_OF_STUCK,
+        control=UNRELATED_LIGAND,
+    )
 
-    def lasting(lifetime: Array) -> Array:
-        since = jnp.maximum(time[..., None] - switches[:, None], 0)
-        steps = jnp.diff(levels, prepend=0)[:, None]
-        bound = jnp.sum(steps * -jnp.expm1(-since / lifetime), axis=-1)
-        return bound / bound.max()
 
-    usual = time.max() / 2
-    return lasting(usual), (lasting(usual * STAYS) - lasting(usual / STAYS)) / 2
+def unsaturable(switches: np.ndarray, levels: np.ndarray, time: np.ndarray, fitted: float) -> np.ndarray:
+    """The shapes of binding that never saturates, with tops of 1: loose, leaving slowly, and lasting.
+
+    `fitted` is how many seconds of the dissociation are.
+    """
+    since = np.maximum(time[..., None] - switches[:, None], 0)
+    steps = np.diff(levels, prepend=0)[:, None]
+    loose = np.clip(fitted / LIFETIMES, *LOOSE)
+    slow = time.max() / 2
+    shapes = np.sum(steps * [-np.expm1(-since / loose), -np.expm1(-since / slow), since], axis=-1)
+    return shapes / shapes.max(axis=(1, 2), keepdims=True)
+
+
+def slow_release(share: Array, leaving: Array, lasting: Array) -> Array:
+    """The usual change in the shape of what is adsorbed as some of it leaves, which is also its doubt.
+
+    It loses from nothing to about the share that the complex does, so it cannot account for the whole loss.
+    """
+    lost = 1 - share[:, -1].max() / share.max()
+    return lost * (leaving - lasting) / 2

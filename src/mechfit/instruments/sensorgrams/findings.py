@@ -15,7 +15,7 @@ from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
 from mechfit.instruments.common.bounds import OnlyBounded, open_sides
 from mechfit.instruments.common.wording import molar, with_names
-from mechfit.instruments.sensorgrams import policy
+from mechfit.instruments.sensorgrams import artefacts, policy
 from mechfit.instruments.sensorgrams.traces import SensorTrace
 from mechfit.remedies import CompareEach, Remedy, Setting
 
@@ -88,37 +88,21 @@ ON_RATES = OnlyBounded(
 )
 
 
-def _nonspecific(message: str, withheld: Sequence[str]) -> Finding:
-    return Diagnosis(
+def affinity(fit: ExperimentFit[Sensorgram]) -> list[Finding]:
+    """The artefacts are a small share of the response. If all of it is non-specific, it never saturates."""
+    if Side.ABOVE not in _open_sides(fit) or "nonspecific" not in fit.artefacts:
+        return AFFINITIES(fit)
+    unsaturated = Diagnosis(
         "warn",
         "nonspecific",
-        message,
-        advice="Inject the top concentration over an unrelated ligand, loaded to the same level.",
+        "The response is in proportion to the concentration, as that of non-specific binding is. So no "
+        "off-rate is reported.",
+        advice=artefacts.UNRELATED_LIGAND,
         remedies=(Remedy.of("If that gives no response", Setting("artefacts", "-nonspecific")),),
-        withheld=tuple(withheld),
+        withheld=tuple(fit.roles.beside(fit.roles.first(Role.AFFINITY), Role.OFF_RATE)),
         explains=("combinations", *common.SIGNS_OF_WEAK_DATA),
     )
-
-
-def affinity(fit: ExperimentFit[Sensorgram]) -> list[Finding]:
-    """Non-specific binding comes off too, and its loss can pass for the complex's or hide it."""
-    sides = _open_sides(fit)
-    if not sides or "nonspecific" not in fit.artefacts:
-        return AFFINITIES(fit)
-    name = fit.roles.first(Role.AFFINITY)
-    if sides == [Side.ABOVE]:
-        message = (
-            "The response is in proportion to the concentration, as that of non-specific binding is. So no "
-            "off-rate is reported."
-        )
-        return [*AFFINITIES(fit), _nonspecific(message, fit.roles.beside(name, Role.OFF_RATE))]
-    if np.mean(fit.artefacts["nonspecific"] != 0) < policy.PROBABLY:
-        return AFFINITIES(fit)
-    message = (
-        "The dissociation slows, and non-specific binding could account for all that is lost. Even a bound "
-        f"would rest on the shape that is assumed for that, so {name} and the off-rate are not reported."
-    )
-    return [_nonspecific(message, [name, *fit.roles.beside(name, Role.FREE_ENERGY, Role.OFF_RATE)])]
+    return [*AFFINITIES(fit), unsaturated]
 
 
 def little_dissociation(fit: ExperimentFit[Sensorgram]) -> Finding | None:

@@ -36,6 +36,7 @@ class Sensorgram(Curves, assay.Stocked, BindingRecord, family=SensorgramFamily()
     noise: Noise = "correlated"
     _switches: Number = internal("numbers")  # by curve, from the start of its first injection
     _levels: Number = internal("numbers")  # the analyte from each switch on
+    _unsaturable: Number = internal("derived")  # the shapes of binding that never saturates
     _unit: str = internal("link", "")
     _raw: findings.Recorded | None = internal("attachment")
 
@@ -48,6 +49,9 @@ class Sensorgram(Curves, assay.Stocked, BindingRecord, family=SensorgramFamily()
                 raise InputError(f"{name} cannot be below zero. Correct it.")
         if self._count is not None:
             self._lay_out(self.response, self._between(self.washed, None, self.dissociation))
+            time = self.time[self._rows.astype(int)]
+            fitted = self.washed[self.used].max()
+            self._set(_unsaturable=artefacts.unsaturable(self._switches, self._levels, time, fitted))
 
     @property
     def washed(self) -> np.ndarray:
@@ -90,7 +94,7 @@ class Sensorgram(Curves, assay.Stocked, BindingRecord, family=SensorgramFamily()
             start = artefacts.carried_over(m, binding, switches, levels, time[:, -1:])
             carried += sum(part[:, None] for part in start)
         if m.allows("transport") and isinstance(binding, Langmuir) and binding.transport is None:
-            binding = binding._replace(transport=artefacts.transport(m))
+            binding = binding._replace(transport=artefacts.transport(m, binding.ka))
         gained = filled(binding, start) - carried
         if isinstance(binding, Langmuir):
             gained += sum(
@@ -111,7 +115,8 @@ class Sensorgram(Curves, assay.Stocked, BindingRecord, family=SensorgramFamily()
         if self._allows_between_cycles(m, "capacity_loss"):
             signal *= artefacts.capacity_loss(m, len(time))
         m.expose("filled", jnp.max(share + carried))
-        m.expose("height", signal.max())
+        height = signal.max()
+        m.expose("height", height)
         along = time / jnp.max(time)
         slope = self._size(m, "slope", Role.DRIFT, 0.015, "usual drift of a curve over its length", 0.5)
         about = "usual step at an injection, from the bulk or a new well"
@@ -132,11 +137,14 @@ class Sensorgram(Curves, assay.Stocked, BindingRecord, family=SensorgramFamily()
             basis.append(PIPETTING * shape * (1 - reached))
         if self._allows_between_cycles(m, "carry_over"):
             basis.append(Rmax * artefacts.uneven_release(share, carried, time > switches[:, -1:]))
+        loose, leaving, lasting = self._unsaturable
         if m.allows("nonspecific"):
-            size = self._scale * artefacts.nonspecific(m)
-            usual, other = artefacts.stuck(switches, self._levels, time)
-            signal += size * usual
-            basis.append(size * other)
+            signal += height * artefacts.nonspecific(m) * loose
+        if m.allows("adsorption"):
+            adsorbed = height * artefacts.adsorption(m)
+            released = adsorbed * artefacts.slow_release(share, leaving, lasting)
+            signal += adsorbed * lasting + released
+            basis.append(released)
         if self.noise == "independent":
             self._observe(m, "response", signal, basis, x=self.time, x_label="time (s)")
             return
