@@ -94,9 +94,16 @@ def _is_logarithmic(fit: Fit, key: Key) -> bool:
     return bool(fit.sampled.scalars[key].min() > 0)
 
 
-def _levels(fit: Fit, key: Key, draws: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    """The interval's ends and the median, as logarithms if the fit's quantity is positive."""
-    if weights is None:
+def _levels(
+    fit: Fit, key: Key, draws: np.ndarray | None = None, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """The interval's ends and the median, as logarithms if the fit's quantity is positive.
+
+    They are the fit's own, unless other draws are given.
+    """
+    if draws is None:
+        levels = fit.levels(key)
+    elif weights is None:
         levels = quantiles(draws, LEVELS)
     else:
         levels = np.quantile(draws, LEVELS, weights=weights, method="inverted_cdf")
@@ -109,7 +116,7 @@ def _change(before: np.ndarray, after: np.ndarray) -> Change:
 
 def _effect(fit: Fit, key: Key, change: Change) -> Effect:
     variable = fit.problem.variables[key.name]
-    low, median, high = _levels(fit, key, fit.sampled.scalars[key])
+    low, median, high = _levels(fit, key)
     medians = np.array([median, median + change.shift * (high - low)])
     factor, unit = units.in_energy(variable.unit, fit.request.energy)
     before, after = factor * (np.exp(medians) if _is_logarithmic(fit, key) else medians)
@@ -125,7 +132,7 @@ def largest(fit: Fit, changes: Mapping[Key, Change]) -> Effect | None:
 
 def _changes(fit: Fit, other: Sampled) -> dict[Key, Change]:
     return {
-        key: _change(_levels(fit, key, fit.sampled.scalars[key]), _levels(fit, key, other.scalars[key]))
+        key: _change(_levels(fit, key), _levels(fit, key, other.scalars[key]))
         for key in watched(fit)
         if key in other.mixing
     }
@@ -143,9 +150,7 @@ def of_allowing(fit: Fit, without: Mapping[Key, np.ndarray]) -> Effect | None:
     """
     effects = []
     for key, draws in without.items():
-        back = _effect(
-            fit, key, _change(_levels(fit, key, fit.sampled.scalars[key]), _levels(fit, key, draws))
-        )
+        back = _effect(fit, key, _change(_levels(fit, key), _levels(fit, key, draws)))
         effects.append(back._replace(before=back.after, after=back.before, widened=1 / back.widened))
     moved = (each for each in effects if each.moved >= policy.MOVED)
     widened = (each for each in effects if each.widened >= policy.TOO_NARROW)

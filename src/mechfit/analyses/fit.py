@@ -14,7 +14,9 @@ from msgspec import Struct
 
 from mechfit.analyses import periods, prior_draws, separation
 from mechfit.analyses.limits import Limits
+from mechfit.analyses.reweighting import LEVELS
 from mechfit.data.panels import Panel, Table
+from mechfit.data.quantiles import quantiles
 from mechfit.findings import Diagnosis, Finding
 from mechfit.inference.backends import DEFAULT
 from mechfit.inference.sampling import Sampled, aligned, sample
@@ -89,11 +91,18 @@ class Fit:
     replaced: Sequence[Successor] = ()  # the steps by which this fit took the place of the one asked for
     brief: bool = False  # only its verdict, findings and numbers are wanted, and nothing that a report draws
     _sections: dict[str, Section] = field(default_factory=dict, init=False)
+    _levels: dict[str, np.ndarray] = field(default_factory=dict, init=False)
 
     def section(self, name: str) -> Section:
         if name not in self._sections:
             self._sections[name] = analysis(name).analyse(self, self.rng(name))
         return self._sections[name]
+
+    def levels(self, key: str) -> np.ndarray:
+        """The ends of a number's interval, with its median between them."""
+        if key not in self._levels:
+            self._levels[key] = quantiles(self.sampled.scalars[key], LEVELS)
+        return self._levels[key]
 
     def explained(self, check: str) -> set[str]:
         """The experiments in which a finding has already named the cause of what this check would see."""
@@ -172,7 +181,9 @@ class Fit:
 
         def log_density(draws: np.ndarray) -> np.ndarray:
             points = np.concatenate(z)[draws]
-            return problem.log_density(points) + 2 * np.log(np.cosh(points[:, logits] / 2)).sum(axis=1)
+            is_known = self.judged.step == 1 and problem.has_likelihood  # the limits need them all
+            heights = np.add(*self.log_terms)[draws] if is_known else problem.log_density(points)
+            return heights + 2 * np.log(np.cosh(points[:, logits] / 2)).sum(axis=1)
 
         return separation.labels(places[..., ~problem.switched], sampled.ess, log_density)
 

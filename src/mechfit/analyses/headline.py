@@ -6,10 +6,8 @@ import numpy as np
 
 from mechfit.analyses import estimates, policy
 from mechfit.analyses.fit import Fit, Section
-from mechfit.analyses.reweighting import LEVELS
-from mechfit.data.quantiles import quantiles
 from mechfit.keys import Key
-from mechfit.results.common import Remarks, moments, overlaid
+from mechfit.results.common import Remarks, overlaid
 from mechfit.results.fit import Facts, Headline, Reported
 
 _MOST_COLUMNS = 12
@@ -77,7 +75,7 @@ def _divides(fit: Fit, name: str, runs: list[str]) -> bool:
 
 
 def _differ(fit: Fit, keys: list[Key]) -> bool:
-    levels = np.array([quantiles(fit.sampled.scalars[key], LEVELS) for key in keys])
+    levels = np.array([fit.levels(key) for key in keys])
     return bool(np.any(np.ptp(levels, axis=0) > policy.SLIGHT * np.ptp(levels[0])))
 
 
@@ -85,14 +83,14 @@ def _reported(fit: Fit, name: str, keys: list[Key], remarks: Mapping[str, Remark
     """Runs that have values of their own are never averaged: the mean's interval might hold none of them."""
     variable = fit.problem.variables[name]
     measured = [key for key in keys if key not in remarks]
-    draws = fit.sampled.scalars[(measured or keys)[0]]
-    found = Reported(
-        *moments(draws, variable.unit)[:4], variable.label, modes=estimates.by_mode(draws, fit.modes)
-    )
+    first = (measured or keys)[0]
+    low, median, high = fit.levels(first)
+    modes = estimates.by_mode(fit.sampled.scalars[first], fit.modes)
+    found = Reported(variable.unit, low, median, high, variable.label, modes=modes)
     if not measured:
         return overlaid(found, remarks[keys[0]])
-    if _differ(fit, measured):
-        lows, medians, highs = np.transpose([quantiles(fit.sampled.scalars[key], LEVELS) for key in measured])
+    if len(measured) > 1 and _differ(fit, measured):
+        lows, medians, highs = np.transpose([fit.levels(key) for key in measured])
         found.low = lows.min()
         found.median = np.median(medians)
         found.high = highs.max()

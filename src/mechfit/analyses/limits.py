@@ -145,12 +145,14 @@ class Limits:
         z = np.concatenate(self.fit.sampled.draws.z)[self.fit.judged]
         present = problem.present(z)
         present &= present.mean(axis=0) < policy.NEARLY_CERTAIN
-        if not present.any():
-            return np.zeros(len(z))
-        without = z.copy()
-        without[:, problem.switched] = np.where(present, 0.0, z[:, problem.switched])
+        found = np.zeros(len(z))
+        has_any = present.any(axis=1)
+        if has_any.any():
+            without = z[has_any]
+            without[:, problem.switched] = np.where(present[has_any], 0.0, without[:, problem.switched])
+            found[has_any] = self.fit.log_terms[1][has_any] - problem.log_terms(without)[1]
         # The half is what a coordinate of usual size costs, whether or not its artefact is present.
-        return self.fit.log_terms[1] - problem.log_terms(without)[1] + present.sum(axis=1) / 2
+        return found + present.sum(axis=1) / 2
 
     @functools.cached_property
     def _log_prior(self) -> np.ndarray:
