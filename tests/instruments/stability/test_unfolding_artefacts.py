@@ -108,6 +108,13 @@ def test_with_every_artefact_absent_the_model_is_as_written(model, record):
     assert_absent_artefacts_change_nothing(model, record)
 
 
+def test_melts_in_a_denaturant_are_fitted_as_written():
+    levels = np.repeat([0.0, 1.0], len(T[::4]))
+    ramps = np.tile(T[::4], 2)
+    melts = Melts(temperature=ramps, signal=melted(ramps, 328 - 10 * levels), denaturant=levels)
+    assert not mf.density("thermal_unfolding", melts, settings={"artefacts": "all"}).switched.any()
+
+
 @pytest.mark.slow
 def test_a_fading_dye_is_named_and_allowed_for():
     result = mf.fit("thermal_unfolding", shared("faults/assays/fading_dye.csv"), sweep=False)

@@ -102,7 +102,10 @@ class Melts(curves.Curves, assay.Stocked, BindingRecord, family=MeltsFamily()):
         # Each row is a mean over some degrees, for which two points suffice (Gauss's rule).
         share = jax.vmap(unfolded)(jnp.stack([T - spread, T + spread])).mean(axis=0)
         shapes = []
-        if self.baselines != "shared":  # those leave a curve no room for a shape of its own
+        # Shared baselines leave a curve no room for a shape of its own. A denaturant rules out a dye, and
+        # changes a rate of loss or a second step's distance from curve to curve. Where it has unfolded much
+        # at the start, a curve's own shapes would also stand in for the transition.
+        if self.baselines != "shared" and self.denaturant is None:
             share = artefacts.after_irreversible_loss(m, T, share)
             shapes += artefacts.fading(m, T, share)
             shapes += artefacts.high_start(m, T, share)
