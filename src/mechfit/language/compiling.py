@@ -1,29 +1,34 @@
 """Compile a function of a program once, for batches of points and for any data of the same shape."""
 
 import functools
+import threading
 from collections.abc import Callable
 from typing import Any
 
 import jax
-import numpy as np
 from jax import Array
 
 from mechfit.language import kernels, tracing
 from mechfit.language.program import Inputs, Program
+from mechfit.language.unrolled import Unrolled
+from mechfit.language.unrolled.primitives import Unsupported
 
 # In any one array of the inputs. With more, it pays to let XLA spread each operation over several cores.
 _FEW_NUMBERS = 2000
+_MOST_UNROLLED = 256  # functions that are kept; a fit has about six
 
 
 class Signature:
     """All that decides a compilation. It is hashed once: a sampler makes thousands of short calls."""
 
     def __init__(self, program: Program, inputs: Inputs) -> None:
-        self.parts = program, jax.tree.structure(inputs)
-        self._hash = hash(self.parts)
-        leaves = jax.tree.leaves(inputs)
+        leaves, self.tree = jax.tree.flatten(inputs)
+        self.program = program
+        self.arrays = tuple((each.shape, each.dtype) for each in leaves)
         on_cpu = not isinstance(leaves[0], Array) or leaves[0].devices().pop().platform == "cpu"
-        self.is_small = on_cpu and max(map(np.size, leaves)) <= _FEW_NUMBERS
+        self.is_small = on_cpu and max(each.size for each in leaves) <= _FEW_NUMBERS
+        self.parts = program, self.tree, self.arrays
+        self._hash = hash(self.parts)
 
     def __hash__(self) -> int:
         return self._hash
@@ -31,35 +36,58 @@ class Signature:
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Signature) and self.parts == other.parts)
 
+    def confirmed(self, leaves: list[Array]) -> tuple[Program, Inputs]:
+        """With these inputs, once the model is known still to compute what it did."""
+        inputs = jax.tree.unflatten(self.tree, leaves)
+        tracing.confirm(self.program, inputs)
+        return self.program, inputs
 
-type Compiled = Callable[[Signature, list[Array], Any], Any]
 
-
-def compiled(function: Callable[[Program, Inputs, Any], object], *, seldom: bool = False) -> Compiled:
-    """Compile `function(program, inputs, point)` over a batch of points, once for each program.
+class Compiled:
+    """`function(program, inputs, point)` over a batch of points, compiled once for each program.
 
     For large data, one that is `seldom` called is optimised less, and so compiles faster.
     """
 
-    @functools.wraps(function)
-    def over_batch(signature: Signature, leaves: list[Array], points: Any) -> Any:
-        program, tree = signature.parts
-        inputs = jax.tree.unflatten(tree, leaves)
-        tracing.confirm(program, inputs)
-        return jax.vmap(functools.partial(function, program, inputs))(points)
+    def __init__(self, function: Callable[[Program, Inputs, Any], object], *, seldom: bool = False) -> None:
+        @functools.wraps(function)
+        def over_batch(signature: Signature, leaves: list[Array], points: Any) -> Any:
+            return jax.vmap(functools.partial(function, *signature.confirmed(leaves)))(points)
 
-    @functools.wraps(function)
-    def in_few_kernels(signature: Signature, leaves: list[Array], points: Any) -> Any:
-        return kernels.in_few_kernels(functools.partial(over_batch, signature), leaves, points)
+        @functools.wraps(function)
+        def in_few_kernels(signature: Signature, leaves: list[Array], points: Any) -> Any:
+            return kernels.in_few_kernels(functools.partial(over_batch, signature), leaves, points)
 
-    options = {"xla_backend_optimization_level": 1} if seldom else None
-    for_large = jax.jit(over_batch, static_argnums=0, compiler_options=options)
-    for_small = jax.jit(in_few_kernels, static_argnums=0, compiler_options=kernels.OPTIONS)
+        options = {"xla_backend_optimization_level": 1} if seldom else None
+        self._function = function
+        self._for_large = jax.jit(over_batch, static_argnums=0, compiler_options=options)
+        self._for_small = jax.jit(in_few_kernels, static_argnums=0, compiler_options=kernels.OPTIONS)
+        self._lock = threading.Lock()  # independent runs all ask at once
 
-    def called(signature: Signature, leaves: list[Array], points: Any) -> Any:
-        return (for_small if signature.is_small else for_large)(signature, leaves, points)
+    def by_xla(self, signature: Signature, leaves: list[Array], points: Any) -> Any:
+        return (self._for_small if signature.is_small else self._for_large)(signature, leaves, points)
 
-    return called
+    def unrolled(self, signature: Signature, points: Any) -> Unrolled | None:
+        """For points of this form, if that is possible. Whole numbers among them are seeds, and it is not."""
+        leaves, tree = jax.tree.flatten(points)
+        if any(each.dtype != float for each in leaves):
+            return None
+        with self._lock:
+            return _unrolled(self._function, signature, tree, tuple(each.shape[1:] for each in leaves))
 
 
-compiled_quickly = functools.partial(compiled, seldom=True)
+compiled = Compiled
+compiled_quickly = functools.partial(Compiled, seldom=True)
+
+
+@functools.lru_cache(_MOST_UNROLLED)
+def _unrolled(function: Callable, signature: Signature, tree: Any, shapes: tuple) -> Unrolled | None:
+    def at_point(leaves: list[Array], point: Any) -> Any:
+        return function(*signature.confirmed(leaves), point)
+
+    data = [jax.ShapeDtypeStruct(*each) for each in signature.arrays]
+    point = tree.unflatten(jax.ShapeDtypeStruct(shape, float) for shape in shapes)
+    try:
+        return Unrolled(at_point, data, point)
+    except Unsupported:
+        return None

@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 
 from mechfit.data.record import Record
 from mechfit.errors import InputError, listed
-from mechfit.language import padding, soundness
+from mechfit.language import padding, soundness, unrolled
 from mechfit.language.compiling import Compiled, Signature, compiled, compiled_quickly
 from mechfit.language.dilutions import Diluted
 from mechfit.language.marginal import Marginal
@@ -29,6 +29,7 @@ BATCH = 512
 _GRADIENT_BATCH = 64
 _SMALL_BATCH = 32
 _NUMBERS_IN_A_BATCH = 2_000_000
+_FEW_ROWS = 100  # with more, XLA is about as fast as unrolled code, and compiles sooner
 _MANY_ROWS = 1000
 _MARGINAL_COST = 20  # of a point whose noise integrates coefficients out, over that of a plain one
 # Constrained priors are drawn by rejection, so below this share every draw costs thousands.
@@ -66,6 +67,7 @@ class Density:
         self.measurements = padding.measurements(inputs, prototype.traces)
         # A likelihood of the model's own may hide many rows in one term.
         self.size = max(self.measurements, sum(each.rows or 0 for each in experiments.values()), 1)
+        self._is_short = self.size <= _FEW_ROWS and not self.black_box and device == "cpu"
         self.large = self.size > _MANY_ROWS
         marginal = any(isinstance(each.noise, Marginal) for each in prototype.observations)
         self.cost = self.size * (_MARGINAL_COST if marginal else 1)  # of an evaluation, in plain measurements
@@ -79,7 +81,11 @@ class Density:
 
     def _bind(self, inputs: Inputs) -> None:
         self.inputs = jax.device_put(inputs, jax.devices(self.device)[0])
-        self._arguments = Signature(self.program, self.inputs), jax.tree.leaves(self.inputs)
+        self._signature = Signature(self.program, self.inputs)
+        self._leaves = jax.tree.leaves(self.inputs)
+        vars(self).pop("_numbers", None)
+        # For each artefact's coordinate, 1 or 0 if it is taken as present or as absent, and otherwise NaN.
+        self.held = self._held(np.asarray(inputs.presence))
 
     @property
     def has_likelihood(self) -> bool:
@@ -89,8 +95,16 @@ class Density:
     def has_solver(self) -> bool:
         return any(trace.tolerances for trace in self.prototype.traces)
 
+    @functools.cached_property
+    def _numbers(self) -> np.ndarray:
+        return unrolled.flattened(self._leaves)
+
     def map(self, function: Compiled, points: Any, batch: int = BATCH) -> Any:
         """Apply a `compiled` function to any number of points."""
+        machine = function.unrolled(self._signature, points) if self._is_short else None
+        if machine:
+            check_cancelled()
+            return machine(self._numbers, points)
         leaves, tree = jax.tree.flatten(points)
         count = len(leaves[0])
         batch = min(batch, self._largest_batch)
@@ -102,7 +116,7 @@ class Density:
         for start in range(0, count, batch):
             check_cancelled()
             part = jax.tree.unflatten(tree, [x[start : start + batch] for x in padded])
-            parts.append(function(*self._arguments, part))
+            parts.append(function.by_xla(self._signature, self._leaves, part))
         outside.raise_faults()
         return jax.tree.map(lambda *leaves: np.concatenate(leaves)[:count], *parts)
 
@@ -176,10 +190,15 @@ class Density:
     @property
     def averages(self) -> bool:
         """Whether any artefact is neither taken as present nor as absent."""
-        if self.inputs.presence is None:
-            return False
-        places = [self.program.variables.index(variable) for variable in self.program.artefacts]
-        return bool(np.isnan(np.asarray(self.inputs.presence)[places]).any())
+        return bool(np.isnan(self.held).any())
+
+    def _held(self, presence: np.ndarray) -> np.ndarray:
+        program = self.program
+        found: list[float] = []
+        for variable in program.artefacts:
+            firsts = np.unique(program.rows(variable) or [0], return_index=True)[1]
+            found.extend(presence[program.variables.index(variable), np.take(program.owners[variable.name], firsts)])
+        return np.array(found)
 
     @property
     def chances(self) -> list[float]:
@@ -195,7 +214,7 @@ class Density:
     @property
     def is_as_written(self) -> bool:
         """Whether it has artefacts, and all of them are taken as absent."""
-        return self.inputs.presence is not None and not self.averages and not np.nanmax(self.inputs.presence)
+        return bool(len(self.held)) and not self.held.any()
 
     def present(self, z: np.ndarray) -> np.ndarray:
         """For points along any leading axes, whether each artefact is present."""

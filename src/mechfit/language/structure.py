@@ -22,7 +22,7 @@ type _Reach = dict[str, set[str]]
 
 
 @functools.lru_cache(32)
-def _known_of(signature: Signature, shapes: tuple) -> dict[str, _Reach]:
+def _known_of(signature: Signature) -> dict[str, _Reach]:
     """What has been traced for problems of one form. Tracing it again would take a tenth of a small fit."""
     return {}
 
@@ -41,8 +41,7 @@ class Structure:
         self.program = prior.program
         self.arrangement = arrangement
         self.variables = {variable.name: variable for variable in self.program.variables}
-        shapes = tuple(map(np.shape, jax.tree.leaves(prior.inputs)))
-        self._known = _known_of(Signature(self.program, prior.inputs), shapes)
+        self._known = _known_of(Signature(self.program, prior.inputs))
 
     def owners(self, name: str) -> list[str]:
         """The experiments that have this variable."""

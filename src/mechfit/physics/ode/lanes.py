@@ -16,7 +16,7 @@ from mechfit.physics.ode.tape import Node, ancestors
 
 LANES = 8
 _MOST_COMPILED = 30_000  # operations; LLVM would take minutes over many more, so those are interpreted
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _INDEX = ir.IntType(32)
 _ARITHMETIC = {"add": "fadd", "subtract": "fsub", "multiply": "fmul", "divide": "fdiv"}
 _INTRINSICS = {"abs": "fabs", "minimum": "minnum", "maximum": "maxnum"}
@@ -36,7 +36,7 @@ def compiled(inputs: Sequence[Node], results: Sequence[Any]) -> Any:
     """A C function of one array with LANES columns. It reads the first rows, and writes the results after
     them. The array needs the function's `rows`."""
     module = ir.Module()
-    function = ir.Function(module, ir.FunctionType(ir.VoidType(), [_VECTOR.as_pointer()]), "run")
+    function = ir.Function(module, ir.FunctionType(ir.VoidType(), [VECTOR.as_pointer()]), "run")
     builder = ir.IRBuilder(function.append_basic_block())
     operations = [each for each in ancestors(results) if each.args]
     if len(operations) <= _MOST_COMPILED:
@@ -46,32 +46,39 @@ def compiled(inputs: Sequence[Node], results: Sequence[Any]) -> Any:
         table = _tabulated(inputs, operations, results)
         _write_interpreter(builder, table)
     builder.ret_void()
-    engine = binding.create_mcjit_compiler(binding.parse_assembly(str(module)), _machine()())
-    engine.finalize_object()
-    run: Any = ctypes.CFUNCTYPE(None, ctypes.c_size_t)(engine.get_function_address("run"))
+    run = callable_of(module, ctypes.c_size_t)
     run.rows = table.rows if table else len(inputs) + len(results)
-    run.kept = engine, table  # which own the code, and what it points to
+    run.table = table  # to which the code points
     return run
 
 
-def _constant(value: float) -> ir.Constant:
-    return ir.Constant(_VECTOR, [float(value)] * LANES)
+def callable_of(module: ir.Module, *arguments: Any) -> Any:
+    """Its function "run", which takes arguments of these C types and returns nothing."""
+    engine = binding.create_mcjit_compiler(binding.parse_assembly(str(module)), _machine()())
+    engine.finalize_object()
+    run: Any = ctypes.CFUNCTYPE(None, *arguments)(engine.get_function_address("run"))
+    run.engine = engine  # which owns the code
+    return run
+
+
+def constant(value: float) -> ir.Constant:
+    return ir.Constant(VECTOR, [float(value)] * LANES)
 
 
 def _row(builder: ir.IRBuilder, at: int | ir.Value) -> ir.Value:
     return builder.gep(builder.function.args[0], [_INDEX(at) if isinstance(at, int) else at])
 
 
-def _operation(builder: ir.IRBuilder, op: str, args: list[ir.Value]) -> ir.Value:
+def operation(builder: ir.IRBuilder, op: str, args: list[ir.Value]) -> ir.Value:
     if op in _ARITHMETIC:
         return getattr(builder, _ARITHMETIC[op])(*args, flags=["contract"])
     if op == "where":
-        return builder.select(builder.fcmp_unordered("!=", args[0], _constant(0)), *args[1:])
+        return builder.select(builder.fcmp_unordered("!=", args[0], constant(0)), *args[1:])
     if op in ("less", "less_equal"):
         holds = builder.fcmp_ordered("<" if op == "less" else "<=", *args)
-        return builder.select(holds, _constant(1), _constant(0))
+        return builder.select(holds, constant(1), constant(0))
     name = f"llvm.{_INTRINSICS.get(op, op)}.v{LANES}f64"
-    kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(args))
+    kind = ir.FunctionType(VECTOR, [VECTOR] * len(args))
     return builder.call(builder.module.globals.get(name) or ir.Function(builder.module, kind, name), args)
 
 
@@ -81,10 +88,10 @@ def _write_out(
     values = {each: builder.load(_row(builder, at), align=8) for at, each in enumerate(inputs)}
 
     def value(each: Node | float) -> ir.Value:
-        return values[each] if isinstance(each, Node) else _constant(each)
+        return values[each] if isinstance(each, Node) else constant(each)
 
     for each in operations:
-        values[each] = _operation(builder, each.op, [value(arg) for arg in each.args])
+        values[each] = operation(builder, each.op, [value(arg) for arg in each.args])
     for at, each in enumerate(results, start=len(inputs)):
         builder.store(value(each), _row(builder, at), align=8)
 
@@ -134,7 +141,7 @@ def _write_interpreter(builder: ir.IRBuilder, table: _Table) -> None:
         return builder.inttoptr(ir.IntType(64)(array.ctypes.data), kind.as_pointer())
 
     words = pointer(table.instructions, _INDEX)
-    constants = pointer(table.constants, _VECTOR)
+    constants = pointer(table.constants, VECTOR)
     entry = builder.block
     loop = builder.append_basic_block()
     done = builder.append_basic_block()
@@ -154,7 +161,7 @@ def _write_interpreter(builder: ir.IRBuilder, table: _Table) -> None:
         else:
             places = [_row(builder, each) for each in read[:count]]
         args = [builder.load(each, align=8) for each in places]
-        result = args[0] if op in ("constant", "copy") else _operation(builder, op, args)
+        result = args[0] if op in ("constant", "copy") else operation(builder, op, args)
         builder.store(result, _row(builder, to), align=8)
         at.add_incoming(following, block)
         builder.cbranch(builder.icmp_signed("<", following, _INDEX(table.instructions.size)), loop, done)

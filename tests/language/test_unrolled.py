@@ -1,0 +1,139 @@
+"""Unrolled code, against XLA's and against NumPy's own functions."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+from scipy import special
+
+import mechfit as mf
+from mechfit.language import density
+from mechfit.language.unrolled import Unrolled, flattened
+from mechfit.language.unrolled.primitives import Unsupported
+
+RNG = np.random.default_rng(0)
+EDGES = [
+    0.0,
+    1.0,
+    -1.0,
+    5e-324,
+    1e-300,
+    1e300,
+    1.7e308,
+    709.7,
+    710.0,
+    -745.0,
+    -800.0,
+    np.inf,
+    -np.inf,
+    np.nan,
+]
+NUMBERS = np.concatenate(
+    [EDGES, RNG.normal(size=300), RNG.normal(size=300) * 10.0 ** RNG.uniform(-20, 3, 300)]
+)
+
+
+def unrolled(function, data, points):
+    return Unrolled(function, data, points[0])(flattened(data), points)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (jnp.exp, np.exp),
+        (jnp.log, np.log),
+        (jnp.log1p, np.log1p),
+        (jnp.expm1, np.expm1),
+        (jnp.tanh, np.tanh),
+        (jnp.arctanh, np.arctanh),
+        (jax.nn.sigmoid, special.expit),
+        (jnp.sign, np.sign),
+        (lambda x: jnp.maximum(0.5, x), lambda x: np.maximum(0.5, x)),
+        (lambda x: jnp.minimum(x, x**3), lambda x: np.minimum(x, x**3)),
+    ],
+)
+def test_a_function_has_its_digits_and_its_edges(ours, theirs):
+    with np.errstate(all="ignore"):
+        expected = theirs(NUMBERS)
+    np.testing.assert_allclose(unrolled(lambda _, x: ours(x), (), NUMBERS), expected, rtol=4e-15, atol=1e-307)
+
+
+def test_powers_and_the_gamma_function():
+    pairs = np.array(
+        [(a, b) for a in (0.0, 0.3, 1.0, 7.5, -2.0, np.inf) for b in (0.0, 0.5, 2.0, -3.0, 11.0)]
+    )
+    with np.errstate(all="ignore"):
+        expected = pairs[:, 0] ** pairs[:, 1]
+    np.testing.assert_allclose(unrolled(lambda _, x: x[0] ** x[1], (), pairs), expected, rtol=1e-14)
+    x = np.geomspace(1e-8, 1e8, 200)
+    np.testing.assert_allclose(unrolled(lambda _, x: lax.lgamma(x), (), x), special.gammaln(x), 1e-13, 1e-13)
+
+
+def filtered(state, each):
+    return 0.5 * state + each, state * each
+
+
+# Each is given some data, an order that the data choose, and a point with two rows.
+SHAPES = {
+    "order": lambda data, order, x: x[0][order] * data[order[::-1]],
+    "columns": lambda data, order, x: x.T[order],
+    "outside": lambda data, order, x: x[1][order * 3 - 6],
+    "extreme": lambda data, order, x: (x[0][jnp.argmax(x[1])], jnp.argmin(x, axis=1), x[:, jnp.argmin(data)]),
+    "window": lambda data, order, x: lax.dynamic_slice(x, (0, order[0]), (2, 3)),
+    "reductions": lambda data, order, x: (x.sum(0), x.prod(), x.max(1), (x > 0).all(0), (x > 1).any()),
+    "running": lambda data, order, x: (jnp.cumsum(x, 1), lax.cumprod(x, 1, reverse=True)),
+    "products": lambda data, order, x: (x @ data, x @ x.T, jnp.einsum("ij,ij->j", x, x)),
+    "scan": lambda data, order, x: (
+        lax.scan(filtered, 1.0, x[0]),
+        lax.scan(filtered, x[:, 0], x.T, reverse=True),
+    ),
+    "moves": lambda data, order, x: jnp.split(jnp.stack([x[:, ::-2], x[::-1, 2:]], axis=1).ravel(), [5]),
+    "integers": lambda data, order, x: (3 * x).astype(int) + jnp.arange(5) * (order != 2),
+}
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_arrays_are_handled_as_xla_handles_them(name):
+    data = RNG.normal(size=5), np.array([3, 0, 4, 4, 1])
+    points = RNG.normal(size=(11, 2, 5))
+    ours = unrolled(lambda given, x: SHAPES[name](*given, x), data, points)
+    theirs = jax.jit(jax.vmap(SHAPES[name], (None, None, 0)))(*data, points)
+    for found, expected in zip(jax.tree.leaves(ours), jax.tree.leaves(theirs), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-13, atol=1e-15, strict=True)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        jnp.sort,
+        lambda x: lax.while_loop(lambda y: y.sum() < 9, lambda y: y + 1, x),
+        lambda x: jax.random.normal(jax.random.key(0), x.shape) * x,
+        lambda x: x.astype(np.float32) * 0.1,
+        lambda x: x.astype(int) // 2,
+        lambda x: (jax.debug.print("{}", x), x)[1],
+        lambda x: jnp.sin(x[0] * np.arange(1e5)).sum(),
+    ],
+)
+def test_what_a_tape_cannot_do_is_left_to_xla(function):
+    with pytest.raises(Unsupported):
+        Unrolled(lambda _, x: function(x), (), np.zeros(3))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "binding_curve",
+        "itc",
+        *(
+            pytest.param(name, marks=pytest.mark.slow)
+            for name in ("anisotropy", "anisotropy_competition", "michaelis_menten", "chemical_unfolding")
+        ),
+    ],
+)
+def test_a_model_with_its_artefacts_has_the_density_that_xla_gives(model):
+    problem = mf.density(model, mf.simulate(model), settings={"artefacts": "all"})
+    z = problem.draw_prior(np.random.default_rng(1), 500)
+    machine = density._log_terms.unrolled(problem._signature, z)
+    expected = density._log_terms.by_xla(problem._signature, problem._leaves, z)
+    np.testing.assert_allclose(machine(flattened(problem.inputs), z), expected, rtol=1e-7)
