@@ -57,7 +57,7 @@ def test_draws_before_and_after_the_data():
 def test_the_innovations_are_those_of_the_cholesky_factor(shares):
     noise, mean, use, *parts = case(True, shares)
     value, in_time = mean + np.arange(len(mean)) % 5, noise.rows.T.ravel()
-    misses, log_widths = (each[use[in_time]] for each in jax.jit(Marginal.innovations)(noise, value))
+    misses, log_widths = (each[use[in_time]] for each in jax.jit(Marginal.innovations_by_place)(noise, value))
     order = in_time[use[in_time]]
     root = np.linalg.cholesky(sum(parts)[order][:, order])
     np.testing.assert_allclose(np.exp(log_widths), np.diag(root), rtol=1e-9)

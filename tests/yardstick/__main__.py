@@ -35,6 +35,7 @@ def from_the_prior(target, _, count):
 
 
 WITHOUT = {
+    "population": (auto, "_by_population", lambda *_: iter(())),
     "hopping": (search, "_hops", from_the_prior),
     "screening": (search, "_screened", from_the_prior),
     "new_components": (policy, "MOST_NEW_COMPONENTS", 0),

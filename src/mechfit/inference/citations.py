@@ -2,6 +2,7 @@
 
 REFERENCES: dict[str, str] = {
     "adaptive": "Cappé O, Douc R, Guillin A, Marin J-M, Robert CP (2008). Stat Comput 18:447.",
+    "recycling": "Cornuet J-M, Marin J-M, Mira A, Robert CP (2012). Scand J Stat 39:798.",
     "marquardt": "Marquardt DW (1963). J Soc Ind Appl Math 11:431.",
     "hopping": "Wales DJ, Doye JPK (1997). J Phys Chem A 101:5111.",
     "twisted": "Haario H, Saksman E, Tamminen J (1999). Comput Stat 14:375.",

@@ -5,6 +5,39 @@ coordinates, in which a prior is of order one. An efficiency is the effective si
 as a share of their number.
 """
 
+# Population Monte Carlo
+
+MOST_LINEAR = 4  # unknowns that are projected out; the regression's code grows with their square
+MOST_UNPROJECTED = (
+    6  # the other unknowns; a component's shape needs more points than it gets, if they are more
+)
+MOST_WIDE_PRIORS = 3  # among those; draws from the priors cover no more of them as finely as a search does
+FIRST_POPULATION = 3072  # such draws, for each run; with fewer, rare combinations of artefacts are never seen
+GROWTH = 0.3  # a later round's draws, over all before it, so that a hard case takes few fits
+ELITE = 100  # the heaviest draws, whose weights are made equal; with more, the mixture narrows too slowly
+FITTED_POPULATION = 330  # points to which light draws are thinned
+POPULATION_COMPONENTS = 12  # a partial curve's posterior has two or three bent ridges, and a plateau
+POPULATION_STEPS = 3  # of expectation-maximisation in a round; with two, the weights' tails are heavier
+POPULATION_FREEDOM = 3.0  # of a component's Student-t, whose tails reach along such ridges
+LEAST_PROJECTED = 1.15  # the variance of the projected unknowns, whose regression is only nearly right
+WORTH_OF_THE_WHOLE = 5.0  # points that the whole mixture's artefacts count as, in one component's fit
+WORTH_OF_NO_SHIFT = 15.0  # likewise, against an artefact's shifting the other unknowns
+WORTH_OF_A_SHAPE = 4.0  # and for the component's own last variances
+NARROWED = 0.3  # times those; they must shrink even where few points lie, for the posterior is narrower still
+LEAST_CHANCE = 0.06  # of an artefact's presence or absence, so that every combination is tried now and then
+PROBING_CHANCE = 0.2  # the same, in a wider copy
+LEARNED = 400  # effective draws; more learning then costs more than it saves in the draws that are kept
+PATIENT_POPULATION = 20_000  # draws; if they have not begun to settle, the posterior is too thin for it
+FITS_IN_A_PROPOSAL = 3  # the last ones, each of which fills the others' holes
+POPULATION_PROBES = 0.12  # the share of the kept draws that come from wider copies
+FROM_THE_PRIORS = 0.08  # and from the priors, which bounds the weight of anything broad that was not learned
+POPULATION_EFFICIENCY = 0.3  # a guess, by which the first kept sample is sized
+POPULATION_ATTEMPTS = 3  # each learns afresh, and for twice as long; all of them cost less than the chains
+POPULATION_WALKERS = 256  # in each run, where those draws are too uneven
+JUMPS_IN_A_ROW = 4  # of theirs, between the draws that are kept
+FIRST_ROWS = 8  # of such draws, before they are first judged
+MOST_ROWS = 128  # walkers that have not mixed by then are stuck, and a search takes over
+
 # Climbing
 
 DAMPINGS = (1 / 8, 1.0, 8.0)  # times the last, tried in one batch with the undamped step
@@ -120,6 +153,9 @@ LEAST_EFFICIENCY = 0.03  # for the tails; below it, learning more or the next st
 FUNNEL = 5
 ATTEMPTS = 3  # at learning, in each stage
 PROMISING_PARETO_K = 0.65  # a little under the limit, so that a larger sample will not pass it
+LEAST_DRAWS = (
+    4000  # that are kept of an importance sample, if it has them: a bound is judged from their tails
+)
 MARGIN = 1.35  # times the ESS asked for, to aim at; resampling adds noise
 ENOUGH = 1.25  # times that ESS, to accept
 

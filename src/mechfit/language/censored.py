@@ -9,7 +9,7 @@ from jax.scipy.special import gammaln
 from mechfit.errors import InputError
 from mechfit.language import tails
 from mechfit.language.continuous import Normal
-from mechfit.language.distribution import Distribution, Number, Shape
+from mechfit.language.distribution import Distribution, Innovations, Number, Shape
 
 
 class Censored(Distribution):
@@ -46,6 +46,12 @@ class Censored(Distribution):
         """-1 at or below the lower limit, 1 at or above the upper one, and otherwise 0."""
         lo, hi = self._limits
         return jnp.where(value <= lo, -1.0, jnp.where(value >= hi, 1.0, 0.0))
+
+    def innovations(self, value: Array) -> Innovations:
+        return self.noise.innovations(value)
+
+    def is_measured(self, value: Array) -> Number:
+        return self.side(value) == 0
 
     def _log_beyond(self, value: Array) -> Array:
         limit = jnp.clip(value, *self._limits)

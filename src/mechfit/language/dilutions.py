@@ -16,7 +16,7 @@ from jax import Array, lax, random
 from jax.scipy.special import log_ndtr, ndtr
 
 from mechfit.language.censored import log_density_of_spread
-from mechfit.language.distribution import Distribution, Number, Shape
+from mechfit.language.distribution import Distribution, Innovations, Number, Shape
 
 
 class _Forecasts(NamedTuple):
@@ -74,7 +74,8 @@ class Diluted(Distribution):
     def _variance(self) -> Array:
         return self.sd**2 / (1 if self.count is None else self.count)
 
-    def _forecasts(self, value: Array) -> _Forecasts:
+    def _forecasts(self, value: Array, *, linear: bool = False) -> _Forecasts:
+        """If `linear`, derivatives by the values leave the trust in each as it is."""
         misses = value - self.mean
         share = self._wild_share
         log_if_wild = jnp.log(jnp.maximum(share, 1e-300) / np.pi * self.reach / (self.reach**2 + misses**2))
@@ -100,9 +101,10 @@ class Diluted(Distribution):
             log_normal = log_tame - (pull * (miss - shift) + jnp.log(total)) / 2
             log_density = jnp.where(share > 0, jnp.logaddexp(log_normal, log_wild), log_normal)
             trust = jnp.exp(log_normal - log_density)
+            trust, surprise = lax.stop_gradient((trust, pull**2)) if linear else (trust, pull**2)
 
             moved = used * trust * pull
-            learned = used * trust * (1 / total - (1 - trust) * pull**2)
+            learned = used * trust * (1 / total - (1 - trust) * surprise)
             means = t + moved * with_t, g + moved * with_g, b + moved * with_b
             covariances = (
                 tt - learned * with_t * with_t,
@@ -145,6 +147,9 @@ class Diluted(Distribution):
     def centre(self) -> Array:
         return self.mean
 
+    def is_measured(self, value: Array) -> Number:
+        return True if self.side is None else self.side == 0
+
     def cdf(self, value: Array) -> Array:
         """Were the reading not wild, so that a wild one stands out."""
         found = self._forecasts(value)
@@ -153,10 +158,9 @@ class Diluted(Distribution):
             return below
         return jnp.where(self.side < 0, below / 2, jnp.where(self.side > 0, (1 + below) / 2, below))
 
-    def innovations(self, value: Array) -> tuple[Array, Array, Array]:
-        """Each reading's miss of its forecast, the logarithm of that one's width, and the trust in it."""
-        found = self._forecasts(value)
-        return value - found.centre, jnp.log(found.width), found.trust
+    def innovations(self, value: Array) -> Innovations:
+        found = self._forecasts(value, linear=True)
+        return Innovations(value - found.centre, jnp.log(found.width), found.trust)
 
     def _one_draw(self, key: Array) -> Array:
         own, tubes, steps, biases, wildness, far = random.normal(key, (6, *self.shape))

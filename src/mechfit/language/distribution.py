@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, NoReturn, Self, dataclass_transform
+from typing import Any, ClassVar, NamedTuple, NoReturn, Self, dataclass_transform
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +15,14 @@ from mechfit.language.transforms import Transform
 
 type Number = Any  # a float, or a NumPy or JAX array
 type Shape = tuple[int, ...]
+
+
+class Innovations(NamedTuple):
+    """What a regression needs of each measurement, given any that come before it."""
+
+    misses: Array  # of its forecast
+    log_widths: Array  # of that forecast
+    trust: Array  # one, or less where robust noise discounts a large miss
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)
@@ -95,6 +103,21 @@ class Distribution:
     def centre(self) -> Array:
         """The value that a fitted curve is drawn through."""
         return self.numpyro().mean
+
+    def innovations(self, value: Array) -> Innovations:
+        """The width is that of a normal distribution with the same density at its centre."""
+        centre = jnp.broadcast_to(self.centre(), value.shape)
+        peak = self.log_density(centre)
+        log_widths = -peak - np.log(2 * np.pi) / 2
+        if not self.robust:
+            return Innovations(value - centre, log_widths, jnp.ones(value.shape))
+        deviance = 2 * jnp.abs(peak - self.log_density(value))
+        squares = ((value - centre) * jnp.exp(-log_widths)) ** 2
+        return Innovations(value - centre, log_widths, jnp.minimum((1 + deviance) / (1 + squares), 1))
+
+    def is_measured(self, value: Array) -> Number:
+        """False for a value that is only a limit."""
+        return True
 
     def cdf(self, value: Array) -> Array:
         return self.numpyro().cdf(value)

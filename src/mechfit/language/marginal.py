@@ -139,7 +139,7 @@ class Marginal(Distribution):
     def centre(self) -> Array:
         return self._flat(self.mean)
 
-    def innovations(self, value: Array) -> tuple[Array, Array]:
+    def innovations_by_place(self, value: Array) -> tuple[Array, Array]:
         """Each point's miss of what those before it foretell, and the logarithm of that forecast's width.
 
         Their slopes give Fisher's information. The coefficients are updated by Gentleman's (1973) rotations.

@@ -330,7 +330,7 @@ def _scored(truth: Any, key: Array) -> Callable[[Any], Array]:
     values = truth.noise.draw(key, truth.value.shape, typical=True)
 
     def innovations(each: Any) -> Array:
-        misses, log_widths = each.noise.innovations(values)
+        misses, log_widths = each.noise.innovations_by_place(values)
         return jnp.append(misses * jnp.exp(-lax.stop_gradient(log_widths)), 2**0.5 * log_widths)
 
     return innovations

@@ -17,37 +17,107 @@ from mechfit.inference.backends import walkers
 from mechfit.inference.backends.draws import Draws, Plan, evaluations
 from mechfit.inference.backends.importance import Round, Source, importance_draws
 from mechfit.inference.diagnose import SECOND_OPINION
-from mechfit.inference.engine import chains, combinations, jumps, linear
+from mechfit.inference.engine import (
+    chains,
+    combinations,
+    jumps,
+    linear,
+    population,
+    population_chains,
+    projection,
+)
 from mechfit.inference.engine import weights as iw
 from mechfit.inference.engine.adaptation import Adapted, Weighted, adapt, proposal
 from mechfit.inference.engine.adaptive_transport import Adaptation, AdaptiveTransport
 from mechfit.inference.engine.curvature import has_noise_model
-from mechfit.inference.engine.evidence import Evidence
+from mechfit.inference.engine.evidence import Evidence, by_importance
 from mechfit.inference.engine.local_global import LocalGlobal
+from mechfit.inference.engine.population import Space
 from mechfit.inference.engine.search import Modes, search
 from mechfit.inference.engine.target import Target, advance
 from mechfit.language.density import Density
+from mechfit.language.marginal import Marginal
 from mechfit.language.problem import Problem
 from mechfit.language.written import AsWritten
 from mechfit.remedies import Argument, Remedy
 
+_POPULATION = (
+    "Each independent run learned a mixture of Student-t distributions by population Monte Carlo, "
+    "starting from the priors, and drew the noise level and any linear parameters from their regression on "
+    "the data."
+)
 _TRANSPORTED = "a mixture of transport maps that follow the model's predictions"
 _SEARCH_ON = Remedy.of("To search for longer", Argument("budget")), SECOND_OPINION
 
 
 def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
+    targets = plan.targets(problem)
+    # For many draws of one smooth mode, a search pays for itself with a better proposal.
+    if problem.averages or plan.ess < policy.LEAST_ESS:
+        yield from _by_population(targets, plan)
     if not problem.is_as_written:
-        yield from _sampled(problem, plan, plan.hints)
+        yield from _after_a_search(targets, plan, plan.hints)
         return
     as_written = AsWritten(problem)
+    for target in targets:
+        target.density = as_written
     hints = None if plan.hints is None else plan.hints[..., ~problem.switched]
-    for draws in _sampled(as_written, plan, hints):
+    for draws in _after_a_search(targets, plan, hints):
         yield replace(draws, z=as_written.completed(draws.z))
 
 
-def _sampled(density: Density, plan: Plan, hints: np.ndarray | None) -> Iterator[Draws]:
-    targets = plan.targets(density)
-    if density.averages:
+def _by_population(targets: list[Target], plan: Plan) -> Iterator[Draws]:
+    """It ends at once unless the model suits it, and otherwise when its draws show it to be wanting."""
+    density = targets[0].density
+    projected = projection.of(density) if _suits_a_projection(density) else None
+    if projected is None:
+        return
+    space = Space.of(density, projected)
+    method = f"{_POPULATION} It then did importance sampling from that mixture."
+    for attempt in range(policy.POPULATION_ATTEMPTS):
+        learning = partial(population.learned, space=space, size=policy.LEARNED * 2**attempt)
+        proposals = [each for each in advance(learning, targets) if each]
+        if len(proposals) < len(targets):
+            return
+        yield from _by_importance(
+            targets,
+            proposals,
+            plan,
+            policy.POPULATION_EFFICIENCY,
+            method,
+            ("adaptive", "recycling", "pareto"),
+        )
+    if (
+        density.averages
+    ):  # otherwise the holes are those of a thin ridge, which the later stages follow better
+        yield from _by_population_chains(targets, proposals)
+
+
+def _by_population_chains(targets: list[Target], proposals: list[population.Proposal]) -> Iterator[Draws]:
+    method = f"{_POPULATION} It then ran Markov chains that alternate jumps to that mixture with local steps."
+    cited = "adaptive", "recycling", "metropolis"
+    runs = advance(population_chains.Chains.started, targets, proposals)
+    paths = np.empty((len(runs), 0, policy.POPULATION_WALKERS, targets[0].dim))
+    while paths.shape[1] < policy.MOST_ROWS:
+        rows = max(policy.FIRST_ROWS, paths.shape[1] // 2)
+        walked = advance(partial(population_chains.walked, rows=rows), targets, runs)
+        runs = [run for run, _ in walked]
+        paths = np.concatenate([paths, [path for _, path in walked]], axis=1)
+        evidence = Evidence.of([by_importance(each.offered) for each in runs], "importance sampling")
+        z = walkers.end_to_end(list(paths))
+        yield Draws(z, evaluations(targets), method, cited, evidence=evidence, walkers=paths.shape[2])
+
+
+def _suits_a_projection(density: Density) -> bool:
+    if density.expensive or density.program.experiments > 1 or not has_noise_model(density):
+        return False
+    noises = [each.noise for each in density.prototype.observations if each.noise]
+    has_regression = not any(each.discrete or isinstance(each, Marginal) for each in noises)
+    return has_regression and density.plain_dim <= policy.MOST_UNPROJECTED + policy.MOST_LINEAR + 1
+
+
+def _after_a_search(targets: list[Target], plan: Plan, hints: np.ndarray | None) -> Iterator[Draws]:
+    if targets[0].density.averages:
         modes, as_written = combinations.searched(targets, hints)
         doubts = _lost(modes) or _doubts(as_written)
     else:
@@ -164,7 +234,7 @@ def _by_mixture(
             kind = f"a mixture of up to {size} Student-t distributions"
             cited += ("incremental",)
         proposals = [proposal(each.mixture) for each in runs]
-        seen = (yield from _by_importance(targets, proposals, plan, efficiency, kind, cited)).weighted
+        seen = (yield from _by_importance(targets, proposals, plan, efficiency, _from(kind), cited)).weighted
         runs = [replace(run, seen=each) for run, each in zip(runs, seen, strict=True)]
     return runs
 
@@ -189,7 +259,7 @@ def _by_regression(
         efficiency = _efficiency([each.adapted for each in runs])
         if efficiency < max(policy.PROMISING, _efficiency(mixtures)) or targets[0].spent:
             return
-        yield from _by_importance(targets, runs, plan, efficiency, kind, cited)
+        yield from _by_importance(targets, runs, plan, efficiency, _from(kind), cited)
 
 
 def _by_transport(
@@ -201,7 +271,7 @@ def _by_transport(
         runs = [run for run, _ in learned]
         efficiency = float(np.median([own for _, own in learned]))
         if efficiency >= policy.PROMISING or targets[0].spent:
-            last = yield from _by_importance(targets, runs, plan, efficiency, _TRANSPORTED, cited)
+            last = yield from _by_importance(targets, runs, plan, efficiency, _from(_TRANSPORTED), cited)
             runs = [each for each in last.proposals if isinstance(each, Adaptation)]
     return runs
 
@@ -213,16 +283,19 @@ def _learned(target: Target, adaptation: Adaptation) -> tuple[Adaptation, float]
     return sampler.adaptation, efficiency
 
 
+def _from(proposal: str) -> str:
+    return f"Each then ran adaptive importance sampling from {proposal}."
+
+
 def _by_importance(
     targets: list[Target],
     sources: Sequence[Source],
     plan: Plan,
     efficiency: float,
-    kind: str,
+    method: str,
     cited: tuple[str, ...],
 ) -> Generator[Draws, None, Round]:
     """Returns the last round, once its weights show that these proposals are not enough."""
-    method = f"Each then ran adaptive importance sampling from {kind}."
     learning = evaluations(targets)
     # An average is accepted as soon as it has enough draws, and so needs no margin for more.
     most_k = policy.MOST_PARETO_K if targets[0].density.averages else policy.PROMISING_PARETO_K

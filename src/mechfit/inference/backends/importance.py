@@ -13,9 +13,10 @@ from mechfit.inference.engine.adaptive_transport import Adaptation, AdaptiveTran
 from mechfit.inference.engine.evidence import Evidence, by_importance
 from mechfit.inference.engine.linear import Regressed
 from mechfit.inference.engine.mixture import Mixture
+from mechfit.inference.engine.population import Proposal
 from mechfit.inference.engine.target import Target, advance
 
-type Source = Mixture | Regressed | Adaptation
+type Source = Mixture | Proposal | Regressed | Adaptation
 
 
 class Round(NamedTuple):
@@ -47,7 +48,8 @@ def importance_draws(
         used = [iw.smoothed(each) for each in raw] if is_ragged else raw
         z = np.concatenate([each.z for each in samples])
         size = _least_size(targets[0].rng, z[:, ~targets[0].density.switched], _pooled(used))
-        count = int(max(2 * min(size, 1.5 * wanted) / len(targets), 100))
+        least = min(2 * iw.effective_size(_pooled(used)), policy.LEAST_DRAWS)
+        count = int(max(max(2 * min(size, 1.5 * wanted), least) / len(targets), 100))
         chains = [
             sample.z[iw.resample(target.rng, iw.normalised(log_weights), count)]
             for target, sample, log_weights in zip(targets, samples, used, strict=True)
@@ -81,7 +83,7 @@ def _least_size(rng: np.random.Generator, z: np.ndarray, log_weights: np.ndarray
 def _drawn(target: Target, proposal: Source, count: int) -> tuple[Weighted, Source]:
     if isinstance(proposal, Mixture):
         return weighted_draws(target, proposal, count), proposal
-    if isinstance(proposal, Regressed):
+    if isinstance(proposal, Proposal | Regressed):
         return proposal.weighted(target, count), proposal
     sampler = AdaptiveTransport(target, proposal)
     return sampler.weighted(count), sampler.adaptation

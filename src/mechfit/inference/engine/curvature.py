@@ -16,10 +16,8 @@ from jax import Array
 from mechfit.inference import policy
 from mechfit.inference.engine.optimise import definite
 from mechfit.inference.engine.target import Target
-from mechfit.language.censored import Censored
 from mechfit.language.compiling import compiled
 from mechfit.language.density import Density
-from mechfit.language.dilutions import Diluted
 from mechfit.language.marginal import Marginal
 from mechfit.language.program import Inputs, Program
 from mechfit.language.trace import Observation
@@ -167,25 +165,16 @@ def _predictions(program: Program, inputs: Inputs, z: Array) -> Array:
 
 def _read(program: Program, inputs: Inputs, z: Array) -> tuple[Array, Array]:
     def one(each: Observation) -> Array:
-        noise = each.noise.noise if isinstance(each.noise, Censored) else each.noise
+        noise = each.noise
         assert noise is not None and each.value is not None
         if isinstance(noise, Marginal):
-            misses, log_widths = noise.innovations(each.value)
+            misses, log_widths = noise.innovations_by_place(each.value)
             peaks = np.log(2 * np.pi) / 2 * noise.use.T.ravel()
             return jnp.stack([-misses, log_widths + peaks, jnp.exp(-log_widths)])
-        if isinstance(noise, Diluted):
-            misses, log_widths, trust = noise.innovations(each.value)
-            weights = jnp.sqrt(trust) * jnp.exp(-log_widths)
-            found = jnp.stack([each.value - misses, log_widths + np.log(2 * np.pi) / 2, weights])
-            return jnp.where(each.use, found, 0)
-        centre = jnp.broadcast_to(noise.centre(), each.value.shape)
-        peak = noise.log_density(centre)
-        weight = np.sqrt(2 * np.pi) * jnp.exp(peak)
-        if noise.robust:
-            deviance = 2 * jnp.abs(peak - each.log_likelihood)
-            squares = (weight * (each.value - centre)) ** 2
-            weight *= jnp.sqrt(jnp.minimum((1 + deviance) / (1 + squares), 1))
-        return jnp.where(each.use & jnp.isfinite(peak), jnp.stack([centre, -peak, weight]), 0)
+        misses, log_widths, trust = noise.innovations(each.value)
+        weights = jnp.sqrt(trust) * jnp.exp(-log_widths)
+        found = jnp.stack([each.value - misses, log_widths + np.log(2 * np.pi) / 2, weights])
+        return jnp.where(each.use & jnp.isfinite(log_widths), found, 0)
 
     traces = program.traces(inputs, "free", z)
     mapped = jax.vmap(one, out_axes=1) if program.experiments > 1 else one

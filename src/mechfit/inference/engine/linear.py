@@ -162,9 +162,12 @@ class _Marginal(Target):
 
     def __init__(self, whole: Target, split: Split) -> None:
         super().__init__(whole.density, whole.rng, whole.budget)
-        self.dim = len(split.others)
         self.whole = whole
         self.split = split
+
+    @property
+    def dim(self) -> int:
+        return len(self.split.others)
 
     def log_density(self, z: np.ndarray) -> np.ndarray:
         found = self.split.completed(self.whole, z).log_weights

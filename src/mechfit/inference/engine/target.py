@@ -51,12 +51,15 @@ class Target:
         executor: Executor | None = None,
     ) -> None:
         self.density = density
-        self.dim = density.dim
         self.rng = rng
         self.budget = budget
         self.executor = executor or Executor()
         self.evaluations = 0
         self.failed = 0
+
+    @property
+    def dim(self) -> int:
+        return self.density.dim
 
     @property
     def spent(self) -> bool:

@@ -4,6 +4,8 @@ import numpy as np
 
 from mechfit.inference.statistics import pareto_smoothed
 
+_VAST = np.finfo(float).max
+
 
 def normalised(log_weights: np.ndarray) -> np.ndarray:
     """Weights that sum to one along the first axis; equal, if all are zero."""
@@ -16,7 +18,7 @@ def normalised(log_weights: np.ndarray) -> np.ndarray:
 
 def log_sum(log_terms: np.ndarray) -> np.ndarray:
     """Along the first axis."""
-    top = np.nan_to_num(np.max(log_terms, axis=0), neginf=0)
+    top = np.clip(np.max(log_terms, axis=0), -_VAST, _VAST)
     return top + np.log(np.sum(np.exp(log_terms - top), axis=0))
 
 
