@@ -197,7 +197,8 @@ class Density:
         found: list[float] = []
         for variable in program.artefacts:
             firsts = np.unique(program.rows(variable) or [0], return_index=True)[1]
-            found.extend(presence[program.variables.index(variable), np.take(program.owners[variable.name], firsts)])
+            experiments = np.take(program.owners[variable.name], firsts)
+            found.extend(presence[program.variables.index(variable), experiments])
         return np.array(found)
 
     @property

@@ -14,6 +14,7 @@ from mechfit.physics.ode.tape import Node, Tape, ancestors
 OF_THE_POINT = 1  # the tag of whatever differs between points
 _COUNT = ir.IntType(64)
 _BITS = ir.VectorType(_COUNT, LANES)
+_FIRST_LANE = ir.Constant(ir.VectorType(ir.IntType(32), LANES), [0] * LANES)
 _MANTISSA = ir.Constant(_BITS, [52] * LANES)
 _WHOLE = 2.0**52  # added to a whole number, it leaves that in the lowest bits
 _BIAS = 1023
@@ -38,7 +39,7 @@ def compiled(data: Sequence[Node], point: Sequence[Node], results: Sequence[Any]
         if each in places:
             number = builder.load(builder.gep(of_data, [_COUNT(places[each])]))
             first = builder.insert_element(VECTOR(ir.Undefined), number, _COUNT(0))
-            writer.values[each] = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+            writer.values[each] = builder.shuffle_vector(first, first, _FIRST_LANE)
     writer.write([each for each in needed if not each.tags])
 
     before = builder.block
@@ -110,7 +111,9 @@ class _Writer:
             with self.builder.goto_entry_block():
                 self._tables[entries] = self.builder.alloca(VECTOR, len(entries))
             for at, each in enumerate(entries):
-                self.builder.store(self.value(each), self.builder.gep(self._tables[entries], [_COUNT(at)]), align=8)
+                self.builder.store(
+                    self.value(each), self.builder.gep(self._tables[entries], [_COUNT(at)]), align=8
+                )
         return self._tables[entries]
 
 

@@ -9,7 +9,8 @@ from typing import Any
 
 from mechfit.physics.ode.tape import Node, Tape
 
-_LN2 = 0.693147180369123816490, 1.90821492927058770002e-10  # the first has so few bits that its multiples are exact
+# In two parts, of which the first has so few bits that its multiples are exact.
+_LN2 = 0.693147180369123816490, 1.90821492927058770002e-10
 _STIRLING = 1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360
 _LARGE = 12  # from which that series is good to the last digit
 
@@ -36,7 +37,8 @@ def log(t: Tape, x: Node) -> Any:
     mantissa = shifted * t.exp2(0.0 - twos)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
     twos = twos - shift
-    found = ratio * _polynomial(ratio * ratio, [2 / (2 * n + 1) for n in range(11)]) + twos * _LN2[1] + twos * _LN2[0]
+    of_mantissa = ratio * _polynomial(ratio * ratio, [2 / (2 * n + 1) for n in range(11)])
+    found = of_mantissa + twos * _LN2[1] + twos * _LN2[0]
     if_not_positive = t.where(t.less_equal(0.0, x), -math.inf, math.nan)
     return t.where(t.less(0.0, x), t.where(t.less(x, math.inf), found, x), if_not_positive)
 
