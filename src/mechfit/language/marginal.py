@@ -178,18 +178,18 @@ class Marginal(Distribution):
 
     def _parts(self, key: Array, typical: Number = False) -> tuple[Array, Array, Array]:
         """A draw of the curves, of their walks and of the independent noise."""
-        keys = random.split(key, 4)
-        shape = self.rows.shape
-        coefficients = random.normal(keys[0], (shape[0], len(self.basis)))
-        common = random.normal(keys[3])
+        count, width = self.rows.shape
+        # Each use of a key is slow to compile. Without the barrier, so would be each use of these numbers.
+        normals = lax.optimization_barrier(random.normal(key, (count, 2 * width + 1 + len(self.basis))))
+        of_walk, of_noise, common, coefficients = jnp.hsplit(normals, [width, 2 * width, 2 * width + 1])
         if self.usual is not None:
             first = coefficients[:, : len(self.usual)]
             coefficients = coefficients.at[:, : len(self.usual)].set(jnp.where(typical, self.usual, first))
         steps = 0.0 if self.wander is None else jnp.sqrt(self.wander)
         return (
-            self.mean + self._shapes(coefficients, common),
-            jnp.cumsum(steps * random.normal(keys[1], shape), axis=-1),
-            self.sd * random.normal(keys[2], shape),
+            self.mean + self._shapes(coefficients, common[0, 0]),
+            jnp.cumsum(steps * of_walk, axis=-1),
+            self.sd * of_noise,
         )
 
     def draw(self, key: Array, shape: Shape, typical: Number = False) -> Array:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, random
+from jax import Array, lax, random
 
 from mechfit.data.record import Record
 from mechfit.errors import InputError
@@ -179,11 +180,7 @@ def _predictions(program: Program, inputs: Inputs, point: tuple[Array, ...]) -> 
     """For each stack of experiments: what is drawn for each observation, and what the model exposes."""
     z, seed, informed = point
     traces = program.traces(inputs, "free", z)
-
-    def replicated(observation: Observation, seed: Array) -> dict[str, Array]:
-        # Seeds are drawn from so many that neighbours will do, and splitting a key is slow to compile.
-        return _replicated(observation, random.key(seed), informed)
-
+    replicated = functools.partial(_replicated, informed=informed)
     groups = []
     for trace in traces:
         group = []
@@ -214,16 +211,19 @@ def _simulations(program: Program, inputs: Inputs, point: tuple[Array, ...]) -> 
     return simulated or {each.observable.name: None for each in trace.observations}
 
 
-def _replicated(observation: Observation, key: Array, informed: Array) -> dict[str, Array]:
+def _replicated(observation: Observation, seed: Array, informed: Array) -> dict[str, Array]:
+    # Splitting a key is slow to compile. Seeds are drawn from so many that their neighbours are unused.
+    key = random.key(seed)
+    other_key = random.key(~seed)
     noise = observation.noise
     value = observation.value
     found = {"log_likelihood": observation.log_likelihood}
     if noise is None or value is None:
         return found
     if isinstance(noise, Marginal):
-        noise, found["curve"] = noise.completed(value, random.fold_in(key, 2), informed)
+        noise, found["curve"] = noise.completed(value, other_key, informed)
         found["log_likelihood"] = jnp.where(observation.use, noise.log_density(value), 0)
-    found["replica"] = noise.draw(key, value.shape)
+    found["replica"] = lax.optimization_barrier(noise.draw(key, value.shape))
     found["replica_log_likelihood"] = noise.log_density(found["replica"])
     if isinstance(noise, Censored):  # a density cannot be set against the chance of lying beyond a limit
         found["side"] = noise.side(value)
@@ -235,7 +235,7 @@ def _replicated(observation: Observation, key: Array, informed: Array) -> dict[s
         found["centre"] = jnp.broadcast_to(noise.centre(), value.shape)
         found["below"] = noise.cdf(value)
         if noise.discrete:
-            share = random.uniform(random.fold_in(key, 1), value.shape)
+            share = random.uniform(other_key, value.shape)
             found["below"] += share * (noise.cdf(value - 1) - found["below"])
     return found
 
