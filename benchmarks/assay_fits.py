@@ -1,9 +1,10 @@
-"""Default fits of the measured assays, each from an empty cache, and of ever denser sensorgrams."""
+"""Default fits of the measured assays from an empty cache, of a new length, and of ever denser traces."""
 
 import json
+from pathlib import Path
 
 import numpy as np
-from timing import ROOT, SCRATCH, mechfit, python
+from timing import LAST_RELEASE, ROOT, SCRATCH, last_release, mechfit, python
 
 _FIT = """
 import sys, pathlib
@@ -16,16 +17,51 @@ mechfit.fit(**assays.arguments(sys.argv[2], out), progress=False).save(out)
 """
 
 
-def measured():
-    print("\nDefault fits with their reports: seconds cold, seconds warm, GB, and the warnings", flush=True)
+def _sets(root):
     listed = "import sys; sys.path.insert(0, sys.argv[1]); import assays; print(*assays.SETS)"
-    for name in python("-c", listed, ROOT / "tests").printed.split():
-        out = SCRATCH / name
-        out.mkdir()
-        cold, warm = (python("-c", _FIT, ROOT / "tests", name, out, cache=name) for _ in range(2))
-        findings = json.loads((out / "summary.json").read_text("utf-8"))["findings"]
+    return python("-c", listed, root / "tests", root=root).printed.split()
+
+
+def _fitted(name, root, cache):
+    out = SCRATCH / cache
+    out.mkdir(exist_ok=True)
+    return python("-c", _FIT, root / "tests", name, out, cache=cache, root=root)
+
+
+def measured(only=()):
+    """The last release allowed for no artefacts, and did not have all the sets."""
+    print(
+        f"\nDefault fits with their reports: CPU seconds, those of {LAST_RELEASE} cold, GB, and the warnings"
+    )
+    print(f"{'':26}{'cold':>7}{'warm':>7}{'release':>9}{'ratio':>7}{'GB':>6}", flush=True)
+    earlier = _sets(last_release())
+    for name in only or _sets(ROOT):
+        cold, warm = (_fitted(name, ROOT, name) for _ in range(2))
+        before = _fitted(name, last_release(), f"{name}-release").cpu if name in earlier else np.nan
+        findings = json.loads((SCRATCH / name / "summary.json").read_text("utf-8"))["findings"]
         warned = " ".join(each["check"] for each in findings if each["level"] != "info")
-        print(f"{name:26}{cold.seconds:5.0f}{warm.seconds:5.0f}{max(cold.memory):6.2f}  {warned}", flush=True)
+        times = f"{cold.cpu:7.1f}{warm.cpu:7.1f}{before:9.1f}{before / cold.cpu:7.2f}"
+        print(f"{name:26}{times}{max(cold.memory):6.2f}  {warned}", flush=True)
+
+
+def lengths():
+    """A built-in assay, and a model of one's own, whose padding has to be proved harmless."""
+    print(
+        "\nCPU seconds for a first file, the same again, one of a new length, and the ratio of the last two"
+    )
+    own = SCRATCH / "own_curve.py"
+    own.write_bytes((ROOT / "models/binding_curve.py").read_bytes())
+    for model in ("binding_curve", own):
+        times = []
+        for rows in (12, 12, 14):
+            ligand = np.geomspace(0.02, 50, rows)
+            signal = np.random.default_rng(0).normal(ligand / (1 + ligand), 0.02)
+            file = SCRATCH / f"curve_{rows}.csv"
+            table = np.column_stack([ligand, signal])
+            np.savetxt(file, table, delimiter=",", header="ligand_uM,signal", comments="")
+            name = Path(model).stem
+            times.append(mechfit("fit", model, file, "--out", SCRATCH / name, cache=name).cpu)
+        print(f"{name:26}" + "".join(f"{each:7.2f}" for each in (*times, times[2] / times[1])), flush=True)
 
 
 def dense():

@@ -113,7 +113,8 @@ PARTS = {
     "tenfold": screen.tenfold,
     "scaling": scaling,
     "tables": tables,
-    "assays": assay_fits.measured,
+    "assays": lambda: assay_fits.measured(arguments.sets),
+    "lengths": assay_fits.lengths,
     "dense": assay_fits.dense,
     "petab": petab,
     "solver": lambda: print(python(HERE / "solver.py", SCRATCH).printed, flush=True),
@@ -124,6 +125,7 @@ parser.add_argument(
 )
 parser.add_argument("--files", type=int, default=100, help="how many titrations the batch has")
 parser.add_argument("--peers", metavar="PYTHON", help="one that has curve-curator and bayescurvefit")
+parser.add_argument("--sets", nargs="+", default=(), help="which of the measured assays (all)")
 arguments = parser.parse_args()
 REPEATS = int(arguments.parts.pop(0)) if arguments.parts and arguments.parts[0].isdecimal() else 3
 unknown = set(arguments.parts) - PARTS.keys()

@@ -3,9 +3,11 @@
 import compileall
 import contextlib
 import functools
+import io
 import os
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 from pathlib import Path
@@ -14,6 +16,7 @@ from typing import NamedTuple
 import psutil
 
 ROOT = Path(__file__).resolve().parents[1]
+LAST_RELEASE = "d0918b2"
 _scratch = tempfile.TemporaryDirectory()
 SCRATCH = Path(_scratch.name)
 
@@ -26,19 +29,31 @@ class Timed(NamedTuple):
 
 
 @functools.cache
-def compile_source():
+def compile_source(root):
     """As an installation does."""
-    compileall.compile_dir(ROOT / "src", quiet=1)
+    compileall.compile_dir(root / "src", quiet=1)
 
 
-def python(*arguments, cache="ours"):
+@functools.cache
+def last_release():
+    """A folder with its source, to be given as a `root`."""
+    command = ["git", "-C", ROOT, "archive", LAST_RELEASE, "src", "models", "tests"]
+    archive = subprocess.run(command, capture_output=True, check=True).stdout
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(SCRATCH / "release/mechfit", filter="data")
+    (SCRATCH / "release/shared").symlink_to(ROOT.parent / "shared")
+    return SCRATCH / "release/mechfit"
+
+
+def python(*arguments, cache="ours", root=ROOT):
     """Commands that name the same `cache` share their compiled code. With None there is no cache."""
-    compile_source()
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "src")}
+    compile_source(root)
+    environment = os.environ | {"PYTHONPATH": str(root / "src")}
     environment.pop("JAX_COMPILATION_CACHE_DIR", None)
     if cache:
         folder = SCRATCH / f"cache-{cache}"
         environment |= {
+            "XDG_CACHE_HOME": str(folder),
             "JAX_COMPILATION_CACHE_DIR": str(folder / "jax"),
             "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
             "NUMBA_CACHE_DIR": str(folder / "numba"),

@@ -1,4 +1,4 @@
-"""Compile what a fit will need later, on a core that would otherwise wait for the first compilation."""
+"""Compile what a fit will need later, while nothing else could be done."""
 
 import contextlib
 from collections.abc import Iterator
@@ -13,9 +13,28 @@ from mechfit.language.problem import Problem
 from mechfit.runtime.jax_setup import caching
 
 
+@caching()
+@np.errstate(all="ignore")
+def before_a_fit(problem: Problem) -> None:
+    """What every fit by the default engine needs, in the order in which it does."""
+    if problem.black_box or not problem.has_likelihood:
+        return
+    rng = np.random.default_rng(0)
+    z = problem.draw_prior(rng, 1)
+    problem.log_terms(z)
+    if curvature.has_noise_model(problem):
+        curvature.readings(Target(problem, rng), z)
+    values = problem.values(z)
+    predict(problem, z, rng)
+    problem.at_values(values)
+
+
 @contextlib.contextmanager
 def ahead(problem: Problem) -> Iterator[None]:
-    """An error there is dropped, for the fit meets it again where it can say more."""
+    """On a core that would otherwise wait for the first compilation.
+
+    An error there is dropped, for the fit meets it again where it can say more.
+    """
     with ThreadPoolExecutor(1) as pool, caching():
         if problem.expensive and not problem.black_box and curvature.has_noise_model(problem):
             z = np.zeros((1, problem.dim))

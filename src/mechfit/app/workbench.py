@@ -1,10 +1,12 @@
 """An open project: its changes, its fit, and whether the results still belong to it."""
 
 import asyncio
+import contextlib
 import functools
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from mechfit import Finding, InputError, Progress
 from mechfit.app import adding, changes, drops, rivals, study_file
@@ -18,6 +20,7 @@ from mechfit.app.workers import Job, Worker
 from mechfit.views import ModelForm, ResultView
 
 _BETWEEN_NEWS = 0.25  # seconds; progress is announced far more often than a page can be drawn
+_PAUSE = 1.0  # seconds without a change, after which a study is compiled
 _MOST_NAMED = 4  # files in one remark
 
 type Hearer = Callable[[Progress | ResultView], None]
@@ -35,6 +38,11 @@ class Work:
     error: InputError | None = None
 
 
+class _Compiling(NamedTuple):
+    digest: str
+    task: asyncio.Task
+
+
 class Workbench:
     def __init__(self, project: Project, own_models: Sequence[str], prepare: Callable[[], None]) -> None:
         """`prepare` is for each worker's process."""
@@ -50,6 +58,7 @@ class Workbench:
         self._news = asyncio.Event()
         self._news_is_due = False
         self._tasks: list[asyncio.Task] = []
+        self._compiling: _Compiling | None = None
 
     async def start(self) -> None:
         drops.discard_unfinished(self.project.folder)
@@ -58,10 +67,13 @@ class Workbench:
             asyncio.create_task(self.questions.answer_forever()),
             asyncio.create_task(self._fitter.call(Job("fitting:warm_up"))),
         ]
+        self._compile_meanwhile()
 
     def close(self) -> None:
         for task in self._tasks:
             task.cancel()
+        if self._compiling:
+            self._compiling.task.cancel()
         self._stop()
         self.reader.stop()
         self._fitter.stop()
@@ -108,7 +120,27 @@ class Workbench:
             self._stop()
         if self.following and not self.work and not plan.obstacle and self.project.fitted(RESULTS) != digest:
             self.fit()
+        self._compile_meanwhile()
         self.announce()
+
+    def _compile_meanwhile(self) -> None:
+        """The fitting worker has nothing else to do while the user looks at the data."""
+        plan = self.plan
+        digest = self.digest(plan)
+        if self._compiling and self._compiling.digest == digest:
+            return
+        if self._compiling:
+            self._compiling.task.cancel()
+            self._compiling = None
+        has_started = bool(self._tasks)
+        if has_started and not (self.work or plan.obstacle or self.project.fitted(RESULTS) == digest):
+            self._compiling = _Compiling(digest, asyncio.create_task(self._compile(study_file.text(plan))))
+
+    async def _compile(self, text: str) -> None:
+        await asyncio.sleep(_PAUSE)
+        if not self.work:
+            with contextlib.suppress(InputError):  # the page shows it already
+                await self._fitter.call(Job("fitting:compile_study", (text,)))
 
     async def add(self, paths: Sequence[str]) -> tuple[str, list[str]]:
         """Files that have come into the project. Returns the path of one to show, and any remarks."""

@@ -10,5 +10,6 @@ from .records import ResultView as ResultView
 from .records import StudyView as StudyView
 from .results import of_result as of_result
 from .results import run as run
+from .studies import compile_study as compile_study
 from .studies import of_study as of_study
 from .style import stylesheet as stylesheet

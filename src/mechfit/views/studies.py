@@ -1,19 +1,21 @@
 """A whole study before it is fitted: its experiments, its unknowns, and the data that the priors foresee."""
 
-import functools
+import threading
 import tomllib
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from mechfit.analyses import compiling
 from mechfit.analyses.estimates import priors_in_words
 from mechfit.data.units import pretty
 from mechfit.inputs import study
 from mechfit.inputs.addresses import Address
 from mechfit.inputs.experiments import Experiment
-from mechfit.inputs.setup import as_stated
+from mechfit.inputs.setup import Setup, as_stated
 from mechfit.keys import Key
 from mechfit.language.artefacts import SETTING
 from mechfit.language.predict import predict
@@ -22,6 +24,7 @@ from mechfit.reporting import prior_figures
 from mechfit.reporting.text import prior as in_brief
 from mechfit.runtime.jax_setup import caching
 from mechfit.runtime.parallel import numerics
+from mechfit.runtime.progress import listening
 from mechfit.views.records import ArtefactView, ExperimentView, Image, Origin, StudyView, UnknownView
 
 _DRAWS = 20_000
@@ -32,17 +35,27 @@ _MOST_EXPERIMENTS_DRAWN = 4
 def of_study(text: str, folder: str | Path = ".", *, pictures: bool = False) -> StudyView:
     """What a study file with this `text` would fit, if it lay in `folder`. `pictures` draws the priors."""
     stated = study.stated(tomllib.loads(text), Path(folder))
-    grouping = {name: stated[name] for name in ("pool", "by", "reference", "shared") if name in stated}
-    set_up = functools.partial(
-        as_stated, stated["model"], stated["data"], priors=stated.get("priors"), **grouping
-    )
-    setup = set_up(settings=stated["settings"])
+    setup = _set_up(stated, stated["settings"])
     others = {key: value for key, value in stated["settings"].items() if Key(key).name != SETTING.name}
     # A model says nothing of an artefact that is ruled out, so it is asked again with all of them allowed.
-    with_all = setup if others == stated["settings"] else set_up(settings=others)
+    with_all = setup if others == stated["settings"] else _set_up(stated, others)
     shapes, predictions = _pictures(setup.problem) if pictures else ({}, [])
     unknowns = _unknowns(setup.problem, shapes)
     return StudyView(_experiments(setup.experiments), unknowns, predictions, _artefacts(with_all.problem))
+
+
+def compile_study(text: str, folder: str | Path = ".", *, cancel: threading.Event | None = None) -> None:
+    """Compile what the fit of such a study will need, so that it starts at once when it is asked for."""
+    with listening(False, cancel):
+        stated = study.stated(tomllib.loads(text), Path(folder))
+        compiling.before_a_fit(_set_up(stated, stated["settings"]).problem)
+
+
+def _set_up(stated: Mapping[str, Any], settings: Mapping[str, object]) -> Setup:
+    grouping = {name: stated[name] for name in ("pool", "by", "reference", "shared") if name in stated}
+    return as_stated(
+        stated["model"], stated["data"], settings=settings, priors=stated.get("priors"), **grouping
+    )
 
 
 def _artefacts(problem: Problem) -> dict[str, list[ArtefactView]]:

@@ -19,6 +19,10 @@ def warm_up() -> None:
     _ = views.run, mechfit.models()
 
 
+def compile_study(text: str) -> None:
+    views.compile_study(text, cancel=line.get().cancel)
+
+
 def fit(text: str, digest: str) -> views.ResultView:
     """`text` is the study that the page shows."""
     tell, cancel = line.get()
