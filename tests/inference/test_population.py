@@ -10,7 +10,6 @@ from scipy import special
 
 import mechfit as mf
 from mechfit.inference import policy
-from mechfit.inference.backends import auto
 from mechfit.inference.engine import projection
 from mechfit.inference.sampling import sample
 
@@ -86,7 +85,7 @@ def test_so_has_the_model_as_written():
 
 
 def test_the_chains_for_uneven_weights_give_the_same(monkeypatch):
-    monkeypatch.setattr(auto, "_by_importance", lambda *_: iter(()))
+    monkeypatch.setattr(policy, "MOST_PARETO_K", -np.inf)
     sampled = sample(problem_of("partial"), "auto", seed=(0,))
     assert sampled.draws.walkers > 1
     assert_exact(sampled, exact("partial"))

@@ -33,10 +33,10 @@ POPULATION_PROBES = 0.12  # the share of the kept draws that come from wider cop
 FROM_THE_PRIORS = 0.08  # and from the priors, which bounds the weight of anything broad that was not learned
 POPULATION_EFFICIENCY = 0.3  # a guess, by which the first kept sample is sized
 POPULATION_ATTEMPTS = 3  # each learns afresh, and for twice as long; all of them cost less than the chains
-POPULATION_WALKERS = 256  # in each run, where those draws are too uneven
-JUMPS_IN_A_ROW = 4  # of theirs, between the draws that are kept
-FIRST_ROWS = 8  # of such draws, before they are first judged
-MOST_ROWS = 128  # walkers that have not mixed by then are stuck, and a search takes over
+POPULATION_ROWS = 24  # kept from each walker of its chains, which start nearly in equilibrium
+POPULATION_STAGES = (
+    5  # of those chains; walkers that have not mixed by then are stuck, and a search takes over
+)
 
 # Climbing
 

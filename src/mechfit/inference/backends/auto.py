@@ -4,7 +4,7 @@ docs/developers/engine.md describes the stages, and what each is needed for.
 """
 
 import itertools
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -23,14 +23,13 @@ from mechfit.inference.engine import (
     jumps,
     linear,
     population,
-    population_chains,
     projection,
 )
 from mechfit.inference.engine import weights as iw
 from mechfit.inference.engine.adaptation import Adapted, Weighted, adapt, proposal
 from mechfit.inference.engine.adaptive_transport import Adaptation, AdaptiveTransport
 from mechfit.inference.engine.curvature import has_noise_model
-from mechfit.inference.engine.evidence import Evidence, by_importance
+from mechfit.inference.engine.evidence import Evidence
 from mechfit.inference.engine.local_global import LocalGlobal
 from mechfit.inference.engine.population import Space
 from mechfit.inference.engine.search import Modes, search
@@ -74,38 +73,26 @@ def _by_population(targets: list[Target], plan: Plan) -> Iterator[Draws]:
         return
     space = Space.of(density, projected)
     method = f"{_POPULATION} It then did importance sampling from that mixture."
+    cited = "adaptive", "recycling", "pareto"
+    proposals: list[population.Proposal] = []
     for attempt in range(policy.POPULATION_ATTEMPTS):
         learning = partial(population.learned, space=space, size=policy.LEARNED * 2**attempt)
-        proposals = [each for each in advance(learning, targets) if each]
-        if len(proposals) < len(targets):
-            return
-        yield from _by_importance(
-            targets,
-            proposals,
-            plan,
-            policy.POPULATION_EFFICIENCY,
-            method,
-            ("adaptive", "recycling", "pareto"),
+        learned = [each for each in advance(learning, targets) if each]
+        if len(learned) < len(targets):
+            break
+        proposals = learned
+        last = yield from _by_importance(
+            targets, proposals, plan, policy.POPULATION_EFFICIENCY, method, cited
         )
-    if (
-        density.averages
-    ):  # otherwise the holes are those of a thin ridge, which the later stages follow better
-        yield from _by_population_chains(targets, proposals)
-
-
-def _by_population_chains(targets: list[Target], proposals: list[population.Proposal]) -> Iterator[Draws]:
-    method = f"{_POPULATION} It then ran Markov chains that alternate jumps to that mixture with local steps."
-    cited = "adaptive", "recycling", "metropolis"
-    runs = advance(population_chains.Chains.started, targets, proposals)
-    paths = np.empty((len(runs), 0, policy.POPULATION_WALKERS, targets[0].dim))
-    while paths.shape[1] < policy.MOST_ROWS:
-        rows = max(policy.FIRST_ROWS, paths.shape[1] // 2)
-        walked = advance(partial(population_chains.walked, rows=rows), targets, runs)
-        runs = [run for run, _ in walked]
-        paths = np.concatenate([paths, [path for _, path in walked]], axis=1)
-        evidence = Evidence.of([by_importance(each.offered) for each in runs], "importance sampling")
-        z = walkers.end_to_end(list(paths))
-        yield Draws(z, evaluations(targets), method, cited, evidence=evidence, walkers=paths.shape[2])
+    # Without artefacts, the holes are those of a thin ridge, which the later stages follow better.
+    if not proposals or not density.averages:
+        return
+    # Uneven weights spoil the tails long before they spoil the evidence.
+    evidence = last.draws.evidence if last.draws.evidence and last.draws.evidence.runs_agree else None
+    runs = advance(population.started, targets, proposals)
+    walks = _by_jumps(targets, runs, partial(population.walked, projection=projected), policy.POPULATION_ROWS)
+    for draws in itertools.islice(walks, policy.POPULATION_STAGES):
+        yield replace(draws, method=f"{_POPULATION} {draws.method}", evidence=evidence)
 
 
 def _suits_a_projection(density: Density) -> bool:
@@ -178,7 +165,7 @@ def _stages(targets: list[Target], modes: list[Modes], plan: Plan) -> Iterator[D
         if density.averages and not targets[0].spent:
             jumpers = advance(jumps.warm_up, targets, [each.mixture for each in learned])
             if min(each.acceptance for each in jumpers) >= policy.LEAST_JUMPING:
-                yield from _by_jumps(targets, jumpers)
+                yield from _by_jumps(targets, jumpers, jumps.walk, policy.JUMPING_ROWS)
                 return
         if _suits_maps(density):
             seen = [each.seen for each in learned if each.seen]
@@ -345,14 +332,19 @@ def _walked(target: Target, run: LocalGlobal, steps: int) -> tuple[LocalGlobal, 
     return run.walk(target, steps, adapting=False)
 
 
-def _by_jumps(targets: list[Target], runs: list[jumps.Jumpers]) -> Iterator[Draws]:
+def _by_jumps(
+    targets: list[Target],
+    runs: list[jumps.Jumpers],
+    walk: Callable[..., tuple[jumps.Jumpers, np.ndarray]],
+    most_rows: int,
+) -> Iterator[Draws]:
     method = (
         "Each then ran Markov chains that alternate draws from a mixture of Student-t distributions with "
         "steps of differential evolution."
     )
     cost = policy.JUMPERS * (policy.JUMPS + 2 * policy.STEPS_AFTER_JUMPS)
-    for rows, thin in walkers.stages(targets, cost, first=2, rows=policy.JUMPING_ROWS):
-        walked = advance(partial(jumps.walk, rows=rows, thin=thin), targets, runs)
+    for rows, thin in walkers.stages(targets, cost, first=2, rows=most_rows):
+        walked = advance(partial(walk, rows=rows, thin=thin), targets, runs)
         runs = [run for run, _ in walked]
         z = walkers.end_to_end([path for _, path in walked])
         cited = "adaptive", "twisted", "differential_evolution"

@@ -7,7 +7,7 @@ takes its first shape from the curvature there, so it fits a funnel or a ridge a
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -40,7 +40,13 @@ class Weighted(NamedTuple):
         return iw.effective_size(self.log_weights) / len(self.z)
 
 
-def weighed(target: Target, mixture: Mixture, z: np.ndarray) -> Weighted:
+class Drawable(Protocol):
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray: ...
+
+    def log_density(self, z: np.ndarray) -> np.ndarray: ...
+
+
+def weighed(target: Target, mixture: Drawable, z: np.ndarray) -> Weighted:
     log_weights = np.full(len(z), -np.inf)
     log_density = np.full(len(z), -np.inf)
     inside = np.isfinite(z).all(axis=1)
@@ -50,7 +56,7 @@ def weighed(target: Target, mixture: Mixture, z: np.ndarray) -> Weighted:
     return Weighted(z, np.where(np.isfinite(log_weights), log_weights, -np.inf), log_density)
 
 
-def weighted_draws(target: Target, mixture: Mixture, count: int) -> Weighted:
+def weighted_draws(target: Target, mixture: Drawable, count: int) -> Weighted:
     return weighed(target, mixture, mixture.draw(target.rng, count))
 
 

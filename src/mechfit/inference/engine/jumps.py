@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mechfit.inference import policy
-from mechfit.inference.engine.adaptation import proposal, weighted_draws
+from mechfit.inference.engine import weights as iw
+from mechfit.inference.engine.adaptation import Drawable, proposal, weighted_draws
 from mechfit.inference.engine.mixture import Mixture
 from mechfit.inference.engine.target import Target
 from mechfit.language.transforms import PRESENT, is_present
@@ -19,7 +20,7 @@ from mechfit.language.transforms import PRESENT, is_present
 class Jumpers(NamedTuple):
     z: np.ndarray
     log_density: np.ndarray
-    mixture: Mixture
+    fresh: Drawable
     visited: np.ndarray  # in the order of their `_combinations`
     acceptance: float = 0.0  # of the last sweep's fresh draws
 
@@ -29,17 +30,28 @@ def warm_up(target: Target, mixture: Mixture) -> Jumpers:
     drawn = weighted_draws(target, proposal(mixture), policy.JUMPS * policy.WARMING_JUMPERS)
     possible = np.argsort(-drawn.log_weights)[: np.isfinite(drawn.log_weights).sum()]
     best = np.resize(possible, policy.WARMING_JUMPERS)
-    largest = mixture.take(np.argsort(-mixture.shares)[: policy.JUMPING_COMPONENTS]).evened()
-    jumpers = Jumpers(drawn.z[best], drawn.log_density[best], largest, _sorted(target, drawn.z[best]))
+    fitted = mixture.take(np.argsort(-mixture.shares)[: policy.JUMPING_COMPONENTS]).evened()
+    jumpers = Jumpers(
+        drawn.z[best], drawn.log_density[best], proposal(fitted), _sorted(target, drawn.z[best])
+    )
     places = []
     for _ in range(policy.WARMING_FITS):
         jumpers, _ = _sweeps(target, jumpers, rows=policy.SWEEPS_BETWEEN_FITS, thin=1)
         places.append(jumpers.z)
         visited = _sorted(target, np.concatenate(places[len(places) // 3 :]))
-        fitted = jumpers.mixture.fitted(visited, policy.WORTH_OF_A_STEP, steps=2)
-        jumpers = jumpers._replace(mixture=fitted, visited=visited)
+        fitted = fitted.fitted(visited, policy.WORTH_OF_A_STEP, steps=2)
+        jumpers = jumpers._replace(fresh=proposal(fitted), visited=visited)
     kept = target.rng.permutation(len(best))[: policy.JUMPERS]
     return jumpers._replace(z=jumpers.z[kept], log_density=jumpers.log_density[kept])
+
+
+def started(target: Target, fresh: Drawable) -> Jumpers:
+    """From resampled draws, where those are nearly the posterior's already."""
+    drawn = weighted_draws(target, fresh, policy.JUMPS * policy.WARMING_JUMPERS)
+    chosen = iw.resample(target.rng, iw.normalised(iw.smoothed(drawn.log_weights)), policy.WARMING_JUMPERS)
+    kept = target.rng.choice(chosen, policy.JUMPERS, replace=False)
+    jumpers = Jumpers(drawn.z[kept], drawn.log_density[kept], fresh, _sorted(target, drawn.z[chosen]))
+    return _sweeps(target, jumpers, rows=policy.SWEEPS_BETWEEN_FITS, thin=1)[0]
 
 
 def walk(target: Target, jumpers: Jumpers, rows: int, thin: int) -> tuple[Jumpers, np.ndarray]:
@@ -51,10 +63,9 @@ def walk(target: Target, jumpers: Jumpers, rows: int, thin: int) -> tuple[Jumper
 
 def _sweeps(target: Target, jumpers: Jumpers, rows: int, thin: int) -> tuple[Jumpers, np.ndarray]:
     """An absent artefact's coordinate stays at zero, where the mixture leaves it."""
-    fresh = proposal(jumpers.mixture)
     path = []
     for sweep in range(rows * thin):
-        jumpers = _jumped(target, jumpers, fresh)
+        jumpers = _jumped(target, jumpers)
         for _ in range(policy.STEPS_AFTER_JUMPS):
             jumpers = _switched(target, _stepped(target, jumpers))
         if sweep % thin == 0:
@@ -62,7 +73,8 @@ def _sweeps(target: Target, jumpers: Jumpers, rows: int, thin: int) -> tuple[Jum
     return jumpers, np.array(path)
 
 
-def _jumped(target: Target, jumpers: Jumpers, fresh: Mixture) -> Jumpers:
+def _jumped(target: Target, jumpers: Jumpers) -> Jumpers:
+    fresh = jumpers.fresh
     count = len(jumpers.z)
     drawn = weighted_draws(target, fresh, policy.JUMPS * count)
     log_weights = jumpers.log_density - fresh.log_density(jumpers.z)

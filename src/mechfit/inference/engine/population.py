@@ -11,70 +11,100 @@ from typing import NamedTuple
 import numpy as np
 
 from mechfit.inference import policy
+from mechfit.inference.engine import jumps
 from mechfit.inference.engine import weights as iw
 from mechfit.inference.engine.adaptation import Weighted
 from mechfit.inference.engine.components import Components, Points
 from mechfit.inference.engine.projection import Projection
 from mechfit.inference.engine.target import Target
 from mechfit.language.density import Density
-from mechfit.language.transforms import PRESENT
+from mechfit.language.transforms import PRESENT, is_present
 
 _SURE = 1 - 1e-9  # the chance of an artefact that is taken as present; at one its odds would be infinite
 
 
-class Evaluated(NamedTuple):
-    z: np.ndarray
-    log_density: np.ndarray  # of those
-    heights: np.ndarray  # the same in the projection's coordinates
+class Projected(Target):
+    """A run's density in a projection's coordinates. Its evaluations count as the `whole` run's."""
+
+    def __init__(self, whole: Target, projection: Projection) -> None:
+        super().__init__(whole.density, whole.rng, whole.budget)
+        self.whole = whole
+        self.projection = projection
+
+    def unfolded(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Their free coordinates, the log-density of those, and that of the points."""
+        z, log_jacobian = self.projection.unfolded(self.density, points)
+        outside = ~np.isfinite(z.sum(axis=1) + log_jacobian)
+        z[outside] = 0
+        log_density = self.whole.log_density(z)
+        log_density[outside] = log_jacobian[outside] = -np.inf
+        return z, log_density, log_density + log_jacobian
+
+    def log_density(self, z: np.ndarray) -> np.ndarray:
+        return self.unfolded(z)[2]
 
 
 class Space(NamedTuple):
-    """How a mixture's points become a density's."""
+    """How a mixture's points lie in a projection's coordinates."""
 
     projection: Projection
+    dim: int
     artefacts: np.ndarray  # the coordinates of those that may be present
     chances: np.ndarray  # theirs, before the data are seen
 
     @classmethod
     def of(cls, density: Density, projection: Projection) -> "Space":
         chances = np.where(np.isnan(density.held), density.chances, _SURE * density.held)
-        return cls(projection, np.flatnonzero(density.switched)[chances > 0], chances[chances > 0])
+        return cls(
+            projection, density.dim, np.flatnonzero(density.switched)[chances > 0], chances[chances > 0]
+        )
 
     @property
     def prior(self) -> Components:
         """It is a little wider than the priors are."""
         return Components.standard(self.chances, len(self.projection.others)).doubted()
 
-    def drawn(self, rng: np.random.Generator, proposal: Components, count: int) -> tuple[Points, np.ndarray]:
-        return proposal.draw(rng, count, len(self.projection.projected))
+    @property
+    def log_ruled_out(self) -> float:
+        """What the density counts for the artefacts that are ruled out, each at a standard normal's zero."""
+        count = self.dim - len(self.artefacts) - len(self.projection.others) - len(self.projection.projected)
+        return -count / 2 * np.log(2 * np.pi)
 
-    def evaluated(self, target: Target, points: Points, projected: np.ndarray) -> Evaluated:
-        whole = np.zeros((target.dim, projected.shape[1]))
-        whole[self.artefacts] = points.sizes + PRESENT * points.present
-        whole[list(self.projection.others)] = points.others
-        whole[list(self.projection.projected)] = projected
-        z, log_jacobian = self.projection.unfolded(target.density, whole.T)
-        outside = ~np.isfinite(z.sum(axis=1) + log_jacobian)
-        z[outside] = 0
-        log_density = target.log_density(z)
-        log_density[outside] = log_jacobian[outside] = -np.inf
-        # The density counts a standard normal's zero for each artefact that is ruled out.
-        ruled_out = (len(target.density.held) - len(self.artefacts)) / 2 * np.log(2 * np.pi)
-        return Evaluated(z, log_density, log_density + log_jacobian + ruled_out)
+    def drawn(self, rng: np.random.Generator, mixture: Components, count: int) -> tuple[Points, np.ndarray]:
+        """The same draws as the mixture has them, and as rows of coordinates."""
+        points, projected = mixture.draw(rng, count, len(self.projection.projected))
+        columns = np.zeros((self.dim, count))
+        columns[self.artefacts] = points.sizes + PRESENT * points.present
+        columns[list(self.projection.others)] = points.others
+        columns[list(self.projection.projected)] = projected
+        return points, columns.T
+
+    def points(self, rows: np.ndarray) -> Points:
+        others, projected = (
+            rows.T[list(each)] for each in (self.projection.others, self.projection.projected)
+        )
+        present = is_present(rows.T[self.artefacts])
+        sizes = present * (rows.T[self.artefacts] - PRESENT)
+        return Points.of(np.vstack([np.ones(len(rows)), present, sizes, others]), projected, len(present))
 
 
 class Proposal(NamedTuple):
-    """What a run has learned, for the draws that are kept."""
+    """What a run has learned. It draws a projection's coordinates."""
 
     space: Space
     mixture: Components
 
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        return self.space.drawn(rng, self.mixture, count)[1][rng.permutation(count)]
+
+    def log_density(self, z: np.ndarray) -> np.ndarray:
+        return self.mixture.log_density(self.space.points(z)) + self.space.log_ruled_out
+
     def weighted(self, target: Target, count: int) -> Weighted:
-        points, projected = self.space.drawn(target.rng, self.mixture, count)
-        found = self.space.evaluated(target, points, projected)
-        log_weights = found.heights - self.mixture.log_density(points)
-        order = target.rng.permutation(count)
-        return Weighted(found.z[order], log_weights[order], found.log_density[order])
+        """In free coordinates."""
+        drawn = self.draw(target.rng, count)
+        z, log_density, heights = Projected(target, self.space.projection).unfolded(drawn)
+        return Weighted(z, heights - self.log_density(drawn), log_density)
 
 
 class _Seen(NamedTuple):
@@ -87,10 +117,13 @@ class _Seen(NamedTuple):
 
     @classmethod
     def drawn(cls, target: Target, space: Space, proposal: Components, count: int) -> "_Seen":
-        points, projected = space.drawn(target.rng, proposal, count)
+        points, rows = space.drawn(target.rng, proposal, count)
         counted = Components.joined([proposal], [count])
         return cls(
-            points, space.evaluated(target, points, projected).heights, counted, counted.log_density(points)
+            points,
+            Projected(target, space.projection).log_density(rows),
+            counted,
+            counted.log_density(points),
         )
 
     def joined(self, new: "_Seen") -> "_Seen":
@@ -165,3 +198,16 @@ def _defended(fits: list[Components], prior: Components) -> Components:
     fitted = Components.joined(fits, [2**at for at in range(len(fits))])
     shares = [policy.POPULATION_PROBES, policy.FROM_THE_PRIORS]
     return Components.joined([fitted, fits[-1].doubted().widened(), prior], [1 - sum(shares), *shares])
+
+
+def started(target: Target, proposal: Proposal) -> jumps.Jumpers:
+    """Walkers in the projection's coordinates, for a posterior in which the proposal has holes."""
+    return jumps.started(Projected(target, proposal.space.projection), proposal)
+
+
+def walked(
+    target: Target, jumpers: jumps.Jumpers, rows: int, thin: int, *, projection: Projection
+) -> tuple[jumps.Jumpers, np.ndarray]:
+    """As `jumps.walk`, with the path in free coordinates."""
+    jumpers, path = jumps.walk(Projected(target, projection), jumpers, rows, thin)
+    return jumpers, projection.unfolded(target.density, np.concatenate(path))[0].reshape(path.shape)
