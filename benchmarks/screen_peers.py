@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-BOUNDS = [(-5, 4), (0.2, 10), (-1, 3), (-1, 3)]  # of log10 of the midpoint in µM, the slope and the plateaus
+BOUNDS = [(-4, 3), (0.1, 10), (0, 2), (0, 2)]  # of log10 of the midpoint in µM, the slope and the plateaus
 FEW = 3  # curves, for a tool that takes many seconds over each
 
 
@@ -33,7 +33,8 @@ def with_curve_fit(doses, curves):
     for curve in curves:
         x = np.log10(doses[np.isfinite(curve)])
         y = curve[np.isfinite(curve)]
-        start = np.clip([np.median(x), 1, y[0], y[-1]], *np.transpose(BOUNDS))
+        halfway = x[np.argmin(np.abs(y - (y[0] + y[-1]) / 2))]
+        start = np.clip([halfway, 1, y[0], y[-1]], *np.transpose(BOUNDS))
         with contextlib.suppress(RuntimeError):  # it did not converge
             curve_fit(logistic, x, y, start, bounds=np.transpose(BOUNDS))
     return (cpu() - began) / len(curves)

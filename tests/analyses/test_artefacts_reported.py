@@ -13,6 +13,8 @@ from scipy import stats
 import mechfit as mf
 from mechfit.remedies import Setting
 from mechfit.results import storage
+from mechfit.results.fit import Request
+from mechfit.studies import batch
 
 X = np.linspace(0, 1, 12)
 NOISE = 0.05 * np.random.default_rng(3).standard_normal(12)
@@ -209,7 +211,8 @@ def test_a_batch_gives_each_probability(tmp_path, without_workers):
     assert "A bend" in (tmp_path / "out/index.html").read_text()
 
 
-def test_a_batch_says_the_same_with_and_without_reports(tmp_path, without_workers):
+def test_a_batch_says_the_same_with_and_without_reports(tmp_path, without_workers, monkeypatch):
+    monkeypatch.setattr(batch, "_request", lambda _: Request(["auto"], 0, 2, 600, None, False))
     wild = STRAIGHT + 2 * (np.arange(12) == 5)
     curves = {"straight": STRAIGHT, "bent": BENT, "wild": wild, "unforeseen": 1000 * X + NOISE}
     for name, y in curves.items():

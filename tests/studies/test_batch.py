@@ -211,13 +211,13 @@ def test_a_stopped_batch_carries_on(without_workers, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         mf.batch(line, file, "out", by="sample", checkpoints="kept", progress=stop)
     sampled = []
-    sample_each = assembly.sample_each
+    sample = assembly.sample
 
-    def counting(problems, *others, **options):
-        sampled.extend(name for each in problems for name in each.experiments)
-        return sample_each(problems, *others, **options)
+    def counting(problem, *others, **options):
+        sampled.extend(problem.experiments)
+        return sample(problem, *others, **options)
 
-    monkeypatch.setattr(assembly, "sample_each", counting)
+    monkeypatch.setattr(assembly, "sample", counting)
     assert mf.batch(line, file, "out", by="sample", checkpoints="kept") == whole
     assert sampled == ["c"]
 

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import platform
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextvars import ContextVar
 from importlib import metadata
 from typing import Any, NamedTuple
@@ -15,11 +15,9 @@ from msgspec import structs
 from mechfit import __version__
 from mechfit.analyses import ANALYSES, FOR_A_REPORT, compiling, estimates
 from mechfit.analyses.fit import Fit, Section, analysis, seeded
-from mechfit.errors import InputError
 from mechfit.inference import limits
 from mechfit.inference.backends import DEFAULT
-from mechfit.inference.policy import LEAST_ESS
-from mechfit.inference.sampling import Sampled, aligned, sample, sample_each, suited
+from mechfit.inference.sampling import Sampled, aligned, sample, suited
 from mechfit.inputs import updating
 from mechfit.inputs.catalogue import reference
 from mechfit.inputs.experiments import Experiment
@@ -47,13 +45,10 @@ class Checked(NamedTuple):
 
 
 def fitted(setup: Setup, request: record.Request, executor: Executor) -> xr.DataTree:
-    refuse(setup, request)
-    fit = _sampled(setup, request, executor)
-    _show_early(fit)
-    return as_tree(checked(fit))
+    return as_tree(checked(setup, request, executor))
 
 
-def refuse(setup: Setup, request: record.Request) -> None:
+def _refuse(setup: Setup, request: record.Request) -> None:
     """What is impossible is refused before any sampling."""
     problem = setup.problem
     for backend in request.backends:
@@ -64,20 +59,11 @@ def refuse(setup: Setup, request: record.Request) -> None:
         getattr(analysis(name), "refuse", lambda *_: None)(problem, request)
 
 
-def each_sampled(begun: Sequence[tuple[Setup, record.Request]], executor: Executor) -> list[Fit | InputError]:
-    """By the default back end. The requests differ only in their seeds."""
-    first = begun[0][1]
-    problems = [setup.problem for setup, _ in begun]
-    seeds = [(request.seed, 1) for _, request in begun]
-    found = sample_each(problems, seeds, chains=first.chains, ess=first.ess or LEAST_ESS)
-    return [
-        sampled if isinstance(sampled, InputError) else Fit(setup, request, executor, sampled)
-        for (setup, request), sampled in zip(begun, found, strict=True)
-    ]
-
-
-def checked(fit: Fit) -> Checked:
-    stated = fit.setup
+def checked(setup: Setup, request: record.Request, executor: Executor, *, brief: bool = False) -> Checked:
+    """If `brief`, what only a report would show is left out."""
+    _refuse(setup, request)
+    fit = dataclasses.replace(_sampled(setup, request, executor), brief=brief)
+    _show_early(fit)
     while True:
         with numerics():
             # A wild reading would mislead the model's own checks, so it is dealt with first.
@@ -85,11 +71,11 @@ def checked(fit: Fit) -> Checked:
         if successor is None:
             break
         replaced = (*fit.replaced, successor)
-        again = _sampled(successor.setup, fit.request, fit.executor)
-        fit = dataclasses.replace(again, replaced=replaced, brief=fit.brief)
+        again = _sampled(successor.setup, request, executor)
+        fit = dataclasses.replace(again, replaced=replaced, brief=brief)
     with numerics():
-        sections = {name: fit.section(name) for name in ANALYSES if not (fit.brief and name in FOR_A_REPORT)}
-        return Checked(fit, sections, _summary(fit, sections, stated))
+        sections = {name: fit.section(name) for name in ANALYSES if not (brief and name in FOR_A_REPORT)}
+        return Checked(fit, sections, _summary(fit, sections, setup))
 
 
 def as_tree(result: Checked) -> xr.DataTree:

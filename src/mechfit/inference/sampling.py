@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -82,22 +81,6 @@ def sample(
     announce(f"Sampling with {backend}")
     task = functools.partial(_until_sound, problem, backend, Plan(*wanted, executor, hints))
     return executor.call(task, here=not engine.whole)
-
-
-def sample_each(
-    problems: Sequence[Problem], seeds: Sequence[tuple[int, ...]], *, chains: int, ess: int
-) -> list[Sampled | InputError]:
-    """Each problem's draws by the default back end, which do not depend on the other problems.
-
-    One that cannot be sampled has the reason in its place.
-    """
-    found: list[Sampled | InputError] = []
-    for problem, seed in zip(problems, seeds, strict=True):
-        try:
-            found.append(sample(problem, DEFAULT, seed=seed, chains=chains, ess=ess))
-        except InputError as error:
-            found.append(error)
-    return found
 
 
 def _hints(problem: Problem, beside: Sampled, runs: int, seed: tuple[int, ...]) -> np.ndarray:

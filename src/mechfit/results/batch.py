@@ -17,7 +17,7 @@ from mechfit.results.fit import Energy, Parameter
 
 FILE = "batch.nc"
 FORMAT = 1
-DRAWS = 64  # of each chain, that are kept
+DRAWS = 256  # that are kept, over all the chains
 _DIMENSION = "name"  # not "sample", which is ArviZ's word for a chain and a draw together
 
 

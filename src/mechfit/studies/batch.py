@@ -16,7 +16,7 @@ from mechfit.analyses.assembly import plain
 from mechfit.data.record import family_of
 from mechfit.errors import InputError, unknown, within
 from mechfit.inference.backends import DEFAULT
-from mechfit.inference.policy import LEAST_ESS
+from mechfit.inference.policy import LEAST_ESS, ROUGH_ESS
 from mechfit.inputs import experiments
 from mechfit.inputs.catalogue import find_model, reference
 from mechfit.inputs.samples import Sample, Samples
@@ -147,8 +147,11 @@ def fit_again(file: Path, name: str, out: Path | None) -> Path:
 
 
 def _request(asked: Asked) -> Request:
-    ess = _ESS_FOR_A_SWEEP if asked.thorough else LEAST_ESS
-    return Request([DEFAULT], asked.seed, 4, ess, None, asked.thorough, asked.energy)
+    """Samples that only get a row are sampled roughly. Two runs are the fewest that can check each other."""
+    if asked.thorough:
+        return Request([DEFAULT], asked.seed, 4, _ESS_FOR_A_SWEEP, None, True, asked.energy)
+    chains, ess = (2, ROUGH_ESS) if asked.by else (4, LEAST_ESS)
+    return Request([DEFAULT], asked.seed, chains, ess, None, False, asked.energy)
 
 
 def _fitted(

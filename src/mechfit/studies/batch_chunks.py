@@ -1,4 +1,4 @@
-"""A batch's work in chunks: like samples are sampled together, and each is then judged alone."""
+"""A batch's work in chunks: each is one task, and its like samples share their compiled code."""
 
 import contextlib
 import dataclasses
@@ -11,8 +11,6 @@ import numpy as np
 from msgspec import structs
 
 from mechfit.analyses import assembly
-from mechfit.analyses.fit import Fit
-from mechfit.errors import InputError
 from mechfit.inputs.samples import Sample, as_refusal
 from mechfit.inputs.setup import Setup, problem_of
 from mechfit.language import padding
@@ -49,23 +47,16 @@ class Work:
 
     def __call__(self, samples: Sequence[Sample]) -> list[Outcome]:
         """Whatever one sample raises, the others are still fitted."""
-        outcomes: dict[str, Outcome] = {}
-        begun: dict[str, tuple[Setup, Request]] = {}
+        outcomes = []
         frozen: dict[tuple, Applied] = {}
         with listening(False):
             for sample in samples:
                 check_cancelled()
                 try:
-                    begun[sample.name] = self._setup(sample, frozen), self._request(sample)
+                    outcomes.append(self._fitted(self._setup(sample, frozen), self._request(sample)))
                 except Exception as error:
-                    outcomes[sample.name] = Outcome(refused(error))
-            fits = _sampled(list(begun.values()))
-            for name in begun:
-                try:
-                    outcomes[name] = self._judged(fits.pop(0))  # so that its forecasts are freed
-                except Exception as error:
-                    outcomes[name] = Outcome(refused(error))
-        return [outcomes[sample.name] for sample in samples]
+                    outcomes.append(Outcome(refused(error)))
+        return outcomes
 
     def priors_of(self, sample: Sample) -> dict[str, Distribution]:
         names = {None, *sample.names}
@@ -80,19 +71,15 @@ class Work:
         }
         problem = problem_of(experiments, self.priors_of(sample), ())
         frozen.update({keys[name]: each for name, each in problem.models.items()})
-        setup = Setup(problem, sample.experiments, sample.settings)
-        assembly.refuse(setup, self.request)
-        return setup
+        return Setup(problem, sample.experiments, sample.settings)
 
     def _request(self, sample: Sample) -> Request:
         """With the sample's own seed, so that its result does not depend on its neighbours."""
         digest = hashlib.sha256(f"{self.request.seed} {sample.name}".encode()).digest()
         return structs.replace(self.request, seed=int.from_bytes(digest[:6]))
 
-    def _judged(self, fit: Fit | InputError) -> Outcome:
-        if isinstance(fit, InputError):
-            raise fit
-        checked = assembly.checked(dataclasses.replace(fit, brief=not self.reports))
+    def _fitted(self, setup: Setup, request: Request) -> Outcome:
+        checked = assembly.checked(setup, request, Executor(), brief=not self.reports)
         outcome = Outcome(batch_rows.row(checked), batch_rows.draws(checked))
         if not self.reports:
             return outcome
@@ -102,26 +89,15 @@ class Work:
         )
 
 
-def _sampled(begun: Sequence[tuple[Setup, Request]]) -> list[Fit | InputError]:
-    """A fault that names no problem is found by taking them one at a time."""
-    try:
-        return assembly.each_sampled(begun, Executor()) if begun else []
-    except Exception as error:
-        if len(begun) == 1:
-            return [as_refusal(error)]
-    return [fit for each in begun for fit in _sampled([each])]
-
-
 def refused(error: Exception) -> Row:
     refusal = as_refusal(error)
     return Row("refused", [Note("fail", "input", refusal.message, refusal.remedies)])
 
 
 def chunks(samples: Sequence[Sample], *, reports: bool) -> list[list[Sample]]:
-    """The samples of a chunk share their compiled code.
+    """The first chunk of each kind of sample comes early.
 
-    Each kind's first chunk comes early. Workers then compile for different kinds at once, and find each
-    other's work in the cache.
+    Workers then compile for different kinds at once, and find each other's work in the cache.
     """
     kinds: dict[object, list[Sample]] = {}
     for sample in samples:

@@ -44,7 +44,8 @@ def draws(checked: Checked) -> dict[str, np.ndarray]:
     if checked.summary.verdict == "fail":
         return {}
     sampled = checked.fit.sampled
-    kept = np.linspace(0, sampled.draws.z.shape[1] - 1, DRAWS).astype(int)
+    chains, length = sampled.draws.z.shape[:2]
+    kept = np.linspace(0, length - 1, DRAWS // chains).astype(int)
     columns = _columns(checked.summary)
     with np.errstate(over="ignore"):
         return {column: sampled.scalars[key][:, kept].astype(np.float32) for column, key in columns.items()}
