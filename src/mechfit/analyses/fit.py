@@ -19,6 +19,7 @@ from mechfit.data.panels import Panel, Table
 from mechfit.data.quantiles import quantiles
 from mechfit.findings import Diagnosis, Finding
 from mechfit.inference.backends import DEFAULT
+from mechfit.inference.policy import ROUGH_ESS
 from mechfit.inference.sampling import Sampled, aligned, sample
 from mechfit.inputs.setup import Setup
 from mechfit.keys import Key
@@ -35,6 +36,7 @@ type Points = dict[str, np.ndarray]  # for some observables, which of their poin
 
 _JUDGED_DRAWS = 8000
 _PREDICTED_DRAWS = 2048
+_PREDICTED_IF_ROUGH = 1024  # which are still enough for the test of misfit to use as its simulations
 _PRIOR_PREDICTIVE_DRAWS = 512
 _FIRST_SIMULATIONS = 64
 _PREDICTED_NUMBERS = 5_000_000  # large data sets get fewer draws
@@ -208,7 +210,8 @@ class Fit:
 
     @property
     def _affordable(self) -> int:
-        return int(np.clip(_PREDICTED_NUMBERS / max(self.problem.measurements, 1), 16, _PREDICTED_DRAWS))
+        most = _PREDICTED_IF_ROUGH if self.request.ess == ROUGH_ESS else _PREDICTED_DRAWS
+        return int(np.clip(_PREDICTED_NUMBERS / max(self.problem.measurements, 1), 16, most))
 
     @property
     def kept(self) -> np.ndarray:
