@@ -85,7 +85,7 @@ def predicted(model, data, values, **settings):
         (trace,) = density.program.traces(density.inputs, "free", z)
         return trace.observations[0].noise.centre()
 
-    return np.ravel(middle(np.zeros(density.dim)))
+    return np.ravel(middle(np.zeros(density.dim)))[: data.rows]  # without any padding
 
 
 def log_likelihood(model, data, values, **arguments):

@@ -4,7 +4,6 @@ The curves are taken to stand in the order in which they were run. Every array h
 """
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from mechfit.language.continuous import LogNormal, LogUniform, Normal
@@ -16,6 +15,7 @@ APART = 10.0  # the ratio of the off-rates of two kinds of site; much nearer one
 UNEVEN = 0.5  # of the mean amount that is carried over; by so much one regeneration differs from the next
 LOOSE = (2.0, 60.0)  # seconds; the least and the most that a loose complex is taken to last
 LIFETIMES = 10  # of that complex in the dissociation, so that its loss cannot pass for the specific one
+FOR_EVER = 1e12  # seconds
 
 UNRELATED_LIGAND = "Inject the top concentration over an unrelated ligand, loaded to the same level."
 _STUCK = LogUniform(0.03, 0.3)  # referencing takes off most of it, and nobody would fit a run that had more
@@ -122,16 +122,16 @@ def adsorption(m: Recorder) -> Array:
     )
 
 
-def unsaturable(switches: np.ndarray, levels: np.ndarray, time: np.ndarray, fitted: float) -> np.ndarray:
+def unsaturable(switches: Array, levels: Array, time: Array, washed: Array) -> Array:
     """The shapes of binding that never saturates, with tops of 1: loose, leaving slowly, and lasting.
 
-    `fitted` is how many seconds of the dissociation are.
+    `washed` is how long each row that is fitted has been dissociating.
     """
-    since = np.maximum(time[..., None] - switches[:, None], 0)
-    steps = np.diff(levels, prepend=0)[:, None]
-    loose = np.clip(fitted / LIFETIMES, *LOOSE)
-    slow = time.max() / 2
-    shapes = np.sum(steps * [-np.expm1(-since / loose), -np.expm1(-since / slow), since], axis=-1)
+    loose = jnp.clip(washed.max() / LIFETIMES, *LOOSE)
+    lifetimes = jnp.stack([loose, time.max() / 2, FOR_EVER])[:, None, None, None]
+    since = jnp.maximum(time[..., None] - switches[:, None], 0)
+    steps = jnp.diff(levels, prepend=0)[:, None]
+    shapes = jnp.sum(steps * -jnp.expm1(-since / lifetimes), axis=-1)
     return shapes / shapes.max(axis=(1, 2), keepdims=True)
 
 

@@ -36,7 +36,6 @@ class Sensorgram(Curves, assay.Stocked, BindingRecord, family=SensorgramFamily()
     noise: Noise = "correlated"
     _switches: Number = internal("numbers")  # by curve, from the start of its first injection
     _levels: Number = internal("numbers")  # the analyte from each switch on
-    _unsaturable: Number = internal("derived")  # the shapes of binding that never saturates
     _unit: str = internal("link", "")
     _raw: findings.Recorded | None = internal("attachment")
 
@@ -49,9 +48,6 @@ class Sensorgram(Curves, assay.Stocked, BindingRecord, family=SensorgramFamily()
                 raise InputError(f"{name} cannot be below zero. Correct it.")
         if self._count is not None:
             self._lay_out(self.response, self._between(self.washed, None, self.dissociation))
-            time = self.time[self._rows.astype(int)]
-            fitted = self.washed[self.used].max()
-            self._set(_unsaturable=artefacts.unsaturable(self._switches, self._levels, time, fitted))
 
     @property
     def washed(self) -> np.ndarray:
@@ -137,7 +133,8 @@ class Sensorgram(Curves, assay.Stocked, BindingRecord, family=SensorgramFamily()
             basis.append(PIPETTING * shape * (1 - reached))
         if self._allows_between_cycles(m, "carry_over"):
             basis.append(Rmax * artefacts.uneven_release(share, carried, time > switches[:, -1:]))
-        loose, leaving, lasting = self._unsaturable
+        washed = jnp.maximum(time - switches[:, -1:], 0)
+        loose, leaving, lasting = artefacts.unsaturable(switches, self._levels, time, washed * self._kept)
         if m.allows("nonspecific"):
             signal += height * artefacts.nonspecific(m) * loose
         if m.allows("adsorption"):
@@ -154,7 +151,6 @@ class Sensorgram(Curves, assay.Stocked, BindingRecord, family=SensorgramFamily()
         steps = self._steps(time) + tall * jnp.abs(jnp.diff(share, prepend=0)) / share.max()
         basis.append(policy.SETTLES * slope * along * (1 - along))
         # The commonest fault is a little that leaves early. A false drift would otherwise make up for it.
-        washed = jnp.maximum(time - switches[:, -1:], 0)
         early_loss = jnp.expm1(-washed / (policy.EARLY * washed.max() + 1e-9))
         basis.append(policy.EARLY_LOSS * wander * tall * early_loss)
         self._observe(
