@@ -188,6 +188,19 @@ def test_a_screen_may_have_more_samples_than_a_fit_has_groups():
     assert experiment.record.dose == pytest.approx([*DOSES, *DOSES])
 
 
+def test_a_condition_that_one_sample_lacks_is_still_used_for_the_others():
+    stated = {"warm": "310", "cold": "280", "odd": "unknown"}
+    lines = [
+        f"{name},{kelvin},{dose},{dose / (1 + dose)}" for name, kelvin in stated.items() for dose in DOSES
+    ]
+    Path("long.csv").write_text("\n".join(["sample,temperature (K),ligand (uM),signal", *lines]))
+    samples = Samples(mf.models()["binding_curve"], {"long": Path("long.csv")}, {}, "sample")
+    warm, cold, odd = (samples[name].experiments[name] for name in stated)
+    assert (warm.record.temperature, cold.record.temperature) == (310, 280)
+    assert warm.findings == cold.findings == []
+    assert any("temperature" in each.message for each in odd.findings)
+
+
 def test_a_screens_blank_is_not_passed_over():
     file = {"screen": Path(screen([("a", 1), ("Blank", "1,1,1,1,1,1,1,2")]))}
     (unasked,) = Samples(line, file, {}, "sample")["a"].experiments.values()

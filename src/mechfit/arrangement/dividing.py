@@ -29,31 +29,48 @@ def parts(long: Long, asked: Asked) -> list[Part]:
             raise _unknown("column to ignore", name, long, asked)
     long = _only(long, asked)
     own = _samples(long, asked)
+    group = _groups(long.take(own), asked)
+    slips = _slips(Counter(group))
+    if not asked.is_a_batch:
+        long.findings += [finding for each in slips.values() for finding in each]
+        return _divided(long, own, group, asked)
+    # Each sample of a batch is arranged as if the file held only that, with its blanks and controls.
+    others = np.delete(np.arange(len(long)), own)
+    sample_texts = _sample_texts(long, own, asked)
+    found = []
+    for rows in members(codes(group)):
+        name = group[rows[0]]
+        alone = long.take(np.concatenate([own[rows], _companions(long, own[rows], others, sample_texts)]))
+        alone.used = set(long.used)
+        alone.findings = [*long.findings, *slips.get(name, ())]
+        try:
+            found += _divided(alone, np.arange(len(rows)), group[rows], asked)
+        except InputError as error:
+            asked.refuse(name, error)
+    return found
+
+
+def _divided(long: Long, own: np.ndarray, group: np.ndarray, asked: Asked) -> list[Part]:
+    """The rows `own` are of samples, and each has its `group`."""
     samples = long.take(own)
-    group = _groups(samples, asked)
     given = conditions.taken(samples, codes(group), asked)
     repeat = _replicates(long, asked)
     separate = asked.choice("replicates", "together", "separate") == "separate" or asked.wanted.consecutive
     keys = codes(group, *given.dividing.values(), repeat[own] if separate else np.zeros(len(own)))
-    if keys.max() >= MOST_PARTS and not asked.is_a_batch:
+    if keys.max() >= MOST_PARTS:
         raise InputError(
-            f"It divides into over {MOST_PARTS} experiments, the limit. Fit some of it at a time."
+            f"It divides into over {MOST_PARTS} experiments, the limit. Fit some of it at a time, or fit "
+            "each sample alone in a batch."
         )
-    slips = _slips(Counter(group))
-    every_slip = [] if asked.is_a_batch else [finding for each in slips.values() for finding in each]
-    shared = [*long.findings, *every_slip, *given.findings, *_not_fitted(long, own, asked)]
+    shared = [*long.findings, *given.findings, *_not_fitted(long, own, asked)]
     long = replace(long, repeat=repeat)
-    others = np.setdiff1d(np.arange(len(long)), own)
-    sample_texts = {label.key: set(label.texts) for label in samples.labels if _tells_apart(label, asked)}
+    others = np.delete(np.arange(len(long)), own)
+    sample_texts = _sample_texts(long, own, asked) if len(others) else {}
     found = []
     for rows in members(keys):
+        doubts = pooling.findings(samples.take(rows), asked)
+        part = _part(long, own[rows], _companions(long, own[rows], others, sample_texts), asked)
         first = rows[0]
-        try:
-            doubts = [*slips.get(group[first], ()), *pooling.findings(samples.take(rows), asked)]
-            part = _part(long, own[rows], _companions(long, own[rows], others, sample_texts), asked)
-        except InputError as error:
-            asked.refuse(group[first], error)
-            continue
         apart = [
             f"{name} {texts[first]}" for name, texts in given.dividing.items() if texts[first] != group[first]
         ]
@@ -194,6 +211,11 @@ def _replicates(long: Long, asked: Asked) -> np.ndarray:
             remedy = Remedy.of("If they are different samples", asked.also_by(label.title))
             long.findings.append(Finding("info", "input", message, remedies=(remedy,)))
     return codes(long.repeat.tolist(), *(each.texts for each in counting))
+
+
+def _sample_texts(long: Long, own: np.ndarray, asked: Asked) -> dict[object, set[str]]:
+    """For each label that tells samples apart, what it says of them."""
+    return {label.key: set(label.texts[own]) for label in long.labels if _tells_apart(label, asked)}
 
 
 def _tells_apart(label: Label, asked: Asked) -> bool:
