@@ -6,11 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from mechfit.inference.backends import DEFAULT
 from mechfit.inference.engine import curvature
 from mechfit.inference.engine.target import Target
+from mechfit.inference.sampling import sample
 from mechfit.language.predict import predict
 from mechfit.language.problem import Problem
 from mechfit.runtime.jax_setup import caching
+
+_FEW_EVALUATIONS = 20_000
 
 
 @caching()
@@ -22,7 +26,9 @@ def before_a_fit(problem: Problem) -> None:
     rng = np.random.default_rng(0)
     z = problem.draw_prior(rng, 1)
     problem.log_terms(z)
-    if curvature.has_noise_model(problem):
+    if not problem.expensive:  # only sampling shows which stages it needs
+        sample(problem, DEFAULT, seed=(0,), budget=_FEW_EVALUATIONS)
+    elif curvature.has_noise_model(problem):
         curvature.readings(Target(problem, rng), z)
     values = problem.values(z)
     predict(problem, z, rng)

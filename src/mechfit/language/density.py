@@ -8,12 +8,12 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, random
+from jax import Array
 from jax.typing import ArrayLike
 
 from mechfit.data.record import Record
 from mechfit.errors import InputError, listed
-from mechfit.language import padding, soundness, unrolled
+from mechfit.language import free, padding, soundness, unrolled
 from mechfit.language.compiling import Compiled, Signature, compiled, compiled_quickly
 from mechfit.language.dilutions import Diluted
 from mechfit.language.marginal import Marginal
@@ -146,15 +146,17 @@ class Density:
 
     def draw_prior(self, rng: np.random.Generator, count: int) -> np.ndarray:
         if not self.program.constraints:
-            return self.map(_draw_prior, rng.integers(2**63, size=count))
+            return self.map(_draw_prior, self._uniforms(rng, count))
         self._refuse_if_cramped()
-        tries = min(int(1.2 * count * np.exp(-self.inputs.log_mass)) + 8, _MASS_TRIES)
-        seeds = np.empty(0, int)
-        while len(seeds) < count:
-            tried = rng.integers(2**63, size=tries)
-            allowed = self.map(_allowed, tried, _MASS_BATCH if tries > BATCH else BATCH)
-            seeds = np.append(seeds, tried[allowed])
-        return self.map(_draw_prior, seeds[:count])
+        tries = min(int(1.2 * count * np.exp(-self.inputs.log_mass)) + 8, _MASS_BATCH)
+        found: list[np.ndarray] = []
+        while sum(map(len, found)) < count:
+            tried = self._uniforms(rng, tries)
+            found.append(tried[self.map(_allowed, tried, _MASS_BATCH if tries > BATCH else BATCH)])
+        return self.map(_draw_prior, np.concatenate(found)[:count])
+
+    def _uniforms(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        return rng.random((count, self.program.dim, free.UNIFORMS))
 
     def free_coordinates(self, values: Mapping[str, np.ndarray]) -> np.ndarray:
         return self.at_values(values)[0]
@@ -273,12 +275,13 @@ class Density:
         return self.rebound(tightening=np.float64(30))
 
     def _normalise(self) -> None:
-        """Count the share of the priors that the constraints leave. Every variation has the same seeds."""
+        """Count the share of the priors that the constraints leave. Every variation has the same draws."""
+        rng = np.random.default_rng(0)
         hits = 0
         tries = 0
         effort = 0.1 if self.black_box else 1
         while hits < effort * _MASS_HITS and tries < effort * _MASS_TRIES:
-            hits += self.map(_allowed, tries + np.arange(_MASS_BATCH), _MASS_BATCH).sum()
+            hits += self.map(_allowed, self._uniforms(rng, _MASS_BATCH), _MASS_BATCH).sum()
             tries += _MASS_BATCH
         self.log_mass_error = float(np.sqrt(1 / max(hits, 0.5) - 1 / tries))
         self._bind(self.inputs._replace(log_mass=np.log(max(hits, 0.5) / tries)))
@@ -313,24 +316,24 @@ def _gradient(program: Program, inputs: Inputs, point: tuple[Array, Array]) -> A
 
 
 @compiled_quickly
-def _draw_prior(program: Program, inputs: Inputs, seed: Array) -> Array:
-    return program.join(program.sites(program.traces(inputs, "prior", random.key(seed))))
+def _draw_prior(program: Program, inputs: Inputs, uniforms: Array) -> Array:
+    return program.join(program.sites(program.traces(inputs, "prior", uniforms)))
 
 
 @compiled
-def _allowed(program: Program, inputs: Inputs, seed: Array) -> Array:
-    return program.allows(program.traces(inputs, "prior", random.key(seed)))
+def _allowed(program: Program, inputs: Inputs, uniforms: Array) -> Array:
+    return program.allows(program.traces(inputs, "prior", uniforms))
 
 
 @compiled_quickly
 def _at_values(program: Program, inputs: Inputs, values: dict[str, Array]) -> tuple[Array, dict, dict]:
     traces = program.traces(inputs, "values", values)
     sites = program.sites(traces)
-    free = {variable.name: sites[variable.name] for variable in program.free}
-    bounds = {name: site.prior and site.prior.bounds() for name, site in free.items()}
-    log_priors = {name: site.log_prior for name, site in free.items()}
+    unknowns = {variable.name: sites[variable.name] for variable in program.free}
+    bounds = {name: site.prior and site.prior.bounds() for name, site in unknowns.items()}
+    log_priors = {name: site.log_prior for name, site in unknowns.items()}
     if program.constraints:  # they belong to no one unknown, so each takes an equal part
-        part = program.log_constraint(inputs, traces) / len(free)
+        part = program.log_constraint(inputs, traces) / len(unknowns)
         log_priors = {name: each + part / jnp.size(each) for name, each in log_priors.items()}
     return program.join(sites), log_priors, bounds
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -31,14 +31,28 @@ def plain_setting(value: Any) -> bytes:
 
 def digest(traced: Any) -> str:
     """Of every operation and constant, and the names in the result. It is the same in every process."""
-    found = hashlib.sha256()
+    names = re.sub(r"0x\w+", "", str(jax.tree.structure(traced.out_info)))
+    return hashlib.sha256(_hashed(traced.jaxpr, plain_setting) + names.encode()).hexdigest()
+
+
+def fingerprint(jaxpr: Any) -> str:
+    """Unlike a `digest` it leaves no setting out, and so may differ for two traces that compute the same."""
+
+    def whole_setting(value: Any) -> bytes:
+        return re.sub(r" at 0x\w+", "", repr(value)).encode()
+
+    return _hashed(jaxpr, whole_setting).hex()
+
+
+def _hashed(whole: Any, written: Callable[[Any], bytes]) -> bytes:
     seen: dict[int, bytes] = {}
 
     def of_number(value: Any) -> bytes:
         if jax.dtypes.issubdtype(getattr(value, "dtype", float), jax.dtypes.prng_key):
             with jax.ensure_compile_time_eval():
                 value = jax.random.key_data(value)
-        return np.asarray(value).tobytes()
+        value = np.asarray(value)
+        return value.dtype.str.encode() + value.tobytes()
 
     def of_setting(value: Any) -> bytes:
         if hasattr(value, "eqns"):
@@ -47,7 +61,7 @@ def digest(traced: Any) -> str:
             return seen[id(value)]
         if isinstance(value, tuple | list):
             return b"(" + b",".join(map(of_setting, value)) + b")"
-        return plain_setting(value)
+        return written(value)
 
     def parts(closed: Any) -> Iterator[bytes]:
         jaxpr = getattr(closed, "jaxpr", closed)
@@ -56,6 +70,7 @@ def digest(traced: Any) -> str:
         def of_var(var: Any) -> bytes:
             return of_number(var.val) if isinstance(var, Literal) else b"#%d" % numbers[id(var)]
 
+        yield written([var.aval for var in [*jaxpr.constvars, *jaxpr.invars]])
         yield from map(of_number, getattr(closed, "consts", ()))
         for each in jaxpr.eqns:
             yield each.primitive.name.encode() + of_setting(sorted(each.params.items()))
@@ -64,9 +79,7 @@ def digest(traced: Any) -> str:
                 numbers[id(var)] = len(numbers)
         yield from map(of_var, jaxpr.outvars)
 
-    found.update(of_setting(traced.jaxpr))
-    found.update(re.sub(r"0x\w+", "", str(jax.tree.structure(traced.out_info))).encode())
-    return found.hexdigest()
+    return of_setting(whole)
 
 
 def reaching(traced: Any, results: Any, among: Any) -> list[bool]:

@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax, random
+from jax import Array
 
 from mechfit.data.record import Record
 from mechfit.errors import InputError
@@ -144,15 +144,20 @@ class Program:
     def traces(self, inputs: Inputs, source: Source, given: Any = None, seed: Number = 0) -> list[Trace]:
         """One trace for each group, with the unknowns taken from `given`.
 
-        That is the free coordinates for "free", zero for "centre", a value by name for "values" and a key for
-        "prior". `seed` is for simulators.
+        That is the free coordinates for "free", zero for "centre", a value by name for "values", and for
+        "prior" a row of `free.UNIFORMS` uniform numbers for each coordinate. `seed` is for simulators.
         """
         check_cancelled()  # some libraries run a model many times before they compile it
+        # A built-in model cannot change, so one trace of it serves all the functions that a fit compiles.
+        if source == "free" and not self.computes and isinstance(given, jax.core.Tracer):
+            return _traced_once(self, inputs, source, given, seed)
+        return self._traces(inputs, source, given, seed)
+
+    def _traces(self, inputs: Inputs, source: Source, given: Any, seed: Number) -> list[Trace]:
         if source == "free":
             given = self.split(given)
         if source == "prior":
-            uniforms = lax.optimization_barrier(random.uniform(given, (free.UNIFORMS, self.dim)))
-            given = jax.vmap(self.split, out_axes=-1)(uniforms)
+            given = jax.vmap(self.split, in_axes=-1, out_axes=-1)(given)
         positions = {variable.name: at for at, variable in enumerate(self.variables)}
 
         def one(
@@ -255,6 +260,9 @@ class Program:
         """As `log_terms`, with NaN counted as impossible."""
         likelihood, prior = self.log_terms(inputs, z)
         return _or_impossible(likelihood), _or_impossible(prior)
+
+
+_traced_once = jax.jit(Program._traces, static_argnums=(0, 2), inline=True)
 
 
 def log_likelihood(traces: list[Trace]) -> Array:

@@ -5,17 +5,23 @@ them. Unrolled onto the tape of the ODE compiler, the same function is ready soo
 fast. Whatever cannot be unrolled is left to XLA.
 """
 
+import functools
+import hashlib
 import math
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 from jax.interpreters import partial_eval
 
+from mechfit.language import jaxprs
 from mechfit.language.unrolled import code, primitives
+from mechfit.physics.ode import lanes
 from mechfit.physics.ode.lanes import LANES
 from mechfit.physics.ode.tape import Tape
+from mechfit.runtime.kept_code import kept
 
 
 class Unrolled:
@@ -25,13 +31,12 @@ class Unrolled:
         closed, results = jax.make_jaxpr(function, return_shape=True)(data, point)
         self._shapes, self._tree = jax.tree.flatten(results)
         jaxpr, _ = partial_eval.dce_jaxpr(closed.jaxpr, [True] * len(self._shapes), instantiate=True)
-        tape = Tape()
-        fixed = [primitives.given(tape, np.shape(each), 0) for each in jax.tree.leaves(data)]
-        varying = [
-            primitives.given(tape, np.shape(each), code.OF_THE_POINT) for each in jax.tree.leaves(point)
-        ]
-        found = primitives.evaluated(tape, jaxpr, closed.consts, [*fixed, *varying])
-        self._run = code.compiled(*(_flat(each).tolist() for each in (fixed, varying, found)))
+        of_data = len(jax.tree.leaves(data))
+        key = hashlib.sha256(f"{_compiler()} {of_data} {jaxprs.fingerprint(jaxpr)}".encode()).hexdigest()
+        machine_code = kept(key, lambda: _machine_code(jaxpr, of_data))
+        if not machine_code:
+            raise primitives.Unsupported
+        self._run = code.loaded(machine_code)
 
     def __call__(self, data: np.ndarray, points: Any) -> Any:
         """For `flattened` data, and for points along the first axis of each array."""
@@ -51,6 +56,27 @@ class Unrolled:
                 for part, like in zip(parts, self._shapes, strict=False)
             ],
         )
+
+
+def _machine_code(jaxpr: Any, of_data: int) -> bytes:
+    """The first so many arguments are data. It is empty if there is none, for finding that out takes time."""
+    tape = Tape()
+    shapes = [each.shape for each in jaxpr.in_avals]
+    fixed = [primitives.given(tape, shape, 0) for shape in shapes[:of_data]]
+    varying = [primitives.given(tape, shape, code.OF_THE_POINT) for shape in shapes[of_data:]]
+    try:
+        found = primitives.evaluated(tape, jaxpr, jaxpr.consts, [*fixed, *varying])
+    except primitives.Unsupported:
+        return b""
+    return code.compiled(*(_flat(each).tolist() for each in (fixed, varying, found)))
+
+
+@functools.cache
+def _compiler() -> str:
+    """Code that was kept is of no use once any of this has changed."""
+    files = [*sorted(Path(__file__).parent.glob("*.py")), *sorted(Path(lanes.__file__).parent.glob("*.py"))]
+    source = hashlib.sha256(b"".join(each.read_bytes() for each in files)).hexdigest()
+    return f"{source} {jax.__version__} {lanes.target()}"
 
 
 def flattened(data: Any) -> np.ndarray:

@@ -22,7 +22,7 @@ _COMPARISONS = {"less": "<", "less_equal": "<=", "equal": "=="}
 _CALLED: dict[str, Callable[[Tape, Node], Any]] = {"exp": elementary.exp, "log": elementary.log}
 
 
-def compiled(data: Sequence[Node], point: Sequence[Node], results: Sequence[Any]) -> Any:
+def compiled(data: Sequence[Node], point: Sequence[Node], results: Sequence[Any]) -> bytes:
     """A C function of the data, the points, the results and a count of blocks.
 
     The points and the results have a row for each number, which is that many blocks of LANES columns long.
@@ -63,7 +63,12 @@ def compiled(data: Sequence[Node], point: Sequence[Node], results: Sequence[Any]
     builder.cbranch(builder.icmp_signed("<", following, blocks), loop, after)
     builder.position_at_end(after)
     builder.ret_void()
-    return lanes.callable_of(module, *[ctypes.c_size_t] * len(arguments))
+    return lanes.machine_code(module)
+
+
+def loaded(code: bytes) -> Any:
+    """What was `compiled`, to be called."""
+    return lanes.callable_of(code, *[ctypes.c_size_t] * 4)
 
 
 class _Writer:

@@ -46,15 +46,25 @@ def compiled(inputs: Sequence[Node], results: Sequence[Any]) -> Any:
         table = _tabulated(inputs, operations, results)
         _write_interpreter(builder, table)
     builder.ret_void()
-    run = callable_of(module, ctypes.c_size_t)
+    run = callable_of(machine_code(module), ctypes.c_size_t)
     run.rows = table.rows if table else len(inputs) + len(results)
     run.table = table  # to which the code points
     return run
 
 
-def callable_of(module: ir.Module, *arguments: Any) -> Any:
+def machine_code(module: ir.Module) -> bytes:
+    return _machine()().emit_object(binding.parse_assembly(str(module)))
+
+
+def target() -> str:
+    """All that machine code depends on, beside its module."""
+    return f"{binding.llvm_version_info} {binding.get_default_triple()} {_host()}"
+
+
+def callable_of(code: bytes, *arguments: Any) -> Any:
     """Its function "run", which takes arguments of these C types and returns nothing."""
-    engine = binding.create_mcjit_compiler(binding.parse_assembly(str(module)), _machine()())
+    engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _machine()())
+    engine.add_object_file(binding.ObjectFileRef.from_data(code))
     engine.finalize_object()
     run: Any = ctypes.CFUNCTYPE(None, *arguments)(engine.get_function_address("run"))
     run.engine = engine  # which owns the code
@@ -172,5 +182,8 @@ def _write_interpreter(builder: ir.IRBuilder, table: _Table) -> None:
 def _machine() -> Callable[[], binding.TargetMachine]:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
-    host = {"cpu": binding.get_host_cpu_name(), "features": binding.get_host_cpu_features().flatten()}
-    return functools.partial(binding.Target.from_default_triple().create_target_machine, **host, jit=True)
+    return functools.partial(binding.Target.from_default_triple().create_target_machine, **_host(), jit=True)
+
+
+def _host() -> dict[str, str]:
+    return {"cpu": binding.get_host_cpu_name(), "features": binding.get_host_cpu_features().flatten()}
