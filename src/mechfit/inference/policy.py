@@ -15,6 +15,9 @@ MOST_WIDE_PRIORS = 3  # among those; draws from the priors cover no more of them
 FIRST_POPULATION = 3072  # such draws, for each run; with fewer, rare combinations of artefacts are never seen
 GROWTH = 0.3  # a later round's draws, over all before it, so that a hard case takes few fits
 ELITE = 100  # the heaviest draws, whose weights are made equal; with more, the mixture narrows too slowly
+# Nats from the best of the first elite to the worst. Among so many wide priors, a posterior as small as
+# that is a thin ridge, like that of a titration, and a search finds its shape sooner.
+THIN = 12.0
 FITTED_POPULATION = 330  # points to which light draws are thinned
 POPULATION_COMPONENTS = 12  # a partial curve's posterior has two or three bent ridges, and a plateau
 POPULATION_STEPS = 3  # of expectation-maximisation in a round; with two, the weights' tails are heavier

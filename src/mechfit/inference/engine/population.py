@@ -145,7 +145,9 @@ def learned(target: Target, space: Space, size: float) -> Proposal | None:
     """From draws with this effective size, or None if the posterior is too thin to get there."""
     rng = target.rng
     seen = _Seen.drawn(target, space, space.prior, policy.FIRST_POPULATION)
-    if np.isfinite(seen.heights).sum() < policy.ELITE:
+    best = np.sort(seen.log_weights)[::-1]
+    is_thin = best[policy.ELITE // 20] - best[policy.ELITE] > policy.THIN
+    if not np.isfinite(best[policy.ELITE]) or (is_thin and space.projection.wide == policy.MOST_WIDE_PRIORS):
         return None
     fits: list[Components] = []
     while True:

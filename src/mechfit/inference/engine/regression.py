@@ -12,7 +12,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from mechfit.language import transforms
 from mechfit.language.distribution import Distribution, Number
@@ -20,7 +20,6 @@ from mechfit.language.program import Inputs, Program
 from mechfit.language.trace import Observation, Site, Trace
 
 _STEP = 0.25  # in a free coordinate, for the slopes
-_REWEIGHTINGS = 3  # one to find the curve, one to discount wild readings, and one to settle the noise
 _LOG_OF_A_NORMAL = -0.635  # the mean logarithm of a standard normal number's size
 
 
@@ -96,10 +95,11 @@ class _Whitened(NamedTuple):
         )
 
 
-class _Fit(NamedTuple):
-    positions: list[Array]
-    noise: Array
-    equations: _Equations
+class Fit(NamedTuple):
+    """Of the linear unknowns and the noise level, as far as the reweighting has got."""
+
+    positions: Number
+    noise: Number  # zero at first
 
 
 class Model:
@@ -163,11 +163,15 @@ class Model:
 
         return jax.vmap(rises)(jnp.asarray(_STEP * np.eye(len(self.z))[list(self.linear)]))
 
-    def _reweighted(self, slopes: list[Array], last: _Fit, is_first: Array) -> _Fit:
-        trace = self._traced(_within(self._placed(last.positions, last.noise)[0]))
-        parts = map(_Whitened.of, trace.observations, slopes)
+    def reweighted(self, last: Fit) -> tuple[Fit, _Equations]:
+        is_first = last.noise == 0
+        usual = jnp.ones(()) if self.noise is None else self._site(self.origin, self.noise).value
+        noise = jnp.where(is_first, usual, last.noise)
+        trace = self._traced(_within(self._placed(list(last.positions), noise)[0]))
+        parts = map(_Whitened.of, trace.observations, self._slopes())
         found = _Whitened(*(jnp.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
-        noise = last.noise if self.noise is None else self._site(trace, self.noise).value
+        if self.noise is not None:
+            noise = self._site(trace, self.noise).value
         trust = found.used * jnp.where(is_first, 1, found.trust)
         shapes = list(found.slopes)
         values = found.misses + _dot(self._positions(trace), shapes)
@@ -182,29 +186,22 @@ class Model:
         )
         positions, _ = equations.solved(noise, [0.0] * len(shapes))
         if self.noise is None:
-            return _Fit(positions, noise, equations)
+            return Fit(jnp.array(positions), noise), equations
         squares = trust * (values - _dot(positions, shapes)) ** 2
         # At first their geometric mean, which wild readings do not inflate, so that those then stand out.
         logs = jnp.sum(jnp.where(found.used, jnp.log(squares + 1e-300), 0)) / jnp.sum(found.used) / 2
         ratio = jnp.where(
             is_first, jnp.exp(logs - _LOG_OF_A_NORMAL), jnp.sqrt(squares.sum() / equations.freedom)
         )
-        return _Fit(positions, noise * ratio, equations)
+        return Fit(jnp.array(positions), noise * ratio), equations
 
-    def completed(self, standard: Sequence[Array]) -> tuple[Array, Array]:
+    def completed(
+        self, noise: Array, equations: _Equations, standard: Sequence[Array]
+    ) -> tuple[Array, Array]:
         """The free coordinates at so many standard errors from the regression, with the noise level's last.
 
         Also returns the logarithm of the Jacobian determinant.
         """
-        slopes = self._slopes()
-        zeros = [jnp.zeros(())] * len(self.linear)
-        usual = jnp.ones(()) if self.noise is None else self._site(self.origin, self.noise).value
-        start = _Fit(
-            zeros, usual, _Equations([zeros[: at + 1] for at in range(len(zeros))], zeros, usual, usual)
-        )
-        _, noise, equations = lax.fori_loop(
-            0, _REWEIGHTINGS, lambda done, last: self._reweighted(slopes, last, done == 0), start
-        )
         log_jacobian = jnp.zeros(())
         if self.noise is not None:
             error = (2 * equations.freedom) ** -0.5
