@@ -15,21 +15,20 @@ MOST_WIDE_PRIORS = 3  # among those; draws from the priors cover no more of them
 FIRST_POPULATION = 3072  # such draws, for each run; with fewer, rare combinations of artefacts are never seen
 GROWTH = 0.3  # a later round's draws, over all before it, so that a hard case takes few fits
 ELITE = 100  # the heaviest draws, whose weights are made equal; with more, the mixture narrows too slowly
-# Nats from the best of the first elite to the worst. Among so many wide priors, a posterior as small as
-# that is a thin ridge, like that of a titration, and a search finds its shape sooner.
-THIN = 12.0
-FITTED_POPULATION = 330  # points to which light draws are thinned
+# Nats from the best of the first elite to the worst. A posterior so much smaller than the priors has thin
+# ridges, as a titration's has, and a search finds their shape sooner.
+THIN = 10.0
 POPULATION_COMPONENTS = 12  # a partial curve's posterior has two or three bent ridges, and a plateau
 POPULATION_STEPS = 3  # of expectation-maximisation in a round; with two, the weights' tails are heavier
 POPULATION_FREEDOM = 3.0  # of a component's Student-t, whose tails reach along such ridges
 LEAST_PROJECTED = 1.15  # the variance of the projected unknowns, whose regression is only nearly right
-WORTH_OF_THE_WHOLE = 5.0  # points that the whole mixture's artefacts count as, in one component's fit
-WORTH_OF_NO_SHIFT = 15.0  # likewise, against an artefact's shifting the other unknowns
+WORTH_OF_THE_WHOLE = 3.0  # points that the whole mixture's artefacts count as, in one component's fit
+WORTH_OF_NO_SHIFT = 10.0  # likewise, against an artefact's shifting the other unknowns
 WORTH_OF_A_SHAPE = 4.0  # and for the component's own last variances
 NARROWED = 0.3  # times those; they must shrink even where few points lie, for the posterior is narrower still
 LEAST_CHANCE = 0.06  # of an artefact's presence or absence, so that every combination is tried now and then
 PROBING_CHANCE = 0.2  # the same, in a wider copy
-LEARNED = 400  # effective draws; more learning then costs more than it saves in the draws that are kept
+LEARNED = 0.6  # effective draws for each that is wanted; more learning costs more than it saves
 PATIENT_POPULATION = 20_000  # draws; if they have not begun to settle, the posterior is too thin for it
 FITS_IN_A_PROPOSAL = 3  # the last ones, each of which fills the others' holes
 POPULATION_PROBES = 0.12  # the share of the kept draws that come from wider copies

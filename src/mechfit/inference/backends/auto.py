@@ -76,7 +76,11 @@ def _by_population(targets: list[Target], plan: Plan) -> Iterator[Draws]:
     cited = "adaptive", "recycling", "pareto"
     proposals: list[population.Proposal] = []
     for attempt in range(policy.POPULATION_ATTEMPTS):
-        learning = partial(population.learned, space=space, size=policy.LEARNED * 2**attempt)
+        learning = partial(
+            population.learned,
+            space=space,
+            size=policy.LEARNED * min(plan.ess, policy.LEAST_ESS) * 2**attempt,
+        )
         learned = [each for each in advance(learning, targets) if each]
         if len(learned) < len(targets):
             break
@@ -84,7 +88,9 @@ def _by_population(targets: list[Target], plan: Plan) -> Iterator[Draws]:
         last = yield from _by_importance(
             targets, proposals, plan, policy.POPULATION_EFFICIENCY, method, cited
         )
-    # Without artefacts, the holes are those of a thin ridge, which the later stages follow better.
+        if attempt > 0 and any(each.is_thin for each in proposals):
+            return
+    # Without artefacts, the holes are those of a curved ridge, which the later stages follow better.
     if not proposals or not density.averages:
         return
     # Uneven weights spoil the tails long before they spoil the evidence.

@@ -93,6 +93,7 @@ class Proposal(NamedTuple):
 
     space: Space
     mixture: Components
+    is_thin: bool  # the posterior is, beside the priors
 
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
         return self.space.drawn(rng, self.mixture, count)[1][rng.permutation(count)]
@@ -146,19 +147,19 @@ def learned(target: Target, space: Space, size: float) -> Proposal | None:
     rng = target.rng
     seen = _Seen.drawn(target, space, space.prior, policy.FIRST_POPULATION)
     best = np.sort(seen.log_weights)[::-1]
-    is_thin = best[policy.ELITE // 20] - best[policy.ELITE] > policy.THIN
+    is_thin = bool(best[policy.ELITE // 20] - best[policy.ELITE] > policy.THIN)
     if not np.isfinite(best[policy.ELITE]) or (is_thin and space.projection.wide == policy.MOST_WIDE_PRIORS):
         return None
     fits: list[Components] = []
     while True:
-        points, weights = _elite(rng, seen)
+        points, weights = _elite(rng, seen, size)
         fitted = _patched(rng, fits[-1], seen) if fits else _scattered(rng, space.prior, points, weights)
         for _ in range(policy.POPULATION_STEPS):
             fitted = fitted.fitted(points, weights, space.chances)
         fits.append(fitted)
         reached = iw.effective_size(seen.log_weights)
         if reached >= size:
-            return Proposal(space, _defended(fits[-policy.FITS_IN_A_PROPOSAL :], space.prior))
+            return Proposal(space, _defended(fits[-policy.FITS_IN_A_PROPOSAL :], space.prior), is_thin)
         count = len(seen.heights)
         if target.spent or count > policy.PATIENT_POPULATION + reached / policy.LEAST_WITH_ARTEFACTS:
             return None
@@ -166,14 +167,14 @@ def learned(target: Target, space: Space, size: float) -> Proposal | None:
         seen = seen.joined(_Seen.drawn(target, space, fitted, more))
 
 
-def _elite(rng: np.random.Generator, seen: _Seen) -> tuple[Points, np.ndarray]:
-    """The points to fit, with weights that sum to their effective number. No few of them may dominate.
+def _elite(rng: np.random.Generator, seen: _Seen, count: float) -> tuple[Points, np.ndarray]:
+    """About so many points to fit, with weights that sum to their effective number. No few may dominate.
 
     At first that leaves only the best of the draws, as in the cross-entropy method (Rubinstein, 1999).
     """
     log_weights = seen.log_weights
     weights = np.exp(np.minimum(log_weights - np.partition(log_weights, -policy.ELITE)[-policy.ELITE], 0))
-    chances = np.minimum(weights * max(policy.FITTED_POPULATION / weights.sum(), 1), 1)
+    chances = np.minimum(weights * max(count / weights.sum(), 1), 1)
     kept = np.flatnonzero(rng.random(len(weights)) < chances)
     return seen.points.take(kept), iw.counted(np.log(weights[kept] / chances[kept]))
 
