@@ -18,7 +18,7 @@ from cases import ROOT
 
 import mechfit as mf
 from mechfit.inference import policy
-from mechfit.inference.backends import auto
+from mechfit.inference.backends import auto, from_the_priors
 from mechfit.inference.engine import search, twisted
 from mechfit.inference.engine import weights as iw
 from mechfit.inference.sampling import sample
@@ -35,7 +35,7 @@ def from_the_prior(target, _, count):
 
 
 WITHOUT = {
-    "population": (auto, "_by_population", lambda *_: iter(())),
+    "population": (from_the_priors, "sample", lambda *_: iter(())),
     "hopping": (search, "_hops", from_the_prior),
     "screening": (search, "_screened", from_the_prior),
     "new_components": (policy, "MOST_NEW_COMPONENTS", 0),

@@ -8,9 +8,7 @@ as a share of their number.
 # Population Monte Carlo
 
 MOST_LINEAR = 4  # unknowns that are projected out; the regression's code grows with their square
-MOST_UNPROJECTED = (
-    6  # the other unknowns; a component's shape needs more points than it gets, if they are more
-)
+MOST_UNPROJECTED = 6  # the other unknowns; with more, a component has too few points for its shape
 MOST_WIDE_PRIORS = 3  # among those; draws from the priors cover no more of them as finely as a search does
 FIRST_POPULATION = 3072  # such draws, for each run; with fewer, rare combinations of artefacts are never seen
 GROWTH = 0.3  # a later round's draws, over all before it, so that a hard case takes few fits
@@ -36,9 +34,7 @@ FROM_THE_PRIORS = 0.08  # and from the priors, which bounds the weight of anythi
 POPULATION_EFFICIENCY = 0.3  # a guess, by which the first kept sample is sized
 POPULATION_ATTEMPTS = 3  # each learns afresh, and for twice as long; all of them cost less than the chains
 POPULATION_ROWS = 24  # kept from each walker of its chains, which start nearly in equilibrium
-POPULATION_STAGES = (
-    5  # of those chains; walkers that have not mixed by then are stuck, and a search takes over
-)
+POPULATION_STAGES = 5  # of those chains; if they have not mixed by then, a search takes over
 
 # Climbing
 

@@ -4,7 +4,7 @@ docs/developers/engine.md describes the stages, and what each is needed for.
 """
 
 import itertools
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -13,17 +13,16 @@ import numpy as np
 
 from mechfit.findings import Finding
 from mechfit.inference import policy
-from mechfit.inference.backends import walkers
+from mechfit.inference.backends import from_the_priors, walkers
 from mechfit.inference.backends.draws import Draws, Plan, evaluations
-from mechfit.inference.backends.importance import Round, Source, importance_draws
+from mechfit.inference.backends.importance import least_efficiency, while_promising
+from mechfit.inference.backends.jumping import jumping_draws
 from mechfit.inference.diagnose import SECOND_OPINION
 from mechfit.inference.engine import (
     chains,
     combinations,
     jumps,
     linear,
-    population,
-    projection,
 )
 from mechfit.inference.engine import weights as iw
 from mechfit.inference.engine.adaptation import Adapted, Weighted, adapt, proposal
@@ -31,20 +30,13 @@ from mechfit.inference.engine.adaptive_transport import Adaptation, AdaptiveTran
 from mechfit.inference.engine.curvature import has_noise_model
 from mechfit.inference.engine.evidence import Evidence
 from mechfit.inference.engine.local_global import LocalGlobal
-from mechfit.inference.engine.population import Space
 from mechfit.inference.engine.search import Modes, search
 from mechfit.inference.engine.target import Target, advance
 from mechfit.language.density import Density
-from mechfit.language.marginal import Marginal
 from mechfit.language.problem import Problem
 from mechfit.language.written import AsWritten
 from mechfit.remedies import Argument, Remedy
 
-_POPULATION = (
-    "Each independent run learned a mixture of Student-t distributions by population Monte Carlo, "
-    "starting from the priors, and drew the noise level and any linear parameters from their regression on "
-    "the data."
-)
 _TRANSPORTED = "a mixture of transport maps that follow the model's predictions"
 _SEARCH_ON = Remedy.of("To search for longer", Argument("budget")), SECOND_OPINION
 
@@ -53,7 +45,7 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     targets = plan.targets(problem)
     # For many draws of one smooth mode, a search pays for itself with a better proposal.
     if problem.averages or plan.ess < policy.LEAST_ESS:
-        yield from _by_population(targets, plan)
+        yield from from_the_priors.sample(targets, plan)
     if not problem.is_as_written:
         yield from _after_a_search(targets, plan, plan.hints)
         return
@@ -63,50 +55,6 @@ def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     hints = None if plan.hints is None else plan.hints[..., ~problem.switched]
     for draws in _after_a_search(targets, plan, hints):
         yield replace(draws, z=as_written.completed(draws.z))
-
-
-def _by_population(targets: list[Target], plan: Plan) -> Iterator[Draws]:
-    """It ends at once unless the model suits it, and otherwise when its draws show it to be wanting."""
-    density = targets[0].density
-    projected = projection.of(density) if _suits_a_projection(density) else None
-    if projected is None:
-        return
-    space = Space.of(density, projected)
-    method = f"{_POPULATION} It then did importance sampling from that mixture."
-    cited = "adaptive", "recycling", "pareto"
-    proposals: list[population.Proposal] = []
-    for attempt in range(policy.POPULATION_ATTEMPTS):
-        learning = partial(
-            population.learned,
-            space=space,
-            size=policy.LEARNED * min(plan.ess, policy.LEAST_ESS) * 2**attempt,
-        )
-        learned = [each for each in advance(learning, targets) if each]
-        if len(learned) < len(targets):
-            break
-        proposals = learned
-        last = yield from _by_importance(
-            targets, proposals, plan, policy.POPULATION_EFFICIENCY, method, cited
-        )
-        if attempt > 0 and any(each.is_thin for each in proposals):
-            return
-    # Without artefacts, the holes are those of a curved ridge, which the later stages follow better.
-    if not proposals or not density.averages:
-        return
-    # Uneven weights spoil the tails long before they spoil the evidence.
-    evidence = last.draws.evidence if last.draws.evidence and last.draws.evidence.runs_agree else None
-    runs = advance(population.started, targets, proposals)
-    walks = _by_jumps(targets, runs, partial(population.walked, projection=projected), policy.POPULATION_ROWS)
-    for draws in itertools.islice(walks, policy.POPULATION_STAGES):
-        yield replace(draws, method=f"{_POPULATION} {draws.method}", evidence=evidence)
-
-
-def _suits_a_projection(density: Density) -> bool:
-    if density.expensive or density.program.experiments > 1 or not has_noise_model(density):
-        return False
-    noises = [each.noise for each in density.prototype.observations if each.noise]
-    has_regression = not any(each.discrete or isinstance(each, Marginal) for each in noises)
-    return has_regression and density.plain_dim <= policy.MOST_UNPROJECTED + policy.MOST_LINEAR + 1
 
 
 def _after_a_search(targets: list[Target], plan: Plan, hints: np.ndarray | None) -> Iterator[Draws]:
@@ -171,7 +119,7 @@ def _stages(targets: list[Target], modes: list[Modes], plan: Plan) -> Iterator[D
         if density.averages and not targets[0].spent:
             jumpers = advance(jumps.warm_up, targets, [each.mixture for each in learned])
             if min(each.acceptance for each in jumpers) >= policy.LEAST_JUMPING:
-                yield from _by_jumps(targets, jumpers, jumps.walk, policy.JUMPING_ROWS)
+                yield from jumping_draws(targets, jumpers, jumps.walk, policy.JUMPING_ROWS)
                 return
         if _suits_maps(density):
             seen = [each.seen for each in learned if each.seen]
@@ -188,10 +136,6 @@ def _suits_maps(density: Density) -> bool:
     return affordable and fits_in_memory and has_noise_model(density) and not density.averages
 
 
-def _least_efficiency(density: Density) -> float:
-    return policy.LEAST_WITH_ARTEFACTS if density.averages else policy.LEAST_EFFICIENCY
-
-
 def _efficiency(runs: Sequence[Adapted]) -> float:
     return float(np.median([each.seen.efficiency for each in runs if each.seen]))
 
@@ -203,7 +147,7 @@ def _by_mixture(
     density = targets[0].density
     # For few draws that are dear, a poor proposal costs less than learning a good one.
     effort = min(plan.ess / policy.LEAST_ESS, 1) if density.expensive else 1
-    least = effort * (policy.PROMISING if _suits_maps(density) else _least_efficiency(density))
+    least = effort * (policy.PROMISING if _suits_maps(density) else least_efficiency(density))
     may_regress = density.plain_dim <= policy.MOST_UNKNOWNS_FOR_REGRESSION and has_noise_model(density)
     may_regress &= not density.expensive
     runs = advance(Adapted.first, targets, modes)
@@ -227,7 +171,7 @@ def _by_mixture(
             kind = f"a mixture of up to {size} Student-t distributions"
             cited += ("incremental",)
         proposals = [proposal(each.mixture) for each in runs]
-        seen = (yield from _by_importance(targets, proposals, plan, efficiency, _from(kind), cited)).weighted
+        seen = (yield from while_promising(targets, proposals, plan, efficiency, _from(kind), cited)).weighted
         runs = [replace(run, seen=each) for run, each in zip(runs, seen, strict=True)]
     return runs
 
@@ -252,7 +196,7 @@ def _by_regression(
         efficiency = _efficiency([each.adapted for each in runs])
         if efficiency < max(policy.PROMISING, _efficiency(mixtures)) or targets[0].spent:
             return
-        yield from _by_importance(targets, runs, plan, efficiency, _from(kind), cited)
+        yield from while_promising(targets, runs, plan, efficiency, _from(kind), cited)
 
 
 def _by_transport(
@@ -264,7 +208,7 @@ def _by_transport(
         runs = [run for run, _ in learned]
         efficiency = float(np.median([own for _, own in learned]))
         if efficiency >= policy.PROMISING or targets[0].spent:
-            last = yield from _by_importance(targets, runs, plan, efficiency, _from(_TRANSPORTED), cited)
+            last = yield from while_promising(targets, runs, plan, efficiency, _from(_TRANSPORTED), cited)
             runs = [each for each in last.proposals if isinstance(each, Adaptation)]
     return runs
 
@@ -278,35 +222,6 @@ def _learned(target: Target, adaptation: Adaptation) -> tuple[Adaptation, float]
 
 def _from(proposal: str) -> str:
     return f"Each then ran adaptive importance sampling from {proposal}."
-
-
-def _by_importance(
-    targets: list[Target],
-    sources: Sequence[Source],
-    plan: Plan,
-    efficiency: float,
-    method: str,
-    cited: tuple[str, ...],
-) -> Generator[Draws, None, Round]:
-    """Returns the last round, once its weights show that these proposals are not enough."""
-    learning = evaluations(targets)
-    # An average is accepted as soon as it has enough draws, and so needs no margin for more.
-    most_k = policy.MOST_PARETO_K if targets[0].density.averages else policy.PROMISING_PARETO_K
-    for latest in importance_draws(targets, sources, plan, efficiency, method, cited):
-        draws = latest.draws
-        assert draws.weights_ess is not None and draws.pareto_k is not None and draws.evidence is not None
-        drawn = sum(len(each.z) for each in latest.weighted)
-        efficient = draws.weights_ess > _least_efficiency(targets[0].density) * drawn
-        # Learning more would cost about as much again as all the learning so far.
-        cheaper = (draws.evaluations - learning) * policy.MARGIN * plan.ess < draws.weights_ess * learning
-        light_tailed = draws.pareto_k < most_k
-        sound = (efficient or cheaper) and light_tailed and draws.evidence.runs_agree
-        enough = draws.weights_ess >= policy.ENOUGH * plan.ess
-        if (sound and enough) or all(target.spent for target in targets):
-            yield draws
-        if not sound or draws.weights_ess > 2 * policy.MOST_EXTRA_DRAWS * plan.ess:
-            return latest
-    raise AssertionError("Importance sampling goes on for as long as it is asked to.")
 
 
 def _by_local_global(targets: list[Target], maps: Sequence[Adaptation]) -> Iterator[Draws]:
@@ -336,25 +251,6 @@ def _warmed_up(target: Target, adaptation: Adaptation) -> LocalGlobal:
 
 def _walked(target: Target, run: LocalGlobal, steps: int) -> tuple[LocalGlobal, np.ndarray]:
     return run.walk(target, steps, adapting=False)
-
-
-def _by_jumps(
-    targets: list[Target],
-    runs: list[jumps.Jumpers],
-    walk: Callable[..., tuple[jumps.Jumpers, np.ndarray]],
-    most_rows: int,
-) -> Iterator[Draws]:
-    method = (
-        "Each then ran Markov chains that alternate draws from a mixture of Student-t distributions with "
-        "steps of differential evolution."
-    )
-    cost = policy.JUMPERS * (policy.JUMPS + 2 * policy.STEPS_AFTER_JUMPS)
-    for rows, thin in walkers.stages(targets, cost, first=2, rows=most_rows):
-        walked = advance(partial(walk, rows=rows, thin=thin), targets, runs)
-        runs = [run for run, _ in walked]
-        z = walkers.end_to_end([path for _, path in walked])
-        cited = "adaptive", "twisted", "differential_evolution"
-        yield Draws(z, evaluations(targets), method, cited, walkers=policy.JUMPERS)
 
 
 def _by_chains(targets: list[Target], modes: list[Modes], plan: Plan) -> Iterator[Draws]:

@@ -1,6 +1,6 @@
 """Importance sampling, with one proposal for each run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from mechfit.inference.engine.linear import Regressed
 from mechfit.inference.engine.mixture import Mixture
 from mechfit.inference.engine.population import Proposal
 from mechfit.inference.engine.target import Target, advance
+from mechfit.language.density import Density
 
 type Source = Mixture | Proposal | Regressed | Adaptation
 
@@ -67,6 +68,39 @@ def importance_draws(
         if size > policy.ENOUGH * plan.ess:  # and yet more is asked for
             wanted = max(wanted, 1.5 * size)
         more = len(samples[0].z) * float(np.clip(1.15 * wanted / size - 1, 0.3, 2))
+
+
+def least_efficiency(density: Density) -> float:
+    return policy.LEAST_WITH_ARTEFACTS if density.averages else policy.LEAST_EFFICIENCY
+
+
+def while_promising(
+    targets: list[Target],
+    sources: Sequence[Source],
+    plan: Plan,
+    efficiency: float,
+    method: str,
+    cited: tuple[str, ...],
+) -> Generator[Draws, None, Round]:
+    """The draws that are worth judging. It returns the last round, once that shows the proposals wanting."""
+    learning = evaluations(targets)
+    # An average is accepted as soon as it has enough draws, and so needs no margin for more.
+    most_k = policy.MOST_PARETO_K if targets[0].density.averages else policy.PROMISING_PARETO_K
+    for latest in importance_draws(targets, sources, plan, efficiency, method, cited):
+        draws = latest.draws
+        assert draws.weights_ess is not None and draws.pareto_k is not None and draws.evidence is not None
+        drawn = sum(len(each.z) for each in latest.weighted)
+        efficient = draws.weights_ess > least_efficiency(targets[0].density) * drawn
+        # Learning more would cost about as much again as all the learning so far.
+        cheaper = (draws.evaluations - learning) * policy.MARGIN * plan.ess < draws.weights_ess * learning
+        light_tailed = draws.pareto_k < most_k
+        sound = (efficient or cheaper) and light_tailed and draws.evidence.runs_agree
+        enough = draws.weights_ess >= policy.ENOUGH * plan.ess
+        if (sound and enough) or all(target.spent for target in targets):
+            yield draws
+        if not sound or draws.weights_ess > 2 * policy.MOST_EXTRA_DRAWS * plan.ess:
+            return latest
+    raise AssertionError("Importance sampling goes on for as long as it is asked to.")
 
 
 def _pooled(log_weights: list[np.ndarray]) -> np.ndarray:

@@ -1,0 +1,69 @@
+"""The default engine's first stage, for a small model that draws from its priors can cover."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from mechfit.inference import policy
+from mechfit.inference.backends.draws import Draws, Plan
+from mechfit.inference.backends.importance import while_promising
+from mechfit.inference.backends.jumping import jumping_draws
+from mechfit.inference.engine import population, projection
+from mechfit.inference.engine.curvature import has_noise_model
+from mechfit.inference.engine.population import Space
+from mechfit.inference.engine.target import Target, advance
+from mechfit.language.density import Density
+from mechfit.language.marginal import Marginal
+
+_POPULATION = (
+    "Each independent run learned a mixture of Student-t distributions by population Monte Carlo, "
+    "starting from the priors, and drew the noise level and any linear parameters from their regression on "
+    "the data."
+)
+
+
+def sample(targets: list[Target], plan: Plan) -> Iterator[Draws]:
+    """It ends at once unless the model suits it, and otherwise when its draws show it to be wanting."""
+    density = targets[0].density
+    projected = projection.of(density) if _suits_a_projection(density) else None
+    if projected is None:
+        return
+    space = Space.of(density, projected)
+    method = f"{_POPULATION} It then did importance sampling from that mixture."
+    cited = "adaptive", "recycling", "pareto"
+    proposals: list[population.Proposal] = []
+    for attempt in range(policy.POPULATION_ATTEMPTS):
+        learning = partial(
+            population.learned,
+            space=space,
+            size=policy.LEARNED * min(plan.ess, policy.LEAST_ESS) * 2**attempt,
+        )
+        learned = [each for each in advance(learning, targets) if each]
+        if len(learned) < len(targets):
+            break
+        proposals = learned
+        last = yield from while_promising(
+            targets, proposals, plan, policy.POPULATION_EFFICIENCY, method, cited
+        )
+        if attempt > 0 and any(each.is_thin for each in proposals):
+            return
+    # Without artefacts, the holes are those of a curved ridge, which the later stages follow better.
+    if not proposals or not density.averages:
+        return
+    # Uneven weights spoil the tails long before they spoil the evidence.
+    evidence = last.draws.evidence if last.draws.evidence and last.draws.evidence.runs_agree else None
+    runs = advance(population.started, targets, proposals)
+    walks = jumping_draws(
+        targets, runs, partial(population.walked, projection=projected), policy.POPULATION_ROWS
+    )
+    for draws in itertools.islice(walks, policy.POPULATION_STAGES):
+        yield replace(draws, method=f"{_POPULATION} {draws.method}", evidence=evidence)
+
+
+def _suits_a_projection(density: Density) -> bool:
+    if density.expensive or density.program.experiments > 1 or not has_noise_model(density):
+        return False
+    noises = [each.noise for each in density.prototype.observations if each.noise]
+    has_regression = not any(each.discrete or isinstance(each, Marginal) for each in noises)
+    return has_regression and density.plain_dim <= policy.MOST_UNPROJECTED + policy.MOST_LINEAR + 1
