@@ -84,5 +84,6 @@ def evaluated(problem: Problem, values: Values) -> tuple[dict[str, np.ndarray], 
 
 @compiled
 def _at(program: Program, inputs: Inputs, values: dict[str, Array]) -> tuple[dict[str, Array], Array]:
+    program.confirm(inputs)
     traces = program.traces(inputs, "values", values)
     return {name: site.value for name, site in program.sites(traces).items()}, log_likelihood(traces)

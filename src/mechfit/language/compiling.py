@@ -8,7 +8,7 @@ from typing import Any
 import jax
 from jax import Array
 
-from mechfit.language import kernels, tracing
+from mechfit.language import kernels
 from mechfit.language.program import Inputs, Program
 from mechfit.language.unrolled import Unrolled
 from mechfit.language.unrolled.primitives import Unsupported
@@ -36,11 +36,8 @@ class Signature:
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Signature) and self.parts == other.parts)
 
-    def confirmed(self, leaves: list[Array]) -> tuple[Program, Inputs]:
-        """With these inputs, once the model is known still to compute what it did."""
-        inputs = jax.tree.unflatten(self.tree, leaves)
-        tracing.confirm(self.program, inputs)
-        return self.program, inputs
+    def arguments(self, leaves: list[Array]) -> tuple[Program, Inputs]:
+        return self.program, jax.tree.unflatten(self.tree, leaves)
 
 
 class Compiled:
@@ -52,7 +49,7 @@ class Compiled:
     def __init__(self, function: Callable[[Program, Inputs, Any], object], *, seldom: bool = False) -> None:
         @functools.wraps(function)
         def over_batch(signature: Signature, leaves: list[Array], points: Any) -> Any:
-            return jax.vmap(functools.partial(function, *signature.confirmed(leaves)))(points)
+            return jax.vmap(functools.partial(function, *signature.arguments(leaves)))(points)
 
         @functools.wraps(function)
         def in_few_kernels(signature: Signature, leaves: list[Array], points: Any) -> Any:
@@ -83,7 +80,7 @@ compiled_quickly = functools.partial(Compiled, seldom=True)
 @functools.lru_cache(_MOST_UNROLLED)
 def _unrolled(function: Callable, signature: Signature, tree: Any, shapes: tuple) -> Unrolled | None:
     def at_point(leaves: list[Array], point: Any) -> Any:
-        return function(*signature.confirmed(leaves), point)
+        return function(*signature.arguments(leaves), point)
 
     data = [jax.ShapeDtypeStruct(*each) for each in signature.arrays]
     point = tree.unflatten(jax.ShapeDtypeStruct(shape, float) for shape in shapes)

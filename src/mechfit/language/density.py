@@ -327,6 +327,7 @@ def _allowed(program: Program, inputs: Inputs, uniforms: Array) -> Array:
 
 @compiled_quickly
 def _at_values(program: Program, inputs: Inputs, values: dict[str, Array]) -> tuple[Array, dict, dict]:
+    program.confirm(inputs)
     traces = program.traces(inputs, "values", values)
     sites = program.sites(traces)
     unknowns = {variable.name: sites[variable.name] for variable in program.free}

@@ -181,7 +181,7 @@ class Marginal(Distribution):
         count, width = self.rows.shape
         # Each use of a key is slow to compile. Without the barrier, so would be each use of these numbers.
         normals = lax.optimization_barrier(random.normal(key, (count, 2 * width + 1 + len(self.basis))))
-        of_walk, of_noise, common, coefficients = jnp.hsplit(normals, [width, 2 * width, 2 * width + 1])
+        of_walk, of_noise, common, coefficients = jnp.split(normals, [width, 2 * width, 2 * width + 1], 1)
         if self.usual is not None:
             first = coefficients[:, : len(self.usual)]
             coefficients = coefficients.at[:, : len(self.usual)].set(jnp.where(typical, self.usual, first))

@@ -74,7 +74,7 @@ def _is_unchanged(applied: Applied, short: _Form, long: _Form, rows: int, size: 
             return False
     except Exception:  # a fault of the model is met again, and reported, with the table as it is
         return False
-    if short_trace.simulations or jax.tree.structure(short_trace) != jax.tree.structure(long_trace):
+    if short_trace.simulations or len({jax.tree.structure(each) for each in (short_trace, long_trace)}) > 1:
         return False
 
     def results(trace: Trace) -> list:

@@ -18,7 +18,7 @@ from jax import Array
 
 from mechfit.data.record import Record
 from mechfit.errors import InputError
-from mechfit.language import free, particular
+from mechfit.language import free, jaxprs, particular
 from mechfit.language.artefacts import SETTING, Allowed, Possible
 from mechfit.language.distribution import Distribution, Number
 from mechfit.language.model import Model
@@ -28,6 +28,7 @@ from mechfit.remedies import Prior, Remedy
 from mechfit.runtime.progress import check_cancelled
 
 type Source = Literal["centre", "free", "values", "prior"]
+CENTRE = np.float64(0)  # an argument, so that a trace shows what the unknowns reach
 
 
 class Applied(NamedTuple):
@@ -148,8 +149,7 @@ class Program:
         "prior" a row of `free.UNIFORMS` uniform numbers for each coordinate. `seed` is for simulators.
         """
         check_cancelled()  # some libraries run a model many times before they compile it
-        # A built-in model cannot change, so one trace of it serves all the functions that a fit compiles.
-        if source == "free" and not self.computes and isinstance(given, jax.core.Tracer):
+        if source in ("free", "prior") and isinstance(given, jax.core.Tracer):
             return _traced_once(self, inputs, source, given, seed)
         return self._traces(inputs, source, given, seed)
 
@@ -213,6 +213,23 @@ class Program:
                 traces.append(stacked(group, own, np.array(members), said, is_real))
         return traces
 
+    def at_centre(self, inputs: Inputs, centre: Number) -> tuple[list[Trace], dict[str, Site]]:
+        traces = self.traces(inputs, "centre", centre)
+        return traces, self.sites(traces, every_experiment=True)
+
+    def digest(self, inputs: Inputs) -> str:
+        """Of what the models compute now. A new function has no trace in JAX's cache."""
+        return jaxprs.digest(jax.jit(functools.partial(Program.at_centre, self)).trace(inputs, CENTRE))
+
+    def confirm(self, inputs: Inputs) -> None:
+        """Before the models are run for another compilation: do they still compute what they did?"""
+        if self.computes and self.bare.digest(inputs.bare) != self.computes:
+            raise InputError(
+                f"The model {self.models[0].model.name} no longer computes what it did when it was set up. "
+                "Either a file that it reads has changed, or it draws random numbers or keeps a count. Do "
+                "such things once, outside the model's function, and start again."
+            )
+
     def sites(self, traces: list[Trace], *, every_experiment: bool = False) -> dict[str, Site]:
         """Each variable's site. With several experiments, all but a param's gain an axis over its owners."""
         if self.experiments == 1:
@@ -262,7 +279,11 @@ class Program:
         return _or_impossible(likelihood), _or_impossible(prior)
 
 
-_traced_once = jax.jit(Program._traces, static_argnums=(0, 2), inline=True)
+@functools.partial(jax.jit, static_argnums=(0, 2), inline=True)
+def _traced_once(program: Program, inputs: Inputs, source: Source, given: Array, seed: Number) -> list[Trace]:
+    """One run of the models serves all the functions that a fit compiles."""
+    program.confirm(inputs)
+    return program._traces(inputs, source, given, seed)
 
 
 def log_likelihood(traces: list[Trace]) -> Array:

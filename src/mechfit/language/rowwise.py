@@ -84,7 +84,7 @@ class Proof:
 
     def _keeps_rows_apart(self, short: JaxprEqn, long: JaxprEqn) -> bool:
         name = short.primitive.name
-        arrays = [
+        arrays: list[tuple[Any, Any]] = [
             (a.aval, b.aval)
             for a, b in zip([*short.invars, *short.outvars], [*long.invars, *long.outvars], strict=True)
         ]

@@ -10,14 +10,13 @@ from typing import NamedTuple
 import jax
 import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
 
 from mechfit.data.record import Record
 from mechfit.errors import InputError
 from mechfit.language import jaxprs, kernels, padding, particular
 from mechfit.language.distribution import Distribution
 from mechfit.language.model import SEALED, Model
-from mechfit.language.program import Applied, Inputs, Program
+from mechfit.language.program import CENTRE, Applied, Inputs, Program
 from mechfit.language.trace import Observation, Site, Trace
 from mechfit.physics import outside
 from mechfit.runtime.snapshot import Snapshot
@@ -26,20 +25,7 @@ _MOST_COPIES = 128
 _UNOPTIMISED = kernels.OPTIONS | {"xla_backend_optimization_level": 0}
 _copies: dict[tuple, list[tuple]] = {}
 _lock = threading.Lock()
-
-
-def _at_centre(program: Program, inputs: Inputs, centre: ArrayLike) -> tuple[list[Trace], dict[str, Site]]:
-    traces = program.traces(inputs, "centre", centre)
-    return traces, program.sites(traces, every_experiment=True)
-
-
-at_centre = jax.jit(_at_centre, static_argnums=0, inline=True)
-CENTRE = np.float64(0)  # an argument, so that the trace shows what the unknowns reach
-
-
-def _digest(program: Program, inputs: Inputs) -> str:
-    """A new function has no trace in JAX's cache."""
-    return jaxprs.digest(jax.jit(functools.partial(_at_centre, program)).trace(inputs, CENTRE))
+at_centre = jax.jit(Program.at_centre, static_argnums=0, inline=True)
 
 
 def frozen(
@@ -73,24 +59,13 @@ def frozen(
         jax.clear_caches()
         padding.forget_proofs()
         return replaced(code, uuid.uuid4().hex)
-    key = snapshot.digest, _digest(*stacked(replaced(fresh, "fresh"), experiments, priors, pooled))
+    program, inputs = stacked(replaced(fresh, "fresh"), experiments, priors, pooled)
+    key = snapshot.digest, program.digest(inputs)
     with _lock:
         copies = _copies[key] = _copies.pop(key, fresh)
         if len(_copies) > _MOST_COPIES:
             del _copies[next(iter(_copies))]
     return replaced(copies, " ".join(key))
-
-
-def confirm(program: Program, inputs: Inputs) -> None:
-    """Before another function of a program is compiled: does its model still compute what it did?"""
-    if not program.computes:
-        return
-    if _digest(program.bare, inputs.bare) != program.computes:
-        raise InputError(
-            f"The model {program.models[0].model.name} no longer computes what it did when it was set up. "
-            "Either a file that it reads has changed, or it draws random numbers or keeps a count. Do such "
-            "things once, outside the model's function, and start again."
-        )
 
 
 def stacked(
