@@ -90,7 +90,7 @@ def test_the_chains_give_the_average(monkeypatch):
 
 
 def test_the_jumping_chains_give_the_average(monkeypatch):
-    monkeypatch.setattr(auto.policy, "LEAST_WITH_ARTEFACTS", 1)
+    monkeypatch.setattr(auto.policy, "AVERAGING", auto.policy.AVERAGING._replace(least_efficiency=1))
     monkeypatch.setattr(auto.policy, "MOST_UNKNOWNS_FOR_REGRESSION", 0)
     problem = mf.density(line, Points(y=Y), settings=EVERY)
     sampled = sample(problem, "auto", seed=(0,))

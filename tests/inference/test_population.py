@@ -85,7 +85,7 @@ def test_so_has_the_model_as_written():
 
 
 def test_the_chains_for_uneven_weights_give_the_same(monkeypatch):
-    monkeypatch.setattr(policy, "MOST_PARETO_K", -np.inf)
+    monkeypatch.setattr(policy, "AVERAGING", policy.AVERAGING._replace(most_pareto_k=-np.inf))
     sampled = sample(problem_of("partial"), "auto", seed=(0,))
     assert sampled.draws.walkers > 1
     assert_exact(sampled, exact("partial"))

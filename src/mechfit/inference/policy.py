@@ -5,6 +5,8 @@ coordinates, in which a prior is of order one. An efficiency is the effective si
 as a share of their number.
 """
 
+from typing import NamedTuple
+
 # Population Monte Carlo
 
 MOST_LINEAR = 4  # unknowns that are projected out; the regression's code grows with their square
@@ -95,7 +97,6 @@ FEW_UNKNOWNS = 12  # with more, that many falls as the cube, and independent par
 PROGRESS = 1.1  # a mixture that cannot grow stops when a round improves its efficiency by less
 HEAVINESS = 2  # a draw seeds a component by this power of its weight, which is its part in the variance
 ROUND = 512  # draws for each two unknowns
-ROUNDS = 14  # a mixture needs about so many to cross a funnel
 FITTED_FOR_AN_UNKNOWN = 400  # points; more make the fit slower and no better
 FEW_COMPONENTS = 8  # with fewer, a second step of the fit costs less than another round
 TOO_FEW = 8  # effective draws; if half the rounds bring no more, the posterior is too thin for a mixture
@@ -120,7 +121,6 @@ WORTH_OF_A_STEP = 0.3  # independent draws, for a step of a Markov chain
 
 WORTH_SWITCHING = 0.1  # of the mass; the neighbours of a smaller combination hold too little to need a climb
 MOST_ROUNDS_OF_SWITCHING = 6  # a combination of more artefacts than that is no longer an experiment
-MOST_STEPS_AFTER_A_SWITCH = 60  # of a climb; one that starts from the fit without the artefact takes some 20
 COVERED = 1.5  # nats of divergence, within which one component serves two combinations
 MOST_COMBINATIONS = 8  # that get a component from the search; learning adds any that are missing
 NEW_WITH_ARTEFACTS = 4  # components, each of which costs several plain ones
@@ -130,11 +130,7 @@ PROBING_DOUBT = 1.2  # and for its defensive copy
 MOST_DOUBT = 0.25  # of any one artefact
 PROBES_WITH_ARTEFACTS = 0.2  # the copies' share of the draws; rare combinations are never learned well
 PROBING_WITH_ARTEFACTS = 1.7  # times as wide
-ROUNDS_WITH_ARTEFACTS = 6  # more draws cost less than more learning
-ATTEMPTS_WITH_ARTEFACTS = 6  # each is short, and the only later stage is the chains
-LEAST_WITH_ARTEFACTS = 0.006  # the efficiency down to which drawing on costs less than they do
 WORTH_OF_A_CHANCE = 4  # points, for a component's old chances
-WITH_ARTEFACTS = 0.5  # times the efficiency at which learning stops; each artefact costs about a tenth
 MOST_STRATA = 4  # combinations that another back end samples, each at the cost of a whole fit
 LEAST_STRATUM = 0.05  # of the posterior; a smaller one is not worth that cost
 
@@ -150,7 +146,6 @@ LEAST_EFFICIENCY = 0.03  # for the tails; below it, learning more or the next st
 # A linear unknown's standard error varies by a factor of under 3 in a titration, and of 10 up in a blank.
 FUNNEL = 5
 ATTEMPTS = 3  # at learning, in each stage
-PROMISING_PARETO_K = 0.65  # a little under the limit, so that a larger sample will not pass it
 LEAST_DRAWS = (
     4000  # that are kept of an importance sample, if it has them: a bound is judged from their tails
 )
@@ -227,3 +222,32 @@ STEPS_AFTER_JUMPS = 2  # each with a switch; fewer leave the tails sluggish, and
 LONGEST_DIFFERENCE = 0.6  # of that between two points; the best in 20 dimensions is about 0.4
 LEAST_JUMPING = 0.03  # the share of fresh draws that are taken, below which Hamiltonian chains do better
 JUMPING_ROWS = 64  # kept from each walker
+
+
+class Learning(NamedTuple):
+    """How far the search and the mixture go, before the next stage costs less."""
+
+    steps: int  # of a climb
+    rounds: int  # of draws, in an attempt
+    attempts: int
+    content: float  # times the usual efficiency, at which learning stops
+    least_efficiency: float  # down to which it draws on
+    most_pareto_k: float
+
+
+PLAIN = Learning(
+    steps=MOST_STEPS,
+    rounds=14,  # a mixture needs about so many to cross a funnel
+    attempts=ATTEMPTS,
+    content=1.0,
+    least_efficiency=LEAST_EFFICIENCY,
+    most_pareto_k=0.65,  # a little under the limit, so that a larger sample will not pass it
+)
+AVERAGING = Learning(
+    steps=60,  # a climb that starts from the fit without one artefact takes some 20
+    rounds=6,  # more draws cost less than more learning
+    attempts=2,  # later ones seldom mend the tails, and the jumping chains are then sooner
+    content=0.5,  # each artefact costs about a tenth
+    least_efficiency=0.006,  # about half that of the jumping chains, whose evaluations cost more
+    most_pareto_k=MOST_PARETO_K,  # it is accepted as soon as it has enough draws, and so needs no margin
+)

@@ -15,7 +15,7 @@ from mechfit.findings import Finding
 from mechfit.inference import policy
 from mechfit.inference.backends import from_the_priors, walkers
 from mechfit.inference.backends.draws import Draws, Plan, evaluations
-from mechfit.inference.backends.importance import least_efficiency, while_promising
+from mechfit.inference.backends.importance import while_promising
 from mechfit.inference.backends.jumping import jumping_draws
 from mechfit.inference.diagnose import SECOND_OPINION
 from mechfit.inference.engine import (
@@ -145,13 +145,14 @@ def _by_mixture(
 ) -> Generator[Draws, None, list[Adapted]]:
     """Returns each run's mixture, with its latest draws."""
     density = targets[0].density
+    learning = targets[0].learning
     # For few draws that are dear, a poor proposal costs less than learning a good one.
     effort = min(plan.ess / policy.LEAST_ESS, 1) if density.expensive else 1
-    least = effort * (policy.PROMISING if _suits_maps(density) else least_efficiency(density))
+    least = effort * (policy.PROMISING if _suits_maps(density) else learning.least_efficiency)
     may_regress = density.plain_dim <= policy.MOST_UNKNOWNS_FOR_REGRESSION and has_noise_model(density)
     may_regress &= not density.expensive
     runs = advance(Adapted.first, targets, modes)
-    for attempt in range(policy.ATTEMPTS_WITH_ARTEFACTS if density.averages else policy.ATTEMPTS):
+    for attempt in range(learning.attempts):
         runs = advance(partial(adapt, effort=effort), targets, runs)
         seen = [each.seen for each in runs if each.seen]
         efficiency = _efficiency(runs)

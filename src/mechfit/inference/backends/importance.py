@@ -15,7 +15,6 @@ from mechfit.inference.engine.linear import Regressed
 from mechfit.inference.engine.mixture import Mixture
 from mechfit.inference.engine.population import Proposal
 from mechfit.inference.engine.target import Target, advance
-from mechfit.language.density import Density
 
 type Source = Mixture | Proposal | Regressed | Adaptation
 
@@ -70,10 +69,6 @@ def importance_draws(
         more = len(samples[0].z) * float(np.clip(1.15 * wanted / size - 1, 0.3, 2))
 
 
-def least_efficiency(density: Density) -> float:
-    return policy.LEAST_WITH_ARTEFACTS if density.averages else policy.LEAST_EFFICIENCY
-
-
 def while_promising(
     targets: list[Target],
     sources: Sequence[Source],
@@ -84,16 +79,15 @@ def while_promising(
 ) -> Generator[Draws, None, Round]:
     """The draws that are worth judging. It returns the last round, once that shows the proposals wanting."""
     learning = evaluations(targets)
-    # An average is accepted as soon as it has enough draws, and so needs no margin for more.
-    most_k = policy.MOST_PARETO_K if targets[0].density.averages else policy.PROMISING_PARETO_K
+    limits = targets[0].learning
     for latest in importance_draws(targets, sources, plan, efficiency, method, cited):
         draws = latest.draws
         assert draws.weights_ess is not None and draws.pareto_k is not None and draws.evidence is not None
         drawn = sum(len(each.z) for each in latest.weighted)
-        efficient = draws.weights_ess > least_efficiency(targets[0].density) * drawn
+        efficient = draws.weights_ess > limits.least_efficiency * drawn
         # Learning more would cost about as much again as all the learning so far.
         cheaper = (draws.evaluations - learning) * policy.MARGIN * plan.ess < draws.weights_ess * learning
-        light_tailed = draws.pareto_k < most_k
+        light_tailed = draws.pareto_k < limits.most_pareto_k
         sound = (efficient or cheaper) and light_tailed and draws.evidence.runs_agree
         enough = draws.weights_ess >= policy.ENOUGH * plan.ess
         if (sound and enough) or all(target.spent for target in targets):

@@ -112,10 +112,9 @@ def adapt(target: Target, adapted: Adapted, effort: float = 1.0, *, shaped: bool
     # A component's cost, and the draws that determine it, grow with the unknowns.
     unknowns = target.dim - int(target.density.switched.sum()) // 2  # an artefact is mostly absent
     most = len(mixture) + int(policy.MOST_NEW_COMPONENTS * min(1, policy.FEW_UNKNOWNS / target.dim) ** 3)
-    rounds = policy.ROUNDS
+    rounds = target.learning.rounds
     if target.density.averages:
         most = len(mixture) + policy.NEW_WITH_ARTEFACTS
-        rounds = policy.ROUNDS_WITH_ARTEFACTS
     good = effort * _good_efficiency(target, again=again)
     efficiency = 0.0
     pool: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=3)  # the last rounds' points and weights
@@ -157,7 +156,7 @@ def adapt(target: Target, adapted: Adapted, effort: float = 1.0, *, shaped: bool
 
 
 def _good_efficiency(target: Target, *, again: bool) -> float:
-    share = policy.WITH_ARTEFACTS if target.density.averages else 1
+    share = target.learning.content
     if again:
         return share * policy.GOOD_AGAIN
     return policy.GOOD_IF_COSTLY if target.density.cost > policy.COSTLY else share * policy.GOOD

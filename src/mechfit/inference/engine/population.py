@@ -161,7 +161,7 @@ def learned(target: Target, space: Space, size: float) -> Proposal | None:
         if reached >= size:
             return Proposal(space, _defended(fits[-policy.FITS_IN_A_PROPOSAL :], space.prior), is_thin)
         count = len(seen.heights)
-        if target.spent or count > policy.PATIENT_POPULATION + reached / policy.LEAST_WITH_ARTEFACTS:
+        if target.spent or count > policy.PATIENT_POPULATION + reached / policy.AVERAGING.least_efficiency:
             return None
         more = max(int(policy.GROWTH * count), policy.ROUND)
         seen = seen.joined(_Seen.drawn(target, space, fitted, more))

@@ -224,7 +224,7 @@ def _climb(target: Target, starts: np.ndarray, bests: np.ndarray, probes: int = 
         groups.append(at // count)
         return expansion(target, z, last)
 
-    steps = policy.MOST_STEPS_AFTER_A_SWITCH if target.density.averages else policy.MOST_STEPS
+    steps = target.learning.steps
     climbs = climb(lambda z, _: target.log_density(z), expanded, starts, policy.CONVERGED, bests, steps)
     trail = np.concatenate(passed)
     owners = np.concatenate(groups)

@@ -62,6 +62,10 @@ class Target:
         return self.density.dim
 
     @property
+    def learning(self) -> policy.Learning:
+        return policy.AVERAGING if self.density.averages else policy.PLAIN
+
+    @property
     def spent(self) -> bool:
         return self.evaluations >= self.budget
 
