@@ -213,6 +213,7 @@ MOST_EXTRA_DRAWS = 8  # times the usual ESS, to get there
 # Chains that jump among combinations of artefacts
 
 JUMPERS = 256  # in each run; some stay in a rare combination for long, which more walkers make up for
+FEWEST_JUMPERS = 128  # for a rough sample; with fewer, the time goes into the calls
 WARMING_JUMPERS = 1024  # in the warm-up, whose points must determine every component of the mixture
 JUMPING_COMPONENTS = 3  # more are fitted to the walkers' accidents, and leave worse tails
 WARMING_FITS = 8  # by then a fit no longer improves the share of draws that are taken

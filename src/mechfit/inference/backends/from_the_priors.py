@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from mechfit.inference import policy
 from mechfit.inference.backends.draws import Draws, Plan
 from mechfit.inference.backends.importance import while_promising
@@ -53,7 +55,8 @@ def sample(targets: list[Target], plan: Plan) -> Iterator[Draws]:
         return
     # Uneven weights spoil the tails long before they spoil the evidence.
     evidence = last.draws.evidence if last.draws.evidence and last.draws.evidence.runs_agree else None
-    runs = advance(population.started, targets, proposals)
+    count = int(np.clip(plan.ess / plan.chains / policy.LEAST_PATH, policy.FEWEST_JUMPERS, policy.JUMPERS))
+    runs = advance(partial(population.started, count=count), targets, proposals)
     walks = jumping_draws(
         targets, runs, partial(population.walked, projection=projected), policy.POPULATION_ROWS
     )

@@ -24,10 +24,11 @@ def jumping_draws(
         "Each then ran Markov chains that alternate draws from a mixture of Student-t distributions with "
         "steps of differential evolution."
     )
-    cost = policy.JUMPERS * (policy.JUMPS + 2 * policy.STEPS_AFTER_JUMPS)
+    count = len(runs[0].z)
+    cost = count * (policy.JUMPS + 2 * policy.STEPS_AFTER_JUMPS)
     for rows, thin in walkers.stages(targets, cost, first=2, rows=most_rows):
         walked = advance(partial(walk, rows=rows, thin=thin), targets, runs)
         runs = [run for run, _ in walked]
         z = walkers.end_to_end([path for _, path in walked])
         cited = "adaptive", "twisted", "differential_evolution"
-        yield Draws(z, evaluations(targets), method, cited, walkers=policy.JUMPERS)
+        yield Draws(z, evaluations(targets), method, cited, walkers=count)

@@ -45,11 +45,11 @@ def warm_up(target: Target, mixture: Mixture) -> Jumpers:
     return jumpers._replace(z=jumpers.z[kept], log_density=jumpers.log_density[kept])
 
 
-def started(target: Target, fresh: Drawable) -> Jumpers:
-    """From resampled draws, where those are nearly the posterior's already."""
+def started(target: Target, fresh: Drawable, count: int) -> Jumpers:
+    """So many walkers from resampled draws, where those are nearly the posterior's already."""
     drawn = weighted_draws(target, fresh, policy.JUMPS * policy.WARMING_JUMPERS)
     chosen = iw.resample(target.rng, iw.normalised(iw.smoothed(drawn.log_weights)), policy.WARMING_JUMPERS)
-    kept = target.rng.choice(chosen, policy.JUMPERS, replace=False)
+    kept = target.rng.choice(chosen, count, replace=False)
     jumpers = Jumpers(drawn.z[kept], drawn.log_density[kept], fresh, _sorted(target, drawn.z[chosen]))
     return _sweeps(target, jumpers, rows=policy.SWEEPS_BETWEEN_FITS, thin=1)[0]
 

@@ -203,9 +203,9 @@ def _defended(fits: list[Components], prior: Components) -> Components:
     return Components.joined([fitted, fits[-1].doubted().widened(), prior], [1 - sum(shares), *shares])
 
 
-def started(target: Target, proposal: Proposal) -> jumps.Jumpers:
+def started(target: Target, proposal: Proposal, count: int) -> jumps.Jumpers:
     """Walkers in the projection's coordinates, for a posterior in which the proposal has holes."""
-    return jumps.started(Projected(target, proposal.space.projection), proposal)
+    return jumps.started(Projected(target, proposal.space.projection), proposal, count)
 
 
 def walked(
