@@ -14,7 +14,6 @@ slow = pytest.mark.slow
 
 # A quantity, a least-squares value that its interval must reach, and the warnings that the data deserve.
 DEFAULTS = {
-    "ch31_octet": ("ka", 5699, {"nonspecific"}),
     "spop_direct": ("Kd", 2.56, set()),
     "spop_competition": ("Ki", 2.03, set()),
     "host_guest_nmr": ("Kd", 1e6 / 293.1, set()),

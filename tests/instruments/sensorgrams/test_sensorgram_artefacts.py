@@ -121,20 +121,28 @@ def test_slow_binding_is_not_limited_by_transport():
     np.testing.assert_allclose(found, families.predicted("sensorgram", RUN, slow), rtol=0.011)
 
 
-@pytest.mark.parametrize(
-    ("side", "checks", "withheld"),
-    [(Side.ABOVE, ["bound", "nonspecific"], {"kd"}), (Side.BELOW, ["bound"], set())],
-)
-def test_a_response_that_never_saturates_gets_no_off_rate(side, checks, withheld):
+def unsaturated(bounds, filled, artefacts=("nonspecific",)):
     fit = ExperimentFit(
         experiment=RUN,
         options={},
         sound=True,
-        **{name: {} for name in ("posterior", "prior", "predicted", "exposed", "outliers")},
+        **{name: {} for name in ("prior", "predicted", "outliers")},
+        posterior={"Kd": np.linspace(1, 41, 100), "dG": np.linspace(-8, -4, 100)},
+        exposed={"filled": np.geomspace(filled, 0.9, 100)},
         roles=mf.density("sensorgram", {"run": RUN}).structure.roles("run"),
-        bounds={"Kd": Bound((side,), 1.0)},
-        artefacts={"nonspecific": np.zeros(100)},
+        bounds=bounds,
+        artefacts=dict.fromkeys(artefacts, np.zeros(100)),
     )
-    found = findings.affinity(fit)
-    assert [each.check for each in found] == checks
-    assert {name for each in found for name in each.withheld} == withheld
+    return findings.never_saturates(fit)
+
+
+def test_a_response_that_never_saturates_gets_no_rates_and_only_a_bound():
+    found = unsaturated({}, filled=0.01)
+    assert set(found.withheld) == {"ka", "kd", "Rmax"}
+    assert found.limits == {"Kd": (">", pytest.approx(2)), "dG": (">", pytest.approx(-7.9))}
+    assert not unsaturated({"Kd": Bound((Side.ABOVE,), 1.0)}, filled=0.1).limits
+
+
+def test_one_that_bends_or_is_known_to_be_specific_keeps_them():
+    assert unsaturated({"Kd": Bound((Side.BELOW,), 1.0)}, filled=0.2) is None
+    assert unsaturated({}, filled=0.01, artefacts=()) is None

@@ -88,21 +88,27 @@ ON_RATES = OnlyBounded(
 )
 
 
-def affinity(fit: ExperimentFit[Sensorgram]) -> list[Finding]:
-    """The artefacts are a small share of the response. If all of it is non-specific, it never saturates."""
-    if Side.ABOVE not in _open_sides(fit) or "nonspecific" not in fit.artefacts:
-        return AFFINITIES(fit)
-    unsaturated = Diagnosis(
+def never_saturates(fit: ExperimentFit[Sensorgram]) -> Finding | None:
+    """The artefacts are a small share of the response. If all of it is non-specific, the curves are straight.
+
+    The prior of Rmax may then be all that ends the interval of Kd, which so does not count as measured.
+    """
+    is_straight = np.quantile(fit.exposure("filled"), 0.025) < policy.STRAIGHT
+    if "nonspecific" not in fit.artefacts or not (is_straight or Side.ABOVE in _open_sides(fit)):
+        return None
+    is_open = bool(_open_sides(fit))
+    constants = [] if is_open else fit.roles.named(Role.AFFINITY, Role.FREE_ENERGY, of="")
+    return Diagnosis(
         "warn",
         "nonspecific",
-        "The response is in proportion to the concentration, as that of non-specific binding is. So no "
-        "off-rate is reported.",
-        advice=artefacts.UNRELATED_LIGAND,
+        "The response is in proportion to the concentration, as that of non-specific binding is. So no rate "
+        "constant is reported, and the affinity is at best bounded.",
+        advice=f"Raise the concentrations. {artefacts.UNRELATED_LIGAND}",
         remedies=(Remedy.of("If that gives no response", Setting("artefacts", "-nonspecific")),),
-        withheld=tuple(fit.roles.beside(fit.roles.first(Role.AFFINITY), Role.OFF_RATE)),
-        explains=("combinations", *common.SIGNS_OF_WEAK_DATA),
+        limits={name: (">", float(np.quantile(fit.posterior[name], 0.025))) for name in constants},
+        withheld=tuple(fit.roles.named(Role.ON_RATE, Role.OFF_RATE, Role.AMPLITUDE)),
+        explains=("combinations", "saturation", "dissociation", *common.SIGNS_OF_WEAK_DATA),
     )
-    return [*AFFINITIES(fit), unsaturated]
 
 
 def little_dissociation(fit: ExperimentFit[Sensorgram]) -> Finding | None:
@@ -177,7 +183,8 @@ CHECKS: tuple[Check[Sensorgram], ...] = (
     NO_BINDING,
     *common.given(
         binds,
-        affinity,
+        AFFINITIES,
+        never_saturates,
         ON_RATES,
         little_dissociation,
         too_much_analyte,

@@ -19,6 +19,7 @@ SETTLES = 2.0  # so a drift may bow by half of its size, as one that soon dies a
 # Findings
 BINDS = 0.2  # of the fitted height, which its interval must stay above; unlike tips can put it near a half
 LEAST_DECAY = 0.05  # of the response. Less is as easily a drift, which is the field's "5% rule".
+STRAIGHT = 0.05  # of the sites; errors of dilution and of capacity bend a series by as much
 BENDS = 0.5  # of the sites; a curve that fills fewer is nearly straight
 MISFIT = 0.02  # of a curve's height; good one-to-one data stray by less
 LARGE_DRIFT = 0.03  # likewise; a referenced curve drifts by a per cent or two
