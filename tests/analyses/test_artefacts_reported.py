@@ -146,7 +146,7 @@ def test_an_artefact_that_leaves_only_a_bound_is_a_warning_without_a_number():
 
 def test_the_model_as_written_keeps_a_number_that_an_artefact_takes_from_the_result():
     def doubt(fit):
-        if "bend" in fit.artefacts and np.any(fit.artefacts["bend"]):
+        if "bend" in fit.artefacts:
             return mf.Diagnosis("warn", "doubt", "A bend could account for the slope.", withheld=("slope",))
         return None
 

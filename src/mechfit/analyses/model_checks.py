@@ -120,6 +120,9 @@ def _share(problem: Problem, values: Mapping[str, np.ndarray], experiment: str) 
 
 
 def _artefacts(problem: Problem, values: Mapping[str, np.ndarray], experiment: str) -> dict[str, np.ndarray]:
+    """The model as written is judged as it is when the user allows for none."""
+    if problem.is_as_written:
+        return {}
     found = {}
     for name, draws in _own(problem, values, experiment).items():
         artefact = problem.variables[name].artefact
