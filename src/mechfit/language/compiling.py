@@ -15,6 +15,7 @@ from mechfit.language.unrolled.primitives import Unsupported
 
 # In any one array of the inputs. With more, it pays to let XLA spread each operation over several cores.
 _FEW_NUMBERS = 2000
+_QUICKLY = {"xla_backend_optimization_level": 1}  # more makes the code for small data no faster
 _MOST_UNROLLED = 256  # functions that are kept; a fit has about six
 
 
@@ -52,13 +53,12 @@ class Compiled:
             return jax.vmap(functools.partial(function, *signature.arguments(leaves)))(points)
 
         @functools.wraps(function)
-        def in_few_kernels(signature: Signature, leaves: list[Array], points: Any) -> Any:
-            return kernels.in_few_kernels(functools.partial(over_batch, signature), leaves, points)
+        def in_one_kernel(signature: Signature, leaves: list[Array], points: Any) -> Any:
+            return kernels.in_one_kernel(functools.partial(over_batch, signature), leaves, points)
 
-        options = {"xla_backend_optimization_level": 1} if seldom else None
         self._function = function
-        self._for_large = jax.jit(over_batch, static_argnums=0, compiler_options=options)
-        self._for_small = jax.jit(in_few_kernels, static_argnums=0, compiler_options=kernels.OPTIONS)
+        self._for_large = jax.jit(over_batch, static_argnums=0, compiler_options=_QUICKLY if seldom else None)
+        self._for_small = jax.jit(in_one_kernel, static_argnums=0, compiler_options=_QUICKLY)
         self._lock = threading.Lock()  # independent runs all ask at once
 
     def by_xla(self, signature: Signature, leaves: list[Array], points: Any) -> Any:

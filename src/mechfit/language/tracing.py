@@ -22,7 +22,6 @@ from mechfit.physics import outside
 from mechfit.runtime.snapshot import Snapshot
 
 _MOST_COPIES = 128
-_UNOPTIMISED = kernels.OPTIONS | {"xla_backend_optimization_level": 0}
 _copies: dict[tuple, list[tuple]] = {}
 _lock = threading.Lock()
 at_centre = jax.jit(Program.at_centre, static_argnums=0, inline=True)
@@ -158,7 +157,7 @@ class _Shapes:
     observations: list[list[Observation]]  # by stack
 
 
-@functools.partial(jax.jit, static_argnums=0, compiler_options=_UNOPTIMISED)
+@functools.partial(jax.jit, static_argnums=0, compiler_options={"xla_backend_optimization_level": 0})
 def _prototyped(program: Program, inputs: Inputs, centre: Array) -> _Found:
     """All but the values is read from the trace, and so only once for data of one shape.
 
@@ -197,7 +196,7 @@ def _prototyped(program: Program, inputs: Inputs, centre: Array) -> _Found:
         # Code outside JAX must run, so that its faults show at once.
         return found if black_box else _without_densities(*found)
 
-    found = kernels.in_few_kernels(essentials, inputs, centre)
+    found = kernels.in_one_kernel(essentials, inputs, centre)
     return _Found(found, whole, black_box, differences, _Shapes([each.observations for each in traces]))
 
 
