@@ -26,7 +26,7 @@ def without_workers(monkeypatch):
     """Tasks are still pickled, but run here, which spares each worker its own imports and tracing."""
     from mechfit.runtime import parallel
 
-    def in_turn(function, *arguments):
+    def in_turn(function, *arguments, ordered=True):
         with ThreadPoolExecutor(1) as thread:
             return iter(list(thread.map(functools.partial(parallel._quietly, function), *arguments)))
 

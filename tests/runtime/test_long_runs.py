@@ -214,3 +214,16 @@ def test_every_kind_of_work_is_the_same_on_a_cluster(cluster, tmp_path, monkeypa
         lambda **where: mf.batch(model, data, "out", **where),
     ]:
         assert work(scheduler=address) == work()
+
+
+@slow
+def test_a_slow_task_holds_back_no_other(tmp_path):
+    def task(waits):
+        while waits and not (tmp_path / "seen").exists():
+            time.sleep(0.05)
+        return waits
+
+    finished = executor.Executor().as_finished(task, [True, False])
+    assert next(finished) == (1, False)
+    (tmp_path / "seen").touch()
+    assert list(finished) == [(0, True)]

@@ -66,6 +66,25 @@ class Executor:
         local = functools.partial(parallel.in_threads, _timed) if threads else _in_processes
         return self._results(tasks, self._on_cluster if self.client else local)
 
+    def as_finished[T](self, function: Callable[..., T], items: Iterable[object]) -> Iterator[tuple[int, T]]:
+        """Each result with its item's place. A slow task holds back no other, nor its checkpoint."""
+        store = self.checkpoints if self.key else None
+        keys = []
+        waiting: list[Callable[[], object]] = []
+        for at, item in enumerate(items):
+            keys.append(f"{self.key}-{next(self._count)}")
+            content = store.read(keys[at]) if store else None
+            if content:
+                yield pickle.loads(content)
+            else:
+                waiting.append(functools.partial(_numbered, at, function, item))
+        run = self._on_cluster if self.client else _in_processes
+        for content, seconds in run(waiting, ordered=False) if waiting else ():
+            at, result = pickle.loads(content)
+            if store and seconds > _WORTH_KEEPING:
+                store.write(keys[at], content)
+            yield at, result
+
     def _results[T](
         self, tasks: Sequence[Callable[[], T]], run: Callable[[list], Iterable[_Outcome]]
     ) -> Iterator[T]:
@@ -86,15 +105,16 @@ class Executor:
                 store.write(key, content)
             yield pickle.loads(content)
 
-    def _on_cluster(self, tasks: list[Callable[[], object]]) -> Iterator[_Outcome]:
+    def _on_cluster(self, tasks: list[Callable[[], object]], *, ordered: bool = True) -> Iterator[_Outcome]:
         assert self.client is not None
         futures = deque(self.client.submit(_unpacked, snapshot.dumps(task), pure=False) for task in tasks)
         while futures:
             check_cancelled()  # closing the client then cancels its tasks
             with contextlib.suppress(TimeoutError):
                 futures[0].exception(timeout=_PATIENCE)
-            if futures[0].done():
-                yield futures.popleft().result()
+            for future in [each for each in ([futures[0]] if ordered else futures) if each.done()]:
+                futures.remove(future)
+                yield future.result()
 
 
 @contextlib.contextmanager
@@ -120,8 +140,13 @@ def _timed(task: Callable[[], object]) -> _Outcome:
     return cloudpickle.dumps(task(), pickle.DEFAULT_PROTOCOL), time.perf_counter() - began
 
 
-def _in_processes(tasks: list[Callable[[], object]]) -> Iterator[_Outcome]:
-    return parallel.in_processes(functools.partial(_in_folder, Path.cwd()), map(snapshot.dumps, tasks))
+def _numbered[T](at: int, function: Callable[..., T], item: object) -> tuple[int, T]:
+    return at, function(item)
+
+
+def _in_processes(tasks: list[Callable[[], object]], *, ordered: bool = True) -> Iterator[_Outcome]:
+    here = functools.partial(_in_folder, Path.cwd())
+    return parallel.in_processes(here, map(snapshot.dumps, tasks), ordered=ordered)
 
 
 def _in_folder(folder: Path, task: bytes) -> _Outcome:

@@ -57,12 +57,19 @@ def in_threads[T](function: Callable[..., T], *arguments: Iterable[object]) -> l
             abandoned.set()
 
 
-def in_processes[T](function: Callable[..., T], *arguments: Iterable[object]) -> Iterator[T]:
+def in_processes[T](
+    function: Callable[..., T], *arguments: Iterable[object], ordered: bool = True
+) -> Iterator[T]:
     """For work that is spent in Python, or that seeds a library's global state. JAX cannot be forked."""
     tasks = [joblib.delayed(_quietly)(function, *each) for each in zip(*arguments, strict=True)]
     workers = max(2, min(_cores(), len(tasks)))  # given one, joblib would use this process
     return _Cancellable(
-        workers, "loky", return_as="generator", max_nbytes=None, batch_size=1, initializer=process.claim
+        workers,
+        "loky",
+        return_as="generator" if ordered else "generator_unordered",
+        max_nbytes=None,
+        batch_size=1,
+        initializer=process.claim,
     )(tasks)
 
 

@@ -186,9 +186,9 @@ def _outcomes(samples: Samples, work: Work, tasks: Executor) -> Iterator[tuple[S
     tasks = tasks.keyed(lambda: (_identity(samples.model, ready, work), digests, stated))
     done = 0
     announce(f"Fitting {len(ready):,} samples")
-    for part, outcomes in zip(parts, tasks.map(work, parts), strict=True):
-        yield from zip(part, outcomes, strict=True)
-        done += len(part)
+    for at, outcomes in tasks.as_finished(work, parts):
+        yield from zip(parts[at], outcomes, strict=True)
+        done += len(outcomes)
         announce(f"Fitted {done:,} of {len(ready):,}", done / len(ready))
 
 

@@ -25,7 +25,7 @@ from mechfit.runtime.executor import Executor
 from mechfit.runtime.progress import check_cancelled, listening
 from mechfit.studies import batch_rows
 
-_MOST_SAMPLES = 48  # in a chunk
+_MOST_SAMPLES = 24  # in a chunk, which then takes a few seconds
 _MOST_REPORTS = 8  # in a chunk; each takes megabytes until it is written
 _MOST_ROWS = 2000  # of data in a chunk, so that a stop loses little and a long trace has a task to itself
 _FEWEST_CHUNKS = 16  # so that the workers end at about the same time
