@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import structs
 
 from mechfit.analyses import assembly
+from mechfit.inference.policy import ROUGH_ESS
 from mechfit.inputs.samples import Sample, as_refusal
 from mechfit.inputs.setup import Setup, problem_of
 from mechfit.language import padding
@@ -28,6 +29,9 @@ from mechfit.studies import batch_rows
 _MOST_SAMPLES = 24  # in a chunk, which then takes a few seconds
 _MOST_REPORTS = 8  # in a chunk; each takes megabytes until it is written
 _MOST_ROWS = 2000  # of data in a chunk, so that a stop loses little and a long trace has a task to itself
+# Evaluations for a short curve that is sampled roughly. That is some hundred times the usual need, and about
+# twenty seconds. One that will not converge would otherwise take as long as the rest of its plate.
+_QUICK_BUDGET = 3e6
 _FEWEST_CHUNKS = 16  # so that the workers end at about the same time
 
 
@@ -53,7 +57,8 @@ class Work:
             for sample in samples:
                 check_cancelled()
                 try:
-                    outcomes.append(self._fitted(self._setup(sample, frozen), self._request(sample)))
+                    setup = self._setup(sample, frozen)
+                    outcomes.append(self._fitted(setup, self._request(sample, setup)))
                 except Exception as error:
                     outcomes.append(Outcome(refused(error)))
         return outcomes
@@ -73,10 +78,12 @@ class Work:
         frozen.update({keys[name]: each for name, each in problem.models.items()})
         return Setup(problem, sample.experiments, sample.settings)
 
-    def _request(self, sample: Sample) -> Request:
+    def _request(self, sample: Sample, setup: Setup) -> Request:
         """With the sample's own seed, so that its result does not depend on its neighbours."""
         digest = hashlib.sha256(f"{self.request.seed} {sample.name}".encode()).digest()
-        return structs.replace(self.request, seed=int.from_bytes(digest[:6]))
+        is_quick = self.request.ess == ROUGH_ESS and not setup.problem.expensive
+        budget = _QUICK_BUDGET if is_quick else None
+        return structs.replace(self.request, seed=int.from_bytes(digest[:6]), budget=budget)
 
     def _fitted(self, setup: Setup, request: Request) -> Outcome:
         checked = assembly.checked(setup, request, Executor(), brief=not self.reports)

@@ -3,15 +3,18 @@
 import math
 
 import numpy as np
+from msgspec import structs
 
 from mechfit.analyses import residuals
 from mechfit.analyses.assembly import Checked
 from mechfit.analyses.fit import Fit
 from mechfit.data.quantiles import by_point
 from mechfit.keys import Key, by_headline
+from mechfit.remedies import Argument, Remedy
 from mechfit.reporting import text
 from mechfit.reporting.data_figures import strands
 from mechfit.results.batch import DRAWS, Chance, Curve, Row
+from mechfit.results.common import Note
 from mechfit.results.fit import Summary
 
 _MOST_POINTS = 150  # in a curve
@@ -27,7 +30,7 @@ def of_summary(summary: Summary) -> Row:
     keys = _columns(summary)
     found = Row(
         summary.verdict,
-        summary.findings,
+        [_for_a_batch(each) for each in summary.findings],
         {column: summary.parameters[key] for column, key in keys.items()},
         {
             name: Chance(each.label, each.probability, each.evident)
@@ -37,6 +40,13 @@ def of_summary(summary: Summary) -> Row:
     if summary.as_written and any(each.evident for each in summary.artefacts.values()):
         found.as_written = {column: summary.as_written.parameters[key] for column, key in keys.items()}
     return found
+
+
+def _for_a_batch(finding: Note) -> Note:
+    """A batch has no `budget` to give. To sample for longer, it is made thorough."""
+    longer = Remedy.of("To let every sample run for longer", Argument("thorough"))
+    remedies = (longer if each.steps == (Argument("budget"),) else each for each in finding.remedies)
+    return structs.replace(finding, remedies=tuple(remedies))
 
 
 def draws(checked: Checked) -> dict[str, np.ndarray]:
