@@ -140,14 +140,17 @@ class ProgressCurves(curves.Curves, EnzymeAssay, family=ProgressFamily()):
         spared = jnp.exp(-rate * working / 2)  # a cold plate or a coupled assay delays this too
         kind = jnp.asarray(self._kind, int)
 
+        def by_well(by_side: Array) -> Array:
+            """The mean of one side or two, which is faster so than by a reduction."""
+            return ((by_side[0] + by_side[-1]) / 2)[kind]
+
         def signal(of_substrate: Array, of_enzyme: Array) -> tuple[Array, Array]:
             """In wells that got these shares of what they should have. Also what the enzyme has converted."""
             given = start * of_substrate
             on_each_side = jax.vmap(left, (0, None, None, 0))
             after = on_each_side(given * spared, inhibitor, activity * of_enzyme, working)
             followed = after * spared if self.follows == "substrate" else given - after * spared
-            own = sum(gain * followed * (1 - self.bend * followed)) / len(sides)
-            return own[kind], (sum(given * spared - after) / len(sides))[kind]
+            return by_well(gain * followed * (1 - self.bend * followed)), by_well(given * spared - after)
 
         mean, slope, converted = jax.linearize(signal, 1.0, 1.0, has_aux=True)
         m.expose("activity", gain * jnp.sum(converted[:, -1] - converted[:, 0]))
