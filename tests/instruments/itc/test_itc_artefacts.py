@@ -64,8 +64,12 @@ def test_the_tail_that_is_lost_is_that_of_the_rate_equation(ratio):
 
     end = integrate.odeint(rate, 0.0, [0, 10], rtol=1e-12)[-1, 0]
     left = end - integrate.odeint(rate, end - 0.01, [0, 2 / np.sqrt(401)], rtol=1e-12)[-1, 0]
-    found = artefacts.share_integrated(Planted(lost_tails=0.5), RUN, cell, titrant)
+    found = artefacts.share_integrated(Planted(lost_tails=0.5 * 101 / 100), RUN, 1.0, cell, titrant)
     assert 1 - found == pytest.approx(left / 0.01, rel=0.03)
+
+
+def test_no_peak_is_slow_where_Kd_far_exceeds_the_concentrations():
+    assert artefacts.share_integrated(Planted(lost_tails=0.5), RUN, 500.0, 50.0, 50.0) == pytest.approx(1)
 
 
 def declared(name, run=None, **settings):

@@ -81,7 +81,7 @@ def fading_heat(m: Recorder, run: Titration, along: Array) -> Number:
     return size * jnp.exp(-along / _FADES_OVER)
 
 
-def share_integrated(m: Recorder, run: Titration, first: Array, second: Array) -> Number:
+def share_integrated(m: Recorder, run: Titration, Kd: Array, first: Array, second: Array) -> Number:
     """Of each shot's heat of binding, given both partners' totals after it.
 
     One step relaxes at a rate in proportion to Kd and both free concentrations together, which is least at
@@ -102,6 +102,9 @@ def share_integrated(m: Recorder, run: Titration, first: Array, second: Array) -
         control="Fit the raw thermogram, or leave longer between the shots.",
     )
     rates = jnp.sqrt(1 + _USUAL_C * ((first - second) / (first + second)) ** 2)  # over the least
+    # Where Kd exceeds the concentrations it sets one pace for all the shots, and none stands out. A dip there
+    # would let very weak binding with a huge ΔH pass for a wrong N.
+    slowness *= (first + second) / (first + second + 2 * Kd)
     return -jnp.expm1(-rates / jnp.maximum(slowness, _INSTANT))
 
 

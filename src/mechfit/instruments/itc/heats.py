@@ -56,7 +56,7 @@ def titrate(
     )
     binding = shot_heats(after, run.volume, run.cell_volume, run.heat_rule, start, injected)
     if len(totals) == 2 and [scheme.order(each) for each in scheme.steps] == [2]:
-        binding *= artefacts.share_integrated(m, run, *totals.values())
+        binding *= artefacts.share_integrated(m, run, constants[0], *totals.values())
     background = _background(m, run)
     m.expose("background", background + jnp.zeros_like(binding))
     heat = binding + background
