@@ -105,6 +105,16 @@ def test_rates_with_a_background_an_uncatalysed_part_and_substrate_inhibition():
     assert found == pytest.approx(stats.norm(0, 0.03).logpdf(0.03 * NOISE).sum())
 
 
+@pytest.mark.parametrize("direction", [1, -1])
+def test_rates_of_an_enzyme_that_ages_through_the_series(direction):
+    levels = 0.1 * 2.0 ** np.arange(8)
+    left = 0.8 ** np.linspace(0, 1, 8)[::direction]
+    plate = Rates(substrate=levels, rate=left * 2 * levels / (1 + levels), noise="constant")
+    values = {"Km": 1, "Vmax": 2, "noise": 0.03}
+    found = log_likelihood("michaelis_menten", plate, EXACT, values, ageing=-direction * np.log(0.8))
+    assert found == pytest.approx(8 * stats.norm(0, 0.03).logpdf(0))
+
+
 @pytest.mark.slow
 def test_a_curve_that_only_counts_the_sites_bounds_the_constant():
     """The receptor is not stated, and is 2,500 times Kd."""

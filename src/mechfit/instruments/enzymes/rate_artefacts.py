@@ -1,8 +1,9 @@
-"""What goes wrong when initial rates are measured. Each function gives a size, zero if all is well."""
+"""What goes wrong when initial rates are measured. Most functions give a size, zero if all is well."""
 
+import jax.numpy as jnp
 from jax import Array
 
-from mechfit.language.continuous import LogNormal, StudentT
+from mechfit.language.continuous import LogNormal, Normal, StudentT
 from mechfit.language.recorder import Recorder
 
 
@@ -29,6 +30,25 @@ def uncatalysed(m: Recorder) -> Array:
         size="its share of the fastest rate, at the most substrate",
         control="Repeat the series without the enzyme, and subtract those rates.",
     )
+
+
+def ageing(m: Recorder, substrate: Array) -> Array | float:
+    """Each rate's share of the enzyme's first activity, if the concentrations are measured in turn."""
+    if not m.allows("ageing"):
+        return 1.0
+    # A dilute enzyme can lose a quarter of its activity in the hour that a series takes. Most go upwards.
+    loss = m.artefact(
+        "ageing",
+        Normal(0.08, 0.18),
+        label="An ageing enzyme",
+        about="the enzyme loses activity while the concentrations are measured one after another",
+        size="logarithm of the first activity over the last, or minus that if the series runs downwards",
+        control="Measure the first concentration again at the end, or measure them in a random order.",
+    )
+    most = jnp.max(substrate)
+    least = jnp.min(jnp.where(substrate > 0, substrate, most / 2))
+    along = jnp.log(substrate.clip(least) / least) / jnp.log(most / least)
+    return jnp.exp(-loss * jnp.where(loss > 0, along, along - 1))
 
 
 def excess_substrate(m: Recorder) -> Array:

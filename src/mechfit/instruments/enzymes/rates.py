@@ -44,6 +44,7 @@ class Rates(DilutionSeries, EnzymeAssay, family=RatesFamily()):
         self._state_conditions(m)
         fastest = jnp.max(rate)
         m.expose("activity", fastest)
+        rate *= rate_artefacts.ageing(m, self.substrate)
         along = self.substrate / jnp.max(self.substrate)
         rate += fastest * (rate_artefacts.background(m) + rate_artefacts.uncatalysed(m) * along)
         usual = LogNormal(0.01 * fastest, 1.5)
