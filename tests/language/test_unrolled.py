@@ -49,6 +49,7 @@ def unrolled(function, data, points):
         (jnp.arctanh, np.arctanh),
         (jax.nn.sigmoid, special.expit),
         (jnp.sign, np.sign),
+        (lambda x: 0 * jnp.sqrt(x) + 0 / x, lambda x: 0 * np.sqrt(x) + 0 / x),
         (lambda x: jnp.maximum(0.5, x), lambda x: np.maximum(0.5, x)),
         (lambda x: jnp.minimum(x, x**3), lambda x: np.minimum(x, x**3)),
     ],
@@ -66,7 +67,7 @@ def test_powers_and_the_gamma_function():
     with np.errstate(all="ignore"):
         expected = pairs[:, 0] ** pairs[:, 1]
     np.testing.assert_allclose(unrolled(lambda _, x: x[0] ** x[1], (), pairs), expected, rtol=1e-14)
-    x = np.geomspace(1e-8, 1e8, 200)
+    x = np.append(np.geomspace(1e-8, 1e8, 200), [0, -0.3, -1, -7.5])
     np.testing.assert_allclose(unrolled(lambda _, x: lax.lgamma(x), (), x), special.gammaln(x), 1e-13, 1e-13)
 
 

@@ -60,7 +60,7 @@ class Unrolled:
 
 def _machine_code(jaxpr: Any, of_data: int) -> bytes:
     """The first so many arguments are data. It is empty if there is none, for finding that out takes time."""
-    tape = Tape()
+    tape = Tape(sparse=False)
     shapes = [each.shape for each in jaxpr.in_avals]
     fixed = [primitives.given(tape, shape, 0) for shape in shapes[:of_data]]
     varying = [primitives.given(tape, shape, code.OF_THE_POINT) for shape in shapes[of_data:]]

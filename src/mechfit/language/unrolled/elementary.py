@@ -16,8 +16,8 @@ _LARGE = 12  # from which that series is good to the last digit
 
 
 def _polynomial(x: Any, coefficients: Sequence[float]) -> Any:
-    total: Any = 0.0
-    for each in reversed(coefficients):
+    total: Any = coefficients[-1]
+    for each in reversed(coefficients[:-1]):
         total = total * x + each
     return total
 
@@ -96,11 +96,19 @@ def whole_power(t: Tape, base: Any, exponent: int) -> Any:
 
 
 def lgamma(t: Tape, x: Any) -> Any:
-    """By Stirling's series, after the recurrence has made a small argument large. It is NaN below zero."""
+    """Below zero, by Euler's reflection."""
+    is_negative = t.less(x, 0.0)
+    found = _lgamma_above_zero(t, t.where(is_negative, 1.0 - x, x))
+    reflected = math.log(math.pi) - t.log(t.sin(math.pi * (x - t.floor(x)))) - found
+    return t.where(is_negative, reflected, found)
+
+
+def _lgamma_above_zero(t: Tape, x: Any) -> Any:
+    """By Stirling's series, after the recurrence has made a small argument large."""
     is_small = t.less(x, float(_LARGE))
     product = math.prod(x + float(step) for step in range(_LARGE))
     large = t.where(is_small, x + float(_LARGE), x)
     inverse = t.divide(1.0, large)
     series = (large - 0.5) * t.log(large) - large + math.log(2 * math.pi) / 2
     series = series + inverse * _polynomial(inverse * inverse, _STIRLING)
-    return t.where(t.less(x, 0.0), math.nan, series - t.log(t.where(is_small, product, 1.0)))
+    return series - t.log(t.where(is_small, product, 1.0))

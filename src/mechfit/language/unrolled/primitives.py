@@ -238,7 +238,7 @@ _ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "abs": lambda t, x: t.abs(x),
     "add": lambda t, a, b: t.add(a, b),
     "add_any": lambda t, a, b: t.add(a, b),
-    "and": lambda t, a, b: t.multiply(a, b),
+    "and": lambda t, a, b: t.where(a, b, 0.0),
     "atanh": lambda t, x: 0.5 * (elementary.log1p(t, x) - elementary.log1p(t, 0.0 - x)),
     "copy": lambda t, x: x,
     "cos": lambda t, x: t.cos(x),

@@ -40,9 +40,13 @@ class Node:
 
 
 class Tape:
-    """It has NumPy's `where`, `exp`, `less` and so on. Nothing is worked out twice."""
+    """It has NumPy's `where`, `exp`, `less` and so on. Nothing is worked out twice.
 
-    def __init__(self) -> None:
+    If it is `sparse`, an exact zero times anything is zero, although that may turn out to be NaN.
+    """
+
+    def __init__(self, *, sparse: bool = True) -> None:
+        self._sparse = sparse
         self.made: dict[tuple, Node] = {}
 
     def given(self, tags: int = 0) -> Node:
@@ -56,6 +60,8 @@ class Tape:
         if not nodes:
             with np.errstate(all="ignore"):
                 return float(getattr(np, op)(*map(float, args)))
+        if self._sparse and ((op == "multiply" and 0 in args) or (op == "divide" and args[0] == 0)):
+            return 0.0
         if len(nodes) < len(args):
             simple = _simplified(op, *args)
             if simple is not None:
@@ -72,14 +78,10 @@ class Tape:
 
 
 def _simplified(op: str, a: Any, b: Any, *rest: Any) -> Any:
-    """The result, if it needs no operation. Exact zeros cost nothing, which is how sparsity is used."""
+    """The result, if it needs no operation."""
     match op:
         case "where" if type(a) is not Node:
             return b if a else rest[0]
-        case "multiply" if a == 0 or b == 0:
-            return 0.0
-        case "divide" if a == 0:
-            return 0.0
         case "add" | "subtract" if b == 0:
             return a
         case "multiply" | "divide" if b == 1:
