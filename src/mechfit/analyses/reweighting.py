@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mechfit.analyses.policy import MOST_PARETO_K
+from mechfit.analyses.policy import MOST_PARETO_K, TOO_NARROW
 from mechfit.inference.engine import weights as iw
 from mechfit.inference.policy import ROUGH_ESS
 from mechfit.inference.sampling import Sampled
@@ -70,6 +70,14 @@ class Source:
     def sound(self, log_weights: np.ndarray) -> bool:
         size = self.worth * iw.effective_size(log_weights)
         return size >= ROUGH_ESS and iw.pareto_k(log_weights) < MOST_PARETO_K
+
+    def widens(self, log_weights: np.ndarray) -> bool:
+        """Whether they make any interval markedly wider, which needs draws from beyond these draws' tails.
+
+        For a normal posterior that is so where Pareto k is at its limit. It shows more surely than k does.
+        """
+        before, after = (np.ptp(self.estimate(each).quantiles, axis=1) for each in (None, log_weights))
+        return bool(np.any(after > TOO_NARROW * before))
 
     def estimate(self, log_weights: np.ndarray | None = None) -> Estimate:
         log_weights = np.zeros(len(self.log_prior)) if log_weights is None else log_weights

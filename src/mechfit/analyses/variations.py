@@ -90,7 +90,7 @@ class _Sweeper:
             log_weights, covered = source.log_weights(varied)
             if source is self.stated and np.isfinite(log_weights).mean() < 0.1:
                 return _RULED_OUT, None
-            if covered and source.sound(log_weights):
+            if covered and source.sound(log_weights) and not (needed and source.widens(log_weights)):
                 return "reweighted", source.estimate(log_weights)
         return self.refitted(lambda: varied, needed=needed)
 
@@ -117,7 +117,7 @@ class _Sweeper:
         if varied.cramped:
             return _CRAMPED, None
         log_weights, covered = self.stated.log_weights(varied)
-        if covered and self.stated.sound(log_weights):
+        if covered and self.stated.sound(log_weights) and not self.stated.widens(log_weights):
             return "reweighted", self.stated.estimate(log_weights)
         found = self.refitted(
             lambda: varied, needed=not self.large, ess=LEAST_ESS if varied.dim > 20 else 6000
