@@ -27,6 +27,7 @@ from mechfit.findings import Finding
 from mechfit.inference.sampling import sample
 from mechfit.keys import Key
 from mechfit.language.compiling import compiled
+from mechfit.language.continuous import Normal
 from mechfit.language.identity import identity
 from mechfit.language.marginal import Marginal
 from mechfit.language.naming import scalars
@@ -324,6 +325,14 @@ def _fisher(program: Program, inputs: Inputs, point: tuple[Array, Array]) -> Arr
 
 def _scored(truth: Any, key: Array) -> Callable[[Any], Array]:
     """Simulates an observation, and gives the terms whose squared slopes add up to its information."""
+    if type(truth.noise) is Normal:  # whose information is known, so that no simulation need add its noise
+
+        def exact(each: Any) -> Array:
+            misses, log_widths, _ = each.noise.innovations(truth.value)
+            terms = jnp.stack([misses * jnp.exp(-lax.stop_gradient(log_widths)), 2**0.5 * log_widths])
+            return jnp.where(each.use, terms, 0).ravel()
+
+        return exact
     if not isinstance(truth.noise, Marginal):
         values = truth.noise.draw(key, (_SCORES, *truth.value.shape))
         return lambda each: jnp.where(each.use, each.noise.log_density(values), 0).ravel() / _SCORES**0.5
