@@ -113,7 +113,10 @@ def binding_curve(
         filled = jnp.arange(1, len(constants) + 1) @ weights / (1 + weights.sum(axis=0))
     filled = cooperative(m, filled) if shape == "one_site" else filled / len(constants)
     along = ligand / jnp.max(ligand)
-    seen = filled / (1 + hook(m) * along) + nonspecific(m) * jnp.max(filled) * along
+    # Both are shares of the binding that the series shows. If they were shares of sites that are full from
+    # the start, any curve that only begins to bend could be put down to them.
+    gained = filled - jnp.min(filled)
+    seen = jnp.min(filled) + gained / (1 + hook(m) * along) + nonspecific(m) * jnp.max(gained) * along
 
     level = mf.Normal(0, 5 * curve.scale)
     empty = m.nuisance("empty", level, about="signal with no site filled", role=Role.BASELINE)

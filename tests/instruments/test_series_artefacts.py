@@ -115,6 +115,13 @@ def test_rates_of_an_enzyme_that_ages_through_the_series(direction):
     assert found == pytest.approx(8 * stats.norm(0, 0.03).logpdf(0))
 
 
+def test_a_curve_that_only_begins_to_bend_is_not_taken_for_a_tight_binder():
+    ligand = 40 / 2.0 ** np.arange(12)
+    signal = 1 - 2 * ligand / (100 + ligand) + 0.03 * np.random.default_rng(0).standard_normal(len(ligand))
+    found = mf.fit("binding_curve", curve(ligand, signal), sweep=False).summary["parameters"]["Kd"]
+    assert found["q2.5"] > 5
+
+
 @pytest.mark.slow
 def test_a_curve_that_only_counts_the_sites_bounds_the_constant():
     """The receptor is not stated, and is 2,500 times Kd."""
