@@ -48,8 +48,6 @@ def sample(targets: list[Target], plan: Plan) -> Iterator[Draws]:
         last = yield from while_promising(
             targets, proposals, plan, policy.POPULATION_EFFICIENCY, method, cited
         )
-        if attempt > 0 and all(each.is_thin for each in proposals):
-            return
     # Without artefacts, the holes are those of a curved ridge, which the later stages follow better.
     if not proposals or not density.averages:
         return

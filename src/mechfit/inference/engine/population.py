@@ -93,7 +93,6 @@ class Proposal(NamedTuple):
 
     space: Space
     mixture: Components
-    is_thin: bool  # the posterior is, beside the priors
 
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
         return self.space.drawn(rng, self.mixture, count)[1][rng.permutation(count)]
@@ -147,7 +146,7 @@ def learned(target: Target, space: Space, size: float) -> Proposal | None:
     rng = target.rng
     seen = _Seen.drawn(target, space, space.prior, policy.FIRST_POPULATION)
     best = np.sort(seen.log_weights)[::-1]
-    is_thin = bool(best[policy.ELITE // 20] - best[policy.ELITE] > policy.THIN)
+    is_thin = best[policy.ELITE // 20] - best[policy.ELITE] > policy.THIN
     if not np.isfinite(best[policy.ELITE]) or (is_thin and space.projection.wide == policy.MOST_WIDE_PRIORS):
         return None
     fits: list[Components] = []
@@ -159,7 +158,7 @@ def learned(target: Target, space: Space, size: float) -> Proposal | None:
         fits.append(fitted)
         reached = iw.effective_size(seen.log_weights)
         if reached >= size:
-            return Proposal(space, _defended(fits[-policy.FITS_IN_A_PROPOSAL :], space.prior), is_thin)
+            return Proposal(space, _defended(fits[-policy.FITS_IN_A_PROPOSAL :], space.prior))
         count = len(seen.heights)
         if target.spent or count > policy.PATIENT_POPULATION + reached / policy.AVERAGING.least_efficiency:
             return None
