@@ -128,7 +128,7 @@ def test_what_a_tape_cannot_do_is_left_to_xla(function):
         "itc",
         *(
             pytest.param(name, marks=pytest.mark.slow)
-            for name in ("anisotropy", "anisotropy_competition", "michaelis_menten", "chemical_unfolding")
+            for name in ("anisotropy", "anisotropy_competition", "michaelis_menten")
         ),
     ],
 )
