@@ -26,7 +26,7 @@ def before_a_fit(problem: Problem) -> None:
     rng = np.random.default_rng(0)
     z = problem.draw_prior(rng, 1)
     problem.log_terms(z)
-    if not problem.expensive:  # only sampling shows which stages it needs
+    if not problem.costly:  # only sampling shows which stages it needs
         sample(problem, DEFAULT, seed=(0,), budget=_FEW_EVALUATIONS)
     elif curvature.has_noise_model(problem):
         curvature.readings(Target(problem, rng), z)
@@ -42,7 +42,7 @@ def ahead(problem: Problem) -> Iterator[None]:
     An error there is dropped, for the fit meets it again where it can say more.
     """
     with ThreadPoolExecutor(1) as pool, caching():
-        if problem.expensive and not problem.black_box and curvature.has_noise_model(problem):
+        if problem.costly and not problem.black_box and curvature.has_noise_model(problem):
             z = np.zeros((1, problem.dim))
             rng = np.random.default_rng(0)
             pool.submit(curvature.readings, Target(problem, rng), z)

@@ -137,7 +137,7 @@ class Fit:
                 problem,
                 DEFAULT,
                 seed=seed,
-                chains=_FEWEST_RUNS if problem.expensive else self.request.chains,
+                chains=_FEWEST_RUNS if problem.costly else self.request.chains,
                 ess=ess,
                 budget=budget,
                 executor=self.executor,

@@ -125,7 +125,7 @@ def _suspects(fit: Fit, predicted: Predicted) -> np.ndarray:
         order = np.argsort(-scores)[: max(int(policy.MANY_OUTLIERS * len(at)), 1)]
         chosen = order[scores[order] > 1]
         decisive = np.flatnonzero(leverage[at] >= policy.MOST_LEVERAGE)
-        if not len(chosen) and len(decisive) == 1 and not (has_walk or fit.problem.expensive):
+        if not len(chosen) and len(decisive) == 1 and not (has_walk or fit.problem.costly):
             chosen = decisive
         found[at[chosen]] = True
     return found

@@ -19,7 +19,7 @@ type Shown = tuple[Refit, dict[str, xr.Dataset]]  # for the summary, and the gro
 def of(fit: Fit, setup: Setup, rng: np.random.Generator) -> Fit:
     """It is rough if the model is costly, or if the first fit was itself asked for the fewest draws."""
     is_hurried = fit.request.ess is not None and fit.request.ess <= LEAST_ESS
-    ess = ROUGH_ESS if fit.problem.expensive or is_hurried else 2 * LEAST_ESS
+    ess = ROUGH_ESS if fit.problem.costly or is_hurried else 2 * LEAST_ESS
     with compiling.ahead(setup.problem):
         return dataclasses.replace(fit, setup=setup, sampled=fit.refit(setup.problem, ess, rng))
 

@@ -75,8 +75,8 @@ class _Sweeper:
         self.problem = problem
         self.refit = refit
         self.stated = Source(problem, sampled, self.quantities)
-        self.affordable = not problem.expensive or sampled.draws.evaluations * problem.size < _MOST_WORK
-        is_costly = problem.expensive and sampled.draws.evaluations * problem.cost > _LARGE_WORK
+        self.affordable = not problem.costly or sampled.draws.evaluations * problem.size < _MOST_WORK
+        is_costly = problem.costly and sampled.draws.evaluations * problem.cost > _LARGE_WORK
         self.large = not self.affordable or is_costly or problem.averages
         if self.large:
             self.stated.trust_margins()
@@ -103,7 +103,7 @@ class _Sweeper:
             varied = make()
         except InputError:
             return _CRAMPED, None
-        again = self.refit(varied, ROUGH_ESS if self.large and self.problem.expensive else ess)
+        again = self.refit(varied, ROUGH_ESS if self.large and self.problem.costly else ess)
         self.work.append(again.draws.evaluations * varied.cost)
         if not again.sound:
             return "the refit did not converge", None

@@ -74,7 +74,7 @@ def sample(
         return _by_parts(problem, parts, Plan(*wanted, executor), beside.parts if beside else {})
     if problem.averages and backend != DEFAULT:
         return _by_strata(problem, backend, Plan(*wanted, executor))
-    is_near = problem.expensive or problem.is_as_written
+    is_near = problem.costly or problem.is_as_written
     hints = _hints(problem, beside, chains, seed) if beside and is_near else None
     started = None if hints is None else hints.tobytes()
     executor = executor.keyed(lambda: (identity(problem), backend, wanted, started))
@@ -158,7 +158,7 @@ def _by_strata(problem: Problem, backend: str, plan: Plan) -> Sampled:
 
 
 def _usual_ess(problem: Problem, backend: str) -> int:
-    if problem.dim >= policy.MANY_UNKNOWNS or problem.expensive or problem.averages:
+    if problem.dim >= policy.MANY_UNKNOWNS or problem.costly or problem.averages:
         return policy.LEAST_ESS if problem.black_box else 3 * policy.LEAST_ESS // 2
     return find_backend(backend)[0].ess
 
@@ -176,7 +176,7 @@ def _until_sound(problem: Problem, backend: str, plan: Plan) -> Sampled:
             curable = any(f.level == "fail" and f.check != "divergences" for f in sampled.findings)
             hopeless = any(f.check == "resolution" for f in sampled.findings)
             done = not curable and sampled.ess >= plan.ess
-            if done and problem.expensive:
+            if done and problem.costly:
                 most = min(most, 2 * draws.evaluations)
             done = done and (draws.evaluations >= most or _settled(problem, sampled))
             if hopeless or done or draws.evaluations >= plan.budget:

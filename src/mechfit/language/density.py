@@ -71,7 +71,8 @@ class Density:
         self.large = self.size > _MANY_ROWS
         marginal = any(isinstance(each.noise, Marginal) for each in prototype.observations)
         self.cost = self.size * (_MARGINAL_COST if marginal else 1)  # of an evaluation, in plain measurements
-        self.expensive = self.black_box or self.cost > _MANY_ROWS * (1 if marginal else len(experiments))
+        # Evaluations then take most of a fit's time, and whatever can spare some does so.
+        self.costly = self.black_box or self.cost > _MANY_ROWS * (1 if marginal else len(experiments))
         # That noise transposes several numbers for each point, which is twice as fast within the cache.
         self._largest_batch = 2 * _SMALL_BATCH if marginal else max(1, _NUMBERS_IN_A_BATCH // self.size)
         if any(isinstance(each.noise, Diluted) for each in prototype.observations):

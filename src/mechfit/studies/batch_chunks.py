@@ -81,7 +81,7 @@ class Work:
     def _request(self, sample: Sample, setup: Setup) -> Request:
         """With the sample's own seed, so that its result does not depend on its neighbours."""
         digest = hashlib.sha256(f"{self.request.seed} {sample.name}".encode()).digest()
-        is_quick = self.request.ess == ROUGH_ESS and not setup.problem.expensive
+        is_quick = self.request.ess == ROUGH_ESS and not setup.problem.costly
         budget = _QUICK_BUDGET if is_quick else None
         return structs.replace(self.request, seed=int.from_bytes(digest[:6]), budget=budget)
 

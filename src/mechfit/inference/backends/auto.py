@@ -18,12 +18,7 @@ from mechfit.inference.backends.draws import Draws, Plan, evaluations
 from mechfit.inference.backends.importance import while_promising
 from mechfit.inference.backends.jumping import jumping_draws
 from mechfit.inference.diagnose import SECOND_OPINION
-from mechfit.inference.engine import (
-    chains,
-    combinations,
-    jumps,
-    linear,
-)
+from mechfit.inference.engine import chains, combinations, jumps, linear
 from mechfit.inference.engine import weights as iw
 from mechfit.inference.engine.adaptation import Adapted, Weighted, adapt, proposal
 from mechfit.inference.engine.adaptive_transport import Adaptation, AdaptiveTransport
@@ -119,7 +114,8 @@ def _stages(targets: list[Target], modes: list[Modes], plan: Plan) -> Iterator[D
         if density.averages and not targets[0].spent:
             jumpers = advance(jumps.warm_up, targets, [each.mixture for each in learned])
             if min(each.acceptance for each in jumpers) >= policy.LEAST_JUMPING:
-                yield from jumping_draws(targets, jumpers, jumps.walk, policy.JUMPING_ROWS)
+                for draws in jumping_draws(targets, jumpers, jumps.walk, policy.JUMPING_ROWS):
+                    yield replace(draws, citations=("twisted", *draws.citations))
                 return
         if _suits_maps(density):
             seen = [each.seen for each in learned if each.seen]
@@ -147,10 +143,10 @@ def _by_mixture(
     density = targets[0].density
     learning = targets[0].learning
     # For few draws that are dear, a poor proposal costs less than learning a good one.
-    effort = min(plan.ess / policy.LEAST_ESS, 1) if density.expensive else 1
+    effort = min(plan.ess / policy.LEAST_ESS, 1) if density.costly else 1
     least = effort * (policy.PROMISING if _suits_maps(density) else learning.least_efficiency)
     may_regress = density.plain_dim <= policy.MOST_UNKNOWNS_FOR_REGRESSION and has_noise_model(density)
-    may_regress &= not density.expensive
+    may_regress &= not density.costly
     runs = advance(Adapted.first, targets, modes)
     for attempt in range(learning.attempts):
         runs = advance(partial(adapt, effort=effort), targets, runs)

@@ -63,7 +63,7 @@ def sample(targets: list[Target], plan: Plan) -> Iterator[Draws]:
 
 
 def _suits_a_projection(density: Density) -> bool:
-    if density.expensive or density.program.experiments > 1 or not has_noise_model(density):
+    if density.costly or density.program.experiments > 1 or not has_noise_model(density):
         return False
     noises = [each.noise for each in density.prototype.observations if each.noise]
     has_regression = not any(each.discrete or isinstance(each, Marginal) for each in noises)

@@ -30,5 +30,5 @@ def jumping_draws(
         walked = advance(partial(walk, rows=rows, thin=thin), targets, runs)
         runs = [run for run, _ in walked]
         z = walkers.end_to_end([path for _, path in walked])
-        cited = "adaptive", "twisted", "differential_evolution"
+        cited = "adaptive", "differential_evolution"
         yield Draws(z, evaluations(targets), method, cited, walkers=count)

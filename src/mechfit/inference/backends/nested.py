@@ -73,7 +73,7 @@ def _run(target: Target, live: int) -> _Run:
     problem = target.density
     dead: list[Particles] = []
     particles, possible = _from_prior(target, live)
-    replaced = min(live // 8, _REPLACED_IF_COSTLY if problem.expensive else _REPLACED)
+    replaced = min(live // 8, _REPLACED_IF_COSTLY if problem.costly else _REPLACED)
     so_far = -np.inf
     log_volume = 0.0
     while True:

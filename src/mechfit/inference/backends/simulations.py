@@ -21,9 +21,7 @@ def measured(density: Density) -> np.ndarray:
 
 
 def simulated(density: Density, z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return density.map(
-        _simulated, (z, rng.integers(2**62, size=len(z))), 4096 if not density.expensive else 512
-    )
+    return density.map(_simulated, (z, rng.integers(2**62, size=len(z))), 4096 if not density.costly else 512)
 
 
 def spread(data: np.ndarray) -> np.ndarray:

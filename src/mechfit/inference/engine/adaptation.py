@@ -159,7 +159,7 @@ def _good_efficiency(target: Target, *, again: bool) -> float:
     share = target.learning.content
     if again:
         return share * policy.GOOD_AGAIN
-    return policy.GOOD_IF_COSTLY if target.density.cost > policy.COSTLY else share * policy.GOOD
+    return policy.GOOD_IF_COSTLY if target.density.costly else share * policy.GOOD
 
 
 def _likely(target: Target, log_weights: np.ndarray) -> np.ndarray:

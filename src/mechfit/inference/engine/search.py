@@ -124,7 +124,7 @@ def search(targets: Sequence[Target], hints: np.ndarray | None = None) -> list[M
     found = [Modes.of(each) for each in climbed(targets, starts, [-np.inf] * len(targets), count)]
     refuse_if_hopeless(targets[0], max(each.best for each in found))
     least_hops = 0
-    if hints is None and density.cost <= policy.COSTLY:
+    if hints is None and not density.costly:
         least_hops = min(policy.HOPS_FOR_AN_UNKNOWN * density.plain_dim, policy.MOST_FIRST_HOPS)
     while True:
         going = _unfinished(targets, found, first)
@@ -202,7 +202,7 @@ def climbed(
     targets: Sequence[Target], starts: list[np.ndarray], bests: list[float], probes: int
 ) -> list[Modes]:
     """Each run's climbs, of which the first are its probes. Cheap ones share a batch, which is faster."""
-    if targets[0].density.expensive:
+    if targets[0].density.costly:
         each_alone = advance(partial(_climb, probes=probes), targets, starts, np.transpose([bests]))
         return [own for (own,) in each_alone]
     batch = Target(targets[0].density, targets[0].rng)
