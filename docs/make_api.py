@@ -19,6 +19,7 @@ HEADINGS = {
     "Errors, progress and cancelling": ["errors", "runtime", "remedies"],
     "Other samplers": ["density", "to_pymc", "to_numpyro"],
     "Priors and noise models": ["Distribution"],
+    "Screens and plates": ["data.screening"],
     "Writing a model": ["language", "data", "physics"],
     "Building a page of your own": ["views"],
     "Adding a format": ["formats"],

@@ -38,6 +38,17 @@ from .data.record import condition as condition
 from .data.roles import Meaning as Meaning
 from .data.roles import Role as Role
 from .data.roles import Roles as Roles
+from .data.screening import AgainstControls as AgainstControls
+from .data.screening import Amount as Amount
+from .data.screening import Call as Call
+from .data.screening import Label as Label
+from .data.screening import Outcome as Outcome
+from .data.screening import Place as Place
+from .data.screening import Plate as Plate
+from .data.screening import Ranking as Ranking
+from .data.screening import Specimen as Specimen
+from .data.screening import Tier as Tier
+from .data.screening import Well as Well
 from .data.sketch import Edge as Edge
 from .data.sketch import Pick as Pick
 from .data.sketch import Sketch as Sketch

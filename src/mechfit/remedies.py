@@ -79,7 +79,13 @@ class CompareEach(_Step, frozen=True):
     option: str
 
 
-type Step = Setting | Question | Drop | Prior | Argument | DropArgument | CompareEach
+class InBatch(_Step, frozen=True):
+    """Give the same model, files and settings to a batch, with `by` if that is not empty."""
+
+    by: str = ""
+
+
+type Step = Setting | Question | Drop | Prior | Argument | DropArgument | CompareEach | InBatch
 
 
 class Remedy(Struct, frozen=True):
@@ -120,6 +126,8 @@ def _step_in_words(step: Step) -> str:
             return f"leave out the argument {name}"
         case CompareEach(option):
             return f"compare the choices of {option}"
+        case InBatch(by):
+            return f"run a batch with the argument by={by}" if by else "run a batch"
 
 
 def _for(name: str, target: str) -> str:

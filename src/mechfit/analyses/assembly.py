@@ -13,7 +13,7 @@ import xarray as xr
 from msgspec import structs
 
 from mechfit import __version__
-from mechfit.analyses import ANALYSES, FOR_A_REPORT, compiling, estimates
+from mechfit.analyses import ANALYSES, FOR_A_REPORT, calls, compiling, estimates
 from mechfit.analyses.fit import Fit, Section, analysis, seeded
 from mechfit.inference import limits
 from mechfit.inference.backends import DEFAULT
@@ -152,6 +152,7 @@ def _summary(fit: Fit, sections: dict[str, Section], stated: Setup) -> record.Su
         summary = overlaid(summary, each.facts)
         for name, remarks in each.remarks.items():
             summary.parameters[name] = overlaid(summary.parameters[name], remarks)
+    summary = calls.settled(summary)
     return structs.replace(summary, log_evidence=None) if summary.verdict == "fail" else summary
 
 

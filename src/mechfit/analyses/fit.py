@@ -15,8 +15,9 @@ from msgspec import Struct
 from mechfit.analyses import periods, prior_draws, separation
 from mechfit.analyses.limits import Limits
 from mechfit.analyses.reweighting import LEVELS
-from mechfit.data.panels import Panel, Table
+from mechfit.data.panels import Panel, Plot, Table
 from mechfit.data.quantiles import quantiles
+from mechfit.data.screening import Specimen
 from mechfit.findings import Diagnosis, Finding
 from mechfit.inference.backends import DEFAULT
 from mechfit.inference.policy import ROUGH_ESS
@@ -58,6 +59,8 @@ class Section:
     data: Struct | None = None  # stored in the summary, and given to the template
     trials: Sequence[Diagnosis] = ()  # findings that a second fit is yet to judge
     explained: Sequence[tuple[str, str]] = ()  # each check, with an experiment, that has nothing to add
+    specimens: Mapping[str, Specimen] = field(default_factory=dict)  # with their draws, which a batch keeps
+    thumbnail: Plot | None = None  # the family's own, of the first experiment
     successor: "Successor | None" = None
 
     @classmethod

@@ -6,16 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from mechfit.analyses import residuals
+from mechfit.analyses import calls, residuals
 from mechfit.analyses.fit import Fit, Section
 from mechfit.data.checks import Bound, ExperimentFit
 from mechfit.data.panels import Panel, Table
+from mechfit.data.record import family_of
 from mechfit.data.roles import MissingRole
+from mechfit.data.screening import Call, Specimen
 from mechfit.errors import listed
 from mechfit.findings import Diagnosis, Finding
 from mechfit.keys import Key
 from mechfit.language.problem import Problem
 from mechfit.results.common import Limit, Remarks
+from mechfit.results.fit import Facts
 from mechfit.runtime.authorship import explained
 
 _MOST_ALIKE = 2
@@ -33,7 +36,10 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         if each.used is not None
     }
     raised: list[tuple[str, Finding]] = []
+    called: dict[str, Call] = {}
+    measured: list[tuple[str, Specimen]] = []
     drawn = []
+    thumbnails = []
     for index, (name, (model, options)) in enumerate(problem.models.items()):
         points = {key: np.asarray(forecast.observables[key].experiment) == index for key in outliers}
         centres = {key: forecast.observables[key].fitted for key, own in points.items() if own.any()}
@@ -50,13 +56,21 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
             artefacts=_artefacts(problem, posterior, name),
             outliers={key: outliers[key][points[key]] & sampled.sound for key in centres},
         )
-        own = (each for check in model.checks for each in _called(check, share))
-        raised += [(name, _keyed(problem, name, each)) for each in own]
+        for said in (each for check in model.checks for each in _called(check, share)):
+            if isinstance(said, Specimen):
+                measured.append((name, said))
+            elif not isinstance(said, Call):
+                raised.append((name, _keyed(problem, name, said)))
+            elif sampled.sound:
+                called[name] = said  # a model's own check comes after its family's
+        if index == 0:
+            thumbnails = _called(family_of(share.experiment).thumbnail, share)
         if not fit.brief:
             drawn += [(name, each) for panel in model.panels for each in _called(panel, share)]
     raised = [(name, _weighed(problem, each, raised)) for name, each in raised]
     causes = [(name, each) for name, each in raised if isinstance(each, Diagnosis) and not each.refit]
     explained = [(check, name) for name, each in causes for check in each.explains]
+    explained += [(check, name) for name, call in called.items() for check in call.explains]
     kinds: dict[tuple, list[tuple[str, Finding]]] = {}
     for name, each in raised:
         if (each.check, name) not in explained:
@@ -66,7 +80,15 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     trials = [each for each in findings if isinstance(each, Diagnosis) and each.refit]
     remarks = {key: Remarks(withheld=True) for _, each in causes for key in each.withheld}
     remarks |= {key: Remarks(limit=Limit(*limit)) for each in findings for key, limit in each.limits.items()}
+    remarks |= calls.remarks(problem, called)
+    specimens = calls.named(measured)
     return Section(
+        facts=Facts(
+            calls={name: calls.stored(each) for name, each in called.items()},
+            specimens={name: calls.stored_specimen(each) for name, each in specimens.items()},
+        ),
+        specimens=specimens,
+        thumbnail=next(iter(thumbnails), None),
         findings=[each for each in findings if each not in trials],
         trials=trials,
         explained=explained,
@@ -139,7 +161,7 @@ def _called(function: Callable[[ExperimentFit], Any], fit: ExperimentFit) -> lis
     except Exception as error:
         name = getattr(function, "__name__", type(function).__name__)
         raise explained(error, f"The model's check or panel {name}") from error
-    return [] if result is None else result if isinstance(result, list) else [result]
+    return [] if result is None else list(result) if isinstance(result, list | tuple) else [result]
 
 
 def _strength(named: tuple[str, tuple[str, float]]) -> float:

@@ -8,7 +8,18 @@ from urllib.parse import urlencode
 from mechfit.app.changes import Change, as_json
 from mechfit.app.plan import Entry, Plan, Role, fields_of
 from mechfit.app.study import items
-from mechfit.remedies import Argument, CompareEach, Drop, DropArgument, Prior, Question, Remedy, Setting, Step
+from mechfit.remedies import (
+    Argument,
+    CompareEach,
+    Drop,
+    DropArgument,
+    InBatch,
+    Prior,
+    Question,
+    Remedy,
+    Setting,
+    Step,
+)
 from mechfit.views import StudyView
 
 _MOST_CHOICES = 60
@@ -89,6 +100,8 @@ class Offers:
                 return Action(f"the prior of {name}", address=link(tab="model", field=f"prior-{name}"))
             case CompareEach(option):
                 return Action(f"compare the choices of {option}", address=link(tab="compare"))
+            case InBatch():
+                return Action("run mechfit batch in a terminal")
             case Argument():
                 return self._argument(step)
             case DropArgument():

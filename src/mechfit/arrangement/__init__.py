@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mechfit import formats
-from mechfit.arrangement import dividing, layouts, of_readings, of_tables
+from mechfit.arrangement import dividing, layouts, of_readings, of_tables, samples
 from mechfit.arrangement.asked import Asked
 from mechfit.arrangement.layouts import Layout
 from mechfit.arrangement.long import Long
@@ -25,7 +25,7 @@ from mechfit.errors import InputError
 from mechfit.formats import Readings, wells
 from mechfit.remedies import Argument, Drop, Remedy
 
-__all__ = ["Unnamed", "paired_reads", "read", "refuse_for_an_own_format"]
+__all__ = ["Unnamed", "paired_reads", "read", "refuse_for_an_own_format", "sample_labels"]
 
 
 def read(
@@ -46,7 +46,9 @@ def read(
             refuse_for_an_own_format(settings, by)
             return own
         asked = Asked(intake.wanted(declared), settings, tuple(by), refused)
-        parts = dividing.parts(_long(path, intake, asked), asked)
+        long = _long(path, intake, asked)
+        samples.refuse_several(long, intake, asked)
+        parts = dividing.parts(long, asked)
         found = []
         for part in parts:
             try:
@@ -58,6 +60,17 @@ def read(
     # A folder of sensors may be named as a further file, and then its reader lists what it read.
     files = [*main, *(each for each in further if each.is_file())]
     return [replace(each, files=list(dict.fromkeys([*files, *each.files]))) for each in found]
+
+
+def sample_labels(path: Path, intake: Intake, declared: Wanted, settings: Mapping[str, str]) -> list[str]:
+    """By which the intake would have a batch tell this file's samples apart."""
+    if not samples.are_declared(intake):
+        return []
+    with remembering():
+        if intake.own_format(path, settings) is not None:
+            return []
+        asked = Asked(intake.wanted(declared), settings, (), {})
+        return samples.titles(_long(path, intake, asked), intake, asked)
 
 
 def refuse_for_an_own_format(settings: Mapping[str, str], by: Sequence[str]) -> None:

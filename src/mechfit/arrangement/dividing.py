@@ -17,7 +17,7 @@ from mechfit.data.table.columns import folded
 from mechfit.data.wanted import Blanks
 from mechfit.errors import InputError, listed, unknown
 from mechfit.findings import Finding
-from mechfit.remedies import Argument, Drop, DropArgument, Remedy
+from mechfit.remedies import Argument, Drop, DropArgument, InBatch, Remedy
 
 MOST_PARTS = 500
 _NO_NAME = "(no name)"  # the sample of a batch that has the rows without a label
@@ -27,8 +27,8 @@ def parts(long: Long, asked: Asked) -> list[Part]:
     for name in asked.ignored:
         if not long.label(name) and name not in ("table", "column", "time"):
             raise _unknown("column to ignore", name, long, asked)
-    long = _only(long, asked)
-    own = _samples(long, asked)
+    long = only(long, asked)
+    own = sample_rows(long, asked)
     group = _groups(long.take(own), asked)
     slips = _slips(Counter(group))
     if not asked.is_a_batch:
@@ -59,8 +59,8 @@ def _divided(long: Long, own: np.ndarray, group: np.ndarray, asked: Asked) -> li
     keys = codes(group, *given.dividing.values(), repeat[own] if separate else np.zeros(len(own)))
     if keys.max() >= MOST_PARTS:
         raise InputError(
-            f"It divides into over {MOST_PARTS} experiments, the limit. Fit some of it at a time, or fit "
-            "each sample alone in a batch."
+            f"It divides into over {MOST_PARTS} experiments, the limit. Fit some of it at a time.",
+            *([] if asked.is_a_batch else [Remedy.of("To fit each sample alone", InBatch())]),
         )
     shared = [*long.findings, *given.findings, *_not_fitted(long, own, asked)]
     long = replace(long, repeat=repeat)
@@ -99,7 +99,7 @@ def _unknown(kind: str, name: str, long: Long, asked: Asked) -> InputError:
     return InputError(unknown(kind, name, titles).message, Remedy.of("To go on without it", without))
 
 
-def _only(long: Long, asked: Asked) -> Long:
+def only(long: Long, asked: Asked) -> Long:
     """The samples, ramps or the like that the setting `only` names, with every blank and control."""
     given = asked.settings.get("only", "")
     if not given:
@@ -134,7 +134,7 @@ def _only(long: Long, asked: Asked) -> Long:
     return long.take(np.flatnonzero(kept))
 
 
-def _samples(long: Long, asked: Asked) -> np.ndarray:
+def sample_rows(long: Long, asked: Asked) -> np.ndarray:
     """The rows that are of no blank or control."""
     own = np.flatnonzero(long.roles == "")
     if len(own):

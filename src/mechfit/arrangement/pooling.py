@@ -10,7 +10,7 @@ from mechfit.arrangement.long import Label, Long, Standing, codes, distinct
 from mechfit.data.table import blocks, headings
 from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
-from mechfit.remedies import Question, Remedy
+from mechfit.remedies import InBatch, Question, Remedy
 
 _LEAST_ROWS = 3  # of a sample that is marked by a number, which could otherwise be a reading that repeats
 _MOST_CHOICES = 12  # that a message lists
@@ -95,7 +95,15 @@ def _pooled(label: Label, asked: Asked) -> InputError:
         return InputError(
             message, Remedy.of("To say what each holds", Question("layout", "FILE")), apart, together
         )
-    return InputError(message, apart, together, choose)
+    return InputError(message, *_in_a_batch(label, asked), apart, together, choose)
+
+
+def _in_a_batch(label: Label, asked: Asked) -> list[Remedy]:
+    """For so many samples that one fit of them all is seldom what is wanted."""
+    if asked.is_a_batch or len(set(label.texts)) <= _MOST_CHOICES:
+        return []
+    step = InBatch(asked.also_by(label.title).value)
+    return [Remedy.of("To fit each alone, into one table", step)]
 
 
 def one_of(names: Sequence[str]) -> Question:
@@ -133,4 +141,5 @@ def _beside(label: Label, fitted: Sequence[np.ndarray], asked: Asked) -> Finding
         return None
     names = listed((each or "blank" for each in distinct(label.texts)), 5)
     message = f"{column} divides the rows into {names}, which were all fitted as one sample."
-    return Finding("warn", "input", message, remedies=_apart_or_together(label, asked))
+    remedies = (*_in_a_batch(label, asked), *_apart_or_together(label, asked))
+    return Finding("warn", "input", message, remedies=remedies)

@@ -3,7 +3,17 @@
 from collections.abc import Sequence
 
 from mechfit.keys import Key
-from mechfit.remedies import Argument, CompareEach, Drop, DropArgument, Prior, Question, Setting, Step
+from mechfit.remedies import (
+    Argument,
+    CompareEach,
+    Drop,
+    DropArgument,
+    InBatch,
+    Prior,
+    Question,
+    Setting,
+    Step,
+)
 from mechfit.runtime import shell
 
 _RENAMED = {"protocols": "try", "targets": "target"}
@@ -53,6 +63,10 @@ def as_flags(steps: Sequence[Step]) -> str:
                 actions.append(f"leave out {_flag(name)}")
             case CompareEach(option):
                 actions.append(f"use mechfit compare with --each {option}")
+            case InBatch(by):
+                actions.append("use mechfit batch in place of mechfit fit")
+                if by:
+                    added.append(shell.joined(["--by", by]))
     if added:
         actions.append(f"add {' '.join(added)}")
     said = " and ".join(actions)

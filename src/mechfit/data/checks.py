@@ -1,6 +1,6 @@
 """What a model's checks and panels are given, and what they may return."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
@@ -10,6 +10,7 @@ import numpy as np
 from mechfit.data import units
 from mechfit.data.panels import Panel, Table
 from mechfit.data.roles import MissingRole, Role, Roles
+from mechfit.data.screening import Call, Specimen
 from mechfit.findings import Finding
 
 # Stated, since it is not inferred for a dataclass: a check of a record also serves that record's subclasses.
@@ -85,5 +86,6 @@ class ExperimentFit(Generic[R_co]):  # noqa: UP046
         return self.predicted[name]
 
 
-type Check[R] = Callable[[ExperimentFit[R]], Finding | list[Finding] | None]
+type Said = Finding | Call | Specimen
+type Check[R] = Callable[[ExperimentFit[R]], Said | Sequence[Said] | None]
 type PanelMaker[R] = Callable[[ExperimentFit[R]], Panel | Table | list[Panel] | None]

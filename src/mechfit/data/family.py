@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
-from mechfit.data.checks import Check, PanelMaker
+from mechfit.data.checks import Check, ExperimentFit, PanelMaker
 from mechfit.data.intake import Intake
+from mechfit.data.panels import Plot
 from mechfit.data.roles import Meaning, Role, Roles
+from mechfit.data.screening import AgainstControls, Ranking
 from mechfit.data.sketch import Sketch
 
 if TYPE_CHECKING:
@@ -39,6 +41,12 @@ class Family[R: Record]:
 
     headline: Sequence[Role | Meaning] = ()
     """The roles of the quantities that a paper gives, in its order."""
+
+    ranking: Ranking | None = None
+    """By what a batch puts its samples in order. Without one, they stay in the order of their files."""
+
+    against_controls: AgainstControls | None = None
+    """What a batch compares with the control samples, if it has any. It then ranks by that comparison."""
 
     repeated: Sequence[Role] = (Role.NOISE,)
     """The roles of the nuisances that the next experiment will have again, which a design carries over."""
@@ -88,6 +96,10 @@ class Family[R: Record]:
     def sketches(self, record: R, settings: Mapping[str, str]) -> list[Sketch]:
         """The app's plots of the data, if one of the table's last column against its first would not do."""
         return []
+
+    def thumbnail(self, fit: ExperimentFit[R]) -> Plot | None:
+        """A sample's small picture in a batch, if its data with the fit at the same places would not do."""
+        return None
 
     def designed(self, record: R, settings: Mapping[str, object]) -> R:
         """The experiment that is to be simulated, with its columns as the `design_settings` change them."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from mechfit.data import table
 from mechfit.data.part import Part
 from mechfit.data.reading import Reading
+from mechfit.data.screening import Label
 from mechfit.data.wanted import Wanted
 from mechfit.errors import InputError
 from mechfit.remedies import Drop, Remedy
@@ -43,6 +44,13 @@ class Intake:
     def wanted(self, declared: Wanted) -> Wanted:
         """What is asked of a file, given what the record's fields declare."""
         return declared
+
+    def samples(self, labels: Sequence[Label]) -> Sequence[str]:
+        """The titles of the labels by which a batch tells samples apart, unless the user says.
+
+        They may include "file". Without any, each file is one sample.
+        """
+        return ()
 
     def own_format(self, path: Path, settings: Mapping[str, str]) -> list[Reading] | None:
         """Each experiment of a file that is no list of readings, such as a thermogram. Otherwise None."""

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from mechfit.data.part import Part
+from mechfit.data.screening import Place
 from mechfit.findings import Finding
 
 
@@ -18,6 +19,8 @@ class Reading:
     part: Part | None = None  # what the fields came from, unless the file is of a family's own format
     name: str = ""  # of this run, in a project
     piece: bool = False  # it forms one experiment with the like readings of other files
+    places: list[Place] = field(default_factory=list)  # experiments of one plate share one `Plate`
+    is_reference: bool = False  # it is one of the controls against which a batch sets its plate's samples
 
     @classmethod
     def of(cls, part: Part) -> Self:

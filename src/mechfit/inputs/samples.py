@@ -1,5 +1,6 @@
 """Divide files into the samples of a batch. What is wrong with one sample, or one file, costs only that."""
 
+import contextlib
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -7,10 +8,11 @@ from pathlib import Path
 
 from mechfit.data.layout import items
 from mechfit.errors import InputError, unknown
-from mechfit.inputs import controls, experiments, grouping, setup
-from mechfit.inputs.addresses import plain_names
+from mechfit.inputs import controls, experiments, grouping, setup, sources
+from mechfit.inputs.addresses import Address, plain_names
 from mechfit.inputs.experiments import Experiment
 from mechfit.inputs.grouping import Stated
+from mechfit.inputs.settings import reaching
 from mechfit.keys import Key
 from mechfit.language.model import Model
 from mechfit.runtime.authorship import blamed
@@ -47,6 +49,17 @@ def as_refusal(error: Exception) -> InputError:
     if isinstance(error, InputError):
         return error
     return InputError(f"{error!r}. Fit it alone to see where.")
+
+
+def usual_labels(model: Model, files: Mapping[str, Path], settings: Mapping[str, object]) -> str:
+    """What tells samples apart if the user does not say. The first file that can be read settles it."""
+    for name, path in files.items():
+        with contextlib.suppress(Exception):  # its row will say what is wrong
+            titles = sources.sample_labels(model, path, reaching((Address.of(name), name), model, settings))
+            if len(files) == 1 or titles == ["file"]:
+                titles = [each for each in titles if each != "file"]
+            return ",".join(titles)
+    return ""
 
 
 class Samples:

@@ -9,6 +9,7 @@ from typing import Protocol
 
 import numpy as np
 
+from mechfit import arrangement
 from mechfit.data import intake
 from mechfit.data.part import Account
 from mechfit.data.reading import Reading
@@ -53,16 +54,26 @@ def opened(
     refused: dict[str, InputError] | None = None,
 ) -> list[Opened]:
     """Each experiment in a file. `by` names the labels that divide it into groups. See `arrangement.read`."""
-    kind = model.record
-    # A user's model may have a setting of its own that is called layout or unit.
-    own = {*model.options, *kind.options(), *kind.units("condition")} & intake.SETTINGS.keys()
-    given = {name: str(value) for name, value in settings.items() if name not in own}
     try:
-        readings = registry.read(kind, Path(path), given, by, refused)
+        readings = registry.read(model.record, Path(path), _for_reading(model, settings), by, refused)
     except InputError as error:
         raise error.within(path) from error
     digest = functools.cache(lambda *files: hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest())
     return [Opened(each, (str(path),), digest(*each.files or [Path(path)])) for each in readings]
+
+
+def sample_labels(model: Model, path: Path, settings: Mapping[str, object]) -> list[str]:
+    """By which the model's family would have a batch tell this file's samples apart."""
+    kind = model.record
+    given = _for_reading(model, settings)
+    return arrangement.sample_labels(path, family_of(kind).intake, declared(kind), given)
+
+
+def _for_reading(model: Model, settings: Mapping[str, object]) -> dict[str, str]:
+    """A user's model may have a setting of its own that is called layout or unit."""
+    kind = model.record
+    own = {*model.options, *kind.options(), *kind.units("condition")} & intake.SETTINGS.keys()
+    return {name: str(value) for name, value in settings.items() if name not in own}
 
 
 def is_piece(kind: type[Record], source: Opened) -> bool:

@@ -10,6 +10,7 @@ from mechfit.data.units import in_energy, pretty, readable
 from mechfit.keys import Key, by_headline
 from mechfit.reporting import (
     artefacts,
+    calls,
     data_figures,
     draw_figures,
     methods,
@@ -158,6 +159,7 @@ def page(summary: Summary, tree: xr.DataTree) -> str:
         arguments=structs.asdict(summary.request),
         source=tree.attrs["model_source"],
         text=text,
+        calls=calls,
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from mechfit.data.units import in_energy
 from mechfit.errors import listed
 from mechfit.keys import Key
-from mechfit.reporting import artefacts, tables
+from mechfit.reporting import artefacts, calls, tables
 from mechfit.reporting.rounding import Scale, direction, estimate
 from mechfit.results.common import Interval
 from mechfit.results.fit import Contrast, Reported, Summary
@@ -175,9 +175,12 @@ def files(summary: Summary) -> dict[str, bytes]:
     if summary.verdict == "fail" or not summary.headline:
         return {}
     warnings = [f"Warning: {each.text}" for each in summary.findings if each.level == "warn"]
+    warnings = [*calls.sentences(summary), *warnings]
     rows = printed(summary)
     numbers = _numbers(summary)
     sheets = {"Table": [*rows, [], *([each] for each in (caption(summary), *warnings))], "Numbers": numbers}
+    if summary.specimens:
+        sheets["Specimens"] = calls.sheet(summary)
     if summary.artefacts:
         sheets["Artefacts"] = artefacts.sheet(summary)
     if as_written(summary):

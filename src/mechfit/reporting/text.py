@@ -13,7 +13,7 @@ from mechfit.data.units import pretty
 from mechfit.errors import listed
 from mechfit.keys import Key, by_headline
 from mechfit.remedies import Wording, in_words, spelled_out
-from mechfit.reporting import artefacts, results_table
+from mechfit.reporting import artefacts, calls, results_table
 from mechfit.reporting.rounding import (
     Scale,
     chance,
@@ -37,6 +37,7 @@ VERDICTS = {
 _MOST_ROWS = 40
 _MOST_EXPERIMENTS = 12
 _MOST_MODES = 3
+_MOST_SPECIMENS = 96
 
 
 class Overview(NamedTuple):
@@ -214,12 +215,17 @@ def _of_fit(summary: Summary) -> Overview:
         tables.append([header, *contrasts(summary)[:_MOST_ROWS]])
     if any(each.modes and not (each.limit or each.withheld) for each in summary.parameters.values()):
         tables.insert(1, modes(summary, _MOST_MODES))
+    if summary.specimens:
+        tables.insert(0, calls.specimens(summary, _MOST_SPECIMENS))
     tables += [_table(table, energy) for table in summary.tables]
     evidence = summary.log_evidence
-    lines = [artefacts.in_a_line(summary)] if summary.artefacts else []
+    lines = calls.doubts(summary)[:_MOST_ROWS]
+    if summary.artefacts:
+        lines.append(artefacts.in_a_line(summary))
     if evidence:
         lines.append(f"ln evidence {with_error(evidence.value, evidence.error)}")
-    return Overview(VERDICTS[summary.verdict], tables, _conditions(summary), _wrapped(lines))
+    before = "\n\n".join(filter(None, [_conditions(summary), _wrapped(calls.sentences(summary))]))
+    return Overview(VERDICTS[summary.verdict], tables, before, _wrapped(lines))
 
 
 def tied(summary: Comparison) -> list[str]:

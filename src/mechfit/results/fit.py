@@ -6,6 +6,7 @@ import xarray as xr
 from msgspec import UNSET, Struct, UnsetType
 
 from mechfit.data.part import Account
+from mechfit.data.screening import Tier
 from mechfit.findings import Verdict
 from mechfit.results.common import Evidence, Interval, Loo, Moments, Note, Real, Table
 
@@ -166,10 +167,29 @@ class Artefact(Struct, kw_only=True):
     effect: Shift | None
 
 
+class Call(Struct):
+    outcome: str
+    tier: Tier
+    probability: Real | None
+    reason: str
+
+
+class Specimen(Struct):
+    """One of many things that a fit measures. Its verdict allows for the fit's findings too."""
+
+    verdict: Verdict
+    findings: list[Note]
+    parameters: dict[str, Parameter]
+    call: Call | None
+    wells: list[str]
+
+
 class Facts(Struct, kw_only=True):
     """The keys of a summary that the analyses fill in."""
 
     headline: list[Headline] = []
+    calls: dict[str, Call] = {}  # by experiment
+    specimens: dict[str, Specimen] = {}
     contrasts: dict[str, Contrast] | UnsetType = UNSET
     artefacts: dict[str, Artefact] = {}
     modes: list[Mode] = []  # the largest first; empty if there is only one

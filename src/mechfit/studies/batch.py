@@ -19,7 +19,7 @@ from mechfit.inference.backends import DEFAULT
 from mechfit.inference.policy import LEAST_ESS, ROUGH_ESS
 from mechfit.inputs import experiments
 from mechfit.inputs.catalogue import find_model, reference
-from mechfit.inputs.samples import Sample, Samples
+from mechfit.inputs.samples import Sample, Samples, usual_labels
 from mechfit.inputs.setup import Priors, Settings, parsed, problem_of
 from mechfit.keys import Key
 from mechfit.language.identity import identity
@@ -76,12 +76,13 @@ def batch(
     if energy not in (None, "kcal", "kJ"):
         raise unknown("unit of energy", str(energy), ("kcal", "kJ"))
     replaced = parsed(priors)
+    by = by or usual_labels(found, files, dict(settings or {}))
     asked = Asked(
         model=found.name,
         reference=reference(found),
         folder=str(Path.cwd()),
         files={name: str(path) for name, path in files.items()},
-        by=by or "",
+        by=by,
         settings=plain(dict(settings or {})),
         priors={key: repr(prior) for key, prior in replaced.items()},
         seed=int(seed),

@@ -3,13 +3,13 @@
 They ask for roles, never for names, and so apply to anyone's model.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from mechfit.data.checks import Check, ExperimentFit
+from mechfit.data.checks import Check, ExperimentFit, Said
 from mechfit.data.roles import OF_APPARATUS, Role
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import policy
@@ -31,7 +31,7 @@ class _Given[R]:
     condition: Test[R]
     check: Check[R]
 
-    def __call__(self, fit: ExperimentFit[R]) -> Finding | list[Finding] | None:
+    def __call__(self, fit: ExperimentFit[R]) -> Said | Sequence[Said] | None:
         return self.check(fit) if self.condition(fit) else None
 
 
