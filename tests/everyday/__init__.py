@@ -8,17 +8,23 @@ from . import (
     anisotropy_competition,
     binding_curve,
     chemical_unfolding,
+    dose_plate,
+    dose_response,
     host_guest,
     itc,
+    melt_plate,
     michaelis_menten,
+    nanodsf,
     progress_curve,
     sensorgram,
+    standard_curve,
+    thermal_shift,
     thermal_unfolding,
 )
 from .common import Family, Run
 
 FAMILIES = {
-    module.FAMILY.model: module.FAMILY
+    module.FAMILY.name: module.FAMILY
     for module in (
         binding_curve,
         anisotropy,
@@ -30,7 +36,15 @@ FAMILIES = {
         chemical_unfolding,
         sensorgram,
         itc,
+        dose_response,
+        thermal_shift,
+        nanodsf,
     )
 }
 
-__all__ = ["FAMILIES", "Family", "Run"]
+PLATES = {
+    family.name: family
+    for family in (dose_plate.FAMILY, melt_plate.FAMILY, standard_curve.ELISA, standard_curve.BRADFORD)
+}
+
+__all__ = ["FAMILIES", "PLATES", "Family", "Run"]

@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import dataclass
+from string import ascii_uppercase
 
 import numpy as np
 
@@ -23,27 +24,60 @@ class Family:
     """The experiments of one model.
 
     `plan(rng, large)` draws a sound experiment. `no_signal` and each fault take it with `rng` and alter it in
-    place. `measure(experiment, rng)` then returns the table, the settings and the truth.
+    place. `measure(experiment, rng)` then returns the table, the settings and the truth. A family goes by its
+    model's name, unless it is given one of its own.
     """
 
-    def __init__(self, model, plan, measure, no_signal, faults):
+    def __init__(self, model, plan, measure, no_signal, faults, name=None):
         self.model = model
+        self.name = name or model
         self.plan = plan
         self.measure = measure
         self.changes = {"clean": None, "no_signal": no_signal} | {fault.__name__: fault for fault in faults}
         self.kinds = tuple(self.changes)
 
-    def simulate(self, kind, seed):
+    def measured(self, kind, seed):
         """Even seeds give the smaller design. No two kinds share their random numbers."""
         change = self.changes[kind]
-        rng = np.random.default_rng([zlib.crc32(f"{self.model} {kind}".encode()), seed])
+        rng = np.random.default_rng([zlib.crc32(f"{self.name} {kind}".encode()), seed])
         experiment = self.plan(rng, large=seed % 2 == 1)
         if change:
             change(experiment, rng)
-        table, settings, truth = self.measure(experiment, rng)
+        return self.measure(experiment, rng)
+
+    def simulate(self, kind, seed):
+        table, settings, truth = self.measured(kind, seed)
         if kind == "no_signal":
             truth = {}
         return Run(self.model, table, settings, {name: float(value) for name, value in truth.items()})
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What one sample of a plate really is. `truth` is None if it has no such quantity."""
+
+    nature: str
+    truth: float | None
+
+
+@dataclass(frozen=True)
+class Plate:
+    """One simulated plate: the text of its readings, its samples by name, and the text of any layout."""
+
+    table: str
+    samples: dict
+    layout: str | None = None
+
+
+class PlateFamily(Family):
+    """Plates of many samples, whose `measure` returns a `Plate`. `batch` says how to ask mechfit for them."""
+
+    def __init__(self, name, batch, plan, measure, no_signal, faults):
+        super().__init__(batch.model, plan, measure, no_signal, faults, name)
+        self.batch = batch
+
+    def simulate(self, kind, seed):
+        return self.measured(kind, seed)
 
 
 def log_uniform(rng, low, high, size=None):
@@ -69,6 +103,22 @@ def csv(columns):
     arrays = [array.ravel() for array in np.broadcast_arrays(*columns.values())]
     rows = (",".join(f"{value:.7g}" for value in row) for row in zip(*arrays, strict=True))
     return "\n".join([",".join(columns), *rows]) + "\n"
+
+
+def lines(rows, separator=","):
+    """The text of a table whose cells are numbers or words."""
+    cells = ([cell if isinstance(cell, str) else f"{cell:.7g}" for cell in row] for row in rows)
+    return "".join(separator.join(row) + "\n" for row in cells)
+
+
+def well_name(row, column):
+    return f"{ascii_uppercase[row]}{column + 1}"
+
+
+def from_the_rim(shape):
+    """How many wells lie between each well and the nearest edge of the plate."""
+    rows, columns = np.indices(shape)
+    return np.minimum.reduce([rows, rows[::-1], columns, columns[:, ::-1]])
 
 
 def side_by_side(name, readings, unit=None):

@@ -22,7 +22,7 @@ def test_a_run_depends_only_on_its_kind_and_seed(name):
         run = family.simulate(kind, 3)
         assert run == family.simulate(kind, 3)
         assert run.table != family.simulate(kind, 5).table
-        assert run.model == name
+        assert run.model == family.model
         assert bool(run.truth) == (kind != "no_signal")
 
 
