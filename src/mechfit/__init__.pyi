@@ -35,6 +35,7 @@ from .data.record import BindingRecord as BindingRecord
 from .data.record import Record as Record
 from .data.record import column as column
 from .data.record import condition as condition
+from .data.record import text_column as text_column
 from .data.roles import Meaning as Meaning
 from .data.roles import Role as Role
 from .data.roles import Roles as Roles

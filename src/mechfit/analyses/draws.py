@@ -8,6 +8,7 @@ import xarray as xr
 
 from mechfit.analyses import pointwise
 from mechfit.analyses.fit import Fit, Section
+from mechfit.data.record import as_tabulated
 from mechfit.inference.sampling import Sampled
 from mechfit.language.naming import axes
 from mechfit.language.problem import Problem
@@ -29,7 +30,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         groups[f"experiments/{at}"] = xr.Dataset(
             {
                 name: ([f"{name}_axis_{k}" for k in range(v.ndim)], v, {"units": record.units()[name]})
-                for name, v in record.numbers().items()
+                for name, v in as_tabulated(record).items()
             }
         )
     return Section(facts=Facts(pointwise_draws=pointwise.draws(fit)), groups=groups)

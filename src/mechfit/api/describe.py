@@ -4,7 +4,7 @@ import textwrap
 
 from mechfit.analyses.estimates import priors_in_words
 from mechfit.data.layout import columns
-from mechfit.data.record import Record, family_of
+from mechfit.data.record import Record, family_of, text_columns
 from mechfit.inputs.setup import as_stated
 from mechfit.language.model import Model
 
@@ -34,7 +34,10 @@ def describe(model: Model) -> str:
             for v in problem.variables.values()
             if v.artefact
         ]
-    sections["Columns"] = [[name, unit] for name, unit in record.units("column").items()]
+    sections["Columns"] = [
+        [name, "text" if name in text_columns(record) else unit]
+        for name, unit in record.units("column").items()
+    ]
     settings = [[name, unit, *record.described(name)] for name, unit in record.units("condition").items()]
     for name, option in (record.options() | dict(model.options)).items():
         default = "none" if option.default in ((), "") else option.default

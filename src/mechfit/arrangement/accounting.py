@@ -34,15 +34,20 @@ def part(long: Long, asked: Asked) -> Part:
         if len(labels) > 1:
             raise InputError(f"The columns of {name} are in {listed(labels)}. Give them all in one unit.")
     found = [finding for own in origins.values() for each in own for finding in each.findings]
-    reason = np.max([each.kinds for each in columns.values()], axis=0)
-    _refuse_gaps(long, columns, reason)
+    kinds = {name: each.kinds for name, each in columns.items()}
+    for name in kinds.keys() & set(wanted.sparse) - {long.measured}:
+        kinds[name] = np.where(kinds[name] == Kind.MISSING, Kind.NUMBER, kinds[name])
+    reason = np.max(list(kinds.values()), axis=0)
+    _refuse_gaps(long, {name: replace(each, kinds=kinds[name]) for name, each in columns.items()}, reason)
     found += [_left_out(long, columns, kind, reason == kind) for kind in _REASONS if kind in reason]
     idle = [each for each in long.unused_labels() if each.is_column and _is_written(each.written, each.texts)]
+    idle = [each for each in idle if each.title not in long.names]
     is_plain = long.readings is None
     unused = [each.spoken for each in idle if is_plain or each.title not in columns] + long.unused
     if unused:
         found.append(Finding("info", "input", f"Not used: {listed(unused, 10)}."))
-    kept = np.flatnonzero((reason < Kind.MISSING) | wanted.consecutive)
+    keeps_gaps = wanted.consecutive or long.measured in wanted.sparse
+    kept = np.flatnonzero((reason < Kind.MISSING) | keeps_gaps)
     taken = {name: each.take(kept) for name, each in columns.items()}
     numbers = {}
     qualifiers = {}
@@ -54,7 +59,8 @@ def part(long: Long, asked: Asked) -> Part:
     replicate = codes(long.repeat.tolist())[kept]
     account = Account(
         rows=int(np.sum(reason < Kind.MISSING)),
-        columns={
+        columns=long.name_titles
+        | {
             name: ", ".join(filter(None, [listed(distinct(each.title for each in own), 4), own[0].how]))
             for name, own in origins.items()
         },
@@ -66,6 +72,8 @@ def part(long: Long, asked: Asked) -> Part:
     return Part(
         columns=numbers,
         units={name: own[0].unit for name, own in origins.items()},
+        names={name: each[kept].tolist() for name, each in long.names.items()},
+        wells=long.wells[kept].tolist(),
         qualifiers=qualifiers,
         replicate=replicate,
         titles=[each.heading for each in taken[long.measured].origins],

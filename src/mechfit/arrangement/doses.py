@@ -178,7 +178,7 @@ def _take(long: Long, label: Label, heading: Heading, asked: Asked, name: str = 
         values.numbers[lacking & (long.roles == VEHICLE)] = 0
         values.kinds[lacking & (long.roles == VEHICLE)] = Kind.NUMBER
     unfilled = np.flatnonzero(lacking & (long.roles == ""))
-    if label.of_layout and len(unfilled):
+    if label.of_layout and len(unfilled) and name not in asked.wanted.sparse:
         raise InputError(
             f"{long.place(unfilled[0])} has no {name} in the layout. Fill it in, with 0 for none, or give "
             "that well the role blank or empty."

@@ -106,6 +106,8 @@ class Long:
     wells: np.ndarray  # empty where there is none
     blank: np.ndarray  # from a table's column of blanks, and otherwise NaN
 
+    names: dict[str, np.ndarray] = field(default_factory=dict)  # the record's columns of text
+    name_titles: dict[str, str] = field(default_factory=dict)  # where each of those came from
     measured: str = ""  # the column that holds the readings
     along: str = ""  # the column of the times or temperatures along which an instrument's curves run
     runs_across: bool = False  # so that `lines` count the file's columns
@@ -129,6 +131,7 @@ class Long:
             lines=self.lines[rows],
             wells=self.wells[rows],
             blank=self.blank[rows],
+            names={name: each[rows] for name, each in self.names.items()},
         )
 
     def label(self, *names: str) -> Label | None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mechfit.arrangement import doses, joining
+from mechfit.arrangement import doses, joining, naming
 from mechfit.arrangement.asked import Asked
 from mechfit.arrangement.layouts import Layout
 from mechfit.arrangement.long import Label, Long, Origin, Standing, Values, codes, distinct, filled
@@ -59,6 +59,7 @@ def long(whole: Readings, selected: Readings, asked: Asked, layout: Layout | Non
     doses.from_labels(rows, asked, rows.labels)
     _refuse_what_is_lacking(rows, asked, has_layout=bool(layout))
     _settle_names(rows, has_layout=bool(layout), are_signals=wanted.wide)
+    naming.take(rows, asked)
     return rows
 
 

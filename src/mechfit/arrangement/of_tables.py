@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mechfit.arrangement import blanks, doses, headed, joining, ramps
+from mechfit.arrangement import blanks, doses, headed, joining, naming, ramps
 from mechfit.arrangement.asked import Asked
 from mechfit.arrangement.layouts import Layout
 from mechfit.arrangement.long import Label, Long, Origin, Standing, Values, distinct, filled
@@ -48,6 +48,7 @@ def long(path: Path, asked: Asked, layout: Layout | None) -> Long:
         doses.from_labels(rows, asked, [each for each in rows.labels if each.of_layout])
     if wanted.ramp:
         ramps.label(rows, wanted.ramp)
+    naming.take(rows, asked)
     return rows
 
 
@@ -122,18 +123,19 @@ def _refuse_a_guess(found: Found, asked: Asked) -> None:
     first = found.series[0]
     labels = distinct(each.labels["column"] for each in found.series)
     is_told = wanted.wide or asked.mentions("sample", *first.called) or "only" in asked.settings
+    is_told |= "sample" in wanted.names and "sample" not in wanted.optional
     if is_told or all(each.columns[name].heading.unit in wanted.telling_units for each in found.series):
         return
     are_replicates = len(found.series) > 1 and all(each.columns[name].heading.number for each in found.series)
     if len(labels) == 1 and (wanted.any_heading or are_replicates):
         return
-    naming = Remedy.of("To name all its columns in their order", Question("columns", found.request.example))
+    stating = Remedy.of("To name all its columns in their order", Question("columns", found.request.example))
     if len(labels) > 1:
         raise Unnamed(
             f"No heading is simply {name}, and it has the columns {listed(labels, 4)}.",
             Remedy.of("If they are samples", asked.also_by("column")),
             Remedy.of("If they are replicates", asked.also_ignoring("column")),
-            naming,
+            stating,
         )
     doubtful = {name: each.title for name, each in first.columns.items() if each.heading.is_doubtful}
     message = f"Found no table with the columns {listed(wanted.needed)}."

@@ -8,6 +8,7 @@ import numpy as np
 from mechfit.arrangement.asked import Asked
 from mechfit.arrangement.long import Label, Long, Standing, codes, distinct
 from mechfit.data.table import blocks, headings
+from mechfit.data.table.series import FLAGS
 from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
 from mechfit.remedies import InBatch, Question, Remedy
@@ -15,7 +16,6 @@ from mechfit.remedies import InBatch, Question, Remedy
 _LEAST_ROWS = 3  # of a sample that is marked by a number, which could otherwise be a reading that repeats
 _MOST_CHOICES = 12  # that a message lists
 _MOSTLY = 2 / 3
-_FLAG = re.compile(r"(?i)((exclude|include)d?|outlier|omit|use|valid|flag)\??")
 _REPLICATE = rf"(?i)(?:(?:technical|biological)[ _])?(?:{headings.REPLICATE})(?:[ _]?(?:no\.?|number|id|#))?"
 
 
@@ -125,7 +125,7 @@ def _beside(label: Label, fitted: Sequence[np.ndarray], asked: Asked) -> Finding
     column = f"The column {label.title.removeprefix('column ')}"
     ignoring = asked.also_ignoring(label.title)
     count = len(set(label.texts))
-    if _FLAG.fullmatch(label.title) and count > 1:
+    if FLAGS.fullmatch(label.title) and count > 1:
         message = (
             f"{column} seems to mark rows to leave out, but all were fitted. Delete those rows, or put a "
             "star after their values."

@@ -327,6 +327,7 @@ def _combine(arguments: Namespace, _: dict[str, Any]) -> int:
 
 def _simulate(arguments: Namespace, keywords: dict[str, Any]) -> int:
     from mechfit.data import units
+    from mechfit.data.record import as_tabulated
     from mechfit.reporting.tables import of_columns
 
     truth = {
@@ -342,7 +343,7 @@ def _simulate(arguments: Namespace, keywords: dict[str, Any]) -> int:
     if conditions:
         flags = shell.joined(word for each in conditions for word in ("--set", each))
         print(f"mechfit: to fit this table, add {flags}", file=sys.stderr)
-    shell.print_table(of_columns(numbers, record.units("column")))
+    shell.print_table(of_columns(as_tabulated(record), record.units("column")))
     return 0
 
 

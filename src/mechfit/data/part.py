@@ -65,6 +65,8 @@ class Part:
     columns: dict[str, np.ndarray]  # in the record's units
     units: dict[str, str]  # of those or, for plain numbers, the label that they came with
     conditions: dict[str, float] = field(default_factory=dict)
+    names: dict[str, list[str]] = field(default_factory=dict)  # the columns of text
+    wells: Sequence[str] = ()  # each is empty where there is none
     qualifiers: dict[str, Qualifiers]
     replicate: np.ndarray  # numbered from zero; each curve of an instrument's file is one
     titles: Sequence[str]  # the heading of each measurement, or the title of its read

@@ -24,4 +24,4 @@ class Reading:
 
     @classmethod
     def of(cls, part: Part) -> Self:
-        return cls(part.columns | part.conditions, list(part.findings), part=part)
+        return cls(part.columns | part.names | part.conditions, list(part.findings), part=part)

@@ -16,7 +16,7 @@ from mechfit.data.family import Family
 from mechfit.data.options import Option
 from mechfit.data.sizes import size_for
 from mechfit.data.wanted import Wanted
-from mechfit.errors import InputError, listed
+from mechfit.errors import InputError, listed, unknown
 from mechfit.remedies import Question, Remedy
 
 _NO_DEFAULT: Any = dataclasses.MISSING
@@ -28,6 +28,14 @@ def column(unit: str = "", *, default: None = _NO_DEFAULT) -> Any:
     With `default=None` the table may lack it.
     """
     return dataclasses.field(default=default, metadata={"role": "column", "unit": unit})
+
+
+def text_column(*, default: None = _NO_DEFAULT) -> Any:
+    """A record's field that is read from a column of names, such as those of samples.
+
+    The model sees each row's place among `record.names_in(field)`, as a whole number from zero.
+    """
+    return dataclasses.field(default=default, metadata={"role": "column", "unit": "", "is_text": True})
 
 
 def condition(
@@ -46,13 +54,17 @@ def internal(role: Literal["numbers", "derived", "link", "attachment"], default:
     return dataclasses.field(default=default, metadata={"role": role, "unit": ""})
 
 
-@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(column, condition))
+@dataclass_transform(
+    frozen_default=True, kw_only_default=True, field_specifiers=(column, text_column, condition)
+)
 @dataclasses.dataclass(frozen=True, eq=False)
 class Record:
     """One experiment's data. Subclass it; any field that is not a `column` or a `condition` is an option."""
 
     __family__: ClassVar[Family[Any]] = Family()  # so named that no column can hide it
     _takes_padding: ClassVar[bool] = False  # no built-in model of it is changed if it is `_lengthened`
+
+    _names: tuple[tuple[str, tuple[str, ...]], ...] = internal("link", ())  # of each column of text
 
     def __init_subclass__(cls, family: Family[Any] | None = None) -> None:
         if family is not None:
@@ -62,6 +74,9 @@ class Record:
 
     def __post_init__(self) -> None:
         for name in self.numbers():
+            if name in text_columns(type(self)):
+                self._number(name)
+                continue
             try:
                 value = np.asarray(getattr(self, name), dtype=float)
             except (TypeError, ValueError):
@@ -69,6 +84,24 @@ class Record:
             if not np.all(np.isfinite(value)):
                 raise InputError(f"{name} must hold finite numbers only. Remove or correct the others.")
             object.__setattr__(self, name, value)
+
+    def _number(self, column: str) -> None:
+        """Names become their places, in the order in which they first appear."""
+        given = np.asarray(getattr(self, column))
+        names = dict(self._names)
+        if column not in names or given.dtype.kind not in "iu":
+            places: dict[str, int] = {}
+            given = np.array([places.setdefault(str(each), len(places)) for each in given.ravel()], int)
+            names[column] = tuple(places)
+        object.__setattr__(self, column, given)
+        object.__setattr__(self, "_names", tuple(names.items()))
+
+    def names_in(self, column: str) -> tuple[str, ...]:
+        """The different names in a column of text. Give them as the labels of a quantity's `dims`."""
+        names = dict(self._names)
+        if column not in names:
+            raise unknown("column of text", column, names)
+        return names[column]
 
     @classmethod
     def units(cls, role: str | None = None) -> dict[str, str]:
@@ -144,14 +177,38 @@ class Record:
         return longer
 
 
+def text_columns(kind: type[Record]) -> list[str]:
+    return [each.name for each in dataclasses.fields(kind) if each.metadata.get("is_text")]
+
+
+def as_tabulated(record: Record) -> dict[str, Any]:
+    """Its numerical fields, with the names themselves in a column of text."""
+    numbers = record.numbers()
+    return numbers | {column: np.array(names, object)[numbers[column]] for column, names in record._names}
+
+
+def with_names_of[R: Record](record: R, everyone: Sequence[Record]) -> R:
+    """With its columns of text numbered among the names of all these records, so that results line up."""
+    alike = copy.copy(record)
+    shared = {}
+    for column, own in record._names:
+        names = tuple(dict.fromkeys(name for each in everyone for name in dict(each._names).get(column, ())))
+        vars(alike)[column] = np.array([names.index(name) for name in own])[getattr(record, column)]
+        shared[column] = names
+    vars(alike)["_names"] = tuple(shared.items())
+    return alike
+
+
 def declared(kind: type[Record]) -> Wanted:
     """What the record's fields ask of a file."""
     fields = kind.__dataclass_fields__
-    columns = kind.units("column")
+    names = text_columns(kind)
+    columns = {name: unit for name, unit in kind.units("column").items() if name not in names}
     conditions = kind.units("condition")
     return Wanted(
         columns=columns,
-        optional=[name for name in columns if fields[name].default is None],
+        names={name: re.escape(name) for name in names},
+        optional=[name for name in kind.units("column") if fields[name].default is None],
         conditions={
             name: unit for name, unit in conditions.items() if not isinstance(fields[name].default, tuple)
         },

@@ -41,6 +41,18 @@ class Wanted:
     texts: Collection[str] = ()
     """The columns that may hold names, which are then numbered."""
 
+    names: Mapping[str, str] = field(default_factory=dict)
+    """The columns of text, each with a regular expression of its other headings. They are not in `columns`.
+
+    If `role` is among them, a plate's blanks, standards and controls are rows like any other.
+    """
+
+    every_label: bool = False
+    """Every other column is handed over as text too, and the intake says whether it divides the rows."""
+
+    sparse: Collection[str] = ()
+    """The columns in which a row may have a gap and yet be kept. That is NaN, or an empty text."""
+
     headed: Collection[str] = ()
     """The columns that a table may give as its headings, as in 5 µM."""
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from mechfit.data.record import BindingRecord, family_of
+from mechfit.data.record import BindingRecord, family_of, with_names_of
 from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
 from mechfit.remedies import Question, Remedy
@@ -24,6 +24,8 @@ def joined(experiments: Mapping[str, "Experiment"]) -> dict[str, "Experiment"]:
     for name, each in fitted.items():
         others = {other: own for other, own in fitted.items() if other != name}
         record = family_of(each.record).beside(each.record, [own.record for own in others.values()])
+        if record._names:
+            record = with_names_of(record, [own.record for own in fitted.values()])
         in_its_group = {other: own for other, own in others.items() if own.group == each.group}
         found[name] = _with_its_reaction(name, replace(each, record=record), in_its_group)
     return found

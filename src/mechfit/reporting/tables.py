@@ -55,7 +55,10 @@ def of_columns(columns: Mapping[str, Any], units: Mapping[str, str], energy: str
     """A table that `fit` reads."""
     scales = {name: in_energy(unit, energy) for name, unit in units.items() if columns.get(name) is not None}
     header = [f"{name}_{unit}".removesuffix("_") for name, (_, unit) in scales.items()]
-    values = (np.ravel(columns[name]) * factor for name, (factor, _) in scales.items())
+    values = (
+        np.ravel(columns[name]) * factor if unit else np.ravel(columns[name])
+        for name, (factor, unit) in scales.items()
+    )
     return as_csv([header, *zip(*values, strict=True)])
 
 

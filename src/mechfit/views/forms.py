@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from mechfit.api.planning import simulate
 from mechfit.data.options import Option, typed
-from mechfit.data.record import Record, family_of
+from mechfit.data.record import Record, as_tabulated, family_of
 from mechfit.data.units import pretty
 from mechfit.errors import InputError
 from mechfit.inputs import catalogue
@@ -108,4 +108,4 @@ def example(model: str) -> tuple[str, dict[str, str]]:
         if name in numbers and numbers[name].tolist() not in (defaults[name], []):
             values = ",".join(f"{each:.10g}" for each in numbers[name].ravel())
             settings[name] = f"{values} {unit}".strip()
-    return tables.of_columns(numbers, record.units("column")), settings
+    return tables.of_columns(as_tabulated(record), record.units("column")), settings

@@ -18,6 +18,7 @@ from mechfit.errors import InputError, listed
 from mechfit.remedies import Drop, Question, Remedy, Setting
 
 REMARKS = re.compile(r"(?i)(note|comment|remark)s?")
+FLAGS = re.compile(r"(?i)((exclude|include)d?|outlier|omit|use|valid|flag)\??")
 _TEMPERATURE = re.compile(r"(?i)temp(erature)?(?![a-z])|T ?[(\[]?°")  # which a plate reader logs beside wells
 _BLANK = re.compile(r"(?i)(?<![a-z])((buffer )?blanks?|background|bkg|bg|no[ -]enzyme|buffer only)(?![a-z])")
 CORRECTED = re.compile(
