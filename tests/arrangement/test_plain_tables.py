@@ -268,3 +268,24 @@ def odd(m, data: Odd, *, layout: str = "ring"):
 def test_a_model_s_own_setting_may_be_called_layout():
     found = only(odd, table("x", LIGAND), layout="chain", unit="dimer")
     assert (found.record.unit, dict(found.applied.options)["layout"]) == ("dimer", "chain")
+
+
+@pytest.mark.parametrize("across", [True, False])
+@pytest.mark.parametrize("name", ["SEM_NPC-26", "SEM_1", "N 87", "HCC SD"])
+def test_a_sample_whose_name_has_a_statistic_in_it_is_fitted(name, across):
+    rows = [
+        ["sample" if across else "ligand (uM)", "0.1 uM", "1 uM", "10 uM", "100 uM"],
+        ["KPL_NPC-26", 1.1, 0.9, 0.5, 0.1],
+        [name, 1.2, 1.1, 0.7, 0.4],
+        ["CAS_CIL70", 1.0, 0.6, 0.2, 0.0],
+    ]
+    found = gathered(
+        "binding_curve", written("cells.csv", rows if across else zip(*rows, strict=True)), by="sample"
+    )
+    assert [each.record.signal.tolist() for each in found.values()] == [row[1:] for row in rows[1:]]
+    assert list(found)[1] == name.replace("_", " ")
+
+
+def test_the_spread_of_one_sample_among_several_is_no_sample():
+    rows = [["ligand (uM)", "WT", "WT SD", "A", "B"], *([x, x, 0.1, 2 * x, 3 * x] for x in (1, 2, 3, 4))]
+    assert list(gathered("binding_curve", written("cells.csv", rows), by="sample")) == ["WT", "A", "B"]

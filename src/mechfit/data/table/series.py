@@ -137,7 +137,22 @@ def _columns(block: Block, request: Request) -> list[HeadedColumn]:
         column.title = column.title or f"column {letters(at)}"
         if any(own) or (column.heading.name and not column.unnamed):
             found.append(column)
+    if assumed:
+        _restore_names([each for each in found if each.at >= start and each.numeric], assumed)
     return found
+
+
+def _restore_names(columns: list[HeadedColumn], measured: str) -> None:
+    """SEM_1 is a sample's name if there is no sample 1, and the other samples have no such column."""
+    samples = [each.heading.label for each in columns if each.heading.name == measured]
+    statistics = [each for each in columns if each.heading.statistic]
+    if 2 * len(statistics) > len(samples):
+        return
+    for column in statistics:
+        heading = column.heading
+        if (heading.label or heading.number is not None) and heading.label not in samples:
+            label = " ".join(heading.text.replace("_", " ").split())
+            column.heading = Heading(heading.text, measured, heading.unit, label)
 
 
 def _may_be_a_sample(column: HeadedColumn) -> bool:
