@@ -18,6 +18,8 @@ from jax.scipy.special import log_ndtr, ndtr
 from mechfit.language.censored import log_density_of_spread
 from mechfit.language.distribution import Distribution, Innovations, Number, Shape
 
+_RAREST = 1e-60  # stands for no wild readings, in the branch that is not taken, whose gradient must be finite
+
 
 class _Forecasts(NamedTuple):
     """For each reading, given those before it."""
@@ -78,13 +80,13 @@ class Diluted(Distribution):
         """If `linear`, derivatives by the values leave the trust in each as it is."""
         misses = value - self.mean
         share = self._wild_share
-        log_if_wild = jnp.log(jnp.maximum(share, 1e-300) / np.pi * self.reach / (self.reach**2 + misses**2))
-        log_tame = jnp.log1p(-share) - np.log(2 * np.pi) / 2
+        if_wild = jnp.maximum(share, _RAREST) / np.pi * self.reach / (self.reach**2 + misses**2)
+        tame = (1 - share) / np.sqrt(2 * np.pi)
 
         def read(state: Array, reading: tuple[Array, Array]) -> tuple[Array, Array]:
             """The state's parts are the tube's error t, the gathered error g and the bias b."""
             t, g, b, tt, tg, tb, gg, gb, bb = state
-            step, (miss, variance, of_tube, of_step, log_wild, used) = reading
+            step, (miss, variance, of_tube, of_step, wild, used) = reading
             is_same = step == 0
             t, tg, tb = (jnp.where(is_same, each, 0.0) for each in (t, tg, tb))
             tt = jnp.where(is_same, tt, 1.0)
@@ -97,14 +99,21 @@ class Diluted(Distribution):
             with_b = of_tube * tb + of_step * gb
             total = variance + of_tube * with_t + of_step * with_g
             shift = of_tube * t + of_step * g
-            pull = (miss - shift) / total
-            log_normal = log_tame - (pull * (miss - shift) + jnp.log(total)) / 2
-            log_density = jnp.where(share > 0, jnp.logaddexp(log_normal, log_wild), log_normal)
-            trust = jnp.exp(log_normal - log_density)
+            width = jnp.sqrt(total)
+            precision = 1 / total
+            pull = (miss - shift) * precision
+            # Logarithms would lengthen the chain of operations on which the next reading waits.
+            peak = tame * width * precision
+            exponent = pull * (miss - shift) / -2
+            normal = peak * jnp.exp(exponent)
+            trust = jnp.where(share > 0, normal / (normal + wild), 1.0)
+            log_density = jnp.log(jnp.where(share > 0, normal + wild, peak)) + jnp.where(
+                share > 0, 0, exponent
+            )
             trust, surprise = lax.stop_gradient((trust, pull**2)) if linear else (trust, pull**2)
 
             moved = used * trust * pull
-            learned = used * trust * (1 / total - (1 - trust) * surprise)
+            learned = used * trust * (precision - (1 - trust) * surprise)
             means = t + moved * with_t, g + moved * with_g, b + moved * with_b
             covariances = (
                 tt - learned * with_t * with_t,
@@ -114,13 +123,13 @@ class Diluted(Distribution):
                 gb - learned * with_g * with_b,
                 bb - learned * with_b * with_b,
             )
-            return jnp.stack([*means, *covariances]), jnp.stack([shift, jnp.sqrt(total), log_density, trust])
+            return jnp.stack([*means, *covariances]), jnp.stack([shift, width, log_density, trust])
 
         used = jnp.ones(self.shape, bool) if self.use is None else self.use
         if self.side is not None:
             used = used & (self.side == 0)
         # XLA compiles each array that a loop carries by itself, so they are stacked.
-        readings = jnp.broadcast_arrays(misses, self._variance, self.of_tube, self.of_step, log_if_wild, used)
+        readings = jnp.broadcast_arrays(misses, self._variance, self.of_tube, self.of_step, if_wild, used)
         start = jnp.array([0, 0, 0, 1, 0, 0, 0, 0, self.bias**2])
         _, in_order = lax.scan(read, start, (self.step, jnp.stack(readings, axis=1)[self.order]))
         found = _Forecasts(*in_order[self.places].T)

@@ -1,7 +1,9 @@
 """Machine code that runs a tape over many points. What depends on the data alone is worked out once."""
 
+import contextlib
 import ctypes
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -33,35 +35,23 @@ def compiled(data: Sequence[Node], point: Sequence[Node], results: Sequence[Any]
     of_data, of_points, of_results, blocks = function.args
     writer = _Writer(function)
     builder = writer.builder
-    needed = ancestors(results)
-    places = {each: at for at, each in enumerate(data)}
-    for each in needed:
-        if each in places:
-            number = builder.load(builder.gep(of_data, [_COUNT(places[each])]))
-            first = builder.insert_element(VECTOR(ir.Undefined), number, _COUNT(0))
-            writer.values[each] = builder.shuffle_vector(first, first, _FIRST_LANE)
-    writer.write([each for each in needed if not each.tags])
+    operations = [each for each in ancestors(results) if each.args]
+    writer.numbers = {each: (of_data, at) for at, each in enumerate(data)}
+    writer.write([each for each in operations if not each.tags])
+    in_the_loop = [each for each in operations if each.tags]
+    read = dict.fromkeys([*(arg for each in in_the_loop for arg in each.args), *results])
+    writer.put_aside([each for each in read if each in writer.values])
 
-    before = builder.block
-    loop = builder.append_basic_block()
-    builder.branch(loop)
-    builder.position_at_end(loop)
-    block = builder.phi(_COUNT)
-    block.add_incoming(_COUNT(0), before)
+    with _loop(builder, blocks) as block:
 
-    def place(rows: ir.Value, row: int) -> ir.Value:
-        return builder.gep(rows, [builder.add(block, builder.mul(blocks, _COUNT(row)))])
+        def place(rows: ir.Value, row: int) -> ir.Value:
+            return builder.gep(rows, [builder.add(block, builder.mul(blocks, _COUNT(row)))])
 
-    for row, each in enumerate(point):
-        writer.values[each] = builder.load(place(of_points, row), align=8)
-    writer.write([each for each in needed if each.tags])
-    for row, each in enumerate(results):
-        builder.store(writer.value(each), place(of_results, row), align=8)
-    following = builder.add(block, _COUNT(1))
-    block.add_incoming(following, loop)
-    after = builder.append_basic_block()
-    builder.cbranch(builder.icmp_signed("<", following, blocks), loop, after)
-    builder.position_at_end(after)
+        for row, each in enumerate(point):
+            writer.values[each] = builder.load(place(of_points, row), align=8)
+        writer.write(in_the_loop)
+        for row, each in enumerate(results):
+            builder.store(writer.value(each), place(of_results, row), align=8)
     builder.ret_void()
     return lanes.machine_code(module)
 
@@ -77,30 +67,69 @@ class _Writer:
     def __init__(self, function: ir.Function) -> None:
         self.builder = ir.IRBuilder(function.append_basic_block())
         self.values: dict[Node, ir.Value] = {}
+        self.numbers: dict[Node, tuple[ir.Value, int]] = {}  # where each lies that is the same in all lanes
         self._truths: dict[Node, ir.Value] = {}  # the comparisons, as masks
         self._tables: dict[tuple, ir.Value] = {}
 
     def value(self, each: Node | float) -> ir.Value:
-        return self.values[each] if isinstance(each, Node) else lanes.constant(each)
+        if not isinstance(each, Node):
+            return lanes.constant(each)
+        if each in self.values:
+            return self.values[each]
+        first = self.builder.insert_element(VECTOR(ir.Undefined), self._number(each), _COUNT(0))
+        return self.builder.shuffle_vector(first, first, _FIRST_LANE)
+
+    def _number(self, each: Node) -> ir.Value:
+        if each in self.values:
+            return self.builder.extract_element(self.values[each], _COUNT(0))
+        memory, at = self.numbers[each]
+        return self.builder.load(self.builder.gep(memory, [_COUNT(at)]))
+
+    def put_aside(self, nodes: Sequence[Node]) -> None:
+        """Keep these as single numbers and forget all else. In all lanes they would overfill the cache."""
+        memory = self._allocated(ir.DoubleType(), len(nodes))
+        for at, each in enumerate(nodes):
+            self.builder.store(self._number(each), self.builder.gep(memory, [_COUNT(at)]))
+            self.numbers[each] = memory, at
+        self.values.clear()
+        self._truths.clear()
 
     def write(self, nodes: Sequence[Node]) -> None:
+        """Those that call one function, and of which none needs another, share the call."""
+        depths: dict[Node, int] = {}  # how many calls lead up to each
         for each in nodes:
-            if each.args:
-                self.values[each] = self._written(each)
+            depths[each] = max((depths.get(arg, 0) for arg in each.args), default=0) + (each.op in _CALLED)
+
+        def turn(node: Node) -> tuple[int, bool, str]:
+            return depths[node], node.op not in _CALLED, node.op if node.op in _CALLED else ""
+
+        for (_, is_plain, op), group in itertools.groupby(sorted(nodes, key=turn), turn):
+            if is_plain:
+                for each in group:
+                    self.values[each] = self._written(each)
+            else:
+                self._call(op, list(group))
+
+    def _call(self, op: str, nodes: Sequence[Node]) -> None:
+        memory = self._stored([each.args[0] for each in nodes])
+        self.builder.call(_called(self.builder.module, op), [memory, _COUNT(len(nodes))])
+        for at, each in enumerate(nodes):
+            self.values[each] = self.builder.load(self.builder.gep(memory, [_COUNT(at)]))
 
     def _written(self, node: Node) -> ir.Value:
         builder = self.builder
         if node.op == "take":
-            index = builder.fptosi(builder.extract_element(self.value(node.args[0]), _COUNT(0)), _COUNT)
-            return builder.load(builder.gep(self._table(node.args[1:]), [index]), align=8)
+            index, *entries = node.args
+            if tuple(entries) not in self._tables:
+                self._tables[*entries] = self._stored(entries)
+            place = builder.fptosi(self._number(index), _COUNT)
+            return builder.load(builder.gep(self._tables[*entries], [place]))
         args = [self.value(each) for each in node.args]
         if node.op in _COMPARISONS:
             self._truths[node] = builder.fcmp_ordered(_COMPARISONS[node.op], *args)
             return builder.uitofp(self._truths[node], VECTOR)
         if node.op == "where" and node.args[0] in self._truths:
             return builder.select(self._truths[node.args[0]], *args[1:])
-        if node.op in _CALLED:
-            return builder.call(_called(builder.module, node.op), args)
         if node.op == "exp2":  # of a whole number
             biased = builder.bitcast(builder.fadd(args[0], lanes.constant(_WHOLE + _BIAS)), _BITS)
             return builder.bitcast(builder.shl(biased, _MANTISSA), VECTOR)
@@ -110,28 +139,47 @@ class _Writer:
             return builder.fsub(builder.bitcast(whole, VECTOR), lanes.constant(_WHOLE + _BIAS))
         return lanes.operation(builder, node.op, args)
 
-    def _table(self, entries: tuple) -> ir.Value:
-        """These values in memory, from which the data pick one."""
-        if entries not in self._tables:
-            with self.builder.goto_entry_block():
-                self._tables[entries] = self.builder.alloca(VECTOR, len(entries))
-            for at, each in enumerate(entries):
-                self.builder.store(
-                    self.value(each), self.builder.gep(self._tables[entries], [_COUNT(at)]), align=8
-                )
-        return self._tables[entries]
+    def _allocated(self, kind: ir.Type, count: int) -> ir.Value:
+        with self.builder.goto_entry_block():
+            return self.builder.alloca(kind, max(count, 1))
+
+    def _stored(self, entries: Sequence[Node | float]) -> ir.Value:
+        memory = self._allocated(VECTOR, len(entries))
+        for at, each in enumerate(entries):
+            self.builder.store(self.value(each), self.builder.gep(memory, [_COUNT(at)]))
+        return memory
+
+
+@contextlib.contextmanager
+def _loop(builder: ir.IRBuilder, count: ir.Value) -> Iterator[ir.Value]:
+    """What is written within it runs for each number below the count, and at least once."""
+    before = builder.block
+    body = builder.append_basic_block()
+    builder.branch(body)
+    builder.position_at_end(body)
+    at = builder.phi(_COUNT)
+    at.add_incoming(_COUNT(0), before)
+    yield at
+    following = builder.add(at, _COUNT(1))
+    at.add_incoming(following, body)
+    after = builder.append_basic_block()
+    builder.cbranch(builder.icmp_signed("<", following, count), body, after)
+    builder.position_at_end(after)
 
 
 def _called(module: ir.Module, op: str) -> ir.Function:
-    """Written out at each use, these would double the time of compiling."""
+    """It replaces each of so many vectors by its function. Written out, these would take long to compile."""
     name = f"{op}_of_lanes"
     if name not in module.globals:
-        function = ir.Function(module, ir.FunctionType(VECTOR, [VECTOR]), name)
+        function = ir.Function(module, ir.FunctionType(ir.VoidType(), [VECTOR.as_pointer(), _COUNT]), name)
         tape = Tape()
         argument = tape.given()
         result = _CALLED[op](tape, argument)
         writer = _Writer(function)
-        writer.values[argument] = function.args[0]
-        writer.write(ancestors([result]))
-        writer.builder.ret(writer.value(result))
+        with _loop(writer.builder, function.args[1]) as at:
+            place = writer.builder.gep(function.args[0], [at])
+            writer.values[argument] = writer.builder.load(place)
+            writer.write([each for each in ancestors([result]) if each.args])
+            writer.builder.store(writer.value(result), place)
+        writer.builder.ret_void()
     return module.globals[name]

@@ -3,6 +3,7 @@
 Truth is a number, as everywhere on a tape: a comparison gives 1 or 0.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -15,11 +16,12 @@ _STIRLING = 1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360
 _LARGE = 12  # from which that series is good to the last digit
 
 
-def _polynomial(x: Any, coefficients: Sequence[float]) -> Any:
-    total: Any = coefficients[-1]
-    for each in reversed(coefficients[:-1]):
-        total = total * x + each
-    return total
+def _polynomial(x: Any, coefficients: Sequence[Any]) -> Any:
+    """By Estrin's scheme, whose operations need not wait for each other as Horner's do."""
+    if len(coefficients) == 1:
+        return coefficients[0]
+    pairs = itertools.zip_longest(coefficients[::2], coefficients[1::2], fillvalue=0.0)
+    return _polynomial(x * x, [even if odd == 0 else even + odd * x for even, odd in pairs])
 
 
 def exp(t: Tape, x: Node) -> Any:
