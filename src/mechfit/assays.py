@@ -11,7 +11,9 @@ from mechfit.instruments.common.findings import (
     given,
     is_clear,
 )
-from mechfit.instruments.common.series import DilutionSeries
+from mechfit.instruments.common.series import DilutionSeries, stock_error
+from mechfit.instruments.dose_response.curves import Sigmoid, TwoPhases
+from mechfit.instruments.dose_response.doses import Doses
 from mechfit.instruments.enzymes.constants import (
     Inhibition,
     half_saturation,
@@ -25,7 +27,7 @@ from mechfit.instruments.sensorgrams.sensorgram import Sensorgram
 from mechfit.instruments.stability.denaturation import Denaturation
 from mechfit.instruments.stability.melts import Melts
 from mechfit.instruments.titrations.anisotropy import Displacement, ProbeTitration
-from mechfit.instruments.titrations.artefacts import cooperative, depletion, hook, nonspecific, stock_error
+from mechfit.instruments.titrations.artefacts import cooperative, depletion, hook, nonspecific
 from mechfit.instruments.titrations.spectra import Spectra
 from mechfit.language.model import model
 from mechfit.physics.binding import R, at_temperature
@@ -35,6 +37,7 @@ __all__ = [
     "Denaturation",
     "DilutionSeries",
     "Displacement",
+    "Doses",
     "InducedFit",
     "Inhibition",
     "Langmuir",
@@ -50,7 +53,9 @@ __all__ = [
     "Saturation",
     "Sensorgram",
     "Side",
+    "Sigmoid",
     "Spectra",
+    "TwoPhases",
     "TwoSites",
     "affinity",
     "at_temperature",

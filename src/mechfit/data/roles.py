@@ -36,7 +36,11 @@ class Role(StrEnum):
 
     # Of any curve
     MIDPOINT = auto()  # where the signal has gone half way, such as Tm or IC50
+    POTENCY = auto()  # the negative logarithm of a molar midpoint, such as pIC50
     AMPLITUDE = auto()
+    PLATEAU = auto()  # a level that is a result, and no mere baseline
+    AREA = auto()
+    ASYMMETRY = auto()
     HILL_COEFFICIENT = auto()
     STOICHIOMETRY = auto()  # as it appears, at the stated concentrations
     SHARE = auto()  # of a whole, that falls to one step or one kind of site

@@ -103,6 +103,20 @@ def _mean_over_rows(m: Recorder, values: Number) -> Array:
     return jnp.mean(values, where=m._is_real if jnp.ndim(values) else None)
 
 
+def stock_error(m: Recorder) -> Array:
+    """The artefact of a stock that is not as stated. Its size is the logarithm of true over stated."""
+    # A careful weighing errs by too little to matter, and a hasty one by 5 to 10%. No curve can show it.
+    return m.artefact(
+        "stock",
+        Normal(0, 0.07),
+        probability=0.15,
+        label="An error in the stock",
+        about="every concentration is off by the same factor",
+        size="logarithm of the true over the stated concentration",
+        control="Measure the stock's concentration by a second method.",
+    )
+
+
 def _pipetting(m: Recorder) -> Array:
     # Pipetting a few microlitres errs by 2 to 10%, which is often more than the reader's own noise.
     return m.artefact(

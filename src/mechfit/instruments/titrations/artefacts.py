@@ -71,20 +71,6 @@ def hook(m: Recorder) -> Array:
     )
 
 
-def stock_error(m: Recorder) -> Array:
-    """The artefact of a stock that is not as stated. Its size is the logarithm of true over stated."""
-    # A careful weighing errs by too little to matter, and a hasty one by 5 to 10%. No curve can show it.
-    return m.artefact(
-        "stock",
-        Normal(0, 0.07),
-        probability=0.15,
-        label="An error in the stock",
-        about="every concentration is off by the same factor",
-        size="logarithm of the true over the stated concentration",
-        control="Measure the stock's concentration by a second method.",
-    )
-
-
 def brightness(m: Recorder) -> Array:
     """The logarithm of the bound probe's brightness over the free one's, where nothing has measured that."""
     # Most probes change by under a fifth, but fluorescein is often quenched to a half.

@@ -1,0 +1,231 @@
+"""The record of one sample's responses to a series of doses."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal, Self
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mechfit.data.record import column, condition, internal
+from mechfit.data.roles import Role
+from mechfit.errors import InputError
+from mechfit.instruments.common.assay import Assay
+from mechfit.instruments.common.series import DilutionSeries, stock_error
+from mechfit.instruments.dose_response import artefacts, policy, scale
+from mechfit.instruments.dose_response.curves import Sigmoid, TwoPhases
+from mechfit.instruments.dose_response.family import DosesFamily
+from mechfit.instruments.dose_response.findings import ABSOLUTE, BOTTOM, TOP
+from mechfit.instruments.dose_response.scale import Scale, Span
+from mechfit.language.continuous import Fixed, LogNormal, LogUniform, Normal, StudentT, Uniform
+from mechfit.language.distribution import Distribution, Number
+from mechfit.language.recorder import Recorder
+from mechfit.remedies import Drop, Remedy
+
+type Curve = Sigmoid | TwoPhases
+type Plateaus = Literal["free", "controls", "shared"]
+
+_FEWEST_DOSES = 2
+_NO_DOSE = 1e-60  # uM, which has no effect on any curve and still has a logarithm
+_AREA_POINTS = 24
+_NEVER = 1e-9  # the share of its effect that is left, where a curve is taken to cross a level beyond its end
+_FURTHEST = np.log(1e4)  # beyond the doses, for such a crossing
+
+
+class Doses(DilutionSeries, Assay, family=DosesFamily()):
+    """Responses to the doses of one compound. A dose may be zero."""
+
+    dose: Number = column("uM")
+    response: Number = column()
+    least_effect: Number = condition(
+        "%", default=policy.LEAST_EFFECT, about="of a full effect; a sample that has less is inactive"
+    )
+    scale: Annotated[
+        Literal["auto", "fraction", "percent", "raw"], "what the responses are, if no controls say"
+    ] = "auto"
+    direction: Annotated[Literal["auto", "falling", "rising"], "as the dose grows"] = "auto"
+
+    _from_zero: bool | None = internal("link")  # as for a Scale
+    _control_errors: Number = internal("numbers")  # the standard errors of 0% and of 100%, from a plate
+    _gradient: Number = internal("numbers")  # by row, the shape of one that the controls leave open
+    _edge: Number = internal("numbers")  # likewise
+    _span: Number = internal("derived")
+    _tested: Number = internal("derived")  # the lowest dose but for zero, and the highest
+    _rounding: Number = internal("derived")  # the least noise, if many readings are equal
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        given = np.unique(self.dose[self.dose > 0])
+        if len(given) < _FEWEST_DOSES:
+            raise InputError(
+                f"A curve needs {_FEWEST_DOSES} or more doses above zero, and it has {len(given)}."
+            )
+        if not 0 < self.least_effect < 100:
+            raise InputError("least_effect must lie between 0 and 100%.", Remedy.of("", Drop("least_effect")))
+        if self.scale == "auto" or self._from_zero is None:
+            stated = None if self.scale == "auto" else self.scale
+            found = scale.inferred(self.dose, self.response, kind=stated)
+            self._set(scale=found.kind, _from_zero=found.from_zero)
+        assert self.scale != "auto"
+        own = Scale(self.scale, bool(self._from_zero))
+        if self.direction == "auto":
+            self._set(direction="rising" if scale.rises(own, self.dose, self.response) else "falling")
+        span = scale.span(own, self.dose, self.response, rising=self.rises)
+        ties = np.unique(self.response, return_counts=True)[1].max()
+        is_rounded = ties > max(policy.TIED * len(self.response), 2)
+        self._set(
+            _span=np.array(span),
+            _tested=given[[0, -1]],
+            _rounding=np.array(policy.ROUNDING * span.window) if is_rounded else None,
+        )
+        if self._gradient is None:  # without a layout, a series is taken to run across the plate
+            place = np.unique(self.dose, return_inverse=True)[1]
+            self._set(_gradient=place / place.max() - 0.5)
+
+    def _repeating_last_row(self, rows: int) -> Self:
+        longer = super()._repeating_last_row(rows)
+        for name in "_gradient", "_edge":
+            if getattr(self, name) is not None:
+                longer._set(**{name: np.take(getattr(self, name), np.arange(rows), mode="clip")})
+        return longer
+
+    @property
+    def rises(self) -> bool:
+        """Whether the response grows with the dose."""
+        return self.direction == "rising"
+
+    @property
+    def span(self) -> Span:
+        return Span(*self._span)
+
+    @property
+    def response_unit(self) -> str:
+        return "%" if self.scale == "percent" else ""
+
+    def midpoints(self) -> Distribution:
+        """The prior for a curve's midpoint, which reaches beyond the doses on both sides."""
+        lowest, highest = self._tested
+        return LogUniform(lowest / policy.BELOW_THE_DOSES, highest * policy.ABOVE_THE_DOSES)
+
+    def slopes(self) -> Distribution:
+        """The prior for a Hill coefficient."""
+        return LogNormal(policy.USUAL_HILL, policy.HILL_DOUBT)
+
+    def plateaus(self, m: Recorder, plateaus: Plateaus = "free") -> tuple[Array, Array]:
+        """Declare `top` and `bottom`. With "controls" they are those of no effect and of a full one."""
+        span = self.span
+        start: Distribution = StudentT(policy.TAILS, span.start, span.doubt)
+        end: Distribution = Uniform(span.least, span.most)
+        if plateaus == "controls":
+            m.require(
+                self.scale != "raw" and self.rises == self._from_zero,
+                "Nothing says where a full effect lies on this curve's scale. Give the plate's controls in a "
+                "layout, or fix top and bottom with priors.",
+                Remedy.of("To fit them", Drop("plateaus")),
+            )
+            start = Fixed(span.start)
+            end = Fixed(span.window - span.start)
+        upper, lower = (end, start) if self.rises else (start, end)
+
+        def plateau(name: str, prior: Distribution, about: str) -> Array:
+            return m.param(
+                name,
+                prior,
+                unit=self.response_unit,
+                about=about,
+                group="plateaus",
+                shared=plateaus == "shared",
+                role=Role.PLATEAU,
+                of=name,
+            )
+
+        return plateau(TOP, upper, "upper plateau"), plateau(BOTTOM, lower, "lower plateau")
+
+    def observe(self, m: Recorder, curve: Curve, top: Array, bottom: Array) -> None:
+        """Fit the responses, with their artefacts, and derive what is read off the curve."""
+        start, end = (bottom, top) if self.rises else (top, bottom)
+        highest = self._tested[1]
+        log_stock = stock_error(m)
+        other_route = artefacts.high_doses(m) * curve.share(jnp.log(highest) + log_stock)
+
+        def response(log_dose: Number) -> Array:
+            share = curve.share(log_dose + log_stock) + other_route * jnp.exp(log_dose) / highest
+            return start + (end - start) * share
+
+        self._derive(m, response, start)
+        self._derive_absolute(m, curve, start, end)
+        log_dose = jnp.log(jnp.maximum(self.dose, _NO_DOSE))
+        mean = self._as_read(m, response(log_dose))
+        usual = LogNormal(policy.USUAL_NOISE * self.span.window, policy.NOISE_DOUBT)
+        sd = m.nuisance("noise", usual, unit=self.response_unit, about="in each reading", role=Role.NOISE)
+        if self._rounding is not None:
+            sd = jnp.hypot(sd, self._rounding)
+        m.observe(
+            "response",
+            self.noise_about(m, mean, sd),
+            self.response,
+            x=jnp.log10(jnp.where(self.dose > 0, self.dose, self._tested[0] / policy.BELOW_THE_DOSES)),
+            x_label="log10 of dose (µM)",
+            unit=self.response_unit,
+        )
+
+    def _as_read(self, m: Recorder, response: Array) -> Array:
+        """With the plate's patterns, and on the scale that its controls gave."""
+        pattern = artefacts.gradient(m) * self._gradient
+        if self._edge is not None:
+            pattern += artefacts.edge(m) * self._edge
+        # A pattern scales the raw signal. Of a share of a full effect, it is not known which end that is.
+        response += pattern * (self.span.window if self._from_zero else response)
+        if self._control_errors is None:
+            return response
+        at_zero, at_100 = (
+            m.nuisance(
+                f"error_at_{level}",
+                Normal(0, error),
+                unit="%",
+                about=f"in the mean of the controls that set {level}%",
+                group="controls",
+                role=Role.BASELINE,
+            )
+            for level, error in zip((0, 100), self._control_errors, strict=True)
+        )
+        return response + at_zero + (at_100 - at_zero) * response / 100
+
+    def _derive(self, m: Recorder, response: Callable[[Number], Array], start: Array) -> None:
+        lowest, highest = jnp.log(self._tested)
+        if self.scale == "raw":  # nothing says where no effect lies, so only what the series shows counts
+            start = response(jnp.log(jnp.maximum(jnp.min(self.dose), _NO_DOSE)))
+        change = response(highest) - start
+        m.derive(
+            "effect_at_top_dose",
+            change if self.rises else -change,
+            unit=self.response_unit,
+            label="effect at the top dose",
+            about=f"how far the response has {'risen' if self.rises else 'fallen'} there",
+            role=Role.AMPLITUDE,
+        )
+        middles = lowest + (highest - lowest) * (np.arange(_AREA_POINTS) + 0.5) / _AREA_POINTS
+        about = "area under the curve: its mean over the logarithms of the doses"
+        m.derive("AUC", jnp.mean(response(middles)), unit=self.response_unit, about=about, role=Role.AREA)
+
+    def _derive_absolute(self, m: Recorder, curve: Curve, start: Array, end: Array) -> None:
+        if self.scale == "raw" or self.rises != self._from_zero:
+            return
+        needed = (self.span.window / 2 - start) / (end - start)
+        is_past = (start > self.span.window / 2) == self.rises
+        share = jnp.where(is_past, _NEVER, jnp.where(needed > 0, jnp.minimum(needed, 1 - _NEVER), 1 - _NEVER))
+        middle = curve.log_dose(0.5)
+        m.derive(
+            "IC50_absolute",
+            jnp.exp(middle + jnp.clip(curve.log_dose(share) - middle, -_FURTHEST, _FURTHEST)),
+            unit="uM",
+            label=f"absolute {self.constant}",
+            about="dose at which the response is half way between the controls",
+            role=Role.MIDPOINT,
+            of=ABSOLUTE,
+        )
+
+    @property
+    def constant(self) -> str:
+        """What the field calls this curve's midpoint."""
+        return "EC50" if self.rises else "IC50"

@@ -1,0 +1,137 @@
+"""The call that a sample gets, and what else a pharmacologist would say of its curve."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mechfit.data.checks import Check, ExperimentFit, Side
+from mechfit.data.quantiles import quantiles
+from mechfit.data.roles import Role
+from mechfit.data.screening import Call, Outcome, Tier
+from mechfit.instruments.common.bounds import Limits
+from mechfit.instruments.common.findings import SIGNS_OF_WEAK_DATA
+from mechfit.instruments.common.wording import molar
+from mechfit.instruments.dose_response import policy
+
+if TYPE_CHECKING:
+    from mechfit.instruments.dose_response.doses import Doses
+
+# What a quantity may be `of`.
+RELATIVE = "relative"
+ABSOLUTE = "absolute"
+TOP = "top"
+BOTTOM = "bottom"
+
+ACTIVE = Outcome("active", Tier.ESTIMATE)
+INCOMPLETE = Outcome("incomplete", Tier.BOUND)
+INACTIVE = Outcome("inactive", Tier.NONE)
+
+_OF_THE_SHAPE = Role.MIDPOINT, Role.POTENCY, Role.HILL_COEFFICIENT, Role.SHARE, Role.ASYMMETRY
+_EXPLAINED = ("bound", "combinations", *SIGNS_OF_WEAK_DATA)
+_TAIL = (1 - policy.SURE) / 2
+
+
+def call(fit: ExperimentFit[Doses]) -> Call | None:
+    if not fit.sound:
+        return None
+    has_effect = np.abs(fit.draws(Role.AMPLITUDE)) > _least_effect(fit)
+    if has_effect.mean() < 0.5:
+        return _inactive(fit, 1 - has_effect.mean())
+    midpoint = fit.draws(Role.MIDPOINT, of=RELATIVE, unit="uM")
+    lowest, highest = fit.experiment._tested
+    chance = np.mean(has_effect & (lowest <= midpoint) & (midpoint <= highest))
+    if chance < policy.SURE or fit.roles.first(Role.MIDPOINT, of=RELATIVE) in fit.bounds:
+        return _incomplete(fit, has_effect, midpoint)
+    reason = f"{_effect(fit)}, and the doses span the curve's midpoint."
+    return Call(ACTIVE, float(chance), reason, limits=_of_other_midpoints(fit), explains=_EXPLAINED)
+
+
+def _least_effect(fit: ExperimentFit[Doses]) -> np.ndarray | float:
+    data = fit.experiment
+    least = data.least_effect / 100 * data.span.window
+    return np.maximum(least, policy.NOISES * fit.draws(Role.NOISE)) if data.scale == "raw" else least
+
+
+def _effect(fit: ExperimentFit[Doses]) -> str:
+    data = fit.experiment
+    effect = float(np.median(fit.draws(Role.AMPLITUDE)))
+    verb = "risen" if data.rises == (effect > 0) else "fallen"
+    size = f"{abs(effect):.3g}" if data.scale == "raw" else f"{abs(effect) / data.span.window:.0%}"
+    return f"At {molar(data._tested[1])} the response has {verb} by {size}"
+
+
+def _far_plateau(fit: ExperimentFit[Doses]) -> list[str]:
+    return fit.roles.named(Role.PLATEAU, of=TOP if fit.experiment.rises else BOTTOM)
+
+
+def _fitted(fit: ExperimentFit[Doses], names: list[str]) -> tuple[str, ...]:
+    """Without those that were fixed."""
+    return tuple(name for name in names if np.ptp(fit.posterior[name]) > 0)
+
+
+def _inactive(fit: ExperimentFit[Doses], chance: float) -> Call:
+    data = fit.experiment
+    if data.scale == "raw":
+        reason = (
+            f"The response hardly changes up to {molar(data._tested[1])}. Without controls, a full effect at "
+            "every dose would look the same."
+        )
+    else:
+        reason = f"{_effect(fit)}, where an active sample has {data.least_effect:g}% or more."
+    withheld = _fitted(fit, fit.roles.named(*_OF_THE_SHAPE) + _far_plateau(fit))
+    return Call(INACTIVE, float(chance), reason, withheld=withheld, explains=_EXPLAINED)
+
+
+def _incomplete(fit: ExperimentFit[Doses], has_effect: np.ndarray, midpoint: np.ndarray) -> Call:
+    """A bound from below also holds if there is no effect at all. One from above does not."""
+    lowest, highest = fit.experiment._tested
+    name = fit.roles.first(Role.MIDPOINT, of=RELATIVE)
+    is_sure = has_effect.mean() >= policy.SURE
+    midpoint = midpoint[has_effect]
+    least, most = quantiles(midpoint, [_TAIL, 1 - _TAIL])
+    opened = fit.bounds[name].sides if name in fit.bounds else ()
+    is_weak = least > lowest and Side.BELOW not in opened
+    withheld = fit.roles.named(Role.MIDPOINT, Role.POTENCY, of=RELATIVE)
+    limits = _of_other_midpoints(fit)
+    if is_weak:
+        limits |= _with_its_potency(fit, RELATIVE, Side.ABOVE, min(least, highest))
+        withheld += _far_plateau(fit)
+        advice = "the doses stop before the curve levels off. Go on to higher doses"
+    elif is_sure and most < highest:
+        limits |= _with_its_potency(fit, RELATIVE, Side.BELOW, max(most, lowest))
+        advice = "much of that is there at the lowest dose. Go on to lower doses"
+    else:
+        advice = "the doses do not show where the curve's midpoint lies. Widen the series"
+    if not is_sure:
+        advice = "that may still be too little to count, or be a fault in a few wells. Repeat the series"
+    reason = f"{_effect(fit)}, but {advice}."
+    chance = float(has_effect.mean())
+    return Call(
+        INCOMPLETE, chance, reason, limits=limits, withheld=_fitted(fit, withheld), explains=_EXPLAINED
+    )
+
+
+def _with_its_potency(fit: ExperimentFit[Doses], of: str, side: Side, limit: float) -> Limits:
+    """The `limit` of a midpoint is in µM."""
+    limits: Limits = {name: (side.sign, float(limit)) for name in fit.roles.named(Role.MIDPOINT, of=of)}
+    for name in fit.roles.named(Role.POTENCY, of=of):
+        limits[name] = side.opposite.sign, float(6 - np.log10(limit))
+    return limits
+
+
+def _of_other_midpoints(fit: ExperimentFit[Doses]) -> Limits:
+    """The absolute one, or that of a second phase, is only a bound if it may lie beyond the doses."""
+    lowest, highest = fit.experiment._tested
+    limits: Limits = {}
+    for of in {fit.roles[name].of for name in fit.roles.named(Role.MIDPOINT)} - {RELATIVE}:
+        least, most = quantiles(fit.draws(Role.MIDPOINT, of=of, unit="uM"), [_TAIL, 1 - _TAIL])
+        if most > highest:
+            limits |= _with_its_potency(fit, of, Side.ABOVE, min(least, highest))
+        elif least < lowest:
+            limits |= _with_its_potency(fit, of, Side.BELOW, max(most, lowest))
+    return limits
+
+
+OF_DOSES: tuple[Check[Doses], ...] = (call,)

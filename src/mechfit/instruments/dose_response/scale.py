@@ -1,0 +1,105 @@
+"""What a response's numbers mean: where no effect lies, where a full one does, and which way a curve runs."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from mechfit.instruments.dose_response import policy
+
+type Kind = Literal["fraction", "percent", "raw"]
+WHOLE: dict[Kind, float] = {"fraction": 1.0, "percent": 100.0}
+_LOWEST_DOSES = 0.15  # of a file's readings
+_HIGHEST_LEVELS = 3  # doses; one failed well among them does not turn a curve round
+
+
+class Scale(NamedTuple):
+    """A fraction or a percentage is of the untreated control or, if it is `from_zero`, of a full effect."""
+
+    kind: Kind
+    from_zero: bool = False
+
+
+class Span(NamedTuple):
+    """What is known of a curve's plateaus before it is fitted, in the unit of its response."""
+
+    window: float  # from no effect to a full one
+    start: float  # where no effect should lie
+    doubt: float  # of that
+    least: float  # the range of the other plateau
+    most: float
+
+
+def inferred(dose: np.ndarray, response: np.ndarray, samples: int = 1, kind: Kind | None = None) -> Scale:
+    """From the readings of so many `samples`. `kind` is what a heading or the user has said."""
+    untreated = response[dose <= np.quantile(dose, _LOWEST_DOSES)]
+    if kind == "raw":
+        return Scale(kind)
+    if kind:
+        level = np.median(untreated) / WHOLE[kind]
+        change = trend(dose, response) / WHOLE[kind]
+        if abs(change) < policy.LEAST_EFFECT / 100:
+            return Scale(kind, from_zero=bool(level < 0.5))
+        return Scale(kind, from_zero=bool(change > 0 and level < policy.NEAR_THE_CONTROL[0]))
+    for guess, whole in WHOLE.items():
+        if np.mean(_within(untreated / whole, *policy.NEAR_THE_CONTROL)) >= policy.MOSTLY:
+            return Scale(guess)
+        starts_at_zero = np.mean(np.abs(untreated / whole) < policy.NEAR_ZERO) >= policy.MOSTLY
+        ends_at_full = _within(np.quantile(response, 0.99) / whole, *policy.NEAR_FULL)
+        if starts_at_zero and ends_at_full and samples >= policy.FEWEST_IN_A_SCREEN:
+            return Scale(guess, from_zero=True)
+    return Scale("raw")
+
+
+def _within(values: np.ndarray | np.floating, least: float, most: float) -> np.ndarray | np.bool_:
+    return (least <= values) & (values <= most)
+
+
+def _levels(dose: np.ndarray, response: np.ndarray) -> np.ndarray:
+    """The mean response at each dose, from the lowest."""
+    place = np.unique(dose, return_inverse=True)[1]
+    return np.bincount(place, response) / np.bincount(place)
+
+
+def _changes(dose: np.ndarray, response: np.ndarray) -> np.ndarray:
+    """At each dose, from the level of the lowest third."""
+    levels = _levels(dose, response)
+    return levels - np.median(levels[: max(len(levels) // 3, 1)])
+
+
+def trend(dose: np.ndarray, response: np.ndarray) -> float:
+    """How far the response has risen at the highest doses."""
+    return float(_changes(dose, response)[-_HIGHEST_LEVELS:].mean())
+
+
+def window(scale: Scale, response: np.ndarray) -> float:
+    if scale.kind != "raw":
+        return WHOLE[scale.kind]
+    return float(max(np.ptp(response), policy.SMALLEST_WINDOW * np.abs(response).max())) or 1.0
+
+
+def rises(scale: Scale, dose: np.ndarray, response: np.ndarray) -> bool:
+    """A curve is taken to run the way that is usual on its scale, unless it clearly goes the other."""
+    usual = 1 if scale.from_zero else -1
+    highest = usual * _changes(dose, response)[-_HIGHEST_LEVELS:] / window(scale, response)
+    is_contrary = highest.mean() < 0 and highest.min() < -policy.LEAST_EFFECT / 100
+    return scale.from_zero != bool(is_contrary)
+
+
+def span(scale: Scale, dose: np.ndarray, response: np.ndarray, *, rising: bool) -> Span:
+    size = window(scale, response)
+    if scale.kind == "raw":
+        start = float(_levels(dose, response)[0])
+        doubt = size
+        # A signal that is positive throughout, as light is, cannot fall far below zero.
+        full = 0.0 if not rising and start > 0 and response.min() > -policy.BEYOND_FULL * size else None
+    else:
+        start = 0.0 if scale.from_zero else size
+        doubt = policy.OFF_THE_CONTROL * size
+        full = size - start if rising == scale.from_zero else None
+    if full is None:
+        reach = policy.UNKNOWN_REACH * max(size, np.ptp(response))
+        full = start + reach if rising else start - reach
+    margin = policy.BEYOND_FULL * size
+    least = min(start, full, response.min()) - margin
+    most = max(start, full, response.max()) + margin
+    return Span(size, start, doubt, least, most)
