@@ -4,6 +4,7 @@ import numpy as np
 import problems
 import pytest
 from arviz_stats.base import array_stats
+from scipy import stats
 
 import mechfit as mf
 from mechfit.inference import diagnose
@@ -12,14 +13,24 @@ from mechfit.runtime import parallel
 
 
 def test_diagnostics_equal_arvizs():
-    draws = np.random.default_rng(0).gamma(2, size=(4, 500)).repeat(2, axis=1) + np.arange(4)[:, None] / 20
-    found = diagnose.mixing({"x": draws}, None)["x"]
-    expected = (
-        array_stats.rhat(draws),
-        array_stats.ess(draws),
-        array_stats.ess(draws, method="tail", prob=(0.05, 0.95)),
-    )
-    assert (found.r_hat, found.ess_bulk, found.ess_tail) == pytest.approx(np.array(expected), rel=1e-3)
+    """For more quantities than are judged at once, with ties, and with a spread that only folding shows."""
+    rng = np.random.default_rng(0)
+    chain = np.arange(4)[:, None]
+    scalars = {f"x{at}": rng.gamma(2, size=(4, 500)).repeat(2, axis=1) + chain / 20 for at in range(12)}
+    scalars |= {
+        "spread": rng.normal(size=(4, 1000)) * (1 + chain),
+        "slow": rng.normal(size=(4, 1000)).cumsum(1),
+    }
+    mixed = diagnose.mixing(scalars | {"stuck": np.ones((4, 1000)) * chain}, None)
+    assert mixed["stuck"] == diagnose.Mixing(np.inf, 0, 0)
+    for name, draws in scalars.items():
+        found = mixed[name]
+        expected = (
+            array_stats.rhat(draws),
+            array_stats.ess(draws),
+            array_stats.ess(draws, method="tail", prob=(0.05, 0.95)),
+        )
+        assert (found.r_hat, found.ess_bulk, found.ess_tail) == pytest.approx(np.array(expected), rel=1e-3)
 
 
 def paths(rng, memory, walkers, rows):
@@ -32,7 +43,8 @@ def paths(rng, memory, walkers, rows):
 
 def test_nested_r_hat_equals_arvizs():
     draws = paths(np.random.default_rng(0), 0.5, 16, 20) + np.arange(4)[:, None, None] / 5
-    halves = np.concatenate(np.split(diagnose._rank_normalised(draws), 2, axis=2)).reshape(-1, 10)
+    scores = stats.norm.ppf((stats.rankdata(draws).reshape(draws.shape) - 3 / 8) / (draws.size + 1 / 4))
+    halves = np.concatenate(np.split(scores, 2, axis=2)).reshape(-1, 10)
     expected = array_stats.rhat_nested(halves, np.arange(8).repeat(16), method="identity")
     assert expected > 1.02
     assert diagnose.mixing({"x": draws.reshape(4, -1)}, None, 16)["x"].r_hat == pytest.approx(expected)

@@ -18,7 +18,7 @@ def test_effective_sizes_and_r_hat(memory):
         for each in (draws, draws.round(), draws + np.arange(4)[:, None]):
             found = (
                 statistics.ess(each),
-                statistics.tail_ess(each, (0.05, 0.95)),
+                statistics.ess(each <= np.quantile(each, [0.05, 0.95])[:, None, None]).min(),
                 statistics.split_r_hat(each),
             )
             expected = (

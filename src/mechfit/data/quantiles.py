@@ -8,21 +8,24 @@ from numpy.typing import ArrayLike
 
 def quantiles(draws: np.ndarray, levels: ArrayLike) -> Any:
     """As `np.quantile(draws, levels)`."""
-    return _of_sorted(np.sort(draws, axis=None), levels)
+    return of_sorted(np.sort(draws, axis=None), levels)
 
 
 def by_point(draws: np.ndarray, levels: ArrayLike) -> np.ndarray:
     """As `np.quantile(draws, levels, axis=0)`, for draws by draw and point."""
     rows = draws.T.copy()
     rows.sort()
-    return _of_sorted(rows.T, levels)
+    return of_sorted(rows.T, levels)
 
 
-def _of_sorted(ordered: np.ndarray, levels: ArrayLike) -> Any:
-    places = np.multiply(levels, len(ordered) - 1)
-    below = places.astype(int)
-    shares = np.reshape(places - below, below.shape + (1,) * (ordered.ndim - 1))
-    lower = ordered[below].astype(float)
-    upper = ordered[np.minimum(below + 1, len(ordered) - 1)]
+def of_sorted(ordered: np.ndarray, levels: ArrayLike) -> Any:
+    """Along the first axis, for one level or a list of them."""
+    if isinstance(levels, list | tuple | np.ndarray):
+        return np.array([of_sorted(ordered, level) for level in levels])
+    last = len(ordered) - 1
+    below, share = divmod(last * float(levels), 1)  # type: ignore[arg-type]
+    lower = ordered[int(below)] * 1.0
+    found = lower + share * (ordered[min(int(below) + 1, last)] * 1.0 - lower)
     # A NaN is sorted last, and leaves every quantile undefined.
-    return np.where(np.isnan(ordered[-1]), np.nan, lower + shares * (upper - lower))[()]
+    is_undefined = ordered[last] != ordered[last]
+    return np.where(is_undefined, np.nan, found)[()] if is_undefined.any() else found

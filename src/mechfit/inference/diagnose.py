@@ -1,11 +1,14 @@
 """Judge a set of draws: R-hat, effective sizes, walkers, divergences, weights, and whether the runs agree."""
 
+import functools
+import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
 
+from mechfit.data.quantiles import of_sorted
 from mechfit.errors import listed
 from mechfit.findings import Finding
 from mechfit.inference import policy, statistics
@@ -14,6 +17,7 @@ from mechfit.remedies import Argument, Remedy
 from mechfit.runtime.parallel import in_threads
 
 _TAILS = (0.05, 0.95)
+_NUMBERS_AT_ONCE = 40_000  # more would not stay in the processor's cache
 
 # For any finding that doubts a search.
 SECOND_OPINION = Remedy.of("For a second opinion that rests on no search", Argument("backend", "auto,nested"))
@@ -35,47 +39,71 @@ def mixing(
     scalars: Mapping[str, np.ndarray], weights_ess: float | None, walkers: int = 1
 ) -> dict[str, Mixing]:
     """For each quantity, given by chain and draw. Weighted draws are worth no more than their weights."""
+    if not scalars:
+        return {}
+    every = list(scalars.values())
+    step = max(_NUMBERS_AT_ONCE // every[0].size, 1)
 
-    def one(draws: np.ndarray) -> Mixing:
-        ranked = _rank_normalised(draws)
-        folded = _rank_normalised(np.abs(draws - np.median(draws)))
-        r_hat = max(_r_hat(each, walkers) for each in (ranked, folded))
-        if np.ptp(draws, axis=1).min() == 0 or not np.isfinite(r_hat):
-            return Mixing(np.inf, 0.0, 0.0)  # a chain that never moved
-        sizes = np.nan_to_num([statistics.ess(ranked), statistics.tail_ess(draws, _TAILS)])
-        path = np.inf
-        if walkers > 1:
-            count = len(draws) * walkers
-            tails = (draws <= edge for edge in np.quantile(draws, _TAILS))
-            bulk, spread, *ends = (_path_worth(each, count) for each in (ranked, folded, *tails))
-            path = min(bulk, spread, *ends)
-            # An autocorrelation misses a faint, long memory, which the walkers' means show. Those are the
-            # noisier measure, so they get the benefit of one standard error.
-            sizes = np.minimum(sizes, count * np.array([bulk, min(ends)]) * (1 + (2 / count) ** 0.5))
-        bulk, tail = np.minimum(sizes, weights_ess or np.inf).tolist()
-        return Mixing(float(r_hat), bulk, tail, path)
+    def of_some(start: int) -> list[Mixing]:
+        return _mixing(np.array(every[start : start + step], float), weights_ess or np.inf, walkers)
 
-    return dict(zip(scalars, in_threads(one, scalars.values()), strict=True))
+    parts = in_threads(of_some, range(0, len(every), step))
+    return dict(zip(scalars, itertools.chain(*parts), strict=True))
 
 
-def _r_hat(draws: np.ndarray, walkers: int) -> float:
+def _mixing(draws: np.ndarray, most: float, walkers: int) -> list[Mixing]:
+    """Of draws by quantity, chain and draw. They are worth at `most` so many independent ones."""
+    rows = draws.reshape(len(draws), -1)
+    order = rows.argsort()
+    order += rows.shape[1] * np.arange(len(rows))[:, None]
+    ordered = rows.take(order)
+    low, median, high = of_sorted(ordered.T, (_TAILS[0], 0.5, _TAILS[1]))[..., None]
+    ranked = _normal_scores(ordered, order).reshape(draws.shape)
+    # These fall and then rise, and a stable sort has only to merge the two stretches.
+    distances = np.abs(ordered - median)
+    nearest = distances.argsort(kind="stable")
+    nearest += rows.shape[1] * np.arange(len(rows))[:, None]
+    folded = _normal_scores(distances.take(nearest), order.take(nearest)).reshape(draws.shape)
+    tails = np.array([rows <= low, rows <= high]).reshape(2, *draws.shape)
+
+    r_hats = np.fmax(_r_hat(ranked, walkers), _r_hat(folded, walkers))
+    sizes = np.nan_to_num([statistics.ess(ranked), statistics.ess(tails).min(axis=0)])
+    paths = np.full(len(draws), np.inf)
+    if walkers > 1:
+        count = draws.shape[1] * walkers
+        bulk = _path_worth(ranked, count)
+        ends = _path_worth(tails, count).min(axis=0)
+        paths = np.min([bulk, _path_worth(folded, count), ends], axis=0)
+        # An autocorrelation misses a faint, long memory, which the walkers' means show. Those are the
+        # noisier measure, so they get the benefit of one standard error.
+        sizes = np.minimum(sizes, count * np.array([bulk, ends]) * (1 + (2 / count) ** 0.5))
+    has_moved = (np.ptp(draws, axis=2).min(axis=1) > 0) & np.isfinite(r_hats)
+    found = np.column_stack([r_hats, *np.minimum(sizes, most), paths]).tolist()
+    return [
+        Mixing(*own) if moved else Mixing(np.inf, 0.0, 0.0)
+        for own, moved in zip(found, has_moved, strict=True)
+    ]
+
+
+def _r_hat(draws: np.ndarray, walkers: int) -> np.ndarray:
     """Split R-hat, or for many walkers nested R-hat, whose superchains are each run's early and late half."""
     if walkers == 1:
         return statistics.split_r_hat(draws)
-    paths = draws.reshape(len(draws), walkers, -1)
-    half = paths.shape[2] // 2
-    halves = np.concatenate([paths[..., :half], paths[..., -half:]])
-    within = halves.mean(axis=2).var(axis=1, ddof=1).mean() + halves.var(axis=2, ddof=min(half - 1, 1)).mean()
-    return np.sqrt(1 + halves.mean(axis=(1, 2)).var(ddof=1) / within)
+    paths = draws.reshape(*draws.shape[:2], walkers, -1)
+    half = paths.shape[3] // 2
+    halves = np.concatenate([paths[..., :half], paths[..., -half:]], axis=1)
+    between_walkers = halves.mean(axis=3).var(axis=2, ddof=1).mean(axis=1)
+    along_paths = halves.var(axis=3, ddof=min(half - 1, 1)).mean(axis=(1, 2))
+    return np.sqrt(1 + halves.mean(axis=(2, 3)).var(axis=1, ddof=1) / (between_walkers + along_paths))
 
 
-def _path_worth(draws: np.ndarray, count: int) -> float:
+def _path_worth(draws: np.ndarray, count: int) -> np.ndarray:
     """The variance of a draw over that of a walker's mean, which is one for walkers that stand still.
 
     R-hat cannot see this: runs that draw their starts from one distribution agree from the outset.
     """
-    between = draws.reshape(count, -1).mean(axis=1).var(ddof=1)
-    return float(draws.var() / between) if between else np.inf
+    between = draws.reshape(*draws.shape[:-2], count, -1).mean(axis=-1).var(axis=-1, ddof=1)
+    return np.where(between > 0, draws.var(axis=(-2, -1)) / between, np.inf)
 
 
 def _frozen(draws: Draws) -> float:
@@ -84,23 +112,33 @@ def _frozen(draws: Draws) -> float:
     return float(np.all(paths == paths[:, :1], axis=(1, 2)).mean())
 
 
-def _rank_normalised(draws: np.ndarray) -> np.ndarray:
-    """As ArviZ does it, but several times faster: its sorts would take longer than the sampling."""
-    _, place, ties = np.unique(draws, return_inverse=True, return_counts=True)
-    ranks = np.cumsum(ties) - (ties - 1) / 2
-    return ndtri((ranks - 3 / 8) / (draws.size + 1 / 4))[place].reshape(draws.shape)
+def _normal_scores(ordered: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Of rows of sorted numbers, put back into their `places` among all. Ties share their mean rank."""
+    count = ordered.shape[1]
+    is_first = np.ones(ordered.shape, bool)
+    np.not_equal(ordered[:, 1:], ordered[:, :-1], out=is_first[:, 1:])
+    firsts = np.flatnonzero(is_first)
+    ties = np.diff(firsts, append=ordered.size)
+    found = np.empty(ordered.size)
+    found[places.ravel()] = _scores_of_half_ranks(count)[2 * (firsts % count) + ties - 1].repeat(ties)
+    return found
+
+
+@functools.lru_cache(4)
+def _scores_of_half_ranks(count: int) -> np.ndarray:
+    return ndtri((np.arange(2, 2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4))
 
 
 def unresolved(draws: Draws, unknowns: Mapping[str, np.ndarray]) -> list[Finding]:
     """Draws that take few values because floats are too coarse there, and not because the sampler stuck."""
-    counts = {name: len(np.unique(each.ravel()[:: 1 + each.size // 4000])) for name, each in unknowns.items()}
+    counts = {name: _distinct(each.ravel()[:: 1 + each.size // 4000]) for name, each in unknowns.items()}
     names = [name for name, count in counts.items() if count < policy.LEAST_VALUES]
     if not names:
         return []
     z = np.concatenate(draws.z)[:: 1 + draws.z[..., 0].size // 4000]
     coarse = np.ptp(z, axis=0) < 10 * policy.LEAST_VALUES * np.spacing(np.abs(z).max(axis=0))
     if not coarse.any():  # but the coordinates may be rounded together on their way to the values
-        least = min(len(np.unique(column)) for column in z.T)
+        least = min(map(_distinct, z.T))
         names = [name for name in names if 2 * counts[name] < least]
     if not names:
         return []
@@ -110,6 +148,10 @@ def unresolved(draws: Draws, unknowns: Mapping[str, np.ndarray]) -> list[Finding
         "difference from a round value."
     )
     return [Finding("fail", "resolution", message)]
+
+
+def _distinct(draws: np.ndarray) -> int:
+    return 1 + int(np.count_nonzero(np.diff(np.sort(draws))))
 
 
 def findings(

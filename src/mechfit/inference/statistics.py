@@ -4,49 +4,70 @@ import numpy as np
 from scipy import fft
 
 _LEAST_DRAWS = 4  # in a chain, for its halves to have a variance
+_FEW_LAGS = 64  # within which most draws forget each other; looking no further takes half the time
 _LEAST_TAIL = 5  # draws, to fit a Pareto distribution to
 
 
 def _halves(draws: np.ndarray) -> np.ndarray:
-    half = draws.shape[1] // 2
-    return np.vstack([draws[:, :half], draws[:, -half:]]).astype(float)
+    half = draws.shape[-1] // 2
+    return np.concatenate([draws[..., :half], draws[..., -half:]], axis=-2, dtype=float)
 
 
-def split_r_hat(draws: np.ndarray) -> float:
-    """Of draws by chain (Vehtari et al., 2021)."""
-    if draws.shape[1] < _LEAST_DRAWS:
-        return np.nan
+def split_r_hat(draws: np.ndarray) -> np.ndarray:
+    """Of draws by chain, along any leading axes (Vehtari et al., 2021)."""
+    if draws.shape[-1] < _LEAST_DRAWS:
+        return np.full(draws.shape[:-2], np.nan)
     halves = _halves(draws)
-    between = halves.mean(axis=1).var(ddof=1)
-    within = halves.var(axis=1, ddof=1).mean()
-    return float(np.sqrt(between / within + 1 - 1 / halves.shape[1]))
+    length = halves.shape[-1]
+    means = halves.mean(axis=-1)
+    halves -= means[..., None]
+    within = np.vecdot(halves, halves).mean(axis=-1) / (length - 1)
+    return np.sqrt(means.var(axis=-1, ddof=1) / within + 1 - 1 / length)
 
 
-def ess(draws: np.ndarray) -> float:
-    """For the mean of draws by chain, by Geyer's initial monotone sequence (Vehtari et al., 2021)."""
-    if draws.shape[1] < _LEAST_DRAWS or np.isnan(draws).any():
-        return np.nan
-    halves = _halves(draws)
-    if np.ptp(halves) < np.finfo(float).resolution:
-        return halves.size
-    length = halves.shape[1]
-    means = halves.mean(axis=1, keepdims=True)
-    padded = fft.next_fast_len(2 * length, real=True)
-    spectra = fft.rfft(halves - means, padded)
-    covariance = fft.irfft(np.mean(spectra.real**2 + spectra.imag**2, axis=0), padded)[:length] / length
-    within = covariance[0] * length / (length - 1)
-    correlation = 1 - (within - covariance) / (covariance[0] + means.var(ddof=1))
-    correlation[0] = 1
-    pairs = correlation[: 2 * max((length - 1) // 2, 1)].reshape(-1, 2).sum(axis=1)
-    end = np.argmax(np.append(pairs[:-1] <= 0, True))
-    last = correlation[2 * end] if pairs[end] >= 0 else max(correlation[2 * end], 0)
-    time = 2 * np.minimum.accumulate(pairs[:end]).sum() - 1 + last
-    return float(halves.size / max(time, 1 / np.log10(halves.size)))
+def ess(draws: np.ndarray) -> np.ndarray:
+    """For the mean of draws by chain, along any leading axes (Vehtari et al., 2021)."""
+    if draws.shape[-1] < _LEAST_DRAWS:
+        return np.full(draws.shape[:-2], np.nan)
+    halves = _halves(draws.reshape(-1, *draws.shape[-2:]))
+    means = halves.mean(axis=2)
+    halves -= means[..., None]
+    between = means.var(axis=1, ddof=1)
+    with np.errstate(invalid="ignore"):
+        times, has_ended = _correlation_times(halves, between, _FEW_LAGS)
+        if not has_ended.all():
+            times, _ = _correlation_times(halves, between, halves.shape[2])
+    count = halves[0].size
+    is_constant = (between == 0) & np.isnan(times)
+    sizes = np.where(is_constant, count, count / np.maximum(times, 1 / np.log10(count)))
+    return sizes.reshape(draws.shape[:-2])
 
 
-def tail_ess(draws: np.ndarray, levels: tuple[float, ...]) -> float:
-    """The least for the quantiles at these levels."""
-    return np.nan if np.isnan(draws).any() else min(ess(draws <= edge) for edge in np.quantile(draws, levels))
+def _correlation_times(deviations: np.ndarray, between: np.ndarray, lags: int) -> tuple[np.ndarray, ...]:
+    """By Geyer's initial monotone sequence, with whether that ends within so many lags.
+
+    The deviations from each chain's mean are by quantity, chain and draw. Those means vary by `between`.
+    """
+    length = deviations.shape[2]
+    lags = min(lags, length)
+    padded = fft.next_fast_len(length + lags, real=True)
+    spectra = fft.rfft(deviations, padded)
+    powers = np.mean(spectra.real**2 + spectra.imag**2, axis=1)
+    covariance = fft.irfft(powers, padded)[:, :lags] / length
+    variance = covariance[:, :1]
+    correlation = 1 - (variance * length / (length - 1) - covariance) / (variance + between[:, None])
+    correlation[:, 0] = 1
+    pairs = correlation[:, : 2 * max((lags - 1) // 2, 1)].reshape(len(correlation), -1, 2).sum(axis=2)
+    is_end = ~(pairs > 0)
+    has_ended = is_end.any(axis=1)
+    is_end[:, -1] = True
+    end = is_end.argmax(axis=1)
+    rows = np.arange(len(end))
+    last = correlation[rows, 2 * end]
+    last = np.where(pairs[rows, end] >= 0, last, np.maximum(last, 0))
+    is_before = np.arange(pairs.shape[1]) < end[:, None]
+    times = 2 * np.sum(np.minimum.accumulate(pairs, axis=1), axis=1, where=is_before) - 1 + last
+    return np.where(np.isnan(pairs[:, 0]), np.nan, times), has_ended
 
 
 def pareto_smoothed(log_weights: np.ndarray) -> tuple[np.ndarray, float]:
