@@ -8,7 +8,7 @@ from jax import lax
 from scipy import special
 
 import mechfit as mf
-from mechfit.language import density
+from mechfit.language import density, predict
 from mechfit.language.unrolled import Unrolled, flattened
 from mechfit.language.unrolled.primitives import Unsupported
 
@@ -69,6 +69,11 @@ def test_powers_and_the_gamma_function():
     np.testing.assert_allclose(unrolled(lambda _, x: x[0] ** x[1], (), pairs), expected, rtol=1e-14)
     x = np.append(np.geomspace(1e-8, 1e8, 200), [0, -0.3, -1, -7.5])
     np.testing.assert_allclose(unrolled(lambda _, x: lax.lgamma(x), (), x), special.gammaln(x), 1e-13, 1e-13)
+
+
+def test_the_error_function_far_into_its_tails():
+    x = np.concatenate([np.linspace(-26, 26, 401), np.geomspace(1e-9, 1, 50), [np.inf, -np.inf, np.nan]])
+    np.testing.assert_allclose(unrolled(lambda _, x: lax.erfc(x), (), x), special.erfc(x), 3e-13)
 
 
 def filtered(state, each):
@@ -138,3 +143,16 @@ def test_a_model_with_its_artefacts_has_the_density_that_xla_gives(model):
     machine = density._log_terms.unrolled(problem._signature, z)
     expected = density._log_terms.by_xla(problem._signature, problem._leaves, z)
     np.testing.assert_allclose(machine(flattened(problem.inputs), z), expected, rtol=1e-7)
+
+
+def test_unrolled_predictions_are_those_of_xla():
+    """Two experiments are stacked, which puts a further axis among the random numbers."""
+    data = {"a": mf.simulate("binding_curve", seed=0), "b": mf.simulate("binding_curve", seed=1)}
+    problem = mf.density("binding_curve", data)
+    z = problem.draw_prior(np.random.default_rng(1), 1).repeat(4000, axis=0)
+    (found,) = predict.predict(problem, z, RNG).observables.values()
+    (expected,), _ = problem.map(predict._predict, (z[:1], np.array([0]), np.array([True])))
+    for name in ("log_likelihood", "centre", "below"):
+        np.testing.assert_allclose(getattr(found, name)[0], expected[0][name].ravel(), rtol=1e-9, atol=1e-300)
+    noise = (found.replica - found.centre) / problem.values(z[:1])["scatter"].repeat(16)
+    np.testing.assert_allclose(np.cov(noise.T), np.eye(32), atol=0.1)

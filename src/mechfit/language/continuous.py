@@ -101,9 +101,16 @@ class Normal(Distribution):
     mean: Number
     sd: Number
     positive = ("sd",)
+    normals = 1
 
     def numpyro(self) -> nd.Distribution:
         return nd.Normal(self.mean, self.sd, validate_args=False)
+
+    def of_normals(self, normals: Array) -> Array:
+        return self.mean + self.sd * normals[0]
+
+    def cdf(self, value: Array) -> Array:
+        return tails.normal_cdf((value - self.mean) / self.sd)
 
     def _tails(self, value: Array) -> tails.Tails:
         return tails.normal((value - self.mean) / self.sd)

@@ -67,7 +67,7 @@ class Density:
         self.measurements = padding.measurements(inputs, prototype.traces)
         # A likelihood of the model's own may hide many rows in one term.
         self.size = max(self.measurements, sum(each.rows or 0 for each in experiments.values()), 1)
-        self._is_short = self.size <= _FEW_ROWS and not self.black_box and device == "cpu"
+        self.is_short = self.size <= _FEW_ROWS and not self.black_box and device == "cpu"
         self.large = self.size > _MANY_ROWS
         marginal = any(isinstance(each.noise, Marginal) for each in prototype.observations)
         self.cost = self.size * (_MARGINAL_COST if marginal else 1)  # of an evaluation, in plain measurements
@@ -102,7 +102,7 @@ class Density:
 
     def map(self, function: Compiled, points: Any, batch: int = BATCH) -> Any:
         """Apply a `compiled` function to any number of points."""
-        machine = function.unrolled(self._signature, points) if self._is_short else None
+        machine = function.unrolled(self._signature, points) if self.is_short else None
         if machine:
             check_cancelled()
             return machine(self._numbers, points)

@@ -9,14 +9,14 @@ proper product of forecasts, and is exact where there are no wild readings or no
 import dataclasses
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax, random
-from jax.scipy.special import log_ndtr, ndtr
+from jax import Array, lax
+from jax.scipy.special import log_ndtr
 
 from mechfit.language.censored import log_density_of_spread
 from mechfit.language.distribution import Distribution, Innovations, Number, Shape
+from mechfit.language.tails import normal_cdf
 
 _RAREST = 1e-60  # stands for no wild readings, in the branch that is not taken, whose gradient must be finite
 
@@ -55,6 +55,7 @@ class Diluted(Distribution):
     count: Number = None
     spread: Number = None
     sequential = True
+    normals = 6
 
     @property
     def robust(self) -> bool:  # type: ignore[override]
@@ -162,7 +163,7 @@ class Diluted(Distribution):
     def cdf(self, value: Array) -> Array:
         """Were the reading not wild, so that a wild one stands out."""
         found = self._forecasts(value)
-        below = ndtr((value - found.centre) / found.width)
+        below = normal_cdf((value - found.centre) / found.width)
         if self.side is None:
             return below
         return jnp.where(self.side < 0, below / 2, jnp.where(self.side > 0, (1 + below) / 2, below))
@@ -171,16 +172,11 @@ class Diluted(Distribution):
         found = self._forecasts(value, linear=True)
         return Innovations(value - found.centre, jnp.log(found.width), found.trust)
 
-    def _one_draw(self, key: Array) -> Array:
-        own, tubes, steps, biases, wildness, far = random.normal(key, (6, *self.shape))
-        gathered = jnp.cumsum(jnp.sqrt(self.step) * steps + self.step * self.bias * biases[0])[self.places]
-        tube = tubes[jnp.cumsum(self.step > 0)][self.places]
+    def of_normals(self, normals: Array) -> Array:
+        own, tubes, steps, biases, wildness, far = normals
+        added = jnp.sqrt(self.step) * steps + self.step * self.bias * biases[..., :1]
+        gathered = jnp.cumsum(added, axis=-1)[..., self.places]
+        tube = tubes[..., jnp.cumsum(self.step > 0)][..., self.places]
         noise = jnp.sqrt(self._variance) * own + self.of_tube * tube + self.of_step * gathered
         # The ratio of two normal numbers has Cauchy's distribution.
-        return self.mean + jnp.where(ndtr(wildness) < self._wild_share, self.reach * far / own, noise)
-
-    def draw(self, key: Array, shape: Shape) -> Array:
-        if shape == self.shape:
-            return self._one_draw(key)
-        keys = random.split(key, int(np.prod(shape[:-1])))
-        return jax.vmap(self._one_draw)(keys).reshape(shape)
+        return self.mean + jnp.where(normal_cdf(wildness) < self._wild_share, self.reach * far / own, noise)

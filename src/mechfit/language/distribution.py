@@ -36,6 +36,7 @@ class Distribution:
     circular: ClassVar[bool] = False  # its two ends are the same point
     robust: ClassVar[bool] = False  # its tails are there to tolerate outliers
     sequential: ClassVar[bool] = False  # each term is conditional on the values before it
+    normals: ClassVar[int] = 0  # the standard normal numbers of which `of_normals` makes one value, if it can
 
     def __init_subclass__(cls) -> None:
         dataclasses.dataclass(cls, frozen=True, eq=False, repr=False)
@@ -97,8 +98,14 @@ class Distribution:
         return self.numpyro().support(value)
 
     def draw(self, key: Array, shape: Shape) -> Array:
+        if self.normals:
+            return self.of_normals(jax.random.normal(key, (self.normals, *shape)))
         drawn = self.numpyro().expand(shape[: len(shape) - self.event_ndim]).sample(key)
         return jnp.asarray(drawn, dtype=float)
+
+    def of_normals(self, normals: Array) -> Array:
+        """A draw, from so many arrays of its shape. That is plain arithmetic, and so can be unrolled."""
+        raise NotImplementedError
 
     def centre(self) -> Array:
         """The value that a fitted curve is drawn through."""

@@ -75,14 +75,12 @@ def predict(
     prior: bool = False,
     paired: bool = False,
 ) -> Forecast:
-    """If `brief`, only the log-likelihoods and the replicas are computed.
+    """If `brief`, only the log-likelihoods and the replicas need be computed.
 
     What the noise integrates out is drawn from its posterior, or else from its `prior`. If `paired`, every
     point has the same random numbers.
     """
-    seeds = np.resize(rng.integers(2**63, size=1 if paired else len(z)), len(z))
-    informed = np.full(len(z), not prior)
-    groups, shown = problem.map(_predict_briefly if brief else _predict, (z, seeds, informed))
+    groups, shown = _mapped(problem, z, rng, brief=brief, prior=prior, paired=paired)
     exposed = {
         index: _without_padding(problem, stack, index, _of_member(problem, shown[stack], at))
         for stack, members in enumerate(problem.program.members)
@@ -101,6 +99,32 @@ def predict(
         for name, parts in _by_experiment(problem, groups).items()
     }
     return Forecast(found, exposed)
+
+
+def _mapped(
+    problem: Problem,
+    z: np.ndarray,
+    rng: np.random.Generator,
+    *,
+    brief: bool = False,
+    prior: bool = False,
+    paired: bool = False,
+) -> tuple:
+    """JAX's random numbers would be most of the cost for short data, and cannot be unrolled."""
+    count = 1 if paired else len(z)
+    if problem.is_short and all(each.noise and each.noise.normals for each in problem.prototype.observations):
+
+        def normals(observation: Observation) -> np.ndarray:
+            assert observation.noise is not None and observation.value is not None
+            shape = observation.noise.normals, *observation.value.shape
+            # Unrolled code reads each number's points from one row.
+            drawn = np.moveaxis(rng.standard_normal((*shape, count)), -1, 0)
+            return np.broadcast_to(drawn, (len(z), *shape))
+
+        given = [[*map(normals, trace.observations)] for trace in problem.prototype.traces]
+        return problem.map(_predict_from_normals, (z, given))
+    seeds = np.resize(rng.integers(2**63, size=count), len(z))
+    return problem.map(_predict_briefly if brief else _predict, (z, seeds, np.full(len(z), not prior)))
 
 
 def _of_member(problem: Problem, arrays: _Arrays, at: int) -> _Arrays:
@@ -139,7 +163,7 @@ def _end_to_end(parts: dict[int, _Arrays]) -> _Arrays:
 
 def replicas(problem: Problem, z: np.ndarray, rng: np.random.Generator) -> list[list[np.ndarray]]:
     """Data simulated at each point, arranged as the problem's traces and their observations are."""
-    groups, _ = problem.map(_predict, (z, rng.integers(2**63, size=len(z)), np.zeros(len(z), bool)))
+    groups, _ = _mapped(problem, z, rng, prior=True)
     return [[each["replica"] for each in group] for group in groups]
 
 
@@ -174,6 +198,19 @@ def _predict_briefly(program: Program, inputs: Inputs, point: tuple[Array, ...])
 
     groups, _ = _predictions(program, inputs, point)
     return [[brief(each) for each in group] for group in groups], [{} for _ in groups]
+
+
+@compiled_quickly
+def _predict_from_normals(program: Program, inputs: Inputs, point: tuple[Array, list[list[Array]]]) -> tuple:
+    def replicated(observation: Observation, normals: Array) -> dict[str, Array]:
+        assert observation.noise is not None
+        return _with_replica(observation, observation.noise.of_normals(normals))
+
+    z, normals = point
+    traces = program.traces(inputs, "free", z)
+    of_stack = replicated if program.experiments == 1 else jax.vmap(replicated, in_axes=(0, 1))
+    groups = [[*map(of_stack, each.observations, own)] for each, own in zip(traces, normals, strict=True)]
+    return groups, [trace.exposed for trace in traces]
 
 
 def _predictions(program: Program, inputs: Inputs, point: tuple[Array, ...]) -> tuple:
@@ -217,26 +254,37 @@ def _replicated(observation: Observation, seed: Array, informed: Array) -> dict[
     other_key = random.key(~seed)
     noise = observation.noise
     value = observation.value
-    found = {"log_likelihood": observation.log_likelihood}
     if noise is None or value is None:
-        return found
+        return {"log_likelihood": observation.log_likelihood}
+    found = {}
     if isinstance(noise, Marginal):
         noise, found["curve"] = noise.completed(value, other_key, informed)
-        found["log_likelihood"] = jnp.where(observation.use, noise.log_density(value), 0)
-    found["replica"] = lax.optimization_barrier(noise.draw(key, value.shape))
-    found["replica_log_likelihood"] = noise.log_density(found["replica"])
+        terms = jnp.where(observation.use, noise.log_density(value), 0)
+        observation = dataclasses.replace(observation, noise=noise, log_likelihood=terms)
+    found |= _with_replica(observation, lax.optimization_barrier(noise.draw(key, value.shape)))
     if isinstance(noise, Censored):  # a density cannot be set against the chance of lying beyond a limit
         found["side"] = noise.side(value)
         found["replica_log_likelihood"] = noise.noise.log_density(noise.noise.draw(key, value.shape))
+    if noise.discrete and "below" in found:
+        share = random.uniform(other_key, value.shape)
+        found["below"] += share * (noise.cdf(value - 1) - found["below"])
+    return found
+
+
+def _with_replica(observation: Observation, replica: Array) -> dict[str, Array]:
+    """All that needs no further random numbers."""
+    noise = observation.noise
+    value = observation.value
+    assert noise is not None and value is not None
+    found = {"log_likelihood": observation.log_likelihood, "replica": replica}
     if isinstance(noise, Diluted) and noise.side is not None:
         found["side"] = noise.side
-        found["replica_log_likelihood"] = dataclasses.replace(noise, side=None).log_density(found["replica"])
+        found["replica_log_likelihood"] = dataclasses.replace(noise, side=None).log_density(replica)
+    else:
+        found["replica_log_likelihood"] = noise.log_density(replica)
     with contextlib.suppress(NotImplementedError):
         found["centre"] = jnp.broadcast_to(noise.centre(), value.shape)
         found["below"] = noise.cdf(value)
-        if noise.discrete:
-            share = random.uniform(other_key, value.shape)
-            found["below"] += share * (noise.cdf(value - 1) - found["below"])
     return found
 
 

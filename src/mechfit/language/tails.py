@@ -41,6 +41,11 @@ def _sided(is_below: Array, log_area: Array) -> Tails:
     return jnp.where(is_below, log_area, other), jnp.where(is_below, other, log_area)
 
 
+def normal_cdf(x: Array) -> Array:
+    """Unlike JAX's own, it can be unrolled."""
+    return lax.erfc(-x / 2**0.5) / 2
+
+
 def normal(z: Array) -> Tails:
     return log_ndtr(z, 6), log_ndtr(-z, 6)
 

@@ -3,10 +3,14 @@
 Truth is a number, as everywhere on a tape: a comparison gives 1 or 0.
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
+from scipy import special
 
 from mechfit.physics.ode.tape import Node, Tape
 
@@ -77,6 +81,22 @@ def expm1(t: Tape, x: Any) -> Any:
 def tanh(t: Tape, x: Any) -> Any:
     rise = expm1(t, 2.0 * minimum(t, x, 20.0))
     return t.divide(rise, rise + 2.0)
+
+
+def erfc(t: Tape, x: Any) -> Any:
+    size = t.abs(x)
+    u = t.divide(2.0, 2.0 + size)
+    beyond = u * t.exp(_polynomial(2.0 * u - 1.0, _rest_of_erfc()) - size * size)
+    return t.where(t.less(x, 0.0), 2.0 - beyond, beyond)
+
+
+@functools.cache
+def _rest_of_erfc() -> list[float]:
+    """It is smooth in 2 / (2 + x), so that a short series is good to the last digits (Press et al., 2007)."""
+    series = np.polynomial.Chebyshev.interpolate(
+        lambda v: np.log(special.erfcx(4 / (v + 1) - 2) * 2 / (v + 1)), 24
+    )
+    return np.polynomial.chebyshev.cheb2poly(series.coef).tolist()
 
 
 def power(t: Tape, base: Any, exponent: Any) -> Any:

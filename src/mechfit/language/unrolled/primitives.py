@@ -245,6 +245,7 @@ _ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "cosh": lambda t, x: 0.5 * (t.exp(x) + t.exp(0.0 - x)),
     "div": lambda t, a, b: t.divide(a, b),
     "eq": equal,
+    "erfc": elementary.erfc,
     "exp": lambda t, x: t.exp(x),
     "expm1": elementary.expm1,
     "floor": lambda t, x: t.floor(x),
