@@ -14,14 +14,14 @@ from mechfit.physics.ode.lanes import LANES, VECTOR
 from mechfit.physics.ode.tape import Node, Tape, ancestors
 
 OF_THE_POINT = 1  # the tag of whatever differs between points
-_COUNT = ir.IntType(64)
-_BITS = ir.VectorType(_COUNT, LANES)
+COUNT = ir.IntType(64)
+BITS = ir.VectorType(COUNT, LANES)
 _FIRST_LANE = ir.Constant(ir.VectorType(ir.IntType(32), LANES), [0] * LANES)
-_MANTISSA = ir.Constant(_BITS, [52] * LANES)
+_MANTISSA = ir.Constant(BITS, [52] * LANES)
 _WHOLE = 2.0**52  # added to a whole number, it leaves that in the lowest bits
 _BIAS = 1023
 _COMPARISONS = {"less": "<", "less_equal": "<=", "equal": "=="}
-_CALLED: dict[str, Callable[[Tape, Node], Any]] = {"exp": elementary.exp, "log": elementary.log}
+CALLED: dict[str, Callable[[Tape, Node], Any]] = {"exp": elementary.exp, "log": elementary.log}
 
 
 def compiled(data: Sequence[Node], point: Sequence[Node], results: Sequence[Any]) -> bytes:
@@ -30,10 +30,10 @@ def compiled(data: Sequence[Node], point: Sequence[Node], results: Sequence[Any]
     The points and the results have a row for each number, which is that many blocks of LANES columns long.
     """
     module = ir.Module()
-    arguments = ir.DoubleType().as_pointer(), VECTOR.as_pointer(), VECTOR.as_pointer(), _COUNT
+    arguments = ir.DoubleType().as_pointer(), VECTOR.as_pointer(), VECTOR.as_pointer(), COUNT
     function = ir.Function(module, ir.FunctionType(ir.VoidType(), arguments), "run")
     of_data, of_points, of_results, blocks = function.args
-    writer = _Writer(function)
+    writer = Writer(function)
     builder = writer.builder
     operations = [each for each in ancestors(results) if each.args]
     writer.numbers = {each: (of_data, at) for at, each in enumerate(data)}
@@ -42,10 +42,10 @@ def compiled(data: Sequence[Node], point: Sequence[Node], results: Sequence[Any]
     read = dict.fromkeys([*(arg for each in in_the_loop for arg in each.args), *results])
     writer.put_aside([each for each in read if each in writer.values])
 
-    with _loop(builder, blocks) as block:
+    with loop(builder, blocks) as block:
 
         def place(rows: ir.Value, row: int) -> ir.Value:
-            return builder.gep(rows, [builder.add(block, builder.mul(blocks, _COUNT(row)))])
+            return builder.gep(rows, [builder.add(block, builder.mul(blocks, COUNT(row)))])
 
         for row, each in enumerate(point):
             writer.values[each] = builder.load(place(of_points, row), align=8)
@@ -61,7 +61,7 @@ def loaded(code: bytes) -> Any:
     return lanes.callable_of(code, *[ctypes.c_size_t] * 4)
 
 
-class _Writer:
+class Writer:
     """Of one function's operations."""
 
     def __init__(self, function: ir.Function) -> None:
@@ -76,20 +76,20 @@ class _Writer:
             return lanes.constant(each)
         if each in self.values:
             return self.values[each]
-        first = self.builder.insert_element(VECTOR(ir.Undefined), self._number(each), _COUNT(0))
+        first = self.builder.insert_element(VECTOR(ir.Undefined), self._number(each), COUNT(0))
         return self.builder.shuffle_vector(first, first, _FIRST_LANE)
 
     def _number(self, each: Node) -> ir.Value:
         if each in self.values:
-            return self.builder.extract_element(self.values[each], _COUNT(0))
+            return self.builder.extract_element(self.values[each], COUNT(0))
         memory, at = self.numbers[each]
-        return self.builder.load(self.builder.gep(memory, [_COUNT(at)]))
+        return self.builder.load(self.builder.gep(memory, [COUNT(at)]))
 
     def put_aside(self, nodes: Sequence[Node]) -> None:
         """Keep these as single numbers and forget all else. In all lanes they would overfill the cache."""
         memory = self._allocated(ir.DoubleType(), len(nodes))
         for at, each in enumerate(nodes):
-            self.builder.store(self._number(each), self.builder.gep(memory, [_COUNT(at)]))
+            self.builder.store(self._number(each), self.builder.gep(memory, [COUNT(at)]))
             self.numbers[each] = memory, at
         self.values.clear()
         self._truths.clear()
@@ -98,31 +98,31 @@ class _Writer:
         """Those that call one function, and of which none needs another, share the call."""
         depths: dict[Node, int] = {}  # how many calls lead up to each
         for each in nodes:
-            depths[each] = max((depths.get(arg, 0) for arg in each.args), default=0) + (each.op in _CALLED)
+            depths[each] = max((depths.get(arg, 0) for arg in each.args), default=0) + (each.op in CALLED)
 
         def turn(node: Node) -> tuple[int, bool, str]:
-            return depths[node], node.op not in _CALLED, node.op if node.op in _CALLED else ""
+            return depths[node], node.op not in CALLED, node.op if node.op in CALLED else ""
 
         for (_, is_plain, op), group in itertools.groupby(sorted(nodes, key=turn), turn):
             if is_plain:
                 for each in group:
-                    self.values[each] = self._written(each)
+                    self.values[each] = self.written(each)
             else:
                 self._call(op, list(group))
 
     def _call(self, op: str, nodes: Sequence[Node]) -> None:
         memory = self._stored([each.args[0] for each in nodes])
-        self.builder.call(_called(self.builder.module, op), [memory, _COUNT(len(nodes))])
+        self.builder.call(_called(self.builder.module, op), [memory, COUNT(len(nodes))])
         for at, each in enumerate(nodes):
-            self.values[each] = self.builder.load(self.builder.gep(memory, [_COUNT(at)]))
+            self.values[each] = self.builder.load(self.builder.gep(memory, [COUNT(at)]))
 
-    def _written(self, node: Node) -> ir.Value:
+    def written(self, node: Node) -> ir.Value:
         builder = self.builder
         if node.op == "take":
             index, *entries = node.args
             if tuple(entries) not in self._tables:
                 self._tables[*entries] = self._stored(entries)
-            place = builder.fptosi(self._number(index), _COUNT)
+            place = builder.fptosi(self._number(index), COUNT)
             return builder.load(builder.gep(self._tables[*entries], [place]))
         args = [self.value(each) for each in node.args]
         if node.op in _COMPARISONS:
@@ -131,11 +131,11 @@ class _Writer:
         if node.op == "where" and node.args[0] in self._truths:
             return builder.select(self._truths[node.args[0]], *args[1:])
         if node.op == "exp2":  # of a whole number
-            biased = builder.bitcast(builder.fadd(args[0], lanes.constant(_WHOLE + _BIAS)), _BITS)
+            biased = builder.bitcast(builder.fadd(args[0], lanes.constant(_WHOLE + _BIAS)), BITS)
             return builder.bitcast(builder.shl(biased, _MANTISSA), VECTOR)
         if node.op == "logb":  # the exponent of a positive float
-            biased = builder.lshr(builder.bitcast(args[0], _BITS), _MANTISSA)
-            whole = builder.or_(biased, builder.bitcast(lanes.constant(_WHOLE), _BITS))
+            biased = builder.lshr(builder.bitcast(args[0], BITS), _MANTISSA)
+            whole = builder.or_(biased, builder.bitcast(lanes.constant(_WHOLE), BITS))
             return builder.fsub(builder.bitcast(whole, VECTOR), lanes.constant(_WHOLE + _BIAS))
         return lanes.operation(builder, node.op, args)
 
@@ -146,22 +146,22 @@ class _Writer:
     def _stored(self, entries: Sequence[Node | float]) -> ir.Value:
         memory = self._allocated(VECTOR, len(entries))
         for at, each in enumerate(entries):
-            self.builder.store(self.value(each), self.builder.gep(memory, [_COUNT(at)]))
+            self.builder.store(self.value(each), self.builder.gep(memory, [COUNT(at)]))
         return memory
 
 
 @contextlib.contextmanager
-def _loop(builder: ir.IRBuilder, count: ir.Value) -> Iterator[ir.Value]:
+def loop(builder: ir.IRBuilder, count: ir.Value) -> Iterator[ir.Value]:
     """What is written within it runs for each number below the count, and at least once."""
     before = builder.block
     body = builder.append_basic_block()
     builder.branch(body)
     builder.position_at_end(body)
-    at = builder.phi(_COUNT)
-    at.add_incoming(_COUNT(0), before)
+    at = builder.phi(COUNT)
+    at.add_incoming(COUNT(0), before)
     yield at
-    following = builder.add(at, _COUNT(1))
-    at.add_incoming(following, body)
+    following = builder.add(at, COUNT(1))
+    at.add_incoming(following, builder.block)
     after = builder.append_basic_block()
     builder.cbranch(builder.icmp_signed("<", following, count), body, after)
     builder.position_at_end(after)
@@ -171,12 +171,12 @@ def _called(module: ir.Module, op: str) -> ir.Function:
     """It replaces each of so many vectors by its function. Written out, these would take long to compile."""
     name = f"{op}_of_lanes"
     if name not in module.globals:
-        function = ir.Function(module, ir.FunctionType(ir.VoidType(), [VECTOR.as_pointer(), _COUNT]), name)
+        function = ir.Function(module, ir.FunctionType(ir.VoidType(), [VECTOR.as_pointer(), COUNT]), name)
         tape = Tape()
         argument = tape.given()
-        result = _CALLED[op](tape, argument)
-        writer = _Writer(function)
-        with _loop(writer.builder, function.args[1]) as at:
+        result = CALLED[op](tape, argument)
+        writer = Writer(function)
+        with loop(writer.builder, function.args[1]) as at:
             place = writer.builder.gep(function.args[0], [at])
             writer.values[argument] = writer.builder.load(place)
             writer.write([each for each in ancestors([result]) if each.args])
