@@ -42,6 +42,7 @@ from .data.roles import Roles as Roles
 from .data.screening import AgainstControls as AgainstControls
 from .data.screening import Amount as Amount
 from .data.screening import Call as Call
+from .data.screening import Fitted as Fitted
 from .data.screening import Label as Label
 from .data.screening import Outcome as Outcome
 from .data.screening import Place as Place

@@ -14,7 +14,7 @@ import mechfit as mf
 from mechfit.language import angles
 from mechfit.reporting import batch_page
 from mechfit.results import storage
-from mechfit.results.batch import Asked, Batch
+from mechfit.results.batch import Asked, Batch, Overview, Quantity
 from mechfit.studies import batch_rows
 
 
@@ -72,14 +72,16 @@ def test_a_median_between_modes_is_shown_nowhere(tmp_path):
     assert '<table id="modes"' in page
     assert ">2 modes<" in page
     summary = storage.summary_of(result.idata.attrs["summary"])
-    rows = {"run": batch_rows.of_summary(summary)}
-    (cells,) = csv.DictReader(batch_page.table(rows, None).splitlines())
+    row = batch_rows.of_summary(summary)
+    quantities = {key: Quantity(each.label, each.unit) for key, each in row.parameters.items()}
+    asked = Asked("two", None, ".", {}, "", {}, {}, 0, False, None, "")
+    files = batch_page.files(Batch(asked, {"run": row}, Overview(quantities)))
+    (cells,) = csv.DictReader(files["table.csv"].decode("utf-8-sig").splitlines())
     assert (cells["x (mV)"], cells["x low (mV)"], float(cells["y"])) == ("", "", pytest.approx(1, abs=0.02))
     places = sorted(float(cells[f"x in mode {at} (mV)"]) for at in (1, 2))
     assert places == pytest.approx([-5, 4], abs=0.05)
     assert float(cells["share of mode 1"]) == pytest.approx(0.51, abs=0.025)
-    asked = Asked("two", None, ".", {}, "", {}, {}, 0, False, None, "")
-    assert ">2 modes<" in batch_page.page(Batch(asked, rows))
+    assert b">2 modes<" in files["index.html"]
 
 
 def test_a_quantity_that_is_derived_later_is_divided_too():

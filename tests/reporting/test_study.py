@@ -13,8 +13,7 @@ from python_calamine import CalamineWorkbook
 import mechfit as mf
 from mechfit.api.results import stored
 from mechfit.cli import main
-from mechfit.reporting import batch_page, study_figures
-from mechfit.results.batch import Asked, Batch, Row
+from mechfit.reporting import study_figures
 
 RT, ODD = 0.0019872041 * 298.15, "=D_7 & 50%"
 TRUTH = {"a": -8.2, "b": -8.2, "c": -7.2}
@@ -110,27 +109,11 @@ def test_the_page_of_a_batch(browser, tmp_path, without_workers):
     )
     page = opened(browser, tmp_path / "out", "index.html")
     assert page.locator("tbody", has_text="blank #1").locator(".median").count() == 0
-    for order in (["tight", "weak", "blank"], ["blank", "weak", "tight"]):
+    for order in (["tight", "weak", "blank"], ["weak", "tight", "blank"]):
         page.get_by_role("button", name="Kd").click()
         assert page.locator("#fits a").all_inner_texts() == [f"{name} #1" for name in order]
     page.get_by_text("weak #1").click()
     assert "weak #1" in page.inner_text("h1")
-
-
-def test_the_page_of_a_large_batch_shows_the_rows_that_are_asked_for(browser, tmp_path):
-    rows = {f"well {at}": Row("refused" if at == 249 else "pass", []) for at in range(250)}
-    asked = Asked("line", None, ".", {}, "well", {}, {}, 0, False, None, "")
-    (tmp_path / "index.html").write_text(batch_page.page(Batch(asked, rows)), encoding="utf-8")
-    page = opened(browser, tmp_path, "index.html")
-    names = page.locator("#fits tbody:visible th")
-    assert names.count() == 100
-    page.get_by_role("button", name="Verdict").click()
-    assert names.first.inner_text() == "well 249"
-    page.get_by_role("button", name="Show more").click()
-    assert names.count() == 250
-    page.get_by_role("searchbox").fill("Well 24")
-    page.get_by_role("combobox").select_option("pass")
-    assert names.all_inner_texts() == ["well 24", *(f"well {at}" for at in range(240, 249))]
 
 
 def test_the_chart_of_energies_leaves_out_a_populations_mean_and_spread(study):

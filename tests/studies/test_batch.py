@@ -131,6 +131,7 @@ def test_each_row_of_a_screen_is_a_sample_and_a_bad_one_costs_only_itself(withou
         "batch.nc",
         "index.html",
         "table.csv",
+        "table.xlsx",
     }
 
 
@@ -247,7 +248,7 @@ def test_the_store_opens_in_arviz_and_gives_any_samples_report(without_workers, 
     assert stored["samples"]["verdict"].values.tolist() == ["pass", "pass", "refused"]
     stored.close()
 
-    written = {name: Path("out", name).read_bytes() for name in ("index.html", "table.csv")}
+    written = {name: Path("out", name).read_bytes() for name in ("index.html", "table.csv", "table.xlsx")}
     for name in written:
         Path("out", name).unlink()
     assert main(["report", "out"]) == 0

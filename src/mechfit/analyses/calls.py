@@ -50,13 +50,13 @@ def stored_specimen(specimen: Specimen) -> record.Specimen:
     return record.Specimen(
         own_verdict,
         findings,
-        {name: _parameter(name, each) for name, each in specimen.amounts.items()},
+        {name: parameter(name, each) for name, each in specimen.amounts.items()},
         stored(specimen.call) if specimen.call else None,
         list(specimen.wells),
     )
 
 
-def _parameter(name: str, amount: Amount) -> record.Parameter:
+def parameter(name: str, amount: Amount) -> record.Parameter:
     with np.errstate(invalid="ignore", over="ignore"):  # draws beyond a curve's plateau may be infinite
         numbers = estimates.statistics(np.asarray(amount.draws, float), amount.unit, None)
     limit = Limit(*amount.limit) if amount.limit else None

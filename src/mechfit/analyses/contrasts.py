@@ -26,7 +26,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         axis = problem.structure.axis(name)
         if variable.artefact or axis is None or axis.kind != "group" or reference not in axis.labels:
             continue
-        ratio = name not in circles and _positive(problem, name, fit.prior[name], sampled.values[name])
+        ratio = name not in circles and is_positive(problem, name, fit.prior[name], sampled.values[name])
         labels = dict(variable.dims).values()
         for group in (each for each in axis.labels if each != reference):
             named = (
@@ -72,7 +72,7 @@ def _limit(a: np.ndarray, b: np.ndarray, of_a: Limit | None, of_b: Limit | None,
     return Limit(">" if above else "<", own / theirs if ratio else own - theirs)
 
 
-def _positive(problem: Problem, name: str, prior: np.ndarray, posterior: np.ndarray) -> bool:
+def is_positive(problem: Problem, name: str, prior: np.ndarray, posterior: np.ndarray) -> bool:
     """By its nature: a normal prior far above zero does not make it so."""
     stated = problem.prototype.sites[name].prior
     if stated is None or stated.event_ndim:

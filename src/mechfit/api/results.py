@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -156,6 +156,9 @@ def report(
     path: str | Path,
     *,
     sample: str | None = None,
+    reference: str | None = None,
+    targets: str | Sequence[str] | None = None,
+    thresholds: str | Sequence[str] | None = None,
     out: str | Path | None = None,
     energy: Literal["kcal", "kJ"] | None = None,
     figures: Literal["svg", "pdf", "png"] | None = None,
@@ -165,12 +168,17 @@ def report(
     Returns the report's path. With `figures`, each figure is also written in that format, into a folder
     of that name.
 
-    Of a batch, it redraws index.html and table.csv. Or it writes the full result of one `sample`, which it
-    fits again from the batch's model and data.
+    Of a batch, it redraws index.html and the tables. A `reference`, `targets` and `thresholds`, which are as
+    for `batch`, then replace the batch's own. Or it writes the full result of one `sample`, which it fits
+    again from the batch's model and data.
     """
     store = batch.located(path)
     if store and sample is None:
-        return _index(store, Path(out or store.parent), energy)
+        return _index(store, Path(out or store.parent), energy, reference, targets, thresholds)
+    if reference or targets or thresholds:
+        raise InputError(
+            "A reference, targets and thresholds are for the table of a batch, and not for one result."
+        )
     if sample is not None:
         if store is None:
             raise InputError(f"{path} holds no batch, and so no samples. Give the folder that a batch wrote.")
@@ -190,12 +198,24 @@ def report(
     return folder / "report.html"
 
 
-def _index(store: Path, folder: Path, energy: Literal["kcal", "kJ"] | None) -> Path:
+def _index(
+    store: Path,
+    folder: Path,
+    energy: Literal["kcal", "kJ"] | None,
+    reference: str | None,
+    targets: str | Sequence[str] | None,
+    thresholds: str | Sequence[str] | None,
+) -> Path:
     from mechfit.reporting import batch_page
+    from mechfit.studies import batch_questions
 
     if folder.resolve() != store.parent.resolve() and (folder / batch.FILE).exists():
         raise InputError(f"{folder} holds another batch, whose table would be lost.", output.ELSEWHERE)
-    found = batch.read(store)
+    found, draws = batch.read(store)
     found.asked.energy = energy or found.asked.energy
-    output.write(folder, batch_page.FILES, batch_page.files(found))
+    earlier = found.asked.questions
+    found.asked.questions = batch_questions.stated(
+        reference or earlier.reference, targets or earlier.targets, thresholds or earlier.thresholds
+    )
+    output.write(folder, batch_page.FILES, batch_page.files(batch_questions.answered(found, draws)))
     return folder / "index.html"

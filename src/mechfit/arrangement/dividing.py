@@ -66,6 +66,7 @@ def _divided(long: Long, own: np.ndarray, group: np.ndarray, asked: Asked) -> li
     long = replace(long, repeat=repeat)
     others = np.delete(np.arange(len(long)), own)
     sample_texts = _sample_texts(long, own, asked) if len(others) else {}
+    grouping = {key: samples.label(key) for key in asked.by}
     found = []
     for rows in members(keys):
         doubts = pooling.findings(samples.take(rows), asked)
@@ -79,6 +80,7 @@ def _divided(long: Long, own: np.ndarray, group: np.ndarray, asked: Asked) -> li
             part,
             name=" ".join([group[first], *apart]).strip(),
             group=group[first],
+            grouped_by={key: label.texts[first] for key, label in grouping.items() if label},
             conditions={name: float(np.median(values[rows])) for name, values in given.values.items()},
             findings=list(said.values()),
         )

@@ -41,7 +41,7 @@ _ARGUMENTS: dict[str, tuple[str, dict[str, Any]]] = {
     "--pool": ("let this parameter differ between experiments", _SEVERAL | {"metavar": "NAME"}),
     "--by": ("what tells groups or samples apart: a column's name, or file, or group", {"metavar": "KEY"}),
     "--sample": ("of a batch: fit it again, and write its full report", {"metavar": "NAME"}),
-    "--reference": ("the group that the others are set against (default: the first)", {"metavar": "GROUP"}),
+    "--reference": ("the group or sample that the others are set against", {"metavar": "GROUP"}),
     "--shared": ("keep this parameter common to all groups", _SEVERAL | {"metavar": "NAME"}),
     "--sweep": ("a further prior to try", _SEVERAL | {"metavar": "NAME=SPEC"}),
     "--no-sweep": ("do not vary the priors", _FLAG),
@@ -64,12 +64,17 @@ _ARGUMENTS: dict[str, tuple[str, dict[str, Any]]] = {
         'a protocol, such as "cell=5uM syringe=60uM"; those that set different things are crossed',
         _SEVERAL | {"metavar": "SETTINGS", "dest": "tried"},
     ),
-    "--target": ("a quantity that matters (default: all shared parameters)", _SEVERAL | {"metavar": "NAME"}),
+    "--target": ("a quantity to design for, or to compare", _SEVERAL | {"metavar": "NAME"}),
+    "--threshold": (
+        'of a batch: give each sample\'s chance of this, such as "IC50<1uM"',
+        _SEVERAL | {"metavar": "TEST", "dest": "thresholds"},
+    ),
     "--confirm": ("how many of the best to simulate and fit (default: 3)", _NUMBER),
 }
 _WRITING = "--out --no-report"
 _SAMPLING = "--backend --seed --chains --ess --budget --scheduler --device"
 _GROUPING = "--by --reference --shared"
+_QUESTIONS = "--reference --target --threshold"
 _FITTING = (
     f"--set --prior {_GROUPING} {_WRITING} --energy --after --pool --sweep --no-sweep --frequentist "
     f"--figures {_SAMPLING}"
@@ -83,7 +88,7 @@ _COMMANDS = {
     "run": ("fit the experiments that a study file lists", f"STUDY {_FITTING}"),
     "batch": (
         "fit many files or samples, each alone, into one table and one page",
-        "MODEL FILES --by --set --prior --thorough --out --energy --seed --scheduler",
+        f"MODEL FILES --by --set --prior {_QUESTIONS} --thorough --out --energy --seed --scheduler",
     ),
     "read": ("print what a file holds as one long table, with a row for each reading", "FILE --set"),
     "heats": ("print the heats of an ITC file as a table, integrating a thermogram", "FILE --set --energy"),
@@ -102,7 +107,10 @@ _COMMANDS = {
         "MODEL LIKE --try --target --set --prior --after --confirm --simulations --seed --scheduler "
         f"{_WRITING}",
     ),
-    "report": ("redraw report.html from a stored result", "RESULT --sample --out --energy --figures"),
+    "report": (
+        "redraw report.html from a stored result",
+        f"RESULT --sample {_QUESTIONS} --out --energy --figures",
+    ),
     "new": ("start a model of your own from a template", "NAME"),
     "models": ("list models with their parameters, priors and options", "MODELS"),
 }

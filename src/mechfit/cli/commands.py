@@ -12,13 +12,10 @@ from keyword import iskeyword
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import msgspec
-
 import mechfit
 from mechfit.cli import arguments as grammar
 from mechfit.cli.flags import as_flags
 from mechfit.errors import InputError, unknown
-from mechfit.findings import Finding
 from mechfit.remedies import spelled_out
 from mechfit.reporting import folders
 from mechfit.runtime import output, process, shell
@@ -33,7 +30,6 @@ _BAD_INPUT = 2
 _FAILED = 3
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
-_MOST_LISTED = 40  # samples of a batch
 _PATHS = (
     "model",
     "models",
@@ -108,6 +104,7 @@ def _pairs(flag: str, given: Sequence[str]) -> dict[str, str]:
 def _keywords(given: dict[str, Any]) -> dict[str, Any]:
     """For the Python API; only those that were given."""
     keywords: dict[str, Any] = {"frequentist": given.get("frequentist"), "sweep": {}}
+    keywords["thresholds"] = given.get("thresholds")
     for flag, keyword in [("set", "settings"), ("prior", "priors")]:
         keywords[keyword] = _pairs(f"--{flag}", given.get(flag, []))
     for flag, keyword in [
@@ -195,24 +192,15 @@ def _run(arguments: Namespace, keywords: dict[str, Any]) -> int:
 
 
 def _batch(arguments: Namespace, keywords: dict[str, Any]) -> int:
-    from mechfit.reporting.batch_page import statement
+    from mechfit.reporting import batch_text
 
     model = _model(arguments.model)
     out = arguments.out or Path("reports", f"batch_{model.name}")
     rows = mechfit.batch(model, arguments.files, out, checkpoints=out / output.CHECKPOINTS, **keywords)
     Checkpoints(out / output.CHECKPOINTS).clear()
-    # Of many samples, only those that gave no numbers are listed.
-    lost = [name for name, row in rows.items() if row["verdict"] in ("fail", "refused")]
-    for name in rows if len(rows) <= _MOST_LISTED or not arguments.by else lost[:_MOST_LISTED]:
-        row = rows[name]
-        print(row["verdict"].ljust(8), name)
-        if row["verdict"] == "refused":
-            refusal = msgspec.convert(row["findings"][0], Finding)
-            print(" " * 8, spelled_out(refusal.message, refusal.remedies, as_flags))
-    verdicts = [row["verdict"] for row in rows.values()]
-    if arguments.by:
-        print(statement(verdicts, "sample"))
+    print(batch_text.plain(rows._record, as_flags))
     print(f"\nWrote {out / 'index.html'}")
+    verdicts = {row.verdict for row in rows._record.rows.values() if not row.table}
     return _FAILED if "fail" in verdicts else _BAD_INPUT if "refused" in verdicts else 0
 
 

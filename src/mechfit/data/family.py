@@ -9,7 +9,7 @@ from mechfit.data.checks import Check, ExperimentFit, PanelMaker
 from mechfit.data.intake import Intake
 from mechfit.data.panels import Plot
 from mechfit.data.roles import Meaning, Role, Roles
-from mechfit.data.screening import AgainstControls, Ranking
+from mechfit.data.screening import AgainstControls, Fitted, Ranking, Specimen
 from mechfit.data.sketch import Sketch
 
 if TYPE_CHECKING:
@@ -100,6 +100,12 @@ class Family[R: Record]:
     def thumbnail(self, fit: ExperimentFit[R]) -> Plot | None:
         """A sample's small picture in a batch, if its data with the fit at the same places would not do."""
         return None
+
+    def across_samples(
+        self, samples: Sequence[Fitted], rng: np.random.Generator
+    ) -> Mapping[str, Sequence[Specimen]]:
+        """Further tables of a batch, by title, whose rows rest on several samples, such as a ligand's."""
+        return {}
 
     def designed(self, record: R, settings: Mapping[str, object]) -> R:
         """The experiment that is to be simulated, with its columns as the `design_settings` change them."""

@@ -75,6 +75,7 @@ class Part:
     findings: list[Finding]
     name: str = ""
     group: str = ""
+    grouped_by: dict[str, str] = field(default_factory=dict)  # what each label of `by` says of it
 
     # Of a table.
     lines: np.ndarray

@@ -20,6 +20,7 @@ class Reading:
     name: str = ""  # of this run, in a project
     piece: bool = False  # it forms one experiment with the like readings of other files
     places: list[Place] = field(default_factory=list)  # experiments of one plate share one `Plate`
+    labels: dict[str, str] = field(default_factory=dict)  # for a batch's table, beside those that name it
     is_reference: bool = False  # it is one of the controls against which a batch sets its plate's samples
 
     @classmethod

@@ -1,12 +1,13 @@
 """What a family says of its samples in a screen: their calls, their order, their wells and their controls."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from mechfit.data.panels import Plot
 from mechfit.data.roles import Meaning, Role
 from mechfit.findings import Finding
 
@@ -52,7 +53,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Amount:
-    """Draws of one of a specimen's quantities. They are not shown if it has a `limit` or is `withheld`."""
+    """Draws of one quantity. They are not shown if it has a `limit` or is `withheld`."""
 
     draws: np.ndarray
     unit: str = ""
@@ -60,13 +61,17 @@ class Amount:
     limit: tuple[Literal["<", ">"], float] | None = field(default=None, kw_only=True)
     withheld: bool = field(default=False, kw_only=True)
 
+    @property
+    def is_measured(self) -> bool:
+        return not (self.limit or self.withheld)
+
 
 @dataclass(frozen=True)
 class Specimen:
     """What a check may return for each of many things that one fit measures, such as an ELISA's unknowns.
 
     It gets a row of its own, and a verdict from its own `findings` and those of the fit. `points` are the x
-    and y of its readings, to be marked on the fit's curve.
+    and y of its readings, which a batch marks on the fit's curve, unless it has a `plot` of its own.
     """
 
     name: str
@@ -75,6 +80,21 @@ class Specimen:
     findings: Sequence[Finding] = field(default=(), kw_only=True)
     wells: Sequence[str] = field(default=(), kw_only=True)
     points: Sequence[tuple[float, float]] = field(default=(), kw_only=True)
+    plot: Plot | None = field(default=None, kw_only=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitted:
+    """One sample of a batch after its fit. Its `amounts` are by column, and a fit that failed has none."""
+
+    name: str
+    plate: str  # the first that it is on, or else its file
+    wells: Sequence[str]  # on that plate
+    labels: Mapping[str, str]
+    is_reference: bool
+    verdict: Literal["pass", "warn", "fail", "refused"]
+    outcome: Outcome | None
+    amounts: Mapping[str, Amount]
 
 
 class Ranking(NamedTuple):
@@ -86,11 +106,16 @@ class Ranking(NamedTuple):
 
 
 class AgainstControls(NamedTuple):
-    """How each sample is set against the control samples of its plate, as in "ΔTm"."""
+    """How each sample is set against the control samples of its plate, as in "ΔTm".
+
+    By default it is set against their mean, and the interval allows for their scatter. `compare` is for a
+    family that knows better. It is given the sample, the other controls and random numbers.
+    """
 
     role: Role | Meaning
     name: str
     kind: Literal["difference", "ratio"] = "difference"
+    compare: Callable[[Fitted, Sequence[Fitted], np.random.Generator], Amount | None] | None = None
 
 
 class Well(NamedTuple):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mechfit.data.layout import items
+from mechfit.data.reading import Reading
 from mechfit.errors import InputError, unknown
 from mechfit.inputs import controls, experiments, grouping, setup, sources
 from mechfit.inputs.addresses import Address, plain_names
@@ -115,6 +116,16 @@ class Samples:
         except Exception as error:
             return Sample(name, tuple(read.files), refusal=as_refusal(error))
         return Sample(name, tuple(read.files), {n: _light(each) for n, each in found.items()}, settings)
+
+    def readings(self, name: str) -> list[tuple[str, Reading]]:
+        """A sample's experiments as they were read, each with its file's path."""
+        opened = (each.source for each in self._divided({})[name].stated.values())
+        return [(each.files[0], each.reading) for each in opened if isinstance(each, sources.Opened)]
+
+    def labels(self, file: str, reading: Reading) -> dict[str, str]:
+        """What is said of an experiment of the file of this name. The labels of `by` come first."""
+        whole = {key: self.groups[file] for key in items(self.by) if key in ("file", "group") and self.groups}
+        return whole | (reading.part.grouped_by if reading.part else {}) | reading.labels
 
     def _takes_rows_in_turn(self, found: Mapping[str, Experiment]) -> bool:
         """That is a property of the model, and costs more to find than a short curve does to fit."""

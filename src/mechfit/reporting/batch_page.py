@@ -1,108 +1,266 @@
-"""The index and the table of many separate fits."""
+"""The page of many separate fits, and the other files that are made from a stored batch."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import functools
+import math
+from typing import Literal
 
-from mechfit.data.units import in_energy
-from mechfit.errors import listed
-from mechfit.keys import Key
-from mechfit.reporting import thumbnails
+from markupsafe import Markup
+from msgspec import Struct
+
+from mechfit.data import units
+from mechfit.data.roles import Role
+from mechfit.formats import wells
+from mechfit.remedies import Remedy, spelled_out
+from mechfit.reporting import batch_order, batch_tables, batch_text, calls, text
+from mechfit.reporting.batch_order import Listing, Standing
 from mechfit.reporting.canvas import render
-from mechfit.reporting.tables import as_csv, headings, numbers
-from mechfit.reporting.wording import labels_of
-from mechfit.results.batch import Batch, Row
-from mechfit.results.fit import Energy
+from mechfit.reporting.rounding import Scale, estimate
+from mechfit.reporting.wording import labelled
+from mechfit.results.batch import Answer, Batch, Curve, Layer, Plate
+from mechfit.results.common import Note, as_json
+from mechfit.results.fit import Energy, Parameter
 
-FILES = "index.html", "table.csv"
-_MOST_COLUMNS = 6
-_MOST_MODES = 4
-_SHOWN = 100  # rows at first; a browser takes seconds to lay out thousands
+FILES = "index.html", "table.csv", "table.xlsx"
+_MOST_COLUMNS = 12
+_WITHOUT_A_SCRIPT = 100  # rows, for a preview that runs none
+_MOST_PLATE_FINDINGS = 6  # at the head of the page; each plate has its own below it
 
-type Rows = Mapping[str, Row]
+# What the page's script is given. It draws only the rows that are in view.
+
+
+class Cell(Struct):
+    standing: Standing
+    side: Literal["", "<", ">"]
+    value: float | None  # the median or the bound, in the column's unit
+    low: float | None
+    high: float | None
+    number: str
+    unit: str  # of the two texts
+    interval: str
+
+
+class Column(Struct):
+    label: str
+    unit: str
+    is_scale: bool
+    neutral: float | None
+
+
+class Entry(Struct, omit_defaults=True):
+    name: str
+    verdict: str
+    standing: Standing
+    cells: list[Cell | None]
+    rank: int | None = None
+    call: str = ""
+    chance: str = ""  # of the call
+    reason: int | None = None  # as with every number that stands for a text, its place in `texts`
+    findings: list[tuple[str, int]] = []
+    evident: list[str] = []
+    as_written: list[str] = []
+    answers: list[Answer | None] = []
+    against: str = ""
+    labels: dict[str, str] = {}
+    wells: dict[str, list[str]] = {}
+    curve: Curve | None = None
+    fit: str = ""
+    marks: list[Layer] = []
+    folder: str = ""
+
+
+class Rates(Struct):
+    """The columns of the on-off map, and the factors that bring them to 1/M/s and 1/s."""
+
+    on: int
+    off: int
+    on_factor: float
+    off_factor: float
+
+
+class Table(Struct):
+    title: str
+    columns: list[Column]
+    first: Literal["lowest", "highest"] | None  # if the first column ranks the rows
+    thresholds: list[str]
+    outcomes: list[tuple[str, Standing]]
+    rates: Rates | None
+    rows: list[Entry]
+
+
+class Grid(Struct):
+    name: str
+    signal: str
+    figures: str
+    findings: list[tuple[str, int]]
+    wells: list[tuple[str, int, int, float, str, str]]  # name, row, column, value, role and note
+
+
+class Data(Struct):
+    tables: list[Table]
+    plates: list[Grid]
+    texts: list[str]
 
 
 def files(batch: Batch) -> dict[str, bytes]:
-    texts = page(batch).encode(), table(batch.rows, batch.asked.energy).encode("utf-8-sig")
-    return dict(zip(FILES, texts, strict=True))
+    listings = batch_order.listings(batch)
+    contents = (
+        _page(batch, listings).encode(),
+        batch_tables.as_csv(batch, listings).encode("utf-8-sig"),
+        batch_tables.as_workbook(batch, listings),
+    )
+    return dict(zip(FILES, contents, strict=True))
 
 
-def statement(verdicts: Sequence[str], kind: str) -> str:
-    """`kind` is what each verdict is on."""
-    counts = Counter(verdicts)
-    said = {"pass": "passed", "warn": "had warnings", "fail": "failed", "refused": "could not be fitted"}
-    outcomes = listed(f"{counts[verdict]:,} {how}" for verdict, how in said.items() if counts[verdict])
-    return f"Of {len(verdicts):,} {kind}{'' if len(verdicts) == 1 else 's'}, {outcomes}."
-
-
-def page(batch: Batch) -> str:
-    rows = batch.rows
-    kind = "sample" if batch.asked.by else "file"
-    parameters = {name: each for row in rows.values() for name, each in row.parameters.items()}
-    columns = {
-        name: name if Key(name).label else Key(each.label).name
-        for name, each in parameters.items()
-        if each.kind != "nuisance"
-    }
+def _page(batch: Batch, listings: list[Listing]) -> str:
+    writer = _Writer(batch)
+    tables = [writer.table(each) for each in listings]
+    grids = [writer.grid(name, each) for name, each in batch.overview.plates.items()]
+    data = as_json(Data(tables, grids, list(writer.texts)))
+    doubts = batch.overview.findings + [
+        Note(finding.level, finding.check, f"{name}: {finding.message}", finding.remedies)
+        for name, plate in batch.overview.plates.items()
+        for finding in plate.findings
+        if finding.level != "info"
+    ]
+    is_clean = all(row.verdict == "pass" for row in batch.rows.values()) and not doubts
     return render(
         "batch.html",
-        s={
-            "verdict": "pass" if all(row.verdict == "pass" for row in rows.values()) else "warn",
-            "findings": [],
-        },
+        s={"verdict": "pass" if is_clean else "warn", "findings": doubts[:_MOST_PLATE_FINDINGS]},
         asked=batch.asked,
-        kind=kind,
-        statement=statement([row.verdict for row in rows.values()], kind),
-        rows=rows,
-        shown=_SHOWN,
-        columns=list(columns.items())[:_MOST_COLUMNS],
-        labels=labels_of(parameters),
-        thumbnail=thumbnails.of,
+        about=batch.overview.about,
+        kind=batch_order.kind(batch),
+        statement=batch_text.statement(batch),
+        remarks=[line for each in listings for line in batch_text.remarks(batch, each)],
+        first=tables[0],
+        most=_WITHOUT_A_SCRIPT,
+        methods=batch_text.methods(batch),
+        priors=_priors(batch),
+        has_artefacts=any(row.artefacts for row in batch.rows.values()),
+        data=Markup(data.replace("<", "\\u003c")),  # so that no name can end the element that holds it
     )
 
 
-def table(rows: Rows, energy: Energy) -> str:
-    """A failed fit has no numbers here, and a bound has only its one end.
+def _priors(batch: Batch) -> dict[str, str]:
+    found: dict[str, set[str]] = {}
+    for row in batch.rows.values():
+        for key, each in row.parameters.items():
+            if each.prior:
+                found.setdefault(key, set()).add(each.prior)
+    quantities = batch.overview.quantities
+    return {
+        _with_unit(quantities[key].label, quantities[key].unit): text.prior(min(priors))
+        + (", for example. It differs between samples." if len(priors) > 1 else "")
+        for key, priors in found.items()
+    }
 
-    A quantity that separate modes divide has its numbers in further columns, for each of the largest.
-    """
-    every = [(name, each) for row in rows.values() for name, each in row.parameters.items()]
-    scales = {name: in_energy(each.unit, energy) for name, each in every}
-    divided = dict.fromkeys(name for name, each in every if each.modes)
-    modes = range(min(max((len(each.modes or ()) for _, each in every), default=0), _MOST_MODES))
-    columns = [*((name, None) for name in scales), *((name, at) for at in modes for name in divided)]
-    header = [
-        heading
-        for name, at in columns
-        for heading in headings(name + ("" if at is None else f" in mode {at + 1}"), scales[name][1])
-    ]
 
-    def cells(row: Row, name: str, mode: int | None) -> list[float | None]:
-        each = None if row.verdict == "fail" else row.parameters.get(name)
-        parts = [] if each is None or each.withheld else each.modes or []
-        return numbers(each if mode is None else parts[mode] if mode < len(parts) else None, scales[name][0])
+def _with_unit(label: str, unit: str) -> str:
+    return f"{label} ({units.pretty(unit)})" if unit else label
 
-    def shares(row: Row) -> list[float | None]:
-        parts = next((each.modes for each in row.parameters.values() if each.modes), [])
-        return [parts[at].share if at < len(parts) and row.verdict != "fail" else None for at in modes]
 
-    allowed = dict.fromkeys(name for row in rows.values() for name in row.artefacts)
+class _Writer:
+    """Many samples have the same findings, so each text is sent once."""
 
-    def probabilities(row: Row) -> list[float | None]:
-        known = {} if row.verdict == "fail" else row.artefacts
-        return [known[name].probability if name in known else None for name in allowed]
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+        self.energy = batch.asked.energy
+        self.texts: dict[str, int] = {}
+        self.labels = {key: each.label for key, each in batch.overview.quantities.items()}
+        self.text = functools.cache(self._text)
 
-    lines = (
-        [
-            name,
-            row.file,
-            row.verdict,
-            *(cell for column in columns for cell in cells(row, *column)),
-            *shares(row),
-            *probabilities(row),
-            " ".join(f.text for f in row.findings if f.level != "info"),
+    def _text(self, message: str, remedies: tuple[Remedy, ...] = ()) -> int:
+        words = spelled_out(labelled(message, self.labels), remedies)
+        return self.texts.setdefault(words, len(self.texts))
+
+    def findings(self, notes: list[Note]) -> list[tuple[str, int]]:
+        return [(each.level, self.text(each.message, each.remedies)) for each in notes]
+
+    def grid(self, name: str, plate: Plate) -> Grid:
+        places = {well: wells.place(well) for well in plate.wells}
+        drawn = [
+            (well, *place, plate.wells[well].value, plate.wells[well].role, plate.wells[well].note)
+            for well, place in places.items()
+            if place
         ]
-        for name, row in rows.items()
-    )
-    header += [f"share of mode {at + 1}" for at in modes]
-    header += [f"probability of {name}" for name in allowed]
-    return as_csv([["name", "file", "verdict", *header, "findings"], *lines])
+        return Grid(name, plate.signal, batch_text.figures(plate), self.findings(plate.findings), drawn)
+
+    def table(self, listing: Listing) -> Table:
+        keys = listing.columns[:_MOST_COLUMNS]
+        columns = []
+        factors = {}
+        for key in keys:
+            each = self.batch.overview.quantities[key]
+            factors[key], unit = units.in_energy(each.unit, self.energy)
+            columns.append(Column(each.label, units.pretty(unit), each.is_scale, each.neutral))
+        order = self.batch.overview.order
+        thresholds = listing.thresholds
+        return Table(
+            listing.title,
+            columns,
+            order.first if order and listing.ranked else None,
+            thresholds,
+            list(batch_text.outcomes(listing)),
+            self._rates(keys),
+            [self._entry(listing, name, factors, thresholds) for name in listing.rows],
+        )
+
+    def _rates(self, keys: list[str]) -> Rates | None:
+        quantities = [self.batch.overview.quantities[key] for key in keys]
+        found = []
+        for role, unit in [(Role.ON_RATE, "1/M/s"), (Role.OFF_RATE, "1/s")]:
+            for at, each in enumerate(quantities):
+                if each.role == role and units.convertible(each.unit, unit):
+                    found.append((at, float(units.convert(1.0, each.unit, unit))))
+                    break
+        if len(found) < 2:
+            return None
+        (on, on_factor), (off, off_factor) = found
+        return Rates(on, off, on_factor, off_factor)
+
+    def _entry(self, listing: Listing, name: str, factors: dict[str, float], thresholds: list[str]) -> Entry:
+        row = listing.rows[name]
+        cells = [_cell(batch_order.shown(row, key), factor, self.energy) for key, factor in factors.items()]
+        entry = Entry(
+            name,
+            row.verdict,
+            listing.standings[name],
+            cells,
+            listing.ranks.get(name),
+            findings=self.findings(row.findings),
+            answers=[row.answers.get(title) for title in thresholds],
+            against=row.against,
+            labels=row.labels if len(row.labels) > 1 else {},
+            wells=row.wells,
+            curve=row.curve,
+            fit=row.fit,
+            marks=row.marks,
+            folder=row.folder,
+        )
+        if row.call:
+            entry.call = row.call.outcome
+            entry.chance = calls.chance(row.call)
+            entry.reason = self.text(row.call.reason)
+        if row.verdict != "fail":
+            entry.evident = [each.label for each in row.artefacts.values() if each.evident]
+        if row.as_written and row.verdict != "fail":
+            entry.as_written = [batch_text.in_a_cell(row.as_written.get(key), self.energy) for key in factors]
+        return entry
+
+
+def _cell(each: Parameter | None, factor: float, energy: Energy) -> Cell | None:
+    if each is None:
+        return None
+    standing = batch_order.standing_of(each)
+    scale = Scale.of(each, energy)
+    number, interval = estimate(each, energy, scale)
+    if standing == Standing.NO_NUMBER:
+        return Cell(standing, "", None, None, None, number, "" if each.withheld else scale.unit, interval)
+    if each.limit:
+        value = _short(factor * each.limit.value)
+        return Cell(standing, each.limit.side, value, None, None, number, scale.unit, interval)
+    median, low, high = (_short(factor * value) for value in (each.median, each.low, each.high))
+    return Cell(standing, "", median, low, high, number, scale.unit, interval)
+
+
+def _short(value: float) -> float | None:
+    return float(f"{value:.6g}") if math.isfinite(value) else None

@@ -1,5 +1,6 @@
 """A fit's calls and specimens, in words and as tables."""
 
+import math
 from typing import Any
 
 from mechfit.data.units import in_energy
@@ -7,13 +8,18 @@ from mechfit.errors import listed
 from mechfit.reporting import tables
 from mechfit.reporting.rounding import Scale, in_one_cell
 from mechfit.results.common import Interval, probability_in_words
-from mechfit.results.fit import Call, Energy, Summary
+from mechfit.results.fit import Call, Summary
+
+
+def chance(call: Call) -> str:
+    """Empty for a call that follows from a rule. A stored one then has None or NaN."""
+    if call.probability is None or math.isnan(call.probability):
+        return ""
+    return probability_in_words(call.probability)
 
 
 def in_words(call: Call) -> str:
-    if call.probability is None:
-        return call.outcome
-    return f"{call.outcome} (probability {probability_in_words(call.probability)})"
+    return f"{call.outcome} (probability {chance(call)})" if chance(call) else call.outcome
 
 
 def sentences(summary: Summary) -> list[str]:
@@ -35,19 +41,13 @@ def doubts(summary: Summary) -> list[str]:
     ]
 
 
-def common_scale(cells: list[Interval], energy: Energy) -> Scale:
-    """The unit that suits the middle one of a column's measured numbers."""
-    shown = sorted([each for each in cells if not each.disowned] or cells, key=lambda each: abs(each.median))
-    return Scale.of(shown[(len(shown) - 1) // 2], energy)
-
-
 def specimens(summary: Summary, most: int | None = None) -> list[list[str]]:
     """With its header."""
     columns: dict[str, list[Interval]] = {}
     for each in summary.specimens.values():
         for key, parameter in each.parameters.items():
             columns.setdefault(key, []).append(parameter)
-    scales = {key: common_scale(cells, summary.request.energy) for key, cells in columns.items()}
+    scales = {key: Scale.common(cells, summary.request.energy) for key, cells in columns.items()}
     rows = [["", "verdict", "call", *(scale.axis(key) for key, scale in scales.items())]]
     for name, each in list(summary.specimens.items())[:most]:
         shown = {} if each.verdict == "fail" else each.parameters

@@ -88,6 +88,14 @@ class _Compiled(jinja2.BytecodeCache):
 
 
 @functools.cache
+def _script(*names: str) -> tuple[str, str]:
+    """These files as one script, and the digest by which a page allows that and no other."""
+    folder = resources.files("mechfit.reporting") / "templates"
+    script = "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
+    return script, base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+
+
+@functools.cache
 def _pages() -> jinja2.Environment:
     loader = jinja2.PackageLoader("mechfit.reporting")
     pages = jinja2.Environment(
@@ -98,11 +106,6 @@ def _pages() -> jinja2.Environment:
         bytecode_cache=_Compiled(),
     )
     pages.globals.update({each.__name__: each for each in (chance, estimate, rounded, with_error, Scale)})
-    # A page allows its one script by this digest, and no other.
-    script = resources.files("mechfit.reporting").joinpath("templates", "page.js").read_text(encoding="utf-8")
-    pages.globals.update(
-        script=script, digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    )
-    pages.globals.update(worded=worded)
+    pages.globals.update(worded=worded, script_of=_script)
     pages.tests["finite"] = lambda value: value is not None and math.isfinite(value)
     return pages

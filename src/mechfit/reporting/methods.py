@@ -1,6 +1,7 @@
 """A paragraph for a paper's methods section, and the references for what this fit used."""
 
 import math
+from collections.abc import Sequence
 
 from mechfit.errors import listed
 from mechfit.inference.citations import REFERENCES
@@ -13,12 +14,17 @@ def written(summary: Summary) -> tuple[str, list[str]]:
         *(each for section in summary.sections.values() for each in section.methods),
         Sentence("Estimates are posterior medians with 95% equal-tailed credible intervals"),
     ]
-    cited = list(dict.fromkeys(key for each in sentences for key in each.citations))
-    marks = ([cited.index(key) + 1 for key in each.citations] or "" for each in sentences)
+    return cited(sentences)
+
+
+def cited(sentences: Sequence[Sentence]) -> tuple[str, list[str]]:
+    """The paragraph with its citations as numbers, and the references in that order."""
+    keys = list(dict.fromkeys(key for each in sentences for key in each.citations))
+    marks = ([keys.index(key) + 1 for key in each.citations] or "" for each in sentences)
     paragraph = " ".join(
         f"{each.text} {mark}".strip() + "." for each, mark in zip(sentences, marks, strict=True)
     )
-    return paragraph, [REFERENCES.get(key, key) for key in cited]
+    return paragraph, [REFERENCES.get(key, key) for key in keys]
 
 
 def _of_sampling(summary: Summary) -> list[Sentence]:

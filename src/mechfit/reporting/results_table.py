@@ -1,11 +1,7 @@
 """The paper's table, for a page, the terminal, a spreadsheet and LaTeX."""
 
-import datetime
-import io
 import itertools
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from mechfit.data.units import in_energy
 from mechfit.errors import listed
@@ -84,10 +80,8 @@ def columns(summary: Summary) -> list[Column]:
 
 
 def _column(summary: Summary, name: str, label: str, cells: list[Interval | None]) -> Column:
-    """In the unit that suits the middle one of its measured numbers."""
     known = [each for each in cells if each]
-    shown = sorted([each for each in known if not each.disowned] or known, key=lambda each: abs(each.median))
-    scale = Scale.of(shown[(len(shown) - 1) // 2], summary.request.energy)
+    scale = Scale.common(known, summary.request.energy)
     written = {row.title: row.quantities for row in summary.as_written.headline} if summary.as_written else {}
     return Column(
         name, label, scale, cells, [written.get(row.title, {}).get(name) for row in summary.headline]
@@ -187,30 +181,9 @@ def files(summary: Summary) -> dict[str, bytes]:
         sheets["As written"] = printed(summary, as_written(summary))
     return {
         "results_table.csv": tables.for_excel(tables.as_csv(numbers)),
-        "results_table.xlsx": _workbook(sheets),
+        "results_table.xlsx": tables.workbook(sheets),
         "results_table.tex": _latex(summary, warnings).encode(),
     }
-
-
-def _workbook(sheets: dict[str, list[list[Any]]]) -> bytes:
-    from xlsxwriter import Workbook
-
-    options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
-    file = io.BytesIO()
-    with Workbook(file, options) as book:
-        book.set_properties({"created": datetime.datetime(1980, 1, 1)})  # so that one fit gives one file
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            sheet.set_row(0, None, book.add_format({"bold": True}))
-            for at, heading in enumerate(rows[0]):
-                texts = (row[at] for row in rows if len(row) > 1 and isinstance(row[at], str))
-                sheet.set_column(at, at, 2 + max(8, len(heading), *map(len, texts)))
-            for down, across, value in ((d, a, v) for d, row in enumerate(rows) for a, v in enumerate(row)):
-                if isinstance(value, str):
-                    sheet.write_string(down, across, value)
-                elif value is not None and np.isfinite(value):
-                    sheet.write_number(down, across, value)
-    return file.getvalue()
 
 
 def _latex(summary: Summary, warnings: list[str]) -> str:

@@ -1,6 +1,7 @@
 """Numbers as a paper would print them: in a handy unit, to the digits that their uncertainty supports."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mechfit.data import units
@@ -35,6 +36,13 @@ class Scale:
         side = min(hi - median, median - lo) or hi - lo
         resolution = factor * side if side > 1e-12 * abs(median) else 0.0
         return cls(factor, units.pretty(unit), resolution, lo * hi > 0, factor * median)
+
+    @classmethod
+    def common(cls, cells: Sequence[Interval], energy: Energy) -> "Scale":
+        """That which suits the middle one of a column's measured numbers."""
+        measured = [each for each in cells if not each.disowned]
+        shown = sorted(measured or cells, key=lambda each: abs(each.median))
+        return cls.of(shown[(len(shown) - 1) // 2], energy)
 
     def number(self, value: float) -> str:
         if not math.isfinite(value):

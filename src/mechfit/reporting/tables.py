@@ -1,9 +1,11 @@
-"""Results as CSV."""
+"""Results as CSV, and as workbooks."""
 
 import csv
+import datetime
 import io
 import math
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +17,9 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from mechfit.results.fit import Summary
+
+_WIDEST = 60  # characters, of a workbook's column
+_LONGEST_TITLE = 31  # of a sheet, which is Excel's limit
 
 
 def as_csv(rows: Iterable[Sequence[Any]], delimiter: str = ",") -> str:
@@ -30,6 +35,34 @@ def as_csv(rows: Iterable[Sequence[Any]], delimiter: str = ",") -> str:
         [cell(value) for value in row] for row in rows
     )
     return text.getvalue()
+
+
+def workbook(sheets: Mapping[str, list[list[Any]]], sortable: Collection[str] = ()) -> bytes:
+    """Each sheet begins with its headings. Text stays text, whatever it begins with."""
+    from xlsxwriter import Workbook
+
+    file = io.BytesIO()
+    with Workbook(file, {"in_memory": True}) as book:
+        book.set_properties({"created": datetime.datetime(1980, 1, 1)})  # so that one fit gives one file
+        bold = book.add_format({"bold": True})
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(re.sub(r"[][:*?/\\']", " ", name)[:_LONGEST_TITLE])
+            sheet.set_row(0, None, bold)
+            margin = 2
+            if name in sortable:
+                sheet.freeze_panes(1, 1)
+                sheet.autofilter(0, 0, len(rows) - 1, len(rows[0]) - 1)
+                margin = 4  # for the filter's button
+            for at, heading in enumerate(rows[0]):
+                texts = (row[at] for row in rows if len(row) > 1 and isinstance(row[at], str))
+                sheet.set_column(at, at, margin + min(max(8, len(heading), *map(len, texts)), _WIDEST))
+            for down, row in enumerate(rows):
+                for across, value in enumerate(row):
+                    if isinstance(value, str) and value:
+                        sheet.write_string(down, across, value)
+                    elif value not in (None, "") and math.isfinite(value):
+                        sheet.write_number(down, across, value)
+    return file.getvalue()
 
 
 def headings(name: str, unit: str) -> list[str]:

@@ -57,7 +57,7 @@ def overview(summary: AnySummary) -> Overview:
 
 def plain(summary: AnySummary, wording: Wording = in_words) -> str:
     statement, tables, before, after = overview(summary)
-    findings = _wrapped(
+    findings = wrapped(
         [f"{each.level}: {spelled_out(each.message, each.remedies, wording)}" for each in summary.findings]
     )
     parts = [f"{summary.verdict.upper()}: {statement}", findings, before, *map(columns, tables), after]
@@ -166,7 +166,7 @@ def _conditions(summary: Summary) -> str:
             texts = [text for source, text in stated if source == origin]
             if texts:
                 lines.append(f"{name}, {words}: {', '.join(texts)}")
-    return _wrapped(lines)
+    return wrapped(lines)
 
 
 def _table(table: Table, energy: Energy, most: int = _MOST_EXPERIMENTS) -> list[list[str]]:
@@ -224,8 +224,8 @@ def _of_fit(summary: Summary) -> Overview:
         lines.append(artefacts.in_a_line(summary))
     if evidence:
         lines.append(f"ln evidence {with_error(evidence.value, evidence.error)}")
-    before = "\n\n".join(filter(None, [_conditions(summary), _wrapped(calls.sentences(summary))]))
-    return Overview(VERDICTS[summary.verdict], tables, before, _wrapped(lines))
+    before = "\n\n".join(filter(None, [_conditions(summary), wrapped(calls.sentences(summary))]))
+    return Overview(VERDICTS[summary.verdict], tables, before, wrapped(lines))
 
 
 def tied(summary: Comparison) -> list[str]:
@@ -266,7 +266,7 @@ def span(values: list[float]) -> str:
     return minus(" to ".join(ends))
 
 
-def _wrapped(lines: list[str]) -> str:
+def wrapped(lines: list[str]) -> str:
     return "\n".join(
         textwrap.fill(line, 100, subsequent_indent="      ", break_on_hyphens=False) for line in lines
     )

@@ -29,8 +29,11 @@ def labels_of(parameters: Mapping[str, Parameter]) -> dict[str, str]:
 
 
 def worded(message: str, labels: Mapping[str, str], remedies: Iterable[Remedy] = ()) -> Markup:
-    labelled = _NAME.sub(lambda word: labels.get(word[0], word[0]), message)
-    return Markup(" ").join([labelled, *map(sentence, remedies)])
+    return Markup(" ").join([labelled(message, labels), *map(sentence, remedies)])
+
+
+def labelled(message: str, labels: Mapping[str, str]) -> str:
+    return _NAME.sub(lambda word: labels.get(word[0], word[0]), message)
 
 
 def place(check: str, of_the_model: bool) -> str:

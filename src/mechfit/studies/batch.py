@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import re
 import threading
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -17,23 +18,24 @@ from mechfit.data.record import family_of
 from mechfit.errors import InputError, unknown, within
 from mechfit.inference.backends import DEFAULT
 from mechfit.inference.policy import LEAST_ESS, ROUGH_ESS
-from mechfit.inputs import experiments
-from mechfit.inputs.catalogue import find_model, reference
+from mechfit.inputs import catalogue, experiments
+from mechfit.inputs.catalogue import find_model
 from mechfit.inputs.samples import Sample, Samples, usual_labels
 from mechfit.inputs.setup import Priors, Settings, parsed, problem_of
 from mechfit.keys import Key
 from mechfit.language.identity import identity
 from mechfit.language.model import SEALED, Model
-from mechfit.reporting import batch_page, folders
+from mechfit.reporting import batch_page, batch_text, folders
 from mechfit.results import batch as store
-from mechfit.results.batch import Asked, Batch, Row
-from mechfit.results.fit import Request
+from mechfit.results.batch import Asked, Batch, Overview, Questions
+from mechfit.results.fit import Request, Sentence
 from mechfit.runtime import executor, ledger, output
 from mechfit.runtime.executor import Executor
 from mechfit.runtime.jax_setup import caching
 from mechfit.runtime.progress import Listener, announce, check_cancelled, listening
 from mechfit.runtime.shell import by_number
 from mechfit.runtime.snapshot import Snapshot
+from mechfit.studies import batch_family, batch_plates, batch_questions
 from mechfit.studies.batch_chunks import Outcome, Work, chunks, refused
 
 _MOST_FILES = 5000
@@ -51,6 +53,9 @@ def batch(
     by: str | None = None,
     settings: Settings = None,
     priors: Priors = None,
+    reference: str | None = None,
+    targets: str | Sequence[str] | None = None,
+    thresholds: str | Sequence[str] | None = None,
     thorough: bool = False,
     seed: int = 0,
     energy: Literal["kcal", "kJ"] | None = None,
@@ -58,14 +63,19 @@ def batch(
     checkpoints: str | Path | None = None,
     progress: bool | Listener = True,
     cancel: threading.Event | None = None,
-) -> dict[str, dict[str, Any]]:
-    """Fit each sample by itself, and write index.html, table.csv and batch.nc into `out`.
+) -> "Results":
+    """Fit each sample by itself, and write index.html, table.csv, table.xlsx and batch.nc into `out`.
 
-    `data` are files, or folders of them. Each file is one sample, and its fit gets a folder in `out`. Or `by`
-    tells the samples apart, as it does the groups of a `fit`. Then `report` draws any one's full result.
+    `data` are files, or folders of them. `by` tells the samples apart, as it does the groups of a `fit`, and
+    `report` draws any one's full result. Without it, the model's family may know what tells them apart.
+    Otherwise each file is one sample, and its fit gets a folder in `out`.
 
-    Returns each one's `verdict`, `findings` and `parameters`; the verdict is "refused" for one that cannot be
-    read or fitted. A `thorough` fit also varies the priors.
+    Each sample is compared with the `reference`, which is a sample or what a label says of several. `targets`
+    are the quantities that are compared. `thresholds` are questions such as "IC50<1uM". `report` takes these
+    three too, and does not fit again.
+
+    Returns each one's `verdict`, `findings`, `parameters`, `call`, `labels` and `answers`. The verdict is
+    "refused" for one that cannot be read or fitted. A `thorough` fit also varies the priors.
     """
     found = find_model(model)
     out = Path(out)
@@ -79,7 +89,7 @@ def batch(
     by = by or usual_labels(found, files, dict(settings or {}))
     asked = Asked(
         model=found.name,
-        reference=reference(found),
+        reference=catalogue.reference(found),
         folder=str(Path.cwd()),
         files={name: str(path) for name, path in files.items()},
         by=by,
@@ -89,6 +99,8 @@ def batch(
         thorough=bool(thorough),
         energy=energy,
         version=__version__,
+        options={name: plain(value) for name, value in (settings or {}).items() if name in found.options},
+        questions=batch_questions.stated(reference, targets, thresholds),
     )
     places = {} if by else {name: _folder(name, at) for at, name in enumerate(files)}
     earlier = _earlier_fits(out, places.values())
@@ -101,27 +113,58 @@ def batch(
         for key in replaced:
             samples.check_label(Key(key))
         work = Work(_request(asked), replaced, reports=not by)
-        rows, draws = _fitted(samples, work, tasks, {name: out / place for name, place in places.items()})
+        result = Batch(asked, {}, Overview(about=found.about))
+        draws = _fitted(result, samples, work, tasks, {name: out / place for name, place in places.items()})
         announce("Writing the table", 1)
-        for folder in earlier - {out / row.folder for row in rows.values() if row.folder}:
+        for folder in earlier - {out / row.folder for row in result.rows.values() if row.folder}:
             folders.remove(folder, output.OF_A_FIT)
         with contextlib.suppress(OSError):  # unless the user has put something there
             (out / _REPORTS).rmdir()
-        result = Batch(asked, rows)
         del samples  # which may take a hundred megabytes, as the draws may
-        output.write(out, _FILES, batch_page.files(result) | {store.FILE: store.as_bytes(result, draws)})
+        result = _written(result, draws, out)
     del draws
-    return store.plain(rows)
+    return Results(result)
+
+
+class Results(dict[str, dict[str, Any]]):
+    """Each row by its name. It prints as a short ranked table."""
+
+    def __init__(self, record: Batch) -> None:
+        super().__init__(store.plain(record.rows))
+        self._record = record
+
+    def __str__(self) -> str:
+        return batch_text.plain(self._record)
+
+
+def _written(result: Batch, draws: store.Draws, out: Path) -> Batch:
+    """Returns it with its questions answered. One that cannot be does not cost the fits."""
+    refusal = None
+    try:
+        shown = batch_questions.answered(result, draws)
+    except InputError as error:
+        refusal = error
+        result.asked.questions = Questions()
+        shown = result
+    output.write(out, _FILES, batch_page.files(shown) | {store.FILE: store.as_bytes(result, draws)})
+    if refusal:
+        raise InputError(
+            f"{refusal.message} The fits are kept in {out}. Ask again of its report, which needs no new fit."
+        )
+    return shown
 
 
 @caching()
 def fit_again(file: Path, name: str, out: Path | None) -> Path:
     """Write the full result of one sample of the batch in `file`, and return its folder."""
-    stored = store.read(file)
+    stored, _ = store.read(file)
     asked = stored.asked
     if name not in stored.rows:
         raise unknown("sample", name, stored.rows)
+    name = stored.rows[name].fit or name  # a specimen is in the report of the fit that measured it
     row = stored.rows[name]
+    if row.table:
+        raise InputError(f"{name} rests on several samples, and has no fit of its own. Name one of those.")
     if row.verdict == "refused":
         raise InputError(f"{name} was not fitted. {row.findings[0].message}", *row.findings[0].remedies)
     if row.folder and (file.parent / row.folder / "posterior.nc").exists():
@@ -156,19 +199,43 @@ def _request(asked: Asked) -> Request:
 
 
 def _fitted(
-    samples: Samples, work: Work, tasks: Executor, places: Mapping[str, Path]
-) -> tuple[dict[str, Row], store.Draws]:
-    """A sample's full result, if it has one, is written into its place as soon as it comes."""
-    rows = {}
-    draws = store.Draws(samples.names)
+    result: Batch, samples: Samples, work: Work, tasks: Executor, places: Mapping[str, Path]
+) -> store.Draws:
+    """Fill in the result. A sample's full one, if it has that, is written into its place as it comes."""
+    outcomes = {}
+    draws = store.Draws(samples.names, work.request.chains)
     for sample, outcome in _outcomes(samples, work, tasks):
         name = sample.name
-        rows[name] = structs.replace(outcome.row, file=", ".join(sample.files), digest=_digest(sample))
+        row = structs.replace(outcome.row, file=", ".join(sample.files), digest=_digest(sample))
         draws.add(name, outcome.draws)
         if outcome.files:
             _save(places[name], outcome)
-            rows[name].folder = places[name].name
-    return {name: rows[name] for name in samples.names}, draws
+            row.folder = places[name].name
+        outcomes[name] = outcome._replace(row=row, draws={}, files={})
+    outcomes = {name: outcomes[name] for name in samples.names}
+    result.rows = {name: each.row for name, each in outcomes.items()}
+    described = {key: each for outcome in outcomes.values() for key, each in outcome.quantities.items()}
+    overview = result.overview
+    overview.quantities = {key: described[key] for row in result.rows.values() for key in row.parameters}
+    overview.methods = _methods(work.request, list(outcomes.values()))
+    overview.plates = batch_plates.located(samples, result.rows)
+    specimens = {name: each.specimens for name, each in outcomes.items()}
+    batch_family.complete(result, draws, family_of(samples.model.record), specimens)
+    return draws
+
+
+def _methods(request: Request, outcomes: Sequence[Outcome]) -> list[Sentence]:
+    """The artefacts that apply may differ between samples. Those of most samples are named."""
+    citations = dict.fromkeys(key for each in outcomes for key in each.citations)
+    sampling = (
+        f"Each posterior was sampled in {request.chains} independent runs, to an effective sample size of at "
+        f"least {request.ess:,}"
+    )
+    found = [Sentence(sampling, list(citations)), Sentence("The runs were compared by R-hat", ["r_hat"])]
+    said = [sentence for each in outcomes for sentence in each.methods]
+    for text, _ in Counter(each.text for each in said).most_common(1):
+        found.append(next(each for each in said if each.text == text))
+    return found
 
 
 def _outcomes(samples: Samples, work: Work, tasks: Executor) -> Iterator[tuple[Sample, Outcome]]:

@@ -19,9 +19,9 @@ from mechfit.language.distribution import Distribution
 from mechfit.language.particular import split_key
 from mechfit.language.program import Applied
 from mechfit.reporting import outputs
-from mechfit.results.batch import Row
+from mechfit.results.batch import Quantity, Row
 from mechfit.results.common import Note, decoded
-from mechfit.results.fit import Request, Summary
+from mechfit.results.fit import Request, Sentence, Summary
 from mechfit.runtime.executor import Executor
 from mechfit.runtime.progress import check_cancelled, listening
 from mechfit.studies import batch_rows
@@ -39,6 +39,10 @@ class Outcome(NamedTuple):
     row: Row
     draws: Mapping[str, np.ndarray] = {}
     files: Mapping[str, bytes] = {}  # of its full result
+    specimens: Mapping[str, batch_rows.Measured] = {}
+    quantities: Mapping[str, Quantity] = {}  # those that no earlier sample of its chunk has
+    citations: Sequence[str] = ()  # of its sampler
+    methods: Sequence[Sentence] = ()  # of its artefacts
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,12 +57,14 @@ class Work:
         """Whatever one sample raises, the others are still fitted."""
         outcomes = []
         frozen: dict[tuple, Applied] = {}
+        known: set[str] = set()
         with listening(False):
             for sample in samples:
                 check_cancelled()
                 try:
                     setup = self._setup(sample, frozen)
-                    outcomes.append(self._fitted(setup, self._request(sample, setup)))
+                    outcomes.append(self._fitted(setup, self._request(sample, setup), known))
+                    known.update(outcomes[-1].quantities)
                 except Exception as error:
                     outcomes.append(Outcome(refused(error)))
         return outcomes
@@ -85,9 +91,18 @@ class Work:
         budget = _QUICK_BUDGET if is_quick else None
         return structs.replace(self.request, seed=int.from_bytes(digest[:6]), budget=budget)
 
-    def _fitted(self, setup: Setup, request: Request) -> Outcome:
+    def _fitted(self, setup: Setup, request: Request, known: set[str]) -> Outcome:
         checked = assembly.checked(setup, request, Executor(), brief=not self.reports)
-        outcome = Outcome(batch_rows.row(checked), batch_rows.draws(checked))
+        row = batch_rows.row(checked)
+        specimens = checked.sections["model_checks"].specimens
+        outcome = Outcome(
+            row,
+            batch_rows.draws(checked),
+            specimens={name: batch_rows.of_specimen(each, row) for name, each in specimens.items()},
+            quantities=batch_rows.quantities(checked, known),
+            citations=checked.fit.sampled.draws.citations,
+            methods=checked.sections["artefacts"].methods,
+        )
         if not self.reports:
             return outcome
         tree = assembly.as_tree(checked)

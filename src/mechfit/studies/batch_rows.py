@@ -1,28 +1,32 @@
 """What a batch keeps of one fit: a row of numbers, the curve for its small picture, and a few draws."""
 
-import math
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
 
-from mechfit.analyses import residuals
+from mechfit.analyses import calls, contrasts
 from mechfit.analyses.assembly import Checked
-from mechfit.analyses.fit import Fit
-from mechfit.data.quantiles import by_point
+from mechfit.data import units
+from mechfit.data.roles import Role
+from mechfit.data.screening import Amount, Specimen, Tier
+from mechfit.findings import verdict
 from mechfit.keys import Key, by_headline
 from mechfit.remedies import Argument, Remedy
 from mechfit.reporting import text
-from mechfit.reporting.data_figures import strands
-from mechfit.results.batch import DRAWS, Chance, Curve, Row
+from mechfit.results.batch import DRAWS, Chance, Quantity, Row
 from mechfit.results.common import Note
-from mechfit.results.fit import Summary
+from mechfit.results.fit import Call, Summary
+from mechfit.studies import batch_curves
 
-_MOST_POINTS = 150  # in a curve
+_SCALES = "M", "g/L", "s", "1/s", "1/M", "1/M/s"  # what is derived in such a unit is compared by ratios
+_ON_A_SCALE = Role.CONCENTRATION, Role.AFFINITY  # in whatever unit
 
 
 def row(checked: Checked) -> Row:
     found = of_summary(checked.summary)
-    found.curve = _curve(checked.fit)
+    found.curve = batch_curves.of_fit(checked)
     return found
 
 
@@ -36,10 +40,17 @@ def of_summary(summary: Summary) -> Row:
             name: Chance(each.label, each.probability, each.evident)
             for name, each in summary.artefacts.items()
         },
+        call=_call(summary),
     )
     if summary.as_written and any(each.evident for each in summary.artefacts.values()):
         found.as_written = {column: summary.as_written.parameters[key] for column, key in keys.items()}
     return found
+
+
+def _call(summary: Summary) -> Call | None:
+    """Where a sample's experiments are called differently, the most cautious call stands."""
+    own = [call for name, call in summary.calls.items() if not summary.experiments[name].control]
+    return max(own, key=lambda call: list(Tier).index(call.tier), default=None)
 
 
 def _for_a_batch(finding: Note) -> Note:
@@ -81,30 +92,68 @@ def _columns(summary: Summary) -> dict[str, str]:
     return keys
 
 
-def _curve(fit: Fit) -> Curve | None:
-    for name, each in fit.forecast.observables.items():
-        if each.value is None or each.number is None or each.used is None:
+def quantities(checked: Checked, known: Collection[str]) -> dict[str, Quantity]:
+    """What the columns mean, but for those that are `known`."""
+    summary = checked.summary
+    fit = checked.fit
+    found = {}
+    for column, key in _columns(summary).items():
+        if column in known:
             continue
-        outliers = residuals.outliers(each) | fit.set_aside(name)
-        shown = np.flatnonzero((each.used | outliers) & (each.experiment == 0))
-        if not len(shown):
-            continue
-        step = math.ceil(len(shown) / _MOST_POINTS)
-        shown = np.union1d(shown[::step], shown[outliers[shown]][:_MOST_POINTS])
-        x = each.number if each.x is None else each.x
-        shown = shown[np.argsort(x[shown], kind="stable")]
-        centres = np.asarray(each.replica if each.fitted is None else each.fitted)
-        line = by_point(np.nan_to_num(centres[:, shown]), 0.5)
-        lines = strands(np.arange(len(shown)), each.number[shown], x[shown], line)
-        return Curve(
-            _rounded(x[shown]),
-            _rounded(each.value[shown]),
-            _rounded(line),
-            [places.tolist() for places in lines],
-            np.flatnonzero(outliers[shown]).tolist(),
+        name = Key(key).name
+        variable = fit.problem.variables[name]
+        if variable.kind == "derived" or units.convertible(variable.unit, "K"):
+            is_scale = _is_of_a_scale(variable.unit)
+        else:
+            is_scale = contrasts.is_positive(fit.problem, name, fit.prior[name], fit.sampled.values[name])
+        found[column] = Quantity(
+            Key.of(variable.label, *filter(None, [Key(column).label])),
+            variable.unit,
+            variable.role,
+            variable.of,
+            is_chief=name in summary.chief if summary.chief else variable.kind != "nuisance",
+            is_scale=is_scale,
         )
-    return None
+    return found
 
 
-def _rounded(values: np.ndarray) -> list[float]:
-    return [float(f"{value:.6g}") for value in values.tolist()]
+def _is_of_a_scale(unit: str) -> bool:
+    return any(units.convertible(unit, each) for each in _SCALES)
+
+
+def of_amount(name: str, amount: Amount) -> Quantity:
+    is_temperature = units.convertible(amount.unit, "K")
+    is_scale = _is_of_a_scale(amount.unit) or (amount.role in _ON_A_SCALE and not is_temperature)
+    return Quantity(name, amount.unit, amount.role, is_chief=True, is_scale=is_scale)
+
+
+def kept(draws: np.ndarray) -> np.ndarray:
+    flat = np.ravel(draws)
+    with np.errstate(over="ignore"):
+        return flat[np.linspace(0, len(flat) - 1, DRAWS).astype(int)].astype(np.float32)
+
+
+class Measured(NamedTuple):
+    """A specimen, as a batch keeps it."""
+
+    row: Row
+    draws: dict[str, np.ndarray]
+    quantities: dict[str, Quantity]
+    wells: Sequence[str]
+
+
+def of_specimen(specimen: Specimen, fit: Row | None = None) -> Measured:
+    """It has the warnings of the `fit` that measured it."""
+    stored = calls.stored_specimen(specimen)
+    inherited = [each for each in fit.findings if each.level != "info"] if fit else []
+    findings = [*stored.findings, *inherited]
+    found = Row(verdict(each.level for each in findings), findings, stored.parameters)
+    found.curve = batch_curves.of_plot(specimen.plot) if specimen.plot else None
+    if fit and fit.curve and not specimen.plot:
+        found.marks = batch_curves.marks(specimen.points, fit.curve)
+    quantities = {name: of_amount(name, each) for name, each in specimen.amounts.items()}
+    if found.verdict == "fail":
+        return Measured(found, {}, quantities, specimen.wells)
+    found.call = stored.call
+    draws = {name: kept(each.draws) for name, each in specimen.amounts.items()}
+    return Measured(found, draws, quantities, specimen.wells)

@@ -39,60 +39,16 @@ for (const holder of all("[data-copy]")) {
   }));
 }
 
-// Sorting. A row without a number goes last either way.
-
-for (const heading of all("th[data-sorts]")) {
-  const table = heading.closest("table"), key = body => body.rows[0].cells[heading.cellIndex].dataset.key ?? "";
-  heading.replaceChildren(button(heading.textContent, () => {
-    const sign = heading.ariaSort === "ascending" ? -1 : 1;
-    all("th", table.tHead).forEach(each => (each.ariaSort = null));
-    heading.ariaSort = sign > 0 ? "ascending" : "descending";
-    const keyed = [...table.tBodies].map(body => [key(body), body]);
-    keyed.sort(([a], [b]) => !a - !b || sign * (a - b));
-    table.replaceChildren(table.tHead);
-    for (const [, body] of keyed) table.append(body);
-    table.dispatchEvent(new Event("sorted"));
-  }));
-}
-
-// A batch shows the first of the rows that match, and more when asked.
-
-function sieve(table) {
-  const controls = document.getElementById("sieve"), step = Number(table.dataset.shown);
-  const [search, verdict, count] = controls.children, more = button("Show more", () => show(limit + 5 * step));
-  const texts = new Map([...table.tBodies].map(body => [body, body.textContent.toLowerCase()]));
-  let limit = step;
-
-  function show(most) {
-    const wanted = search.value.trim().toLowerCase();
-    let matching = 0;
-    limit = most;
-    for (const body of [...table.tBodies]) {
-      const matches = ["", body.dataset.verdict].includes(verdict.value) && texts.get(body).includes(wanted);
-      if (matches) matching += 1;
-      body.hidden = !matches || matching > limit;
-    }
-    count.textContent = `${Math.min(matching, limit)} of ${matching} shown`;
-    more.hidden = matching <= limit;
-  }
-
-  document.getElementById("more").append(more);
-  controls.addEventListener("input", () => show(step));
-  table.addEventListener("sorted", () => show(limit));
-  controls.hidden = false;
-  show(step);
-}
-all("#fits").filter(table => table.tBodies.length > 12).forEach(sieve);
-
 // A table that is too wide for the screen becomes a list, in which each cell names its column.
 
-for (const table of all(".scroll > table").filter(each => each.tHead)) {
+function nameCells(table) {
   const spread = row => [...row.cells].flatMap(cell => Array(cell.colSpan).fill(cell.textContent.trim()));
   const headings = [...table.tHead.rows].map(spread);
   for (const cell of all("tbody td:not([colspan])", table)) {
     cell.dataset.heading = headings.map(row => row[cell.cellIndex]).filter(Boolean).join(": ");
   }
 }
+all(".scroll > table").filter(each => each.tHead).forEach(nameCells);
 
 function fitTables() {
   for (const holder of all(".scroll")) {
