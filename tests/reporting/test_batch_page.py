@@ -112,3 +112,5 @@ def test_a_large_page_draws_only_the_rows_that_are_asked_for(browser, tmp_path):
     assert page.locator(NAMES).all_text_contents() == expected
     assert page.locator(".card .name").all_text_contents() == expected
     assert page.locator("[data-well].opens:not([opacity])").count() == 5
+    page.fill("#search", "compound 240, compound 333")
+    assert page.locator("#overlay text").all_text_contents()[-2:] == ["compound 240", "compound 333"]

@@ -16,9 +16,8 @@ from mechfit.reporting.batch_order import Listing, Standing
 from mechfit.reporting.canvas import render
 from mechfit.reporting.rounding import Scale, estimate
 from mechfit.reporting.wording import labelled
-from mechfit.results.batch import Answer, Batch, Curve, Layer, Plate
+from mechfit.results.batch import Answer, Batch, Curve, Layer, Plate, Row
 from mechfit.results.common import Note, as_json
-from mechfit.results.fit import Energy, Parameter
 
 FILES = "index.html", "table.csv", "table.xlsx"
 _MOST_COLUMNS = 12
@@ -30,6 +29,7 @@ _MOST_PLATE_FINDINGS = 6  # at the head of the page; each plate has its own belo
 
 class Cell(Struct):
     standing: Standing
+    group: Standing  # of its row, when this column sorts the table
     side: Literal["", "<", ">"]
     value: float | None  # the median or the bound, in the column's unit
     low: float | None
@@ -219,7 +219,7 @@ class _Writer:
 
     def _entry(self, listing: Listing, name: str, factors: dict[str, float], thresholds: list[str]) -> Entry:
         row = listing.rows[name]
-        cells = [_cell(batch_order.shown(row, key), factor, self.energy) for key, factor in factors.items()]
+        cells = [self._cell(row, listing.standings[name], key, factor) for key, factor in factors.items()]
         entry = Entry(
             name,
             row.verdict,
@@ -246,20 +246,24 @@ class _Writer:
             entry.as_written = [batch_text.in_a_cell(row.as_written.get(key), self.energy) for key in factors]
         return entry
 
-
-def _cell(each: Parameter | None, factor: float, energy: Energy) -> Cell | None:
-    if each is None:
-        return None
-    standing = batch_order.standing_of(each)
-    scale = Scale.of(each, energy)
-    number, interval = estimate(each, energy, scale)
-    if standing == Standing.NO_NUMBER:
-        return Cell(standing, "", None, None, None, number, "" if each.withheld else scale.unit, interval)
-    if each.limit:
-        value = _short(factor * each.limit.value)
-        return Cell(standing, each.limit.side, value, None, None, number, scale.unit, interval)
-    median, low, high = (_short(factor * value) for value in (each.median, each.low, each.high))
-    return Cell(standing, "", median, low, high, number, scale.unit, interval)
+    def _cell(self, row: Row, of_row: Standing, key: str, factor: float) -> Cell | None:
+        each = batch_order.shown(row, key)
+        if each is None:
+            return None
+        own = batch_order.standing_of(each)
+        group = max(own, of_row)
+        is_compared = self.batch.overview.quantities[key].neutral is not None
+        if is_compared and own == Standing.BOUND and of_row == Standing.NO_NUMBER:
+            group = own  # a compound that has lost its activity has the greatest shift of all
+        scale = Scale.of(each, self.energy)
+        number, interval = estimate(each, self.energy, scale)
+        cell = Cell(own, group, "", None, None, None, number, "" if each.withheld else scale.unit, interval)
+        if own == Standing.ESTIMATE:
+            cell.value, cell.low, cell.high = (_short(factor * x) for x in (each.median, each.low, each.high))
+        elif own == Standing.BOUND and each.limit:
+            cell.side = each.limit.side
+            cell.value = _short(factor * each.limit.value)
+        return cell
 
 
 def _short(value: float) -> float | None:

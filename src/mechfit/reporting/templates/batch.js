@@ -102,6 +102,7 @@ const curves = paged("curves", [48, 192, 768], rows => {
     );
   });
   redrawn(part("curves").querySelector(".drawn"), cards);
+  redrawn(part("overlay"), canOverlay(rows) && saved(overlayPicture(rows), "curves"));
 });
 
 function drawRates() {
@@ -125,13 +126,15 @@ function searchable(row) {
 }
 
 function filter() {
-  const wanted = part("search").value.trim().toLowerCase();
+  const typed = part("search").value.trim().toLowerCase();
+  const isOneText = !typed || view.table.rows.some(row => searchable(row).includes(typed));
+  const wanted = isOneText ? [typed] : typed.split(",").map(each => each.trim()).filter(Boolean);
   const [call, verdict, answer] = ["call", "verdicts", "answer"].map(id => part(id).value);
   const passes = row =>
     (!call || row.call === call) &&
     (!verdict || row.verdict === verdict) &&
     (!answer || row.answers[answer]?.answer === "yes") &&
-    (!wanted || searchable(row).includes(wanted));
+    (!typed || wanted.some(each => searchable(row).includes(each)));
   const every = view.table.rows, at = Number(part("plotted").value);
   view.rows = sorted(every.filter(passes), view.order);
   part("count").textContent = view.rows.length < every.length ? `${view.rows.length.toLocaleString("en")} of ${every.length.toLocaleString("en")}` : "";

@@ -47,9 +47,10 @@ function saved(picture, name) {
 
 const superscript = power => [...String(power)].map(digit => "⁰¹²³⁴⁵⁶⁷⁸⁹"[digit] ?? "⁻").join("");
 
-function written(value, digits = 6) {
-  const size = Math.abs(value);
-  if (!size || (size >= 1e-3 && size < 1e5)) return String(Number(value.toPrecision(digits))).replace("-", "−");
+const isPlain = value => !value || (Math.abs(value) >= 0.999e-3 && Math.abs(value) < 0.999e5);
+
+function written(value, digits = 6, asPower = !isPlain(value)) {
+  if (!asPower) return String(Number(value.toPrecision(digits))).replace("-", "−");
   const [mantissa, power] = value.toExponential(digits - 1).split("e").map(Number);
   return `${mantissa === 1 ? "" : `${written(mantissa)}×`}10${superscript(power)}`;
 }
@@ -97,7 +98,8 @@ function axis([low, high], from, to, isLog = false) {
       values = values.filter((_, at) => at % Math.ceil(values.length / most) === 0);
     }
     if (values.length < 2) values = roundNumbers(10 ** low, 10 ** high, most).map(Math.log10);
-    return values.map(value => [place(value), written(10 ** value)]);
+    const asPowers = !values.every(value => isPlain(10 ** value));
+    return values.map(value => [place(value), written(10 ** value, 6, asPowers)]);
   }
 
   return { low, high, from, to, place, ticks };
@@ -123,7 +125,7 @@ function shade(colours, share) {
 
 // A table's cells
 
-const standingIn = (row, at) => Math.max(row.standing, row.cells[at]?.standing ?? Standing.NO_NUMBER);
+const standingIn = (row, at) => row.cells[at]?.group ?? Math.max(row.standing, Standing.NO_NUMBER);
 const withUnit = column => (column.unit ? `${column.label} (${column.unit})` : column.label);
 const briefly = cell => `${cell.number} ${cell.unit}`.trim();
 const inFull = cell => (cell.side ? briefly(cell) : `${briefly(cell)} (${cell.interval})`);

@@ -4,6 +4,7 @@ const TONES = { data: INK, fit: BLUE, faint: "#9aa3ae", alert: ORANGE, mark: "#1
 const SIZES = {
   thumbnail: { width: 120, height: 48, left: 3, bottom: 3, dot: 3.2, line: 1.3 },
   card: { width: 170, height: 118, left: 27, bottom: 16, dot: 3.8, line: 1.5, size: 8.5, most: 4 },
+  overlay: { width: 700, height: 330, left: 62, right: 226, bottom: 44, dot: 5.5, line: 2, size: 12, most: 7, labelled: true },
   large: { width: 480, height: 330, left: 62, bottom: 44, dot: 6.5, line: 2, size: 12, most: 7, labelled: true },
 };
 
@@ -15,7 +16,7 @@ function curvePicture(curve, marks, style, alike = []) {
   const places = layers.flatMap(each => each.x ?? []);
   const [first, last] = extent(places), hasZero = curve.log_x && places.includes(null);
   const zero = first - (0.12 * (last - first) || 1);
-  const x = axis(widened([hasZero ? zero : first, last], 0.05), style.left, width - 6, curve.log_x);
+  const x = axis(widened([hasZero ? zero : first, last], 0.05), style.left, width - (style.right ?? 6), curve.log_x);
   const ends = layers.filter(each => each.kind === "points").flatMap(each => [...(each.lo ?? []), ...(each.hi ?? [])]);
   const y = axis(widened(extent([...heightsOf(layers), ...ends, ...alike]), 0.08), height - style.bottom, 3);
   if (hasZero) {
@@ -36,7 +37,7 @@ function curvePicture(curve, marks, style, alike = []) {
 
 function layerShape(layer, across, up, y, style, isLog) {
   const { kind, x = [], lo = [], hi = [] } = layer;
-  const colour = isGiven(layer.shade) ? shade(VIRIDIS, 0.85 * layer.shade) : TONES[layer.tone ?? "data"];
+  const colour = layer.colour ?? (isGiven(layer.shade) ? shade(VIRIDIS, 0.85 * layer.shade) : TONES[layer.tone ?? "data"]);
   if (kind === "spans") {
     const d = lo.map((start, at) => `M${across(start)} ${y.to}H${across(hi[at])}V${y.from}H${across(start)}Z`).join("");
     return svg("path", { d, fill: colour, opacity: 0.12 });
@@ -61,6 +62,26 @@ function layerShape(layer, across, up, y, style, isLog) {
     bars && svg("path", { d: bars, ...pen, "stroke-width": 1 }),
     svg("path", { d: dots, ...pen, "stroke-width": style.dot * (isMarked ? 1.4 : crowding) }),
   ];
+}
+
+const OVERLAID = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK, "#7b4fb3", "#8c6d31", "#8a939e"];
+const MOST_LINES = 3; // of a curve that can be told from others by one colour
+
+function canOverlay(rows) {
+  const axes = new Set(rows.map(({ curve }) => curve && [curve.x_label, curve.y_label, curve.log_x].join()));
+  const isSimple = row => row.curve?.layers.filter(each => each.kind === "line").length <= MOST_LINES;
+  return rows.length > 1 && rows.length <= OVERLAID.length && axes.size === 1 && rows.every(isSimple);
+}
+
+function overlayPicture(rows) {
+  const own = row => row.curve.layers.filter(each => each.kind !== "spans" && each.tone !== "faint");
+  const layers = rows.flatMap((row, at) => own(row).map(each => ({ ...each, colour: OVERLAID[at], tone: "data" })));
+  const picture = curvePicture({ ...rows[0].curve, layers }, [], SIZES.overlay), left = SIZES.overlay.width - SIZES.overlay.right + 18;
+  const key = rows.map((row, at) => [
+    dot(left, 14 + 20 * at, 4, OVERLAID[at]),
+    words(left + 10, 14 + 20 * at, shortened(row.name, 28), { anchor: "start", colour: INK, size: 12 }),
+  ]);
+  return filled(picture, { "aria-label": "The curves overlaid" }, key);
 }
 
 // Flat curves look flat only on a common scale. That suits curves of about one size.
