@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 import mechfit as mf
+from mechfit.analyses import ends
 from mechfit.analyses.limits import bound_of, following, limit_of
 from mechfit.data.checks import Side
 
@@ -29,6 +30,31 @@ def test_a_bound_reaches_what_runs_off_with_it_and_nothing_else():
     assert energy[:2] == ((Side.BELOW,), pytest.approx(0.5925 * np.log(1e-9), abs=0.1))
     assert rate[:2] == ((Side.ABOVE,), pytest.approx(1e6, rel=0.1))
     assert following(rng.lognormal(0, 0.1, 20_000), Kd, bound) is None
+
+
+@pytest.mark.parametrize(("of_prior", "is_open"), [(0.1, False), (0.5, False), (0.8, True), (1.0, True)])
+def test_a_side_is_open_if_the_prior_gives_two_thirds_of_the_precision(of_prior, is_open):
+    """A normal posterior falls by 2.2 nats from shoulder to tail, which the prior and the data share."""
+    x, *others = np.random.default_rng(0).normal(size=(5, 40_000))
+    support = -((1 - of_prior) * x**2 + np.sum(np.square(others), axis=0)) / 2
+    found = ends.tails(ends.Ordered.of(x), support, -of_prior * x**2 / 2)
+    for side in Side:
+        assert found[side].misfit == pytest.approx(2.2 * (1 - of_prior), abs=0.15)
+        assert found[side].fall_of_prior == pytest.approx(2.2 * of_prior, abs=0.1)
+        assert found[side].error == pytest.approx((2 / 1000 + 2 / 5000) ** 0.5, rel=0.2)
+        assert found[side].is_flat() == is_open
+
+
+def test_a_flat_side_is_seldom_missed_in_a_rough_fit_and_never_without_a_doubt():
+    rng = np.random.default_rng(0)
+    found = []
+    for _ in range(200):
+        x, *others = rng.normal(size=(11, 2000))
+        tails = ends.tails(ends.Ordered.of(x), -np.sum(np.square(others), axis=0) / 2, -(x**2) / 2)
+        found += [ends.End(each, None) for each in tails.values()]
+    missed = [each for each in found if not each.is_open()]
+    assert len(missed) <= 0.01 * len(found)
+    assert all(each.is_in_doubt for each in missed)
 
 
 QUICK = {"sweep": False, "progress": False}
@@ -111,3 +137,18 @@ def test_a_constant_is_judged_although_the_noise_s_prior_depends_on_it():
 
     signal = 1 + np.random.default_rng(0).normal(0, 0.01, len(LIGAND))
     assert statuses(mf.fit(mf.model(model), Points(ligand=LIGAND, signal=signal), **QUICK))["weak"] == ">"
+
+
+def test_a_result_on_the_threshold_has_one_status_and_limit_with_any_seed():
+    """One reading gives a third of the precision, so that each fit's own draws would toss a coin."""
+
+    @mf.model
+    def borderline(m, data: Points):
+        m.observe("signal", mf.Normal(m.param("x", mf.Normal(0, 1)) + 0 * data.ligand, 2**0.5), data.signal)
+
+    data = Points(ligand=np.ones(1), signal=np.zeros(1))
+    found = [
+        mf.fit(borderline, data, seed=seed, ess=2000, **QUICK).summary["parameters"]["x"] for seed in range(6)
+    ]
+    assert len({each["q50"] for each in found}) == 6
+    assert len({repr((each.get("limit"), each.get("withheld"))) for each in found}) == 1

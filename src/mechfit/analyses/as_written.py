@@ -4,14 +4,13 @@ import dataclasses
 
 import numpy as np
 
-from mechfit.analyses import curves, draws, estimates, headline, second_fits
+from mechfit.analyses import curves, draws, headline, second_fits
 from mechfit.analyses.fit import Fit
 from mechfit.analyses.second_fits import Shown
 from mechfit.inference.policy import ROUGH_ESS
 from mechfit.inference.sampling import Sampled
 from mechfit.language.artefacts import AS_WRITTEN
-from mechfit.results.common import Remarks, overlaid
-from mechfit.results.fit import Refit
+from mechfit.results.common import Remarks
 from mechfit.runtime.progress import announce
 
 
@@ -57,17 +56,8 @@ def _among(fit: Fit, is_plain: np.ndarray) -> Sampled:
 
 def _shown(written: Fit, average: Fit) -> Shown:
     remarks = _remarks(written, average)
-    parameters = estimates.parameters(written.setup, written.sampled, written.modes)
-    for name, each in remarks.items():
-        parameters[name] = overlaid(parameters[name], each)
-    refit = Refit(
-        "As written",
-        dict(AS_WRITTEN),
-        written.sampled.sound,
-        parameters,
-        estimates.evidence(written.sampled.evidence),
-        headline=headline.table(written, remarks),
-    )
+    refit = second_fits.record(written, "As written", AS_WRITTEN, remarks)
+    refit.headline = headline.table(written, remarks)
     if written.brief:
         return refit, {}
     variables = written.problem.variables

@@ -1,9 +1,8 @@
 """Sample a problem, run every analysis on the draws, and put their sections together as one result."""
 
-import dataclasses
 import functools
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from importlib import metadata
 from typing import Any, NamedTuple
@@ -13,8 +12,8 @@ import xarray as xr
 from msgspec import structs
 
 from mechfit import __version__
-from mechfit.analyses import ANALYSES, FOR_A_REPORT, calls, compiling, estimates
-from mechfit.analyses.fit import Fit, Section, analysis, seeded
+from mechfit.analyses import ANALYSES, FOR_A_REPORT, calls, compiling, estimates, referee
+from mechfit.analyses.fit import Fit, Section, Successor, analysis, seeded
 from mechfit.inference import limits
 from mechfit.inference.backends import DEFAULT
 from mechfit.inference.sampling import Sampled, aligned, sample, suited
@@ -62,7 +61,7 @@ def _refuse(setup: Setup, request: record.Request) -> None:
 def checked(setup: Setup, request: record.Request, executor: Executor, *, brief: bool = False) -> Checked:
     """If `brief`, what only a report would show is left out."""
     _refuse(setup, request)
-    fit = dataclasses.replace(_sampled(setup, request, executor), brief=brief)
+    fit = _sampled(setup, request, executor, brief=brief)
     _show_early(fit)
     while True:
         with numerics():
@@ -70,9 +69,7 @@ def checked(setup: Setup, request: record.Request, executor: Executor, *, brief:
             successor = fit.section("outliers").successor
         if successor is None:
             break
-        replaced = (*fit.replaced, successor)
-        again = _sampled(successor.setup, request, executor)
-        fit = dataclasses.replace(again, replaced=replaced, brief=brief)
+        fit = _sampled(successor.setup, request, executor, (*fit.replaced, successor), brief=brief)
     with numerics():
         sections = {name: fit.section(name) for name in ANALYSES if not (brief and name in FOR_A_REPORT)}
         return Checked(fit, sections, _summary(fit, sections, setup))
@@ -99,7 +96,14 @@ def _show_early(fit: Fit) -> None:
         show(record.StoredFit(summary, storage.tree(summary, {}, early["model_checks"].panels)))
 
 
-def _sampled(setup: Setup, request: record.Request, executor: Executor) -> Fit:
+def _sampled(
+    setup: Setup,
+    request: record.Request,
+    executor: Executor,
+    replaced: Sequence[Successor] = (),
+    *,
+    brief: bool,
+) -> Fit:
     problem = setup.problem
 
     def run(backend: str, ess: int | None = None, budget: float | None = None) -> Sampled:
@@ -113,7 +117,11 @@ def _sampled(setup: Setup, request: record.Request, executor: Executor) -> Fit:
     if main.sound and DEFAULT not in request.backends and problem.has_likelihood:
         others.append(run(DEFAULT))
     announce("Checking the model")
-    return Fit(setup, request, executor, main, [aligned(problem, each, main) for each in others])
+    others = [aligned(problem, each, main) for each in others]
+    fit = Fit(setup, request, executor, main, others, replaced, brief)
+    with numerics():
+        referee.consult(fit)
+    return fit
 
 
 def _summary(fit: Fit, sections: dict[str, Section], stated: Setup) -> record.Summary:

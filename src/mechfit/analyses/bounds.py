@@ -20,7 +20,9 @@ _MOST_NAMED = 6
 def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     said = fit.section("model_checks").remarks
     bounds = {key: each for key, each in fit.limits.reported.items() if key not in said}
-    remarks = {**{str(key): remark(each) for key, each in bounds.items()}, **said}
+    remarks = {str(key): remark(each) for key, each in bounds.items()}
+    remarks |= {str(key): Remarks(withheld=True) for key in bounds if _is_of_no_signal(fit, key)}
+    remarks |= said
     unsaid = {
         key: each for key, each in bounds.items() if each.follows not in said and _is_a_result(fit, key)
     }
@@ -36,14 +38,24 @@ def remark(bound: Bound) -> Remarks:
     return Remarks(limit=Limit(bound.sides[0].sign, bound.limit))
 
 
+def _is_of_no_signal(fit: Fit, key: Key) -> bool:
+    """Whether it is a nuisance of a signal that the data lack, as a flat curve's plateaus are.
+
+    Its bound would be only the other end of its prior.
+    """
+    said = fit.section("model_checks").remarks
+    is_explained = fit.explained_by_the_model("bound").issuperset(fit.problem.structure.sharing(key))
+    has_none = is_explained and any(each.withheld for each in said.values())
+    return has_none and not limits.is_a_result(fit.problem, key)
+
+
 def _is_a_result(fit: Fit, key: Key) -> bool:
     """Not a nuisance or a control's, and not in an experiment whose lack of a signal has been named."""
     problem = fit.problem
     runs = problem.structure.sharing(key)
     if all(fit.setup.experiments[run].control or run in fit.explained_by_the_model("bound") for run in runs):
         return False
-    sources = [problem.variables[name] for name in (key.name, *problem.structure.depends_on[key.name])]
-    return any(each.kind == "param" and not limits.is_apparatus(each) for each in sources)
+    return limits.is_a_result(problem, key)
 
 
 def _finding(fit: Fit, bounds: Mapping[Key, Bound]) -> Finding:

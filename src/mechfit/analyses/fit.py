@@ -15,12 +15,12 @@ from msgspec import Struct
 from mechfit.analyses import periods, prior_draws, separation
 from mechfit.analyses.limits import Limits
 from mechfit.analyses.reweighting import LEVELS
+from mechfit.data.checks import Bound
 from mechfit.data.panels import Panel, Plot, Table
 from mechfit.data.quantiles import quantiles
 from mechfit.data.screening import Specimen
 from mechfit.findings import Diagnosis, Finding
 from mechfit.inference.backends import DEFAULT
-from mechfit.inference.policy import ROUGH_ESS
 from mechfit.inference.sampling import Sampled, aligned, sample
 from mechfit.inputs.setup import Setup
 from mechfit.keys import Key
@@ -103,6 +103,11 @@ class Fit:
             self._sections[name] = analysis(name).analyse(self, self.rng(name))
         return self._sections[name]
 
+    def adopt(self, bounds: dict[Key, Bound]) -> None:
+        """Those of another sample, with which all that has been said is said afresh."""
+        self.limits.adopt(bounds)
+        self._sections.clear()
+
     def levels(self, key: str) -> np.ndarray:
         """The ends of a number's interval, with its median between them."""
         if key not in self._levels:
@@ -170,6 +175,12 @@ class Fit:
         return angles.around(self.problem, self._prior_draws.values, self.sampled.centres)
 
     @functools.cached_property
+    def ordered_prior(self) -> dict[str, np.ndarray]:
+        if self.sampled.centres:
+            return prior_draws.ordered(self.problem, self.prior)
+        return self._prior_draws.ordered
+
+    @functools.cached_property
     def modes(self) -> np.ndarray:
         """By chain and draw, the mode that each draw lies in. The largest is 0."""
         problem = self.problem
@@ -213,7 +224,7 @@ class Fit:
 
     @property
     def _affordable(self) -> int:
-        most = _PREDICTED_IF_ROUGH if self.request.ess == ROUGH_ESS else _PREDICTED_DRAWS
+        most = _PREDICTED_IF_ROUGH if self.request.rough else _PREDICTED_DRAWS
         return int(np.clip(_PREDICTED_NUMBERS / max(self.problem.measurements, 1), 16, most))
 
     @property

@@ -77,7 +77,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     largest = {name: each if cut else each[parts == 0] for name, each in paired.items()}
     combinations = dependence.combinations(largest, {name: variables[name].unit for name in unknowns})
     nuisances = {
-        name: information.scores(z[:, at], prior_z[:, at])
+        name: information.scores(quantiles(z[:, at], [0.5]), prior_z[:, at])[0]
         for name, at in own.items()
         if variables[name].kind == "nuisance" and not fit.explained(variables[name].name)
     }
@@ -167,11 +167,14 @@ def _bias(
     combinations: list[dependence.Combination],
     draws: Mapping[str, np.ndarray],
     prior: Mapping[str, np.ndarray],
-    nuisances: Mapping[str, np.ndarray],
+    nuisances: Mapping[str, float],
 ) -> Finding | None:
-    """Where the data fix only a combination of two nuisances, that is what is named."""
+    """`nuisances` has each one's median, on the scale on which its prior is a standard normal.
+
+    Where the data fix only a combination of two, that is what is named.
+    """
     beyond = -ndtri(_EDGE / max(len(problem.experiments), 1))
-    pushed = {name: quantiles(each, 0.5) for name, each in nuisances.items()}
+    pushed = dict(nuisances)
     for each in combinations:
         if each.first in pushed and each.second in pushed:
             del pushed[each.first], pushed[each.second]

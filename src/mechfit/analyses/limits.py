@@ -7,18 +7,23 @@ quantity is open too.
 
 import functools
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
-from mechfit.analyses import information, policy
+from mechfit.analyses import ends, information, policy
+from mechfit.analyses.ends import Edge, End, Ordered, Tail
 from mechfit.data.checks import Bound, Side
-from mechfit.data.quantiles import quantiles
+from mechfit.data.quantiles import of_sorted, quantiles
 from mechfit.data.roles import OF_APPARATUS, Role
 from mechfit.keys import Key
+from mechfit.language.compiling import compiled_quickly
 from mechfit.language.continuous import Normal
-from mechfit.language.naming import columns, scalars
+from mechfit.language.naming import columns
 from mechfit.language.problem import Problem
+from mechfit.language.program import Inputs, Program
 from mechfit.language.trace import Variable
 from mechfit.results.common import Identified
 
@@ -29,23 +34,30 @@ if TYPE_CHECKING:
 _OF_UNKNOWN_SIZE = Role.BASELINE, Role.GAIN
 
 
+class _OfArtefacts(NamedTuple):
+    """At each draw, of those that the data leave open."""
+
+    log_prior: np.ndarray | float
+    if_present: np.ndarray | float  # the log-odds of those that are present, against their absence
+
+
 class Limits:
     """The bounds of one fit's numbers. One that the data measure has none."""
 
     def __init__(self, fit: "Fit") -> None:
         self.fit = fit
-        self.prior = scalars(fit.problem, fit.prior)
+        self.prior = fit.ordered_prior
         judged = fit.sampled.mixing if fit.sampled.sound else ()
         self.keys = [Key(key) for key in judged if np.isfinite(fit.sampled.scalars[key]).all()]
         self.stated = {key for key in self.keys if _is_stated(fit, key, self.prior[key])}
         sizes = {key: fit.sampled.scalars[key].ravel()[fit.judged] for key in self.keys}
-        self.draws = {key: each for key, each in sizes.items() if np.ptp(each) > 0}
+        self.draws = {key: each for key, each in sizes.items() if each.max() > each.min()}
+        self._ordered = {key: Ordered.of(each) for key, each in self.draws.items()}
 
     @functools.cached_property
     def bounds(self) -> dict[Key, Bound]:
         """Also of the nuisances whose priors stand for separate measurements."""
-        exempt = self._exempt()
-        draws = {key: each for key, each in self.draws.items() if key not in exempt}
+        draws = {key: self.draws[key] for key in self._ends}
         opened = {key: self._open_sides(key) for key in draws}
         variables = self.fit.problem.variables
         leaders = [
@@ -54,7 +66,7 @@ class Limits:
             if opened[key] and not (key in self.stated and is_apparatus(variables[key.name]))
         ]
         # The limit of a constant is surer than that of its logarithm, which then takes it over.
-        leaders.sort(key=lambda key: not spans_a_decade(draws[key]))
+        leaders.sort(key=lambda key: not _spans_a_decade(self._ordered[key].values))
         found = {key: bound_of(draws[key], opened[key]) for key in draws if opened[key]}
         followed: set[Key] = set()
         for leader in leaders:
@@ -71,6 +83,17 @@ class Limits:
                     followed.add(key)
         return found
 
+    @property
+    def in_doubt(self) -> list[Key]:
+        """Those with a side that other draws might well decide otherwise, unless they only follow another."""
+        doubtful = (key for key, own in self._ends.items() if any(end.is_in_doubt for end in own.values()))
+        return [key for key in doubtful if key not in self.bounds or not self.bounds[key].follows]
+
+    def adopt(self, bounds: dict[Key, Bound]) -> None:
+        """Those of another sample take the place of its own."""
+        self.bounds = bounds
+        vars(self).pop("reported", None)
+
     @functools.cached_property
     def reported(self) -> dict[Key, Bound]:
         """But for the nuisances that were measured separately, whose numbers stand."""
@@ -83,7 +106,10 @@ class Limits:
 
     def sides_of(self, values: np.ndarray) -> tuple[Side, ...]:
         """The open sides of any function of the unknowns, given at the judged draws."""
-        return _flat_sides(values, self._support, self._log_prior) if self.fit.problem.has_likelihood else ()
+        if not self.fit.problem.has_likelihood:
+            return ()
+        found = ends.tails(Ordered.of(values), self._support, self._log_prior)
+        return tuple(side for side, tail in found.items() if tail.is_flat())
 
     def _exempt(self) -> set[Key]:
         """The ends of an angle are no ends, and an earlier fit has judged what it hands on."""
@@ -112,52 +138,69 @@ class Limits:
             name for name, sources in problem.structure.depends_on.items() if (sources or {name}) <= found
         }
 
+    @functools.cached_property
+    def _ends(self) -> dict[Key, dict[Side, End]]:
+        exempt = self._exempt()
+        found = {}
+        for key in self.draws:
+            if key not in exempt:
+                tails = self._tails(key)
+                edges = _edges(self._ordered[key].values, self.prior[key], self.fit.sampled.ess)
+                found[key] = {side: End(tails.get(side), edges.get(side)) for side in Side}
+        return found
+
+    def _tails(self, key: Key) -> dict[Side, Tail]:
+        if not self.fit.problem.has_likelihood or key.name in self._of_populations:
+            return {}
+        support = self._support
+        if key in self.stated:  # what only its own prior fixes is not measured by these data
+            is_alone = not is_apparatus(self.fit.problem.variables[key.name])
+            support = support - self._as_measured(key) if is_alone else self.fit.log_terms[0]
+        return ends.tails(self._ordered[key], self._without_the_others(key, support), self._log_prior)
+
     def _open_sides(self, key: Key) -> tuple[Side, ...]:
-        draws = self.draws[key]
-        sides = set(_filled_sides(draws, self.prior[key]))
-        if self.fit.problem.has_likelihood and key.name not in self._of_populations:
-            support = self._support
-            if key in self.stated:  # what only its own prior fixes is not measured by these data
-                is_alone = not is_apparatus(self.fit.problem.variables[key.name])
-                support = support - self._as_measured(key) if is_alone else self.fit.log_terms[0]
-            sides.update(_flat_sides(draws, self._without_the_others(key, support), self._log_prior))
-        if len(sides) == 2 and _share_of_prior(draws, self.prior[key]) < policy.MOSTLY_RULED_OUT:
+        sides = tuple(side for side, end in self._ends[key].items() if end.is_open())
+        ordered = self._ordered[key].values
+        if len(sides) == 2 and _share_of_prior(ordered, self.prior[key]) < policy.MOSTLY_RULED_OUT:
             return ()  # these are two sharp modes, one at each end, and are reported as such
-        return tuple(side for side in Side if side in sides)
+        return sides
 
     def _as_measured(self, key: Key) -> np.ndarray:
         """The log-likelihood of the separate measurement that a stated prior stands for."""
-        return -(information.scores(self.draws[key], self.prior[key]) ** 2) / 2
+        values, places = self._ordered[key]
+        found = np.empty(len(values))
+        found[places] = -(information.scores(values, self.prior[key]) ** 2) / 2
+        return found
 
     @functools.cached_property
     def _support(self) -> np.ndarray:
         """How well all that is known fits, at each draw."""
         measured = sum(map(self._as_measured, sorted(self.stated & self.draws.keys())))
-        return self.fit.log_terms[0] + measured + self._of_artefacts
+        return self.fit.log_terms[0] + measured + self._of_artefacts.if_present
 
     @functools.cached_property
-    def _of_artefacts(self) -> np.ndarray:
-        """Their log-prior at each draw. It is experience, and so ends a side as a measurement does.
+    def _of_artefacts(self) -> _OfArtefacts:
+        """Their prior is experience, and so ends a side as a measurement does.
 
         That is not so for one that the data show. Its size is then an unknown like any other.
         """
         problem = self.fit.problem
+        if not problem.switched.any():
+            return _OfArtefacts(0.0, 0.0)
         z = np.concatenate(self.fit.sampled.draws.z)[self.fit.judged]
         present = problem.present(z)
-        present &= present.mean(axis=0) < policy.NEARLY_CERTAIN
-        found = np.zeros(len(z))
-        has_any = present.any(axis=1)
-        if has_any.any():
-            without = z[has_any]
-            without[:, problem.switched] = np.where(present[has_any], 0.0, without[:, problem.switched])
-            found[has_any] = self.fit.log_terms[1][has_any] - problem.log_terms(without)[1]
+        is_open = present.mean(axis=0) < policy.NEARLY_CERTAIN
+        found = problem.map(_log_priors_of_artefacts, np.vstack([np.zeros(problem.dim), z]))[:, is_open]
+        if_absent = found[0]
+        terms = found[1:]
         # The half is what a coordinate of usual size costs, whether or not its artefact is present.
-        return found + present.sum(axis=1) / 2
+        costs = np.where(present[:, is_open], terms - if_absent + 1 / 2, 0)
+        return _OfArtefacts(terms.sum(axis=1), costs.sum(axis=1))
 
     @functools.cached_property
     def _log_prior(self) -> np.ndarray:
-        """Of the free coordinates, without what `_of_artefacts` counts."""
-        return self.fit.log_terms[1] - self._of_artefacts
+        """Of the free coordinates, without those whose prior counts as support."""
+        return self.fit.log_terms[1] - self._of_artefacts.log_prior
 
     def _without_the_others(self, key: Key, support: np.ndarray) -> np.ndarray:
         """Less what the unknowns of unrelated groups add to it, whose scatter would hide this one's shape."""
@@ -187,6 +230,19 @@ class Limits:
         return found
 
 
+@compiled_quickly
+def _log_priors_of_artefacts(program: Program, inputs: Inputs, z: Array) -> Array:
+    """For each of their coordinates."""
+    sites = program.sites(program.traces(inputs, "free", z))
+    return jnp.concatenate([jnp.ravel(jnp.asarray(sites[each.name].log_free)) for each in program.artefacts])
+
+
+def is_a_result(problem: Problem, key: Key) -> bool:
+    """Whether it is a parameter that the fit is for, or is worked out from any."""
+    sources = [problem.variables[name] for name in (key.name, *problem.structure.depends_on[key.name])]
+    return any(each.kind == "param" and not (each.artefact or is_apparatus(each)) for each in sources)
+
+
 def is_apparatus(variable: Variable) -> bool:
     """Whether it is a nuisance, or a stock's concentration that several experiments share."""
     return variable.kind == "nuisance" or bool(variable.common and variable.group)
@@ -204,8 +260,10 @@ def _is_stated(fit: "Fit", key: Key, prior: np.ndarray) -> bool:
         return True
     if _is_random_effect(problem, variable):
         return True
-    low, high = np.sort(np.abs(quantiles(prior, [0.025, 0.975])))
-    is_narrow = np.all(np.sign(prior) == np.sign(prior[0])) and high < policy.STATED * low
+    if len(prior) == 0:
+        return False
+    low, high = sorted(np.abs(of_sorted(prior, [0.025, 0.975])))
+    is_narrow = np.sign(prior[0]) == np.sign(prior[-1]) and high < policy.STATED * low
     stated = problem.prototype.sites[key.name].prior
     is_range = stated is not None and stated.bounds() is not None
     return bool(is_narrow and (variable.kind == "nuisance" or not is_range))
@@ -213,7 +271,7 @@ def _is_stated(fit: "Fit", key: Key, prior: np.ndarray) -> bool:
 
 def _is_held(prior: np.ndarray) -> bool:
     """A value that is fixed in one experiment, and fitted in others, has a prior of next to no width."""
-    return bool(np.ptp(prior) <= 1e-7 * max(abs(prior[0]), 1e-6))
+    return len(prior) > 0 and bool(prior[-1] - prior[0] <= 1e-7 * max(abs(prior[0]), 1e-6))
 
 
 def _is_random_effect(problem: Problem, variable: Variable) -> bool:
@@ -225,51 +283,27 @@ def _is_random_effect(problem: Problem, variable: Variable) -> bool:
     return bool(variable.shape or (is_standard and variable.kind == "nuisance"))
 
 
-def _flat_sides(draws: np.ndarray, support: np.ndarray, log_prior: np.ndarray) -> tuple[Side, ...]:
-    """The sides whose outermost draws fit no worse than those further in, and where the prior runs out.
-
-    The second condition spares a side that the data end abruptly, with no draws beyond to show the misfit.
-    """
-    order = np.argsort(draws)
-    tail, start, end = (round(share * len(order)) for share in (policy.TAIL, *policy.SHOULDER))
-    found = []
-    for side, inwards in [(Side.BELOW, order), (Side.ABOVE, order[::-1])]:
-        outer = inwards[:tail]
-        inner = inwards[start:end]
-        counts = [len(np.unique(draws[each])) for each in (outer, inner)]
-        if min(counts) < policy.FEWEST_IN_A_TAIL:
-            continue
-        error = np.sqrt(support[outer].var() / counts[0] + support[inner].var() / counts[1])
-        misfit = support[inner].mean() - support[outer].mean()
-        fall_of_prior = log_prior[inner].mean() - log_prior[outer].mean()
-        is_flat = misfit - 2 * error < policy.FLAT and misfit + 2 * error < policy.FALLING
-        if is_flat and fall_of_prior > policy.FALLING:
-            found.append(side)
-    return tuple(found)
-
-
-def _filled_sides(draws: np.ndarray, prior: np.ndarray) -> list[Side]:
-    """The ends of a vague prior that a positive quantity's posterior runs on to."""
-    prior = prior[np.isfinite(prior)]
-    if not spans_a_decade(draws) or not len(prior):
-        return []
-    least, most = quantiles(prior, [policy.AT_THE_EDGE, 1 - policy.AT_THE_EDGE])
+def _edges(ordered: np.ndarray, prior: np.ndarray, ess: float) -> dict[Side, Edge]:
+    """Those of a vague prior, which a positive quantity's posterior may run on to."""
+    if not len(prior) or not _spans_a_decade(ordered):
+        return {}
+    least, most = of_sorted(prior, [policy.AT_THE_EDGE, 1 - policy.AT_THE_EDGE])
     if most < policy.VAGUE * least:
-        return []
-    beyond = {Side.BELOW: draws < least, Side.ABOVE: draws > most}
-    return [side for side, each in beyond.items() if each.mean() > policy.REACHES_THE_EDGE]
+        return {}
+    below = int(ordered.searchsorted(least)) / len(ordered)
+    above = 1 - int(ordered.searchsorted(most, "right")) / len(ordered)
+    return {Side.BELOW: Edge(below, ess), Side.ABOVE: Edge(above, ess)}
 
 
-def _share_of_prior(draws: np.ndarray, prior: np.ndarray) -> float:
+def _share_of_prior(ordered: np.ndarray, prior: np.ndarray) -> float:
     """The share of a prior's twentieths that hold more than a stray part of the posterior."""
-    edges = quantiles(prior[~np.isnan(prior)], np.arange(1, 20) / 20)
-    held = np.bincount(np.searchsorted(edges, draws), minlength=20) / len(draws)
+    edges = prior[np.arange(1, 20) * len(prior) // 20]
+    held = np.diff([0, *ordered.searchsorted(edges, "right"), len(ordered)]) / len(ordered)
     return float(np.mean(held > policy.REACHES_THE_EDGE))
 
 
-def spans_a_decade(draws: np.ndarray) -> bool:
-    low, high = quantiles(draws, [0.025, 0.975])
-    return bool(draws.min() > 0 and high >= 10 * low)
+def _spans_a_decade(ordered: np.ndarray) -> bool:
+    return bool(ordered[0] > 0 and of_sorted(ordered, 0.975) >= 10 * of_sorted(ordered, 0.025))
 
 
 def bound_of(draws: np.ndarray, sides: tuple[Side, ...]) -> Bound:
@@ -283,11 +317,15 @@ def bound_of(draws: np.ndarray, sides: tuple[Side, ...]) -> Bound:
 def limit_of(draws: np.ndarray, side: Side) -> float:
     """The prior's reach would set a plain quantile, so the limit comes from the last decade alone."""
     sign = 1 if side is Side.BELOW else -1
-    logs = sign * np.log10(draws)
-    limit = quantiles(logs, 0.975)
-    furthest = 1 + quantiles(logs, 1 - policy.LAST_DECADE * np.mean(logs > limit - 1))
+    logs = np.sort(sign * np.log10(draws))
+
+    def last_decade(limit: float) -> np.ndarray:
+        return logs[logs.searchsorted(limit - 1, "right") :]
+
+    limit = of_sorted(logs, 0.975)
+    furthest = 1 + of_sorted(logs, 1 - policy.LAST_DECADE * len(last_decade(limit)) / len(logs))
     for _ in range(5):
-        limit = min(quantiles(logs[logs > limit - 1], 0.975), furthest)
+        limit = min(of_sorted(last_decade(limit), 0.975), furthest)
     return float(10 ** (sign * limit))
 
 
@@ -296,18 +334,24 @@ def _is_monotonic(values: np.ndarray) -> bool:
     return bool(np.all(steps >= 0) or np.all(steps <= 0))
 
 
+def _correlation(x: np.ndarray, y: np.ndarray) -> float:
+    x = x - x.sum() / len(x)
+    y = y - y.sum() / len(y)
+    return float(x @ y / np.sqrt(x @ x) / np.sqrt(y @ y))
+
+
 def following(draws: np.ndarray, leader: np.ndarray, bound: Bound) -> Bound | None:
     """The bound that a quantity takes from an open one, if it rises or falls in step with that."""
     scale = np.log if leader.min() > 0 else np.asarray
     led = scale(leader)
-    correlation = np.corrcoef(np.log(draws) if draws.min() > 0 else draws, led)[0, 1]
+    correlation = _correlation(np.log(draws) if draws.min() > 0 else draws, led)
     if not abs(correlation) > policy.FOLLOWS:
         return None
     if bound.limit is None:
         return Bound(bound.sides)
     side = bound.sides[0] if correlation > 0 else bound.sides[0].opposite
     is_function = abs(correlation) > policy.IN_STEP or _is_monotonic(draws[np.argsort(led)])
-    if spans_a_decade(draws) and not is_function:
+    if not is_function and _spans_a_decade(np.sort(draws)):
         return bound_of(draws, (side,))
     nearest = draws[np.argsort(np.abs(led - scale(bound.limit)))]
     if is_function:

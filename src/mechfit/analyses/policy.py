@@ -44,9 +44,13 @@ DISCORDANT = 0.005  # the chance that experiments which share a parameter seem t
 
 TAIL = 0.025  # of the draws, beyond an interval's end
 SHOULDER = (0.075, 0.2)  # the draws further in, counted from the same end
-# Nats from shoulder to tail. Data that end a side by themselves give 2.2, and a rare count gives 1.
-FLAT = 0.3  # the prior then gives six sevenths of the precision
-FALLING = 0.9  # a side is open only if so much can be ruled out, and the prior falls by more
+CLOSED = 2.2  # nats of misfit from shoulder to tail, where the data end a side by themselves
+FALLING = 0.9  # nats; a side is open only if the prior falls by more than this,
+OUTWEIGHS = 2.0  # and by so many times the misfit. It then gives two thirds of the precision
+BEYOND_CHANCE = 3.5  # Monte Carlo errors that must part an open side from a closed one; a fit has hundreds
+# A side is in doubt if so many errors would carry it across a threshold. Wrongly to close it is the worse.
+MAY_BE_OPEN = 2.0
+MAY_BE_CLOSED = 1.0
 FEWEST_IN_A_TAIL = 10  # distinct draws; the scatter of fewer is not known
 STATED = 4.0  # a prior whose 95% range is narrower than this factor states a value that someone has measured
 VAGUE = 1e4  # one that is wider than this reaches far beyond what any experiment can tell apart

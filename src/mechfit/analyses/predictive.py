@@ -89,6 +89,8 @@ class _Checks:
 
     def _misfit(self) -> Finding | None:
         explained = self.fit.explained("residuals")
+        if explained.issuperset(self.experiments):
+            return None
         misfits = {
             at: own
             for at, own in misfit.found(self.predicted, self.fit.rng("misfit")).items()
@@ -120,7 +122,7 @@ class _Checks:
 
     def _growing(self) -> Finding | None:
         among = self._open("growing_noise")
-        variances = residuals.growth(self.predicted, among)
+        variances = residuals.growth(self.predicted, among) if among.any() else None
         if variances is None:
             return None
         cause = f"The noise grows with the size of {self.name}, more than the noise model allows."

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from mechfit.language.compiling import Signature
+from mechfit.language.naming import scalars
 from mechfit.language.problem import Problem
 
 _DRAWS = 4096
@@ -20,6 +21,7 @@ _lock = threading.Lock()
 class PriorDraws(NamedTuple):
     z: np.ndarray
     values: dict[str, np.ndarray]
+    ordered: dict[str, np.ndarray]
 
 
 def of(problem: Problem) -> PriorDraws:
@@ -27,13 +29,19 @@ def of(problem: Problem) -> PriorDraws:
     found = _kept.get(key)
     if found is None:
         z = problem.draw_prior(np.random.default_rng(_SEED), _DRAWS)
-        found = PriorDraws(z, problem.values(z))
+        values = problem.values(z)
+        found = PriorDraws(z, values, ordered(problem, values))
     if problem.program.experiments == 1 and not problem.black_box:
         with _lock:
             _kept[key] = _kept.pop(key, found)
             if len(_kept) > _MOST_KEPT:
                 del _kept[next(iter(_kept))]
     return found
+
+
+def ordered(problem: Problem, values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """For each single number, its finite draws from the least to the greatest."""
+    return {key: np.sort(each[np.isfinite(each)]) for key, each in scalars(problem, values).items()}
 
 
 def _key(problem: Problem) -> tuple:

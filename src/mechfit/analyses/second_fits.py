@@ -10,7 +10,7 @@ from mechfit.analyses import compiling, curves, draws, estimates
 from mechfit.analyses.fit import Fit
 from mechfit.inference.policy import LEAST_ESS, ROUGH_ESS
 from mechfit.inputs.setup import Setup
-from mechfit.results.common import overlaid
+from mechfit.results.common import Remarks, overlaid
 from mechfit.results.fit import Refit
 
 type Shown = tuple[Refit, dict[str, xr.Dataset]]  # for the summary, and the groups for posterior.nc
@@ -28,8 +28,12 @@ def shown(fit: Fit, title: str, settings: Mapping[str, str]) -> Shown:
     groups = {}
     if not fit.brief:
         groups = curves.groups(fit, {}) | {"posterior": draws.variables(fit.problem, fit.sampled.values)}
+    return record(fit, title, settings, fit.section("bounds").remarks), groups
+
+
+def record(fit: Fit, title: str, settings: Mapping[str, str], remarks: Mapping[str, Remarks]) -> Refit:
     parameters = estimates.parameters(fit.setup, fit.sampled, fit.modes)
-    for name, remarks in fit.section("bounds").remarks.items():
-        parameters[name] = overlaid(parameters[name], remarks)
+    for name, each in remarks.items():
+        parameters[name] = overlaid(parameters[name], each)
     evidence = estimates.evidence(fit.sampled.evidence)
-    return Refit(title, dict(settings), fit.sampled.sound, parameters, evidence), groups
+    return Refit(title, dict(settings), fit.sampled.sound, parameters, evidence)

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from mechfit.data.quantiles import quantiles
+
 # A valley's density over that of the densest half of the draws on its thinner side. With the allowance for
 # chance, two normal peaks are separate from about five standard deviations apart. A thin ring gives 0.37.
 _SHALLOWEST = 0.2
@@ -43,11 +45,13 @@ def labels(z: np.ndarray, ess: float, log_density: Callable[[np.ndarray], np.nda
     def cut(own: np.ndarray) -> np.ndarray | None:
         """Each draw's side of the deepest valley, if there is one."""
         used = seen[own]
+        runs = chains[own]
         for distance in _crossings(points[own], used):
+            is_below = distance < 0
             # One run's excursion into a tail is no mode.
-            repeated = all(np.ptp(chains[own][side]) > 0 for side in (distance < 0, distance >= 0))
+            repeated = all(np.count_nonzero(np.bincount(runs, side)) > 1 for side in (is_below, ~is_below))
             if repeated and not _bridged(distance[used], lambda: heights()[own[used]]):
-                return distance < 0
+                return is_below
         return None
 
     waiting = [np.arange(len(points))]
@@ -87,42 +91,51 @@ def _bridged(distance: np.ndarray, heights: Callable[[], np.ndarray]) -> bool:
     far_left, left, right, far_right = distance[order[[below - _LEAST, below - 1, below, below + _LEAST - 1]]]
     if right - left > max(left - far_left, far_right - right):
         return False  # which evenly strewn draws do once in 30,000 times
-    side = min(heights()[order[:below]], heights()[order[below:]], key=np.median)
-    slope = min(np.median(heights()[order[start : start + _LEAST]]) for start in (below - _LEAST, below))
+    across = heights()[order]
+    side = min(across[:below], across[below:], key=_median)
+    slope = min(_median(across[start : start + _LEAST]) for start in (below - _LEAST, below))
     # Among many unknowns the log-density scatters by several nats.
-    return bool(slope > np.median(side) - max(_LEAST_DIP, 2.5 * side.std() / _LEAST**0.5))
+    return bool(slope > _median(side) - max(_LEAST_DIP, 2.5 * side.std() / _LEAST**0.5))
+
+
+def _median(values: np.ndarray) -> float:
+    return quantiles(values, 0.5)
 
 
 def _crossings(points: np.ndarray, seen: np.ndarray) -> Iterator[np.ndarray]:
     """For each valley, the deepest first, how far each point lies beyond it."""
     if seen.sum() <= 2 * _LEAST:
         return
-    some = points[seen]
-    middle = some.mean(axis=0)
-    scale = np.maximum(some.std(axis=0), 1e-300)
-    standard = (some - middle) / scale
+    # With a row for each coordinate, sums over the draws are several times as fast.
+    every = points.T.copy()
+    some = every.compress(seen, axis=1)
+    every -= some.mean(axis=1, keepdims=True)
+    every /= np.maximum(some.std(axis=1, keepdims=True), 1e-300)
+    standard = every.compress(seen, axis=1)
     lines, whitening = _lines(standard)
-    # The last row is the distance from the middle, which parts a shell from what it encloses.
-    along = np.vstack([lines.T @ standard.T, np.linalg.norm(standard @ whitening, axis=1)])
+
+    def radius(at: np.ndarray) -> np.ndarray:
+        """The distance from the middle, which parts a shell from what it encloses."""
+        return np.sqrt(np.sum((whitening @ at) ** 2, axis=0))
+
+    along = np.vstack([lines @ standard, radius(standard)])
     along.sort(axis=1)
     for _, row, where in sorted(_valleys(along)):
-        every = (points - middle) / scale
-        straight = row < lines.shape[1]
-        yield (every @ lines[:, row] if straight else np.linalg.norm(every @ whitening, axis=1)) - where
+        yield (lines[row] @ every if row < len(lines) else radius(every)) - where
 
 
 def _lines(standard: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Directions as columns, and the matrix that whitens the points."""
-    count, dim = standard.shape
+    """Directions as rows, and the matrix that whitens the points, which are given as columns."""
+    dim, count = standard.shape
     if dim == 1 or count < 10 * dim:
         return np.eye(dim), np.eye(dim)
-    variances, principal = np.linalg.eigh(standard.T @ standard / count)
-    whitening = principal / np.sqrt(np.maximum(variances, 1e-14))
-    white = standard @ whitening
-    weighted = white.T * np.sum(white**2, axis=1)
+    variances, principal = np.linalg.eigh(standard @ standard.T / count)
+    whitening = (principal / np.sqrt(np.maximum(variances, 1e-14))).T
+    white = whitening @ standard
+    weighted = white * np.sum(white**2, axis=0)
     # A mode with a fifth of the mass leaves the kurtosis as a normal's, but then it shows as a skew.
-    invariant = np.column_stack([np.linalg.eigh(weighted @ white)[1], weighted.mean(axis=1)])
-    return np.hstack([np.eye(dim), principal, whitening @ invariant]), whitening
+    invariant = np.vstack([np.linalg.eigh(weighted @ white.T)[1].T, weighted.mean(axis=1)])
+    return np.vstack([np.eye(dim), principal.T, invariant @ whitening]), whitening
 
 
 def _valleys(along: np.ndarray) -> list[tuple[float, int, float]]:
@@ -150,19 +163,21 @@ def _valleys(along: np.ndarray) -> list[tuple[float, int, float]]:
         right = onwards[:, within + beside :]
         stretches = (some[:, within:] - some[:, :-within])[:, beside:-beside]
         ratios = np.maximum(left, right) / np.maximum(stretches, 1e-300)
-        for row in np.flatnonzero(ratios.min(axis=1) * within / beside < _SHALLOWEST):
+        places = ratios.argmin(axis=1)
+        least = ratios[np.arange(len(ratios)), places]
+        most = held + (2 * held * _SURPRISE) ** 0.5 + _SURPRISE
+        for row in np.flatnonzero(least * within / beside < _SHALLOWEST).tolist():
             x = along[row]
-            at = step * (int(ratios[row].argmin()) + beside)
+            at = step * (int(places[row]) + beside)
             spacing = max(_half_spacing(x[: at + 1]), _half_spacing(x[at + held :]))
-            most = held + (2 * held * _SURPRISE) ** 0.5 + _SURPRISE
             depth = most * spacing / max(x[at + held] - x[at], 1e-300)
             if 0 < depth < _SHALLOWEST:
                 widest = at + int(np.diff(x[at : at + held + 1]).argmax())
-                found.append((depth, int(row), (x[widest] + x[widest + 1]) / 2))
+                found.append((depth, row, (x[widest] + x[widest + 1]) / 2))
     return found
 
 
 def _half_spacing(x: np.ndarray) -> float:
     """The mean distance between neighbours in the densest half of sorted numbers."""
     half = len(x) // 2
-    return float(np.min(x[half:] - x[:-half]) / half)
+    return float((x[half:] - x[:-half]).min()) / half

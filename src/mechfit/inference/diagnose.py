@@ -59,9 +59,8 @@ def _mixing(draws: np.ndarray, most: float, walkers: int) -> list[Mixing]:
     ordered = rows.take(order)
     low, median, high = of_sorted(ordered.T, (_TAILS[0], 0.5, _TAILS[1]))[..., None]
     ranked = _normal_scores(ordered, order).reshape(draws.shape)
-    # These fall and then rise, and a stable sort has only to merge the two stretches.
     distances = np.abs(ordered - median)
-    nearest = distances.argsort(kind="stable")
+    nearest = distances.argsort()
     nearest += rows.shape[1] * np.arange(len(rows))[:, None]
     folded = _normal_scores(distances.take(nearest), order.take(nearest)).reshape(draws.shape)
     tails = np.array([rows <= low, rows <= high]).reshape(2, *draws.shape)
@@ -115,18 +114,19 @@ def _frozen(draws: Draws) -> float:
 def _normal_scores(ordered: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Of rows of sorted numbers, put back into their `places` among all. Ties share their mean rank."""
     count = ordered.shape[1]
-    is_first = np.ones(ordered.shape, bool)
-    np.not_equal(ordered[:, 1:], ordered[:, :-1], out=is_first[:, 1:])
-    firsts = np.flatnonzero(is_first)
-    ties = np.diff(firsts, append=ordered.size)
+    is_first = np.ones(ordered.size + 1, bool)
+    np.not_equal(ordered[:, 1:], ordered[:, :-1], out=is_first[:-1].reshape(ordered.shape)[:, 1:])
+    edges = np.flatnonzero(is_first)
+    sums = edges[:-1] + edges[1:] - 1  # of the first and the last place of each value
+    scores = np.tile(_scores_of_half_ranks(count), len(ordered))
     found = np.empty(ordered.size)
-    found[places.ravel()] = _scores_of_half_ranks(count)[2 * (firsts % count) + ties - 1].repeat(ties)
+    found[places.ravel()] = scores.take(sums).repeat(edges[1:] - edges[:-1])
     return found
 
 
 @functools.lru_cache(4)
 def _scores_of_half_ranks(count: int) -> np.ndarray:
-    return ndtri((np.arange(2, 2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4))
+    return ndtri((np.arange(2, 2 * count + 2) / 2 - 3 / 8) / (count + 1 / 4))
 
 
 def unresolved(draws: Draws, unknowns: Mapping[str, np.ndarray]) -> list[Finding]:

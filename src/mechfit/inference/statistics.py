@@ -1,10 +1,11 @@
 """Statistics of draws and of their weights, as ArviZ computes them, but without its slow import."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 _LEAST_DRAWS = 4  # in a chain, for its halves to have a variance
-_FEW_LAGS = 64  # within which most draws forget each other; looking no further takes half the time
+_FEW_LAGS = 32  # within which most draws forget each other; so many are found fastest one by one
 _LEAST_TAIL = 5  # draws, to fit a Pareto distribution to
 
 
@@ -36,7 +37,8 @@ def ess(draws: np.ndarray) -> np.ndarray:
     with np.errstate(invalid="ignore"):
         times, has_ended = _correlation_times(halves, between, _FEW_LAGS)
         if not has_ended.all():
-            times, _ = _correlation_times(halves, between, halves.shape[2])
+            rest = ~has_ended
+            times[rest], _ = _correlation_times(halves[rest], between[rest], halves.shape[2])
     count = halves[0].size
     is_constant = (between == 0) & np.isnan(times)
     sizes = np.where(is_constant, count, count / np.maximum(times, 1 / np.log10(count)))
@@ -50,10 +52,7 @@ def _correlation_times(deviations: np.ndarray, between: np.ndarray, lags: int) -
     """
     length = deviations.shape[2]
     lags = min(lags, length)
-    padded = fft.next_fast_len(length + lags, real=True)
-    spectra = fft.rfft(deviations, padded)
-    powers = np.mean(spectra.real**2 + spectra.imag**2, axis=1)
-    covariance = fft.irfft(powers, padded)[:, :lags] / length
+    covariance = _lagged_products(deviations, lags) / length
     variance = covariance[:, :1]
     correlation = 1 - (variance * length / (length - 1) - covariance) / (variance + between[:, None])
     correlation[:, 0] = 1
@@ -68,6 +67,17 @@ def _correlation_times(deviations: np.ndarray, between: np.ndarray, lags: int) -
     is_before = np.arange(pairs.shape[1]) < end[:, None]
     times = 2 * np.sum(np.minimum.accumulate(pairs, axis=1), axis=1, where=is_before) - 1 + last
     return np.where(np.isnan(pairs[:, 0]), np.nan, times), has_ended
+
+
+def _lagged_products(deviations: np.ndarray, lags: int) -> np.ndarray:
+    """Their sums at each lag, averaged over the chains."""
+    length = deviations.shape[2]
+    if lags <= _FEW_LAGS:
+        padded = np.concatenate([deviations, np.zeros((*deviations.shape[:2], lags - 1))], axis=2)
+        return np.vecdot(sliding_window_view(padded, length, axis=2), deviations[:, :, None]).mean(axis=1)
+    size = fft.next_fast_len(length + lags, real=True)
+    spectra = fft.rfft(deviations, size)
+    return fft.irfft(np.mean(spectra.real**2 + spectra.imag**2, axis=1), size)[:, :lags]
 
 
 def pareto_smoothed(log_weights: np.ndarray) -> tuple[np.ndarray, float]:

@@ -87,6 +87,7 @@ class Density:
         vars(self).pop("_numbers", None)
         # For each artefact's coordinate, 1 or 0 if it is taken as present or as absent, and otherwise NaN.
         self.held = self._held(np.asarray(inputs.presence))
+        self.averages = bool(np.isnan(self.held).any())  # over any artefact
 
     @property
     def has_likelihood(self) -> bool:
@@ -189,11 +190,6 @@ class Density:
     def plain_dim(self) -> int:
         """The number of the others."""
         return self.dim - int(self.switched.sum())
-
-    @property
-    def averages(self) -> bool:
-        """Whether any artefact is neither taken as present nor as absent."""
-        return bool(np.isnan(self.held).any())
 
     def _held(self, presence: np.ndarray) -> np.ndarray:
         program = self.program

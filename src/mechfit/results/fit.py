@@ -292,6 +292,7 @@ class Request(Struct):
     data: list[str] = []
     batch: str = ""  # the folder of the batch that it is a sample of
     sample: str = ""
+    rough: bool = False  # it is sampled and checked only as closely as a batch's row needs
 
 
 class Summary(Facts):

@@ -34,7 +34,10 @@ def _libraries() -> threadpoolctl.ThreadpoolController:
 @contextlib.contextmanager
 def numerics() -> Iterator[None]:
     """Samplers meet overflow at every prior's edge, and their small matrices are faster on one thread."""
-    with np.errstate(all="ignore"), _libraries().limit(limits=1, user_api="blas"), jax_setup.caching():
+    # A task has set the libraries' threads already, and asking them again is slow.
+    is_set = getattr(_task, "running", False)
+    one_thread = contextlib.nullcontext() if is_set else _libraries().limit(limits=1, user_api="blas")
+    with np.errstate(all="ignore"), one_thread, jax_setup.caching():
         yield
 
 
@@ -82,6 +85,7 @@ class _Cancellable(joblib.Parallel):
 
 def _quietly[T](function: Callable[..., T], *arguments: object) -> T:
     """Our own diagnostics judge the draws, so a library's warnings about one chain are only noise."""
-    _task.running = True
+    _task.running = False
     with numerics(), warnings.catch_warnings(action="ignore"):
+        _task.running = True
         return function(*arguments)

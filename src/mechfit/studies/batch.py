@@ -194,8 +194,9 @@ def _request(asked: Asked) -> Request:
     """Samples that only get a row are sampled roughly. Two runs are the fewest that can check each other."""
     if asked.thorough:
         return Request([DEFAULT], asked.seed, 4, _ESS_FOR_A_SWEEP, None, True, asked.energy)
-    chains, ess = (2, ROUGH_ESS) if asked.by else (4, LEAST_ESS)
-    return Request([DEFAULT], asked.seed, chains, ess, None, False, asked.energy)
+    if asked.by:
+        return Request([DEFAULT], asked.seed, 2, ROUGH_ESS, None, False, asked.energy, rough=True)
+    return Request([DEFAULT], asked.seed, 4, LEAST_ESS, None, False, asked.energy)
 
 
 def _fitted(

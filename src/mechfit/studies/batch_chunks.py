@@ -11,7 +11,6 @@ import numpy as np
 from msgspec import structs
 
 from mechfit.analyses import assembly
-from mechfit.inference.policy import ROUGH_ESS
 from mechfit.inputs.samples import Sample, as_refusal
 from mechfit.inputs.setup import Setup, problem_of
 from mechfit.language import padding
@@ -87,7 +86,7 @@ class Work:
     def _request(self, sample: Sample, setup: Setup) -> Request:
         """With the sample's own seed, so that its result does not depend on its neighbours."""
         digest = hashlib.sha256(f"{self.request.seed} {sample.name}".encode()).digest()
-        is_quick = self.request.ess == ROUGH_ESS and not setup.problem.costly
+        is_quick = self.request.rough and not setup.problem.costly
         budget = _QUICK_BUDGET if is_quick else None
         return structs.replace(self.request, seed=int.from_bytes(digest[:6]), budget=budget)
 

@@ -329,17 +329,16 @@ def _scored(truth: Any, key: Array) -> Callable[[Any], Array]:
 
         def exact(each: Any) -> Array:
             misses, log_widths, _ = each.noise.innovations(truth.value)
-            terms = jnp.stack([misses * jnp.exp(-lax.stop_gradient(log_widths)), 2**0.5 * log_widths])
-            return jnp.where(each.use, terms, 0).ravel()
+            return jnp.where(each.use, _of_normal_noise(misses, log_widths), 0).ravel()
 
         return exact
     if not isinstance(truth.noise, Marginal):
         values = truth.noise.draw(key, (_SCORES, *truth.value.shape))
         return lambda each: jnp.where(each.use, each.noise.log_density(values), 0).ravel() / _SCORES**0.5
     values = truth.noise.draw(key, truth.value.shape, typical=True)
+    return lambda each: _of_normal_noise(*each.noise.innovations_by_place(values)).ravel()
 
-    def innovations(each: Any) -> Array:
-        misses, log_widths = each.noise.innovations_by_place(values)
-        return jnp.append(misses * jnp.exp(-lax.stop_gradient(log_widths)), 2**0.5 * log_widths)
 
-    return innovations
+def _of_normal_noise(misses: Array, log_widths: Array) -> Array:
+    """The terms for the information in its means, and in its widths."""
+    return jnp.stack([misses * jnp.exp(-lax.stop_gradient(log_widths)), 2**0.5 * log_widths])
