@@ -84,7 +84,7 @@ def test_each_sample_is_compared_with_the_one_that_differs_only_in_the_reference
     assert [rows["tumour B"][f"{start}rate ratio > 3"] for start in ("", "probability of ")] == ["yes", ""]
     for name in ("tumour C", "tumour D", "tumour E", "normal A"):
         assert interval(rows[name], "rate ratio") == [None] * 3
-    assert rows["normal D"]["rate > 6 1/s"] == "undecided"
+    assert rows["normal D"]["rate > 6 1/s"] == "no"  # it is flat
 
     assert main(["report", "out", "--reference", "tumour A", "--threshold", "ratio<1"]) == 0
     rows = table()

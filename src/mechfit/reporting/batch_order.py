@@ -28,7 +28,7 @@ class Listing(NamedTuple):
 
     title: str
     rows: dict[str, Row]
-    columns: list[str]  # the chief ones
+    columns: list[str]  # but for the nuisances
     ranked: str | None
     standings: dict[str, Standing]
     ranks: dict[str, int]  # of the estimates
@@ -65,13 +65,14 @@ def shown(row: Row, column: str) -> Parameter | None:
 
 
 def columns(batch: Batch, rows: Sequence[Row]) -> list[str]:
-    """The chief ones of these rows. That which ranks them comes first, and comparisons follow it."""
+    """The results of these rows. That which ranks them comes first, then comparisons, then the chief ones."""
     quantities = batch.overview.quantities
-    present = dict.fromkeys(key for row in rows for key in row.parameters)
+    present = {key: quantities[key] for row in rows for key in row.parameters}
     ranked = _ranked(batch, rows)
-    chief = [key for key in present if key == ranked or quantities[key].is_chief] or list(present)
-    leading = ranked or next((key for key in chief if quantities[key].neutral is None), None)
-    return sorted(chief, key=lambda key: (key != leading, quantities[key].neutral is None))
+    results = [key for key, each in present.items() if key == ranked or each.is_chief or not each.is_nuisance]
+    results = sorted(results or present, key=lambda key: not present[key].is_chief)
+    leading = ranked or next((key for key in results if present[key].neutral is None), None)
+    return sorted(results, key=lambda key: (key != leading, present[key].neutral is None))
 
 
 def _ranked(batch: Batch, rows: Sequence[Row]) -> str | None:
@@ -104,7 +105,7 @@ def _listing(batch: Batch, title: str, rows: dict[str, Row]) -> Listing:
     if ranked is None or batch.overview.order is None:
         return Listing(title, rows, chief, None, standings, {}, [])
     is_rising = batch.overview.order.first == "lowest"
-    best_side = "<" if is_rising else ">"
+    best_side = batch.overview.order.best_side
 
     def is_beyond(name: str) -> bool:
         limit = rows[name].parameters[ranked].limit if standings[name] == Standing.BOUND else None

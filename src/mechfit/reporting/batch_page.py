@@ -30,13 +30,14 @@ _MOST_PLATE_FINDINGS = 6  # at the head of the page; each plate has its own belo
 class Cell(Struct):
     standing: Standing
     group: Standing  # of its row, when this column sorts the table
+    number: str
+    unit: str  # of the two texts
+    interval: str
+    factor: float  # from the column's unit to that
     side: Literal["", "<", ">"]
     value: float | None  # the median or the bound, in the column's unit
     low: float | None
     high: float | None
-    number: str
-    unit: str  # of the two texts
-    interval: str
 
 
 class Column(Struct):
@@ -257,7 +258,8 @@ class _Writer:
             group = own  # a compound that has lost its activity has the greatest shift of all
         scale = Scale.of(each, self.energy)
         number, interval = estimate(each, self.energy, scale)
-        cell = Cell(own, group, "", None, None, None, number, "" if each.withheld else scale.unit, interval)
+        unit = "" if each.withheld else scale.unit
+        cell = Cell(own, group, number, unit, interval, scale.factor / factor, "", None, None, None)
         if own == Standing.ESTIMATE:
             cell.value, cell.low, cell.high = (_short(factor * x) for x in (each.median, each.low, each.high))
         elif own == Standing.BOUND and each.limit:

@@ -44,7 +44,7 @@ def as_csv(batch: Batch, listings: Sequence[Listing]) -> str:
 
 
 def as_workbook(batch: Batch, listings: Sequence[Listing]) -> bytes:
-    """The chief numbers, with a sheet for each table."""
+    """The results without the nuisances, with a sheet for each table."""
     sheets = {each.title: _sheet(batch, each) for each in listings}
     if batch.overview.plates:
         sheets["Plates"] = _plates(batch)

@@ -55,6 +55,8 @@ def remarks(batch: Batch, listing: Listing) -> list[str]:
     if counts:
         said = listed((f"{count:,} {name}" for (name, _), count in counts.items()), len(counts))
         found.append(f"Calls: {said}.")
+    if any(row.against for row in listing.rows.values()):
+        found.append(f"The comparisons are against {batch.asked.questions.reference}.")
     if listing.ranked and listing.beyond and batch.overview.order:
         label = batch.overview.quantities[listing.ranked].label
         side = "lower" if batch.overview.order.first == "lowest" else "higher"
@@ -110,7 +112,7 @@ def _table(batch: Batch, listing: Listing) -> str:
     if len(names) > _ALL_LISTED:
         names = names[:_BEST_LISTED]
     keys = listing.columns[:_MOST_COLUMNS]
-    thresholds = listing.thresholds[:1]
+    thresholds = listing.thresholds[:_MOST_COLUMNS]
     has_calls = any(row.call for row in listing.rows.values())
     labels = [batch.overview.quantities[key].label for key in keys]
     lines = [["", listing.title, "verdict", "call" if has_calls else "", *labels, *thresholds]]

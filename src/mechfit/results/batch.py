@@ -89,7 +89,8 @@ class Quantity(Struct, omit_defaults=True):
     unit: str
     role: Role | None = None
     of: str = ""
-    is_chief: bool = False  # the page's table gives it
+    is_chief: bool = False  # a paper's table would give it
+    is_nuisance: bool = False
     is_scale: bool = False  # it is positive by its nature, so two are compared by their ratio
     neutral: float | None = None  # of a comparison, its value if nothing differs
 
@@ -112,6 +113,10 @@ class Order(Struct):
 
     columns: list[str]
     first: Literal["lowest", "highest"]
+
+    @property
+    def best_side(self) -> Literal["<", ">"]:
+        return "<" if self.first == "lowest" else ">"
 
 
 class Questions(Struct):

@@ -10,7 +10,7 @@ from msgspec import structs
 from mechfit.analyses import calls
 from mechfit.data import units
 from mechfit.data.layout import items
-from mechfit.data.screening import Amount
+from mechfit.data.screening import Amount, Tier
 from mechfit.data.table.columns import folded
 from mechfit.errors import InputError, listed, unknown
 from mechfit.reporting import batch_order
@@ -185,9 +185,14 @@ class _Answers:
         quantity = self.quantities[column]
         value = threshold.value_for(quantity)
         title = f"{quantity.label} {threshold.side} {value:g} {units.pretty(quantity.unit)}".strip()
+        order = self.batch.overview.order
+        is_a_goal = order is not None and column in order.columns and threshold.side == order.best_side
         for name, row in self.batch.rows.items():
             own = self._amount(name, column)
-            if own is not None:
+            has_nothing = row.call is not None and row.call.tier == Tier.NONE
+            if has_nothing and is_a_goal:
+                row.answers[title] = Answer("no")  # an inactive compound beats no potency
+            elif own is not None:
                 row.answers[title] = _answer(own, threshold.side, value)
 
     def _amount(self, name: str, column: str) -> Amount | None:
@@ -209,7 +214,9 @@ class _Answers:
         names |= {key: key for key in self.quantities}
         aliases = self.kinds | {text.replace("Δ", "d"): key for text, key in names.items()} | names
         if name not in aliases:
-            raise unknown("quantity", name, [key for key, each in self.quantities.items() if each.is_chief])
+            raise unknown(
+                "quantity", name, [key for key, each in self.quantities.items() if not each.is_nuisance]
+            )
         return aliases[name]
 
 

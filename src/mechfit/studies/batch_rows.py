@@ -54,10 +54,14 @@ def _call(summary: Summary) -> Call | None:
 
 
 def _for_a_batch(finding: Note) -> Note:
-    """A batch has no `budget` to give. To sample for longer, it is made thorough."""
+    """A batch has no `budget` to give, but can be made thorough. Most other arguments it lacks altogether."""
     longer = Remedy.of("To let every sample run for longer", Argument("thorough"))
     remedies = (longer if each.steps == (Argument("budget"),) else each for each in finding.remedies)
-    return structs.replace(finding, remedies=tuple(remedies))
+    return structs.replace(finding, remedies=tuple(filter(_suits_a_batch, remedies)))
+
+
+def _suits_a_batch(remedy: Remedy) -> bool:
+    return all(step.name in ("by", "thorough") for step in remedy.steps if isinstance(step, Argument))
 
 
 def draws(checked: Checked) -> dict[str, np.ndarray]:
@@ -112,6 +116,7 @@ def quantities(checked: Checked, known: Collection[str]) -> dict[str, Quantity]:
             variable.role,
             variable.of,
             is_chief=name in summary.chief if summary.chief else variable.kind != "nuisance",
+            is_nuisance=variable.kind == "nuisance",
             is_scale=is_scale,
         )
     return found

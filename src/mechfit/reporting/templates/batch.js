@@ -57,6 +57,7 @@ function paged(section, sizes, draw) {
   select.addEventListener("change", () => move(0));
   return {
     again: () => turn(start),
+    move,
     of(given) {
       items = given;
       turn(0);
@@ -77,6 +78,12 @@ const plates = paged("plates", [4, 12, 48], shown => {
   redrawn(part("plates").querySelector(".drawn"), figures);
 });
 
+function plateButton(plate, at) {
+  const isDoubtful = plate.findings.some(([name]) => name !== "info");
+  const text = [shortened(plate.name, 24), plate.figures].filter(Boolean).join(": ");
+  return html("button", { type: "button", class: isDoubtful && "warn", click: () => plates.move(at) }, text);
+}
+
 const table = paged("table", [20, 100, 500], rows => {
   redrawn(part("fits"), tableParts(view, rows));
   nameCells(part("fits"));
@@ -92,8 +99,9 @@ const forest = paged("forest", [40, 100, 500], rows => {
 
 const curves = paged("curves", [48, 192, 768], rows => {
   const cards = rows.map(row => {
-    const cell = row.cells[part("plotted").value], number = cell && cell.standing <= Standing.BOUND && briefly(cell);
-    const caption = row.standing === Standing.NO_RESULT ? row.verdict : [number, row.call].filter(Boolean).join(" · ");
+    const at = Number(part("plotted").value), cell = row.cells[at];
+    const number = cell?.standing <= Standing.BOUND && `${view.table.columns[at].label} ${briefly(cell)}`;
+    const caption = row.standing === Standing.NO_RESULT ? row.verdict : number || row.call;
     return html(
       "button", { type: "button", class: `card ${row.verdict}`, title: row.name, click: () => openDetails(row) },
       html("span", { class: "name" }, row.name),
@@ -114,7 +122,7 @@ function drawRates() {
 
 // The filter
 
-const searched = new Map();
+const MOST_IN_A_MENU = 200, searched = new Map();
 
 function searchable(row) {
   if (!searched.has(row)) {
@@ -130,7 +138,9 @@ function filter() {
   const isOneText = !typed || view.table.rows.some(row => searchable(row).includes(typed));
   const wanted = isOneText ? [typed] : typed.split(",").map(each => each.trim()).filter(Boolean);
   const [call, verdict, answer] = ["call", "verdicts", "answer"].map(id => part(id).value);
+  const labels = all("select", part("labels")).filter(select => select.value);
   const passes = row =>
+    labels.every(select => row.labels?.[select.ariaLabel] === select.value) &&
     (!call || row.call === call) &&
     (!verdict || row.verdict === verdict) &&
     (!answer || row.answers[answer]?.answer === "yes") &&
@@ -151,6 +161,17 @@ function counted(rows, names, kindOf) {
   return counts.filter(([, count]) => count).map(([name, count]) => [name, `${name} (${count.toLocaleString("en")})`]);
 }
 
+// A menu for each label that sorts the rows into a few kinds, such as their cell lines.
+function labelMenus(rows) {
+  return [...new Set(rows.flatMap(row => Object.keys(row.labels ?? {})))].flatMap(title => {
+    const textOf = row => row.labels?.[title], texts = [...new Set(rows.map(textOf).filter(Boolean))].sort(byName);
+    if (texts.length < 2 || texts.length > Math.min(MOST_IN_A_MENU, rows.length / 2)) return [];
+    const select = html("select", { "aria-label": title, input: filter });
+    offer(select, [["", `Every ${title}`], ...counted(rows, texts, textOf)]);
+    return [select];
+  });
+}
+
 function chooseTable() {
   const chosen = batch.tables[part("sheet").value], { rows } = chosen, labels = of => of.columns.map((each, at) => [at, each.label]);
   const hasWells = each => each.rows.some(row => row.wells), placed = hasWells(chosen) ? chosen : (batch.tables.find(hasWells) ?? chosen);
@@ -160,9 +181,10 @@ function chooseTable() {
   view.wells = { table: placed, rows: owners(placed) };
   view.heights = common.limits;
   part("alike").checked = common.suits;
+  redrawn(part("labels"), labelMenus(rows).slice(0, 3));
   offer(part("call"), [["", "Every call"], ...counted(rows, chosen.outcomes.map(([name]) => name), row => row.call)]);
   offer(part("verdicts"), [["", "Every verdict"], ...counted(rows, VERDICTS.toReversed(), row => row.verdict)]);
-  offer(part("answer"), [["", "Any result"], ...chosen.thresholds.map((title, at) => [at, title])]);
+  offer(part("answer"), [["", "No threshold"], ...chosen.thresholds.map((title, at) => [at, title])]);
   offer(part("plotted"), labels(chosen), true);
   offer(part("colouring"), [["signal", "signal"], ...labels(placed), ...(placed.outcomes.length ? [["call", "call"]] : []), ["verdict", "verdict"]]);
   show("forest", chosen.columns.length > 0 && rows.length > 1);
@@ -201,3 +223,4 @@ offer(part("sheet"), batch.tables.map((each, at) => [at, each.title]));
 show("plates", batch.plates.length > 0);
 chooseTable();
 plates.of(batch.plates);
+if (!document.querySelector('[data-pages="plates"]').hidden) redrawn(part("quality"), batch.plates.map(plateButton));

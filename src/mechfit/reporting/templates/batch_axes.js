@@ -131,7 +131,7 @@ const briefly = cell => `${cell.number} ${cell.unit}`.trim();
 const inFull = cell => (cell.side ? briefly(cell) : `${briefly(cell)} (${cell.interval})`);
 
 // A quantity that is positive by its nature gets a logarithmic axis, unless a number says otherwise.
-function scaleOf(column, cells) {
+function scaleOf(column, cells, factor = 1) {
   const isLog = column.is_scale && cells.every(cell => (cell.low ?? cell.value) > 0);
-  return { isLog, of: value => (value === null ? NaN : isLog ? Math.log10(value) : value) };
+  return { isLog, of: value => (value === null ? NaN : isLog ? Math.log10(factor * value) : factor * value) };
 }

@@ -107,7 +107,8 @@ const dot = (cx, cy, r, colour, isHollow) =>
 function forestPicture(rows, column, at, open, isNarrow) {
   const step = 20, top = 26, height = top + step * rows.length + 44, width = isNarrow ? 420 : 860;
   const letters = Math.min(extent(rows.map(row => row.name.length))[1], isNarrow ? 16 : 36);
-  const cells = rows.map(row => row.cells[at]), scale = scaleOf(column, cells);
+  const cells = rows.map(row => row.cells[at]), { factor, unit } = cells[Math.floor(cells.length / 2)];
+  const scale = scaleOf(column, cells, factor);
   const values = cells.flatMap(cell => [cell.value, cell.low, cell.high]);
   const limits = widened(extent([...values, column.neutral].map(scale.of)), 0.03);
   const left = 12 + 7.5 * letters, right = width - (isNarrow ? 4 : 190), bottom = top + step * rows.length;
@@ -132,7 +133,7 @@ function forestPicture(rows, column, at, open, isNarrow) {
     );
   });
   const neutral = isGiven(column.neutral) && rule(place(column.neutral), top - 4, place(column.neutral), bottom + 4, SOFT);
-  const label = words((left + right) / 2, bottom + 34, withUnit(column), { colour: INK, size: 12 });
+  const label = words((left + right) / 2, bottom + 34, withUnit({ ...column, unit }), { colour: INK, size: 12 });
   return drawing(width, height, `${column.label} of each sample`, grid, neutral, lines, label);
 }
 

@@ -2,7 +2,6 @@
 
 const VERDICTS = ["refused", "fail", "warn", "pass"], ANSWERS = ["no", "undecided", "yes"];
 const GROUPS = ["Estimates", "Only a bound", "No estimate", "Controls", "Failed, or could not be fitted"];
-const MOST_COLUMNS = 5;
 const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 
 // An order is a `key`, which is "name", "call", "verdict", "answer", "column" or none, with its `at` and `sign`.
@@ -42,7 +41,9 @@ function percent(probability) {
 function numberCell(cell) {
   if (!cell) return html("td");
   const number = html("span", { class: cell.standing === Standing.ESTIMATE ? "median" : "soft" }, cell.number);
-  return html("td", {}, html("span", { class: "keep" }, number, " ", html("small", {}, cell.unit)), below(cell.interval));
+  const amount = html("span", { class: "keep" }, number, " ", html("small", {}, cell.unit));
+  if (cell.standing !== Standing.ESTIMATE) return html("td", { title: cell.interval }, amount);
+  return html("td", { class: "keep" }, amount, below(cell.interval));
 }
 
 const answerCell = found =>
@@ -51,7 +52,8 @@ const answerCell = found =>
 function tableParts(view, rows) {
   const { table, order } = view, isRanked = Boolean(table.first), hasCalls = table.outcomes.length > 0;
   const hasCurves = rows.some(view.curveOf);
-  const shown = [...table.columns.keys()].filter(at => at < MOST_COLUMNS - table.thresholds.length / 2 || !at || at === order.at);
+  const room = (innerWidth < 900 ? 2 : innerWidth < 1100 ? 3 : 5) - Math.ceil(table.thresholds.length / 2);
+  const shown = [...table.columns.keys()].filter(at => !at || at < room || (order.key === "column" && at === order.at));
 
   function heading(text, key, at = 0) {
     const isChosen = order.key === key && order.at === at;
@@ -89,7 +91,7 @@ function tableParts(view, rows) {
           shown.map(column => numberCell(row.cells[column])),
           (row.answers ?? []).map(answerCell),
         ),
-        doubts.map(text => html("tr", { class: "said" }, isRanked && html("td"), html("td", { colspan: width - indent }, html("small", {}, text)))),
+        doubts.map(text => html("tr", { class: "said" }, isRanked && html("td"), html("td", { colspan: width - indent, click: open }, html("small", {}, text)))),
       ),
     ];
   });
