@@ -12,6 +12,7 @@ import app
 import assay_fits
 import batch
 import numpy as np
+import page
 import screen
 from timing import ROOT, SCRATCH, mechfit, python
 
@@ -111,6 +112,7 @@ PARTS = {
     "batch": lambda: batch.timed(arguments.files),
     "screen": lambda: screen.timed(arguments.peers),
     "tenfold": screen.tenfold,
+    "page": page.timed,
     "scaling": scaling,
     "tables": tables,
     "assays": lambda: assay_fits.measured(arguments.sets),
