@@ -227,6 +227,8 @@ def test_a_single_fit_lists_its_specimens():
     assert (found["x"]["verdict"], found["z"]["parameters"]["age"]["limit"]["side"]) == ("warn", "<")
     assert "warn: y: Its wells disagree." in repr(result)
     result.save("out")
+    *_, last = csv.DictReader(Path("out/specimens.csv").read_text("utf-8-sig").splitlines())
+    assert (last["name"], interval(last, "age", "s")) == ("z", [None, None, 1])
     assert "&lt; 1" in Path("out/report.html").read_text("utf-8").partition('id="specimens"')[2][:1500]
 
 

@@ -179,11 +179,14 @@ def files(summary: Summary) -> dict[str, bytes]:
         sheets["Artefacts"] = artefacts.sheet(summary)
     if as_written(summary):
         sheets["As written"] = printed(summary, as_written(summary))
-    return {
+    found = {
         "results_table.csv": tables.for_excel(tables.as_csv(numbers)),
         "results_table.xlsx": tables.workbook(sheets),
         "results_table.tex": _latex(summary, warnings).encode(),
     }
+    if summary.specimens:
+        found["specimens.csv"] = tables.for_excel(tables.as_csv(sheets["Specimens"]))
+    return found
 
 
 def _latex(summary: Summary, warnings: list[str]) -> str:

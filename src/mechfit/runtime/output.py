@@ -18,7 +18,7 @@ from mechfit.remedies import Argument, Remedy
 from mechfit.runtime import caches, ledger, scratch, shell
 from mechfit.runtime.ledger import Ledger, Origin
 
-_TABLES = ("results_table.csv", "results_table.xlsx", "results_table.tex")
+_TABLES = ("results_table.csv", "results_table.xlsx", "results_table.tex", "specimens.csv")
 OF_A_FIT = ("posterior.nc", "summary.json", "curve.csv", "report.html", *_TABLES)
 OF_AN_ASSESSMENT = ("assessment.nc", "summary.json", "report.html")
 OF_A_COMPARISON = ("summary.json", "report.html")

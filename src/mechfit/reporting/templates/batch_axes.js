@@ -1,6 +1,10 @@
 // Elements and axes. Users' text only ever becomes a text node, and never markup.
 
-const INK = "#1d2733", SOFT = "#586472", FAINT = "#dde2e8", BLUE = "#1f6fb2", ORANGE = "#c8500f";
+const INK = "#1d2733";
+const SOFT = "#586472";
+const FAINT = "#dde2e8";
+const BLUE = "#1f6fb2";
+const ORANGE = "#c8500f";
 const VIRIDIS = ["#440154", "#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39", "#fde725"];
 const Standing = { ESTIMATE: 0, BOUND: 1, NO_NUMBER: 2, CONTROL: 3, NO_RESULT: 4 };
 
@@ -31,7 +35,8 @@ function words(x, y, text, { size = 11, anchor = "middle", colour = SOFT, ...oth
 const rule = (x1, y1, x2, y2, stroke, others = {}) => svg("line", { x1, y1, x2, y2, stroke, ...others });
 
 function shortened(text, most) {
-  const letters = [...text], half = Math.floor(most / 2);
+  const letters = [...text];
+  const half = Math.floor(most / 2);
   return letters.length <= most ? text : `${letters.slice(0, half).join("")}…${letters.slice(1 - half).join("")}`;
 }
 
@@ -51,12 +56,16 @@ const isPlain = value => !value || (Math.abs(value) >= 0.999e-3 && Math.abs(valu
 
 function written(value, digits = 6, asPower = !isPlain(value)) {
   if (!asPower) return String(Number(value.toPrecision(digits))).replace("-", "−");
-  const [mantissa, power] = value.toExponential(digits - 1).split("e").map(Number);
+  const [mantissa, power] = value
+    .toExponential(digits - 1)
+    .split("e")
+    .map(Number);
   return `${mantissa === 1 ? "" : `${written(mantissa)}×`}10${superscript(power)}`;
 }
 
 function extent(values) {
-  let low = Infinity, high = -Infinity;
+  let low = Infinity;
+  let high = -Infinity;
   for (const value of values) {
     if (!Number.isFinite(value)) continue;
     low = Math.min(low, value);
@@ -76,13 +85,18 @@ function widened([low, high], share) {
 }
 
 function multiples(step, low, high) {
-  const first = Math.ceil(low / step), count = Math.floor(high / step) - first + 1;
+  const first = Math.ceil(low / step);
+  const count = Math.floor(high / step) - first + 1;
   return Array.from({ length: Math.min(count, 50) }, (_, at) => (first + at) * step);
 }
 
 function roundNumbers(low, high, most) {
   const power = 10 ** Math.floor(Math.log10((high - low) / most));
-  return multiples([1, 2, 5, 10].map(each => each * power).find(step => (high - low) / step <= most), low, high);
+  return multiples(
+    [1, 2, 5, 10].map(each => each * power).find(step => (high - low) / step <= most),
+    low,
+    high,
+  );
 }
 
 // The limits and the values of a logarithmic axis are logarithms to base 10.
@@ -109,15 +123,23 @@ function frame(x, y, { size, most, xLabel = "", yLabel = "" }) {
   const upright = `rotate(-90 ${size * 0.7} ${(y.from + y.to) / 2})`;
   return [
     svg("path", { d: `M${x.from} ${y.to}V${y.from}H${x.to}`, fill: "none", stroke: "#9aa3ae" }),
-    x.ticks(most).map(([at, text]) => [rule(at, y.from, at, y.from + 3, "#9aa3ae"), words(at, y.from + size, text, { size })]),
-    y.ticks(most).map(([at, text]) => [rule(x.from - 3, at, x.from, at, "#9aa3ae"), words(x.from - 5, at, text, { size, anchor: "end" })]),
+    x
+      .ticks(most)
+      .map(([at, text]) => [rule(at, y.from, at, y.from + 3, "#9aa3ae"), words(at, y.from + size, text, { size })]),
+    y
+      .ticks(most)
+      .map(([at, text]) => [
+        rule(x.from - 3, at, x.from, at, "#9aa3ae"),
+        words(x.from - 5, at, text, { size, anchor: "end" }),
+      ]),
     xLabel && words((x.from + x.to) / 2, y.from + 2.6 * size, xLabel, { size, colour: INK }),
     yLabel && words(size * 0.7, (y.from + y.to) / 2, yLabel, { size, colour: INK, transform: upright }),
   ];
 }
 
 function shade(colours, share) {
-  const place = Math.min(Math.max(share, 0), 1) * (colours.length - 1), below = Math.min(Math.floor(place), colours.length - 2);
+  const place = Math.min(Math.max(share, 0), 1) * (colours.length - 1);
+  const below = Math.min(Math.floor(place), colours.length - 2);
   const channels = colour => [1, 3, 5].map(at => parseInt(colour.slice(at, at + 2), 16));
   const [first, second] = [colours[below], colours[below + 1]].map(channels);
   return `rgb(${first.map((value, at) => Math.round(value + (place - below) * (second[at] - value)))})`;
