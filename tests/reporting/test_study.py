@@ -110,9 +110,9 @@ def test_the_page_of_a_batch(browser, tmp_path, without_workers):
     page = opened(browser, tmp_path / "out", "index.html")
     assert page.locator("tbody", has_text="blank #1").locator(".median").count() == 0
     for order in (["tight", "weak", "blank"], ["weak", "tight", "blank"]):
-        page.get_by_role("button", name="Kd").click()
+        page.locator("#fits").get_by_role("button", name="Kd").click()
         assert page.locator("#fits a").all_inner_texts() == [f"{name} #1" for name in order]
-    page.get_by_text("weak #1").click()
+    page.get_by_role("link", name="weak #1").click()
     assert "weak #1" in page.inner_text("h1")
 
 

@@ -13,7 +13,9 @@ from screening import FASTEST, NOISE, Rises, Wells, exact, long_table, rise
 import mechfit as mf
 from mechfit import Role
 from mechfit.cli import main
+from mechfit.inputs.samples import Samples
 from mechfit.results import batch as store
+from mechfit.studies import batch_plates
 from mechfit.studies.batch_contrasts import against
 from mechfit.studies.batch_questions import Threshold
 
@@ -245,3 +247,18 @@ def test_a_single_fit_lists_its_specimens():
 )
 def test_a_threshold_is_brought_to_its_quantitys_unit(text, unit, neutral, value):
     assert Threshold.of(text).value_for(store.Quantity("x", unit, neutral=neutral)) == pytest.approx(value)
+
+
+def test_any_model_that_reads_a_plate_gets_its_wells():
+    rows = [
+        f"{row},{','.join(str(100 * down + n) for n in range(1, 13))}" for down, row in enumerate("ABCDEFGH")
+    ]
+    Path("plate.csv").write_text("\n".join(["," + ",".join(map(str, range(1, 13))), *rows]))
+    layout = [f"{row}{n},{name},{2**n}" for row, name in ["Ax", "By"] for n in range(1, 7)]
+    Path("layout.csv").write_text("\n".join(["well,sample,ligand (uM)", *layout]))
+    model = mf.models()["binding_curve"]
+    samples = Samples(model, {"plate": Path("plate.csv")}, {"layout": "layout.csv"}, "sample")
+    found = {name: store.Row("pass", []) for name in samples.names}
+    plates = batch_plates.located(samples, found)
+    assert found["y"].wells == {"plate": ["B1", "B2", "B3", "B4", "B5", "B6"]}
+    assert (len(plates["plate"].wells), plates["plate"].wells["H12"].value) == (96, 712)
