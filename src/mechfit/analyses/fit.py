@@ -3,6 +3,7 @@
 import functools
 import importlib
 import math
+import weakref
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -220,7 +221,8 @@ class Fit:
 
     @functools.cached_property
     def limits(self) -> Limits:
-        return Limits(self)
+        # A cycle would keep megabytes of draws until Python's collector next came by.
+        return Limits(weakref.proxy(self))
 
     @property
     def _affordable(self) -> int:

@@ -35,7 +35,8 @@ def consult(fit: Fit) -> None:
             executor=fit.executor,
         )
     if sampled.sound:
-        fit.adopt(dataclasses.replace(fit, sampled=aligned(fit.problem, sampled, fit.sampled)).limits.bounds)
+        other = dataclasses.replace(fit, sampled=aligned(fit.problem, sampled, fit.sampled))
+        fit.adopt(other.limits.bounds)
 
 
 def _is_needed(fit: Fit) -> bool:

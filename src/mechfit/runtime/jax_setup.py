@@ -72,4 +72,5 @@ def make_room() -> None:
         return
     if Path("/proc/self/maps").read_bytes().count(b"\n") > int(_MOST_MAPS.read_text("ascii")) / 2:
         jax.clear_caches()
+        gc.unfreeze()
         gc.collect()

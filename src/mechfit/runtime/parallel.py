@@ -88,4 +88,6 @@ def _quietly[T](function: Callable[..., T], *arguments: object) -> T:
     _task.running = False
     with numerics(), warnings.catch_warnings(action="ignore"):
         _task.running = True
-        return function(*arguments)
+        result = function(*arguments)
+    process.tidy()
+    return result

@@ -12,3 +12,9 @@ def claim() -> None:
     atexit.register(gc.freeze)
     # The matrices are small, so further threads only spin. This is read when NumPy is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def tidy() -> None:
+    """Between a worker's tasks. What is left is kept for good, so that no later collection walks it again."""
+    gc.collect()
+    gc.freeze()
