@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mechfit import formats
-from mechfit.arrangement import layouts
+from mechfit.arrangement import layouts, plates
 from mechfit.data import table
 from mechfit.data.reading import Reading
 from mechfit.errors import InputError, unknown
@@ -27,7 +27,7 @@ def listing(path: Path, settings: Mapping[str, str]) -> Listing:
     try:
         with table.remembering():
             found = _listing(path, settings)
-        return _with_layout(found, settings) if "layout" in settings else found
+        return _with_layout(found, settings, path) if "layout" in settings else found
     except InputError as error:
         raise error.within(path) from None
 
@@ -47,16 +47,18 @@ def _listing(path: Path, settings: Mapping[str, str]) -> Listing:
     return plain.listing(formats.File(path, whole))
 
 
-def _with_layout(found: Listing, settings: Mapping[str, str]) -> Listing:
+def _with_layout(found: Listing, settings: Mapping[str, str], path: Path) -> Listing:
     """What the layout says of each well stands beside its name, and in the place of the file's own label."""
     if "well" not in found.columns:
         raise InputError("It names no wells, so a layout does not apply.", Remedy.of("", Drop("layout")))
-    layout = layouts.read(Path(settings["layout"]), settings)
+    names = (list(map(str, own)) for title, own in found.columns.items() if layouts.PLATE.fullmatch(title))
+    whole = layouts.read(Path(settings["layout"]), settings, path)
+    layout, keys = plates.matched(whole, list(map(str, found.columns["well"])), next(names, None))
     described: dict[str, list[Value]] = {}
     for title, texts in layout.columns.items():
         by_well: dict[Value, str] = dict(zip(layout.wells, texts, strict=True))
         name = "sample" if title.lower() == "sample" else own_name(title, ())
-        described[name] = [by_well.get(well) for well in found.columns["well"]]
+        described[name] = [by_well.get(well) for well in keys]
     leading = {name: found.columns[name] for name in ("read", "well")}
     others = {name: own for name, own in found.columns.items() if name not in described}
     return Listing(leading | described | others, found.notes)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mechfit import formats
-from mechfit.arrangement import dividing, layouts, of_readings, of_tables, samples
+from mechfit.arrangement import controls, dividing, layouts, of_readings, of_tables, samples
 from mechfit.arrangement.asked import Asked
 from mechfit.arrangement.layouts import Layout
 from mechfit.arrangement.long import Long
@@ -20,7 +20,7 @@ from mechfit.data.intake import Intake, refuse_idle
 from mechfit.data.layout import items
 from mechfit.data.reading import Reading
 from mechfit.data.table import NotFound, remembering
-from mechfit.data.wanted import Wanted
+from mechfit.data.wanted import Blanks, Wanted
 from mechfit.errors import InputError
 from mechfit.formats import Readings, wells
 from mechfit.remedies import Argument, Drop, Remedy
@@ -89,12 +89,20 @@ def refuse_for_an_own_format(settings: Mapping[str, str], by: Sequence[str]) -> 
 
 
 def _long(path: Path, intake: Intake, asked: Asked) -> Long:
+    long = _as_a_table_or_a_plate(path, intake, asked)
+    if asked.wanted.blanks == Blanks.CONTROLS:
+        controls.find(long, asked)
+        controls.keep_whole(long)
+    return long
+
+
+def _as_a_table_or_a_plate(path: Path, intake: Intake, asked: Asked) -> Long:
     """A table that merely has a plate's shape is read as a plate if the user says so, or as a last resort.
 
     Its columns A1 and A2 could also be two species of a model.
     """
     settings = asked.settings
-    layout = layouts.read(Path(settings["layout"]), settings) if "layout" in settings else None
+    layout = layouts.read(Path(settings["layout"]), settings, path) if "layout" in settings else None
     if "columns" in settings or asked.wanted.techniques == ():
         refuse_idle(settings, ["read"], "is for an instrument's file that has several")
         return of_tables.long(path, asked, layout)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mechfit.arrangement.asked import Asked
-from mechfit.arrangement.long import Long, Values, codes, distinct
+from mechfit.arrangement.long import Label, Long, Standing, Values, codes, distinct
 from mechfit.data.part import Account, Part, Qualifiers
 from mechfit.data.table.cells import Kind
 from mechfit.errors import InputError, listed
@@ -80,12 +80,20 @@ def part(long: Long, asked: Asked) -> Part:
         has_gaps=len(kept) < len(long),
         account=account,
         findings=[*found, *_order_of_curves(long.take(kept))],
+        labels={each.title: each.texts[0] for each in idle if _says_one_thing(each, asked)},
+        whole=long.whole,
+        rows=kept if long.places is None else long.places[kept],
         lines=long.lines[kept],
         cells={name: each.cells for name, each in taken.items() if each.cells},
         delimiter=long.delimiter,
         readings=long.readings,
         curves=[long.readings.curves[at] for at in distinct(long.series[kept])] if long.readings else (),
     )
+
+
+def _says_one_thing(label: Label, asked: Asked) -> bool:
+    is_heeded = label.standing != Standing.REMARK and not label.is_called(*asked.ignored)
+    return is_heeded and len(set(label.texts)) == 1
 
 
 def _is_written(written: np.ndarray | None, texts: np.ndarray) -> bool:

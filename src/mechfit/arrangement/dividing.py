@@ -157,6 +157,8 @@ def _not_fitted(long: Long, own: np.ndarray, asked: Asked) -> list[Finding]:
             places = f"the wells {listed(distinct(long.wells[rows]), 6)}"
         else:
             places = f"{len(set(long.series[rows]))} of the curves"
+        if long.whole and role in (roles.VEHICLE, roles.CONTROL):
+            continue
         if role == roles.VEHICLE:
             found.append(f"Without a dose, and so fitted with every sample: {places}.")
         elif role not in ("", roles.BLANK, *kept):
@@ -238,6 +240,9 @@ def _companions(
 
 
 def _part(long: Long, rows: np.ndarray, companions: np.ndarray, asked: Asked) -> Part:
+    if long.places is not None:
+        fitted, _ = blanks.less_blanks(long.take(rows), long.take(rows[:0]), asked)
+        return replace(accounting.part(fitted, asked), companions=long.places[companions])
     their_roles = long.roles[companions]
     fitted = long.take(np.concatenate([rows, companions[their_roles == roles.VEHICLE]]))
     fitted, said = blanks.less_blanks(fitted, long.take(companions[their_roles == roles.BLANK]), asked)

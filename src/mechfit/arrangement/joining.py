@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mechfit.arrangement import layouts, roles
+from mechfit.arrangement import layouts, plates, roles
 from mechfit.arrangement.asked import Asked
 from mechfit.arrangement.layouts import Layout
 from mechfit.arrangement.long import Label, Long, Standing, codes, distinct
@@ -16,7 +16,7 @@ from mechfit.errors import InputError, listed
 from mechfit.formats import wells
 from mechfit.remedies import Drop, Remedy
 
-_SAMPLE = re.compile(
+SAMPLE = re.compile(
     r"(?i)(sample|compound|analyte|variant|construct|mutant|strain|protein|ligand|drug|treatment|antibody)"
     r"s?([ _](name|id))?"
 )
@@ -25,9 +25,13 @@ _SAMPLE = re.compile(
 def with_layout(long: Long, layout: Layout, asked: Asked) -> Long:
     """The readings of the layout's wells, in its order."""
     _find_wells(long)
+    of_plates = next(
+        (each.texts.tolist() for each in long.labels if layouts.PLATE.fullmatch(each.title)), None
+    )
+    layout, keys = plates.matched(layout, long.wells.tolist(), of_plates)
     own_roles = _roles(layout, asked)
     places = {well: at for at, well in enumerate(layout.wells)}
-    read = distinct(long.wells)
+    read = dict.fromkeys(keys)
     absent = [well for well in layout.wells if well not in read and own_roles[places[well]] != roles.EMPTY]
     if absent:
         raise InputError(
@@ -36,12 +40,13 @@ def with_layout(long: Long, layout: Layout, asked: Asked) -> Long:
     idle = [well for well in read if well not in places]
     if idle:
         long.note(f"The wells {listed(idle, 12)} are not in the layout, and were not used.")
-    place = np.array([places.get(well, -1) for well in long.wells])
+    place = np.array([places.get(well, -1) for well in keys])
     order = np.argsort(place, kind="stable")
     order = order[place[order] >= 0]
     long = long.take(order)
     place = place[order]
     long.roles = np.array(own_roles, object)[place]
+    long.role_names = np.array(_role_names(layout), object)[place]
     long.unused += layout.unused
     labels = [
         _label(title, np.array(texts, object)[place], layout) for title, texts in layout.columns.items()
@@ -56,7 +61,7 @@ def with_layout(long: Long, layout: Layout, asked: Asked) -> Long:
 
 def _label(title: str, texts: np.ndarray, layout: Layout) -> Label:
     standing = Standing.REMARK if REMARKS.fullmatch(title) else Standing.NAMED
-    names_samples = _SAMPLE.fullmatch(title) and sum(map(bool, map(_SAMPLE.fullmatch, layout.columns))) == 1
+    names_samples = SAMPLE.fullmatch(title) and sum(map(bool, map(SAMPLE.fullmatch, layout.columns))) == 1
     also = frozenset(["sample"] if names_samples else [])
     return Label(
         title=title,
@@ -97,7 +102,7 @@ def _find_wells(long: Long) -> None:
 def _roles(layout: Layout, asked: Asked) -> list[str]:
     """From their column or, failing that, from a sample that is called blank, vehicle or the like."""
     numeric = [texts for texts in layout.columns.values() if are_numeric(texts)]
-    names = [texts for title, texts in layout.columns.items() if _SAMPLE.fullmatch(title)]
+    names = [texts for title, texts in layout.columns.items() if SAMPLE.fullmatch(title)]
     stated = layout.columns.get(layouts.ROLE, [""] * len(layout.wells))
     if "role" in asked.ignored:
         return [""] * len(stated)
@@ -111,6 +116,18 @@ def _roles(layout: Layout, asked: Asked) -> list[str]:
     fitted = asked.wanted.role
     if fitted in found:
         return ["" if role == fitted else role or "sample" for role in found]
+    return found
+
+
+def _role_names(layout: Layout) -> list[str]:
+    """Each well's role or else its sample, as written, which tells one kind of control from another."""
+    columns = [texts for title, texts in layout.columns.items() if SAMPLE.fullmatch(title)]
+    stated = layout.columns.get(layouts.ROLE, [""] * len(layout.wells))
+    found = []
+    for role, *names in zip(stated, *columns, strict=True):
+        telling = [name for name in names if roles.named(name)]
+        is_vague = role.lower() in ("", roles.CONTROL)
+        found.append(next(iter(telling or filter(None, names)), role) if is_vague else role)
     return found
 
 

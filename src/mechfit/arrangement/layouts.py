@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mechfit.arrangement import roles
@@ -14,10 +14,11 @@ from mechfit.errors import InputError, listed
 from mechfit.formats import wells
 
 WELLS = re.compile(r"(?i)wells?([ _](id|position|name|no\.?))?|position")
+PLATE = re.compile(r"(?i)plate([ _]?(no\.?|number|id|name|#))?|barcode")
 ROLE = "role"
 _ROW = re.compile(r"(?i)(well[ _])?row")
 _COLUMN = re.compile(r"(?i)(well[ _])?col(umn)?\.?")
-_MAY_BE_ROLES = re.compile(r"(?i)(well[ _]|sample[ _])?(role|type|kind|content)s?")
+MAY_BE_ROLES = re.compile(r"(?i)(well[ _]|sample[ _])?(role|type|kind|content)s?")
 _ANY_PLATE = re.compile(r"(?i)|<>|(plate[ _]?)?(layout|map)|plate|sheet ?\d*|wells?|rows?")
 
 
@@ -27,14 +28,17 @@ class Layout:
     columns: dict[str, list[str]]  # by its heading or its grid's title, a text for each well
     mark: str  # of decimals
     unused: list[str]
+    plates: list[str]  # that of each well, if wells of one name are on several; otherwise the list is empty
+    file: str = ""  # the name of the one that it is given for
 
 
-type _Columns = dict[str, dict[str, str]]  # by title and well
+type _Columns = dict[str, dict[str, str]]  # by title and well, which a space and its plate may follow
 
 
-def read(path: Path, settings: Mapping[str, str]) -> Layout:
+def read(path: Path, settings: Mapping[str, str], file: Path) -> Layout:
+    """As it is given for that `file` of readings."""
     try:
-        return _read(table.open_sheets(path), settings)
+        return replace(_read(table.open_sheets(path), settings), file=file.stem)
     except InputError as error:
         raise error.within(f"The layout {path}") from None
 
@@ -65,7 +69,9 @@ def _read(sheets: Mapping[str, Sheet], settings: Mapping[str, str]) -> Layout:
     ]
     for column in numeric:
         column.lines = range(len(named))
-    return Layout(list(named), columns, cells.decimal_mark(numeric, delimiter, settings), unused)
+    own_wells, _, plates = zip(*(each.partition(" ") for each in named), strict=True)
+    mark = cells.decimal_mark(numeric, delimiter, settings)
+    return Layout(list(own_wells), columns, mark, unused, list(plates) if any(plates) else [])
 
 
 @dataclass
@@ -109,7 +115,8 @@ def _by_rows(rows: Sequence[Row]) -> list[tuple[str, dict[str, str]]]:
     naming = _naming(header)
     found: dict[int, dict[str, str]] = {at: {} for at in range(len(header)) if at not in naming}
     above: list[str] = []
-    seen: set[str] = set()
+    of_plates = next((at for at, text in enumerate(header) if PLATE.fullmatch(text)), -1)
+    seen: dict[tuple[str, str], list[str]] = {}  # by well and plate, the cells of its line
     for line, own in rows[start + 1 :]:
         if len(trimmed(own)) > len(header):
             raise InputError(
@@ -128,11 +135,17 @@ def _by_rows(rows: Sequence[Row]) -> list[tuple[str, dict[str, str]]]:
         if own == rows[start][1] or (seen and len(trimmed(own)) == 1 and not re.search(r"[A-Za-z]\d", name)):
             continue  # the header again, or a remark below
         for well in _wells_in(name, line):
-            if well in seen:
+            if (well, _cell(own, of_plates)) in seen:
                 raise InputError(f"The well {well} is named twice. Keep one.")
-            seen.add(well)
-            for at, texts in found.items():
-                texts[well] = _cell(own, at)
+            seen[well, _cell(own, of_plates)] = own
+    has_several = len({well for well, _ in seen}) < len(seen)
+    if has_several:
+        del found[of_plates]
+    for (well, plate), own in seen.items():
+        if has_several and not plate:
+            raise InputError(f"A line for the well {well} names no plate. Fill it in.")
+        for at, texts in found.items():
+            texts[f"{well} {plate}" if has_several else well] = _cell(own, at)
     unnamed = [at for at, texts in found.items() if not header[at] and at and any(texts.values())]
     if unnamed:
         raise InputError(f"Its column number {unnamed[0] + 1} has no heading. Give it one.")
@@ -242,7 +255,7 @@ def _titled(texts: dict[str, str], title: str) -> list[tuple[str, dict[str, str]
 
 def _gather_roles(found: _Columns) -> None:
     """Into one column. A word such as blank may also stand in place of a well's concentration."""
-    titles = [title for title in found if _MAY_BE_ROLES.fullmatch(title)]
+    titles = [title for title in found if MAY_BE_ROLES.fullmatch(title)]
     titles = [
         title for title in titles if ROLE in title.lower() or any(map(roles.named, found[title].values()))
     ]

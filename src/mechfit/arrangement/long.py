@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from mechfit.data.part import Cells
+from mechfit.data.part import Cells, Whole
 from mechfit.data.table.columns import folded, names_of
 from mechfit.errors import InputError
 from mechfit.findings import Finding
@@ -108,6 +108,10 @@ class Long:
 
     names: dict[str, np.ndarray] = field(default_factory=dict)  # the record's columns of text
     name_titles: dict[str, str] = field(default_factory=dict)  # where each of those came from
+    role_names: np.ndarray | None = None  # as they were written, once a layout or a table gives any
+    places: np.ndarray | None = None  # in the `whole`, once that is made
+    whole: Whole | None = None
+
     measured: str = ""  # the column that holds the readings
     along: str = ""  # the column of the times or temperatures along which an instrument's curves run
     runs_across: bool = False  # so that `lines` count the file's columns
@@ -131,6 +135,8 @@ class Long:
             lines=self.lines[rows],
             wells=self.wells[rows],
             blank=self.blank[rows],
+            role_names=None if self.role_names is None else self.role_names[rows],
+            places=None if self.places is None else self.places[rows],
             names={name: each[rows] for name, each in self.names.items()},
         )
 

@@ -16,8 +16,10 @@ _WORDS = {
     EMPTY: r"empty|unused|not used|-+",
     STANDARD: r"standards?|std|calibrat(or|ion)",
     REFERENCE: r"ref(erence)?",
-    CONTROL: r"((pos(itive)?|neg(ative)?|high|low|max|min)[ ._-]*)?(controls?|ctrl)|pos(itive)?|neg(ative)?",
+    CONTROL: r"((pos(itive)?|neg(ative)?|neutral|high|low|max|min)[ ._-]*)?(controls?|ctrl)|pos(itive)?"
+    r"|neg(ative)?|(full|max|min|no|100 ?%|0 ?%)[ ._-]*(effect|inhibition|signal)",
 }
+_NEUTRAL = re.compile(r"(?i)(neg|neutral|no\b|0).*|controls?|ctrl")
 
 
 def named(text: str) -> str | None:
@@ -25,3 +27,8 @@ def named(text: str) -> str | None:
     if _SAMPLE.fullmatch(text):
         return ""
     return next((role for role, words in _WORDS.items() if re.fullmatch(f"(?i){words}", text)), None)
+
+
+def may_be_neutral(control: str) -> bool:
+    """Whether a control of this name may be one that has no effect."""
+    return bool(_NEUTRAL.fullmatch(control))

@@ -65,8 +65,8 @@ class Intake:
         part.refuse_gaps(*part.columns)
         return Reading.of(part)
 
-    def join(self, pieces: Sequence[Reading]) -> dict[str, Any]:
-        """The fields of an experiment whose readings each say that they are a `piece`."""
+    def join(self, pieces: Sequence[Reading]) -> dict[str, Any] | Reading:
+        """The fields, or the whole reading, of an experiment whose readings each say they are a `piece`."""
         raise NotImplementedError
 
 

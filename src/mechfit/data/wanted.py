@@ -14,6 +14,7 @@ class Blanks(enum.Enum):
     DRIFT = enum.auto()  # each curve has a level of its own, so only a blank's change is subtracted
     NOT_ADDITIVE = enum.auto()  # the signal is a ratio
     KEPT = enum.auto()  # the record deals with them itself
+    CONTROLS = enum.auto()  # so it does with the vehicles and other controls, and gets the `whole` file
 
 
 @dataclass(frozen=True, kw_only=True)

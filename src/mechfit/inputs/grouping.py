@@ -104,12 +104,9 @@ def pieced(stated: Mapping[str, Stated], settings: Mapping[str, object]) -> dict
     for name, (model, source, group, aliases) in stated.items():
         key: object = name
         if isinstance(source, Opened) and is_piece(model.record, source):
-            key = (
-                model,
-                group,
-                repr(reaching((*aliases, name), model, settings)),
-                conditions(model.record, source),
-            )
+            own = reaching((*aliases, name), model, settings)
+            own.pop("layout", None)  # each plate may have its own
+            key = model, group, repr(own), conditions(model.record, source)
         alike.setdefault(key, []).append(name)
     found = {}
     for first, *others in alike.values():

@@ -47,7 +47,11 @@ def qualified(problem: Problem, experiments: Mapping[str, Experiment]) -> Proble
         for name, observed, moves in _moved(
             problem, column, {n: np.ones(len(m.sd)) for n, m in means.items()}
         ):
-            if observed and type(observed.noise) in (Normal, Diluted) and moves.shape == means[name].sd.shape:
+            if (
+                observed
+                and isinstance(observed.noise, Normal | Diluted)
+                and moves.shape == means[name].sd.shape
+            ):
                 own = found.setdefault(name, {})
                 key = observed.observable.name
                 behind = {"count": means[name].count, "spread": np.abs(moves) * means[name].sd}

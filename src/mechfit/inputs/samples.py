@@ -190,4 +190,6 @@ def _light(experiment: Experiment) -> Experiment:
     """Without the rest of its file, which would travel to a worker with every sample."""
     if experiment.part is None:
         return experiment
-    return replace(experiment, part=replace(experiment.part, readings=None, curves=(), controls=()))
+    return replace(
+        experiment, part=replace(experiment.part, readings=None, curves=(), controls=(), whole=None)
+    )

@@ -95,8 +95,10 @@ def joined(kind: type[Record], pieces: Sequence[Opened]) -> Opened:
     if not readings[0].piece:
         return Opened(_end_to_end(kind, pieces), files, sha256)
     refuse_copies((each, []) for each in pieces)
-    said = {finding.message: finding for each in readings for finding in each.findings}
     fields = family_of(kind).intake.join(readings)
+    if isinstance(fields, Reading):
+        return Opened(fields, files, sha256)
+    said = {finding.message: finding for each in readings for finding in each.findings}
     return Opened(Reading(fields, list(said.values())[:_MOST_FINDINGS]), files, sha256)
 
 

@@ -12,6 +12,7 @@ from mechfit.language.continuous import LogNormal, Normal
 from mechfit.language.dilutions import Diluted
 from mechfit.language.distribution import Distribution, Number
 from mechfit.language.recorder import Recorder
+from mechfit.language.runs import OfRuns
 
 # A tube's error is largest where the curve is steep. Its other ingredients err too, so a plateau has this
 # share of the largest.
@@ -95,6 +96,34 @@ class DilutionSeries(Record):
             wild=_outliers(m) if m.allows("outliers") else None,
             reach=jnp.hypot(_WILD_SHARE * jnp.ptp(mean), _WILD_NOISES * usual_sd),
             use=use,
+        )
+
+    def _read_by(self, run: np.ndarray) -> None:
+        """Put the readings in the order that `_noise_of_runs` needs."""
+        layout = _Layout(*self._layout)
+        order = layout.order.astype(int)
+        order = order[np.argsort(run[order], kind="stable")]
+        step = np.diff(run[order], prepend=np.nan) != 0
+        by_run = layout._replace(order=order, places=np.argsort(order), step=step)
+        object.__setattr__(self, "_layout", np.array(by_run, float))
+
+    @rowwise.vouched()
+    def _noise_of_runs(self, m: Recorder, mean: Array, sd: Number, effects: Array) -> Distribution:
+        """In place of `noise_about`, for runs that each have a series of their own, and these `effects`."""
+        sd = sd * _growth(m, mean)
+        layout = _Layout(*self._layout)
+        return OfRuns(
+            mean,
+            sd,
+            layout.order.astype(int),
+            layout.places.astype(int),
+            layout.step,
+            of_tube=0.0,
+            of_step=0.0,
+            bias=0.0,
+            wild=_outliers(m) if m.allows("outliers") else None,
+            reach=jnp.hypot(_WILD_SHARE * jnp.ptp(mean), _WILD_NOISES * _mean_over_rows(m, sd)),
+            effects=effects,
         )
 
 

@@ -1,6 +1,7 @@
 """The record of one sample's responses to a series of doses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 import jax.numpy as jnp
@@ -28,6 +29,7 @@ type Plateaus = Literal["free", "controls", "shared"]
 _FEWEST_DOSES = 2
 _NO_DOSE = 1e-60  # uM, which has no effect on any curve and still has a logarithm
 _AREA_POINTS = 24
+_CURVE_POINTS = 41
 _NEVER = 1e-9  # the share of its effect that is left, where a curve is taken to cross a level beyond its end
 _FURTHEST = np.log(1e4)  # beyond the doses, for such a crossing
 
@@ -37,6 +39,7 @@ class Doses(DilutionSeries, Assay, family=DosesFamily()):
 
     dose: Number = column("uM")
     response: Number = column()
+    run: Number = column(default=None)
     least_effect: Number = condition(
         "%", default=policy.LEAST_EFFECT, about="of a full effect; a sample that has less is inactive"
     )
@@ -44,11 +47,20 @@ class Doses(DilutionSeries, Assay, family=DosesFamily()):
         Literal["auto", "fraction", "percent", "raw"], "what the responses are, if no controls say"
     ] = "auto"
     direction: Annotated[Literal["auto", "falling", "rising"], "as the dose grows"] = "auto"
+    runs: Annotated[
+        Literal["auto", "replicates", "none"],
+        "replicates takes numbered ones as separate runs; none, as wells",
+    ] = "auto"
 
+    _run_level: object = internal("attachment")  # what each run is, such as a day
+    _has_full_effect: object = internal("attachment")  # whether its plate has such a control
     _from_zero: bool | None = internal("link")  # as for a Scale
     _control_errors: Number = internal("numbers")  # the standard errors of 0% and of 100%, from a plate
     _gradient: Number = internal("numbers")  # by row, the shape of one that the controls leave open
     _edge: Number = internal("numbers")  # likewise
+    _of_all: Number = internal(
+        "numbers"
+    )  # beside other records: the range of all their doses, then their span
     _span: Number = internal("derived")
     _tested: Number = internal("derived")  # the lowest dose but for zero, and the highest
     _rounding: Number = internal("derived")  # the least noise, if many readings are equal
@@ -66,8 +78,7 @@ class Doses(DilutionSeries, Assay, family=DosesFamily()):
             stated = None if self.scale == "auto" else self.scale
             found = scale.inferred(self.dose, self.response, kind=stated)
             self._set(scale=found.kind, _from_zero=found.from_zero)
-        assert self.scale != "auto"
-        own = Scale(self.scale, bool(self._from_zero))
+        own = self._scale
         if self.direction == "auto":
             self._set(direction="rising" if scale.rises(own, self.dose, self.response) else "falling")
         span = scale.span(own, self.dose, self.response, rising=self.rises)
@@ -78,6 +89,10 @@ class Doses(DilutionSeries, Assay, family=DosesFamily()):
             _tested=given[[0, -1]],
             _rounding=np.array(policy.ROUNDING * span.window) if is_rounded else None,
         )
+        if self.runs == "none" or (self.run is not None and not np.ptp(self.run)):
+            self._set(run=None)
+        if self.run is not None:
+            self._read_by(self.run)
         if self._gradient is None:  # without a layout, a series is taken to run across the plate
             place = np.unique(self.dose, return_inverse=True)[1]
             self._set(_gradient=place / place.max() - 0.5)
@@ -89,14 +104,33 @@ class Doses(DilutionSeries, Assay, family=DosesFamily()):
                 longer._set(**{name: np.take(getattr(self, name), np.arange(rows), mode="clip")})
         return longer
 
+    def _beside(self, others: Sequence["Doses"]) -> Self:
+        """Experiments that may share an unknown must give it the same prior."""
+        every: list[Doses] = [self, *others]
+        rising = bool(np.mean([each.rises for each in every]) > 0.5)
+        tested = np.array([each._tested for each in every])
+        span = scale.widest(
+            [scale.span(each._scale, each.dose, each.response, rising=rising) for each in every]
+        )
+        return replace(
+            self,
+            direction="rising" if rising else "falling",
+            _of_all=np.array([tested.min(), tested.max(), *span]),
+        )
+
     @property
     def rises(self) -> bool:
         """Whether the response grows with the dose."""
         return self.direction == "rising"
 
     @property
+    def _scale(self) -> Scale:
+        assert self.scale != "auto"
+        return Scale(self.scale, bool(self._from_zero))
+
+    @property
     def span(self) -> Span:
-        return Span(*self._span)
+        return Span(*self._span) if self._of_all is None else Span(self._span[0], *self._of_all[3:])
 
     @property
     def response_unit(self) -> str:
@@ -104,7 +138,7 @@ class Doses(DilutionSeries, Assay, family=DosesFamily()):
 
     def midpoints(self) -> Distribution:
         """The prior for a curve's midpoint, which reaches beyond the doses on both sides."""
-        lowest, highest = self._tested
+        lowest, highest = self._tested if self._of_all is None else self._of_all[:2]
         return LogUniform(lowest / policy.BELOW_THE_DOSES, highest * policy.ABOVE_THE_DOSES)
 
     def slopes(self) -> Distribution:
@@ -152,22 +186,38 @@ class Doses(DilutionSeries, Assay, family=DosesFamily()):
             share = curve.share(log_dose + log_stock) + other_route * jnp.exp(log_dose) / highest
             return start + (end - start) * share
 
+        m.expose("curve", response(self._along(np.linspace(0, 1, _CURVE_POINTS))))
         self._derive(m, response, start)
         self._derive_absolute(m, curve, start, end)
         log_dose = jnp.log(jnp.maximum(self.dose, _NO_DOSE))
-        mean = self._as_read(m, response(log_dose))
         usual = LogNormal(policy.USUAL_NOISE * self.span.window, policy.NOISE_DOUBT)
         sd = m.nuisance("noise", usual, unit=self.response_unit, about="in each reading", role=Role.NOISE)
         if self._rounding is not None:
             sd = jnp.hypot(sd, self._rounding)
+        if self.run is None:
+            noise = self.noise_about(m, self._as_read(m, response(log_dose)), sd)
+        else:
+            share = curve.share(log_dose + log_stock)
+            mean, effects = _over_runs(m, lambda shift: response(log_dose + shift), share, self.span.window)
+            noise = self._noise_of_runs(m, self._as_read(m, mean), sd, effects)
         m.observe(
             "response",
-            self.noise_about(m, mean, sd),
+            noise,
             self.response,
-            x=jnp.log10(jnp.where(self.dose > 0, self.dose, self._tested[0] / policy.BELOW_THE_DOSES)),
+            x=self._log10_doses(),
             x_label="log10 of dose (µM)",
             unit=self.response_unit,
         )
+
+    def _along(self, shares: Number) -> Array:
+        """The logarithm of the dose, at these shares of the way from the lowest to the highest."""
+        lowest, highest = jnp.log(self._tested)
+        return lowest + (highest - lowest) * shares
+
+    def _log10_doses(self) -> Number:
+        """A dose of zero is put a decade below the lowest."""
+        module = np if isinstance(self.dose, np.ndarray) else jnp
+        return module.log10(module.maximum(self.dose, self._tested[0] / 10))
 
     def _as_read(self, m: Recorder, response: Array) -> Array:
         """With the plate's patterns, and on the scale that its controls gave."""
@@ -192,10 +242,9 @@ class Doses(DilutionSeries, Assay, family=DosesFamily()):
         return response + at_zero + (at_100 - at_zero) * response / 100
 
     def _derive(self, m: Recorder, response: Callable[[Number], Array], start: Array) -> None:
-        lowest, highest = jnp.log(self._tested)
         if self.scale == "raw":  # nothing says where no effect lies, so only what the series shows counts
             start = response(jnp.log(jnp.maximum(jnp.min(self.dose), _NO_DOSE)))
-        change = response(highest) - start
+        change = response(self._along(1.0)) - start
         m.derive(
             "effect_at_top_dose",
             change if self.rises else -change,
@@ -204,7 +253,7 @@ class Doses(DilutionSeries, Assay, family=DosesFamily()):
             about=f"how far the response has {'risen' if self.rises else 'fallen'} there",
             role=Role.AMPLITUDE,
         )
-        middles = lowest + (highest - lowest) * (np.arange(_AREA_POINTS) + 0.5) / _AREA_POINTS
+        middles = self._along((np.arange(_AREA_POINTS) + 0.5) / _AREA_POINTS)
         about = "area under the curve: its mean over the logarithms of the doses"
         m.derive("AUC", jnp.mean(response(middles)), unit=self.response_unit, about=about, role=Role.AREA)
 
@@ -229,3 +278,18 @@ class Doses(DilutionSeries, Assay, family=DosesFamily()):
     def constant(self) -> str:
         """What the field calls this curve's midpoint."""
         return "EC50" if self.rises else "IC50"
+
+
+def _over_runs(
+    m: Recorder, shifted: Callable[[Number], Array], share: Array, window: Number
+) -> tuple[Array, Array]:
+    """The mean response over runs, and the effects of a run's own departures, which are standard normal.
+
+    Its potency acts through the first two Hermite polynomials, whose terms are found by Gauss's rule.
+    """
+    step = np.sqrt(3) * np.log(10) * artefacts.run_potency(m)
+    below, middle, above = shifted(-step), shifted(0.0), shifted(step)
+    bend = (below + above - 2 * middle) / 6
+    level = artefacts.run_plateaus(m) * window
+    effects = (above - below) / np.sqrt(12), np.sqrt(2) * bend, level * (1 - share), level * share
+    return middle + bend, jnp.stack(effects)

@@ -10,6 +10,7 @@ from mechfit.data.checks import Check, ExperimentFit, Side
 from mechfit.data.quantiles import quantiles
 from mechfit.data.roles import Role
 from mechfit.data.screening import Call, Outcome, Tier
+from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common.bounds import Limits
 from mechfit.instruments.common.findings import SIGNS_OF_WEAK_DATA
 from mechfit.instruments.common.wording import molar
@@ -81,7 +82,9 @@ def _inactive(fit: ExperimentFit[Doses], chance: float) -> Call:
     else:
         reason = f"{_effect(fit)}, where an active sample has {data.least_effect:g}% or more."
     withheld = _fitted(fit, fit.roles.named(*_OF_THE_SHAPE) + _far_plateau(fit))
-    return Call(INACTIVE, float(chance), reason, withheld=withheld, explains=_EXPLAINED)
+    # The result allows for its artefacts, and there is no potency for one to move.
+    explains = (*_EXPLAINED, *fit.artefacts) if chance >= policy.SURE else _EXPLAINED
+    return Call(INACTIVE, float(chance), reason, withheld=withheld, explains=explains)
 
 
 def _incomplete(fit: ExperimentFit[Doses], has_effect: np.ndarray, midpoint: np.ndarray) -> Call:
@@ -134,4 +137,47 @@ def _of_other_midpoints(fit: ExperimentFit[Doses]) -> Limits:
     return limits
 
 
-OF_DOSES: tuple[Check[Doses], ...] = (call,)
+def replication(fit: ExperimentFit[Doses]) -> Finding | None:
+    """What the intervals cover, and whether the runs can be taken for one sample."""
+    data = fit.experiment
+    if data.run is None or "run_potency" not in fit.artefacts:
+        message = (
+            "The intervals cover the scatter between wells. They do not cover that between plates or days, "
+            "which is often twofold in potency."
+        )
+        return Finding("info", "replication", message)
+    runs = f"{len(np.unique(data.run))} {data._run_level or 'run'}s"
+    message = (
+        f"The intervals are of the mean over {runs}, and cover the scatter between those as well as wells."
+    )
+    explains = "run_potency", "run_plateaus", "replicates"
+    called = call(fit)
+    if called is None or called.outcome is INACTIVE:
+        return Diagnosis("info", "replication", message, explains=explains)
+    least, usual = 10 ** quantiles(fit.artefacts["run_potency"], [_TAIL, 0.5])
+    if least < policy.UNLIKE_RUNS:
+        scatter = f" Their potencies scatter by a factor of about {usual:.2g}." if least > 1 else ""
+        return Diagnosis("info", "replication", message + scatter, explains=explains)
+    message = (
+        f"The potencies of the {runs} scatter by a factor of about {usual:.2g}, which is more than repeats "
+        "of one assay do. Check that they are of one sample, or fit each by itself."
+    )
+    return Diagnosis("warn", "replication", message, explains=explains)
+
+
+def contrary(fit: ExperimentFit[Doses]) -> Finding | None:
+    """A curve that runs against a plate's controls must not pass for a hit."""
+    data = fit.experiment
+    if not fit.sound or not data._has_full_effect:
+        return None
+    along = fit.draws(Role.AMPLITUDE) * (1 if data.rises == data._from_zero else -1)
+    if np.mean(along < -_least_effect(fit)) < 0.5:
+        return None
+    message = (
+        "The response moves away from the control for a full effect, so this is no hit of the kind that the "
+        "plate looks for. Check whether the compound itself gives or absorbs the signal."
+    )
+    return Finding("warn", "direction", message)
+
+
+OF_DOSES: tuple[Check[Doses], ...] = (call, replication, contrary)

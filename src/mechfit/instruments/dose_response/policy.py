@@ -26,6 +26,7 @@ UNKNOWN_REACH = 3.0  # times the change that is seen, where nothing says where a
 
 # The scale of a table that has no controls
 
+LOWEST_DOSES = 0.15  # of a file's readings, which show where no effect lies
 NEAR_THE_CONTROL = (0.7, 1.4)  # where the lowest doses lie, if the responses are relative to a control
 NEAR_ZERO = 0.15  # where they lie, if the responses are shares of a full effect
 NEAR_FULL = (0.8, 1.3)  # and where the largest then lie, in a screen that has any hit
@@ -39,6 +40,7 @@ ROUNDING = 0.02  # of the window: the least noise that is then assumed
 # Replicates
 
 RUNS_DIFFER = 2.5  # standard errors, by which numbered replicates show themselves to be separate runs
+UNLIKE_RUNS = 2.0  # the standard deviation of their potencies, as a factor; a sound assay has 1.3 to 1.5
 
 # Plates
 
@@ -46,8 +48,9 @@ FEWEST_CONTROLS = 3  # wells, for a standard deviation
 USUAL_WELL_NOISE = 0.05  # of the window, which is assumed of a control that has fewer
 FAILED_CONTROL = 4.0  # robust standard deviations from the other wells of its kind
 USABLE_Z = 0.0  # below this Z′ the two controls overlap (Zhang et al., 1999)
-GOOD_Z = 0.5
 CLEAR_WINDOW = 5.0  # standard errors between two controls, without which they set no scale
+ALIKE = 0.3  # of the signal; untreated wells and those with the solvent may differ by so much
+LEAST_CONTROL_ERROR = 0.05  # per cent; no reader is steadier, and a prior needs some width
 PATTERN = 0.15  # the chance of each gradient or edge effect, before the controls are seen
 PATTERN_SIZE = 0.12  # of the signal: from one side of the plate to the other, or from its middle to its rim
 FOUND = 0.95  # the probability from which one is reported

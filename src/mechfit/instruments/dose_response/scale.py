@@ -1,5 +1,6 @@
 """What a response's numbers mean: where no effect lies, where a full one does, and which way a curve runs."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -8,7 +9,6 @@ from mechfit.instruments.dose_response import policy
 
 type Kind = Literal["fraction", "percent", "raw"]
 WHOLE: dict[Kind, float] = {"fraction": 1.0, "percent": 100.0}
-_LOWEST_DOSES = 0.15  # of a file's readings
 _HIGHEST_LEVELS = 3  # doses; one failed well among them does not turn a curve round
 
 
@@ -29,25 +29,37 @@ class Span(NamedTuple):
     most: float
 
 
-def inferred(dose: np.ndarray, response: np.ndarray, samples: int = 1, kind: Kind | None = None) -> Scale:
-    """From the readings of so many `samples`. `kind` is what a heading or the user has said."""
-    untreated = response[dose <= np.quantile(dose, _LOWEST_DOSES)]
+def inferred(
+    dose: np.ndarray,
+    response: np.ndarray,
+    *,
+    samples: int = 1,
+    kind: Kind | None = None,
+    is_an_effect: bool = False,
+) -> Scale:
+    """From the readings of so many `samples`. The last two are what a heading or the user has said."""
+    untreated = response[dose <= np.quantile(dose, policy.LOWEST_DOSES)]
+    kind = kind or _kind(untreated, response, is_a_share=is_an_effect or samples >= policy.FEWEST_IN_A_SCREEN)
     if kind == "raw":
         return Scale(kind)
-    if kind:
-        level = np.median(untreated) / WHOLE[kind]
-        change = trend(dose, response) / WHOLE[kind]
-        if abs(change) < policy.LEAST_EFFECT / 100:
-            return Scale(kind, from_zero=bool(level < 0.5))
-        return Scale(kind, from_zero=bool(change > 0 and level < policy.NEAR_THE_CONTROL[0]))
-    for guess, whole in WHOLE.items():
+    level = np.median(untreated) / WHOLE[kind]
+    change = _changes(dose, response)[-_HIGHEST_LEVELS:].mean() / WHOLE[kind]
+    if abs(change) < policy.LEAST_EFFECT / 100:
+        return Scale(kind, from_zero=is_an_effect or bool(level < 0.5))
+    return Scale(
+        kind, from_zero=bool(change > 0) and (is_an_effect or bool(level < policy.NEAR_THE_CONTROL[0]))
+    )
+
+
+def _kind(untreated: np.ndarray, response: np.ndarray, *, is_a_share: bool) -> Kind:
+    """A lone curve that rises from zero to about 1 or 100 may be a raw signal, which could rise further."""
+    for kind, whole in WHOLE.items():
         if np.mean(_within(untreated / whole, *policy.NEAR_THE_CONTROL)) >= policy.MOSTLY:
-            return Scale(guess)
+            return kind
         starts_at_zero = np.mean(np.abs(untreated / whole) < policy.NEAR_ZERO) >= policy.MOSTLY
-        ends_at_full = _within(np.quantile(response, 0.99) / whole, *policy.NEAR_FULL)
-        if starts_at_zero and ends_at_full and samples >= policy.FEWEST_IN_A_SCREEN:
-            return Scale(guess, from_zero=True)
-    return Scale("raw")
+        if is_a_share and starts_at_zero and _within(np.quantile(response, 0.99) / whole, *policy.NEAR_FULL):
+            return kind
+    return "raw"
 
 
 def _within(values: np.ndarray | np.floating, least: float, most: float) -> np.ndarray | np.bool_:
@@ -64,11 +76,6 @@ def _changes(dose: np.ndarray, response: np.ndarray) -> np.ndarray:
     """At each dose, from the level of the lowest third."""
     levels = _levels(dose, response)
     return levels - np.median(levels[: max(len(levels) // 3, 1)])
-
-
-def trend(dose: np.ndarray, response: np.ndarray) -> float:
-    """How far the response has risen at the highest doses."""
-    return float(_changes(dose, response)[-_HIGHEST_LEVELS:].mean())
 
 
 def window(scale: Scale, response: np.ndarray) -> float:
@@ -103,3 +110,11 @@ def span(scale: Scale, dose: np.ndarray, response: np.ndarray, *, rising: bool) 
     least = min(start, full, response.min()) - margin
     most = max(start, full, response.max()) + margin
     return Span(size, start, doubt, least, most)
+
+
+def widest(spans: Sequence[Span]) -> Span:
+    """One that suits all these curves, in whatever order they are given."""
+    windows, starts, doubts, least, most = np.transpose(spans)
+    return Span(
+        windows.max(), float(np.median(starts)), doubts.max() + np.ptp(starts), least.min(), most.max()
+    )

@@ -1,0 +1,90 @@
+"""For a record that sets its own scale by the controls: which rows those are, and the file as a whole."""
+
+import numpy as np
+
+from mechfit.arrangement import joining, layouts, pooling, roles
+from mechfit.arrangement.asked import Asked
+from mechfit.arrangement.long import Label, Long, Standing, codes, distinct, members
+from mechfit.data.part import Whole
+from mechfit.data.table.cells import Kind
+
+_FEWEST_IN_A_SERIES = 3  # doses; a control that has so many is a reference compound, and has a curve
+
+
+def find(long: Long, asked: Asked) -> None:
+    """A table may name its controls as a layout does. What is given a series of doses is never one."""
+    if long.role_names is None:
+        long.role_names = long.roles.copy()
+    if layouts.ROLE not in asked.ignored:
+        for label in long.unused_labels():
+            _take_roles(long, label, asked)
+    for rows in _by_name(long):
+        if long.roles[rows[0]] == roles.CONTROL and _doses(long, rows, asked) >= _FEWEST_IN_A_SERIES:
+            long.roles[rows] = ""
+
+
+def _take_roles(long: Long, label: Label, asked: Asked) -> None:
+    gives_roles = label.is_column and layouts.MAY_BE_ROLES.fullmatch(label.title)
+    if label.is_called(*asked.ignored) or not (gives_roles or _names_samples(label)):
+        return
+    texts = label.texts
+    if gives_roles and label.written is not None:  # a gap is a sample, and no merged cell
+        texts = np.where(label.written, texts, "")
+    assert long.role_names is not None
+    named = {text: roles.named(text) for text in distinct(texts)}
+    for text, role in named.items():
+        if not role:
+            continue
+        rows = np.flatnonzero((texts == text) & (long.roles == ""))
+        if len(rows) and (gives_roles or _doses(long, rows, asked) <= 1):
+            long.roles[rows] = role
+            long.role_names[rows] = text
+    if gives_roles and None not in named.values():
+        long.settle(label)
+
+
+def _names_samples(label: Label) -> bool:
+    return label.standing != Standing.REMARK and bool(joining.SAMPLE.fullmatch(label.title))
+
+
+def _by_name(long: Long) -> list[np.ndarray]:
+    names = [each.texts for each in long.labels if _names_samples(each)]
+    rows = np.flatnonzero(long.roles != "")
+    assert long.role_names is not None
+    numbered = codes(long.role_names[rows], *(each[rows] for each in names))
+    return [rows[each] for each in members(numbered) if len(each)]
+
+
+def _doses(long: Long, rows: np.ndarray, asked: Asked) -> int:
+    """How many different ones above zero these rows have."""
+    doses = long.columns[asked.wanted.needed[0]].numbers[rows]
+    return len(np.unique(doses[doses > 0]))
+
+
+def keep_whole(long: Long) -> None:
+    """So that every part gets all the readings, and knows its own places among them."""
+    assert long.role_names is not None
+    columns = {
+        name: np.where(each.kinds == Kind.NUMBER, each.numbers, np.nan) for name, each in long.columns.items()
+    }
+    columns[long.measured] -= np.nan_to_num(long.blank)
+    labels = long.unused_labels()
+    counting = [each.texts for each in labels if pooling.counts_replicates(each)]
+    telling = [each.texts for each in labels if _tells_samples_apart(each, list(columns.values()))]
+    long.places = np.arange(len(long))
+    long.whole = Whole(
+        columns=columns,
+        names=dict(long.names),
+        wells=long.wells,
+        roles=long.roles,
+        role_names=long.role_names,
+        samples=codes(np.zeros(len(long)), *telling),
+        replicates=codes(long.repeat.tolist(), *counting),
+        curves=long.readings.curves if long.readings else (),
+    )
+
+
+def _tells_samples_apart(label: Label, fitted: list[np.ndarray]) -> bool:
+    if label.standing == Standing.REMARK or pooling.counts_replicates(label):
+        return False
+    return label.standing == Standing.NAMED or pooling.divides(label, fitted)
