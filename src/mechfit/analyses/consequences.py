@@ -81,6 +81,8 @@ def watched(fit: Fit, without: Iterable[str] = ()) -> list[Key]:
         if not (each.common and each.group)
         and all(problem.variables[n].kind != "nuisance" for n in (name, *structure.depends_on[name]))
     ]
+    if all(problem.variables[name].artefact for name in purposeful):  # as a plate's standard curve is its own
+        purposeful = structure.headline
     found = []
     for key in map(Key, fit.sampled.mixing):
         is_disowned = key in remarks and (remarks[key].withheld or remarks[key].limit)

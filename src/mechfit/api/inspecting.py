@@ -215,6 +215,9 @@ def _read(model: Model, parts: Sequence[Opened], settings: Mapping[str, object])
     trial = _Trial(_Match.READ)
     if part:
         trial = replace(trial, columns=part.account.columns, doubts=len(part.account.unused))
+        names = family_of(model.record).intake.wanted(declared(model.record)).names
+        if names and names.keys().isdisjoint(part.account.columns):  # it is for tables that name their rows
+            trial = replace(trial, match=_Match.BY_A_GUESS)
     try:
         for each in parts:
             experiment(model, each, settings)

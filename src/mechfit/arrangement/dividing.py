@@ -108,6 +108,7 @@ def only(long: Long, asked: Asked) -> Long:
         return long
     # What tells samples apart is looked in first, so that a 2 is sample 2 rather than a dose.
     labels = sorted(long.labels, key=lambda each: each.standing.value)
+    labels = [each for each in labels if each.unnamed is None or set(each.texts) != {"1"}]  # the only table
     is_one_name = any(given in each.texts for each in labels)
     chosen: dict[int, set[str]] = {}
     for name in [given] if is_one_name else items(given):

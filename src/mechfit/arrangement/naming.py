@@ -43,6 +43,10 @@ def _called(name: str, long: Long, asked: Asked) -> Label | None:
     """A layout's comes first, and then one that has the name itself."""
     usable = [each for each in long.unused_labels() if not each.is_called(*asked.ignored)]
     usable = [each for each in usable if each.unnamed is None or not each.unnamed.all()]
+    if (
+        long.readings is None and name in asked.wanted.optional
+    ):  # so headings are no names, unless they must be
+        usable = [each for each in usable if each.is_column or each.title == name]
     written = [each for each in usable if each.is_column]
     for among in [each for each in written if each.of_layout], written, usable:
         named = [each for each in among if each.is_called(name)]

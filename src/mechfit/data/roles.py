@@ -44,6 +44,7 @@ class Role(StrEnum):
     HILL_COEFFICIENT = auto()
     STOICHIOMETRY = auto()  # as it appears, at the stated concentrations
     SHARE = auto()  # of a whole, that falls to one step or one kind of site
+    AMOUNT = auto()  # of an analyte, as an assay measures it
     TRANSPORT = auto()  # how far the supply of a reactant limits the rate
 
     # Of the apparatus and the sample's preparation

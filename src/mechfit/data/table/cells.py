@@ -209,6 +209,11 @@ def _refuse_doubtful_clocks(column: Column, parsed: Parsed) -> None:
         )
 
 
+def is_overflow(text: str) -> bool:
+    """Whether it is a reader's mark for a signal that was too large to measure."""
+    return bool(_OVER.fullmatch(text))
+
+
 def _unusual(found: Parsed, row: int, column: Column, point: bool, thousands: bool) -> None:
     """Enter in `found` what a cell says that is no plain number."""
     text = column.cells[row]

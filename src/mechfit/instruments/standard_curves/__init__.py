@@ -1,0 +1,1 @@
+"""Standard curves, and the unknowns that are read off them."""
