@@ -7,6 +7,7 @@ from jax import Array
 import mechfit as mf
 from mechfit import Role
 from mechfit.assays import (
+    BindingCall,
     DilutionSeries,
     NoSignal,
     cooperative,
@@ -28,7 +29,9 @@ class Curves(mf.Family):
     series = "ligand"
     headline = Role.AFFINITY, Role.FREE_ENERGY, Role.HILL_COEFFICIENT
     gross_errors = True
+    ranking = mf.Ranking(Role.AFFINITY, "lowest", log=True)
     checks = (
+        BindingCall(changes),
         NoSignal(
             changes,
             "no_binding",

@@ -1,6 +1,7 @@
 """What the models of sensorgrams, titrations, enzymes and unfolding share, and the checks of any family."""
 
 from mechfit.data.checks import Side
+from mechfit.instruments.common.binders import BindingCall
 from mechfit.instruments.common.bounds import OnlyBounded
 from mechfit.instruments.common.chemistry import affinity, heat_capacity
 from mechfit.instruments.common.findings import (
@@ -24,8 +25,11 @@ from mechfit.instruments.enzymes.progress import ProgressCurves
 from mechfit.instruments.enzymes.rate_artefacts import excess_substrate
 from mechfit.instruments.enzymes.rates import Rates
 from mechfit.instruments.sensorgrams.sensorgram import Sensorgram
+from mechfit.instruments.sensorgrams.steady_state import SteadyState
 from mechfit.instruments.stability.denaturation import Denaturation
 from mechfit.instruments.stability.melts import Melts
+from mechfit.instruments.standard_curves.artefacts import asymmetry, curvature
+from mechfit.instruments.standard_curves.standards import Standards
 from mechfit.instruments.titrations.anisotropy import Displacement, ProbeTitration
 from mechfit.instruments.titrations.artefacts import cooperative, depletion, hook, nonspecific
 from mechfit.instruments.titrations.spectra import Spectra
@@ -34,6 +38,7 @@ from mechfit.physics.binding import R, at_temperature
 from mechfit.physics.relaxation import InducedFit, Langmuir, TwoSites, saturable_decay
 
 __all__ = [
+    "BindingCall",
     "Denaturation",
     "DilutionSeries",
     "Displacement",
@@ -55,11 +60,15 @@ __all__ = [
     "Side",
     "Sigmoid",
     "Spectra",
+    "Standards",
+    "SteadyState",
     "TwoPhases",
     "TwoSites",
     "affinity",
+    "asymmetry",
     "at_temperature",
     "cooperative",
+    "curvature",
     "depletion",
     "excess_substrate",
     "given",

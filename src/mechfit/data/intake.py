@@ -52,6 +52,10 @@ class Intake:
         """
         return ()
 
+    def is_one_file(self, folder: Path) -> bool:
+        """Whether a batch reads this folder as a whole, and not as a list of files."""
+        return folder.suffix.lower() in self.folders
+
     def own_format(self, path: Path, settings: Mapping[str, str]) -> list[Reading] | None:
         """Each experiment of a file that is no list of readings, such as a thermogram. Otherwise None."""
         return None

@@ -288,7 +288,7 @@ def _identity(model: Model, samples: Sequence[Sample], work: Work) -> object:
 
 def _listed(given: Sequence[str | Path], out: Path, model: Model) -> list[Path]:
     def within_folder(folder: Path) -> list[Path]:
-        if folder.suffix.lower() in family_of(model.record).intake.folders:
+        if family_of(model.record).intake.is_one_file(folder):
             return [folder]
         return sorted(
             (each for each in folder.iterdir() if not each.name.startswith(".")),

@@ -10,6 +10,7 @@ from mechfit.data.family import Bench
 from mechfit.data.roles import Meaning, Role, Roles
 from mechfit.data.sketch import Sketch
 from mechfit.errors import InputError
+from mechfit.instruments.common.binders import BY_AFFINITY
 from mechfit.instruments.common.family import SeriesFamily, planning_value, rounded
 from mechfit.instruments.sensorgrams import figures, findings, policy
 from mechfit.instruments.sensorgrams.intake import SensorgramIntake
@@ -24,6 +25,7 @@ class SensorgramFamily(SeriesFamily["Sensorgram"]):
     panels = (figures.sensorgrams,)
     headline = Role.AFFINITY, Role.ON_RATE, Role.OFF_RATE, Role.FREE_ENERGY
     repeated = Role.NOISE, Role.WANDER, Role.DRIFT, Role.VARIATION, Role.AMPLITUDE
+    ranking = BY_AFFINITY
     series = "analyte"
     design_settings = "highest", "stretch"
     usual_names: ClassVar = {

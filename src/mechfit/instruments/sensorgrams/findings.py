@@ -13,6 +13,7 @@ from mechfit.data.roles import Role
 from mechfit.data.units import written
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
+from mechfit.instruments.common.binders import BindingCall
 from mechfit.instruments.common.bounds import OnlyBounded, open_sides
 from mechfit.instruments.common.wording import molar, with_names
 from mechfit.instruments.sensorgrams import artefacts, policy
@@ -88,13 +89,17 @@ ON_RATES = OnlyBounded(
 )
 
 
+def _may_be_nonspecific(fit: ExperimentFit[Sensorgram]) -> bool:
+    is_straight = np.quantile(fit.exposure("filled"), 0.025) < policy.STRAIGHT
+    return "nonspecific" in fit.artefacts and bool(is_straight or Side.ABOVE in _open_sides(fit))
+
+
 def never_saturates(fit: ExperimentFit[Sensorgram]) -> Finding | None:
     """The artefacts are a small share of the response. If all of it is non-specific, the curves are straight.
 
     The prior of Rmax may then be all that ends the interval of Kd, which so does not count as measured.
     """
-    is_straight = np.quantile(fit.exposure("filled"), 0.025) < policy.STRAIGHT
-    if "nonspecific" not in fit.artefacts or not (is_straight or Side.ABOVE in _open_sides(fit)):
+    if not _may_be_nonspecific(fit):
         return None
     is_open = bool(_open_sides(fit))
     constants = [] if is_open else fit.roles.named(Role.AFFINITY, Role.FREE_ENERGY, of="")
@@ -180,6 +185,7 @@ def misfit(fit: ExperimentFit[Sensorgram]) -> Finding | None:
 
 CHECKS: tuple[Check[Sensorgram], ...] = (
     referencing,
+    BindingCall(binds, _may_be_nonspecific),
     NO_BINDING,
     *common.given(
         binds,

@@ -1,5 +1,6 @@
 """How files become sensorgrams: each curve with its injections, and with its blanks and references."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from mechfit.data.intake import refuse_idle
 from mechfit.data.layout import items
 from mechfit.data.part import Part
 from mechfit.data.reading import Reading
+from mechfit.data.screening import Label
 from mechfit.data.table import amounts
 from mechfit.data.wanted import Blanks, Wanted
 from mechfit.errors import InputError, listed
@@ -25,6 +27,9 @@ from mechfit.instruments.sensorgrams.traces import SensorTrace
 from mechfit.remedies import Argument, Question, Remedy
 
 _LIST_THEM = Remedy.of("To list the concentrations in the file's order", Question("analyte", "0,5,10,20nM"))
+_OF_A_SAMPLE = re.compile(
+    r"(?i)(sample|analyte|compound|fragment|antibody|clone|variant|ligand|target|protein)([ _]?(name|id))?"
+)
 _COLUMNS = Wanted(
     columns={"time": "s", "analyte": "uM", "curve": "", "surface": "", "response": ""},
     optional=["analyte", "curve", "surface"],
@@ -60,6 +65,15 @@ class SensorgramIntake(intake.CurvesIntake):
             techniques=[Technique.SENSORGRAM],
         )
 
+    def is_one_file(self, folder: Path) -> bool:
+        try:
+            return formats.read(folder, {}) is not None
+        except InputError:  # a damaged run, which its row will name
+            return True
+
+    def samples(self, labels: Sequence[Label]) -> Sequence[str]:
+        return [each.title for each in labels if each.divides and _OF_A_SAMPLE.fullmatch(each.title)]
+
     def select(self, readings: Readings, settings: Mapping[str, str]) -> Readings:
         """The chosen cycles, each with the times of its injections and their concentrations in uM."""
         if any(each.start is not None for curve in readings.curves for each in curve.injections):
@@ -74,7 +88,7 @@ class SensorgramIntake(intake.CurvesIntake):
     def convert(self, part: Part, settings: Mapping[str, str]) -> Reading:
         reading = super().convert(part, settings)
         if part.readings:
-            everything = [_trace(curve, settings) for curve in part.readings.curves]
+            everything = [trace_of(curve, settings) for curve in part.readings.curves]
             piece = part.readings.is_one_sensor
         else:
             everything = _of_a_table(part, settings)
@@ -101,7 +115,7 @@ class SensorgramIntake(intake.CurvesIntake):
         try:
             readings = formats.read(path, others, by_shape=False)
             if readings:
-                theirs = [_trace(curve, others) for curve in self.select(readings, others).curves]
+                theirs = [trace_of(curve, others) for curve in self.select(readings, others).curves]
             else:
                 tables = arrangement.read(path, self, _COLUMNS, others)
                 theirs = [trace for each in tables for trace in each.fields["_raw"]]
@@ -135,7 +149,7 @@ def _in_cycles(curves: Sequence[Curve], settings: Mapping[str, str]) -> list[Cur
     return [each for each in curves if not given or str(each.cycle) in given]
 
 
-def _switches(settings: Mapping[str, str]) -> list[float]:
+def switches_of(settings: Mapping[str, str]) -> list[float]:
     """The start and the end of each injection, as the user gave them."""
     if "injection" not in settings:
         return []
@@ -146,7 +160,7 @@ def _timed(curve: Curve, settings: Mapping[str, str]) -> tuple[Injection, ...]:
     """A file that has no times has one concentration, unless the user lists one for each injection."""
     if curve.injections[0].start is not None or "analyte" not in settings:
         return curve.injections
-    return curve.injections[:1] * max(len(_switches(settings)) // 2, 1)
+    return curve.injections[:1] * max(len(switches_of(settings)) // 2, 1)
 
 
 def _stated_levels(counts: Sequence[int], settings: Mapping[str, str]) -> list[list[float]]:
@@ -197,7 +211,7 @@ def _with_levels(curve: Curve, injections: Sequence[Injection], levels: Sequence
     )
 
 
-def _trace(curve: Curve, settings: Mapping[str, str]) -> SensorTrace:
+def trace_of(curve: Curve, settings: Mapping[str, str]) -> SensorTrace:
     """Of a curve that `select` has given."""
     assert curve.time is not None
     measured = ~np.isnan(curve.value)
@@ -206,7 +220,7 @@ def _trace(curve: Curve, settings: Mapping[str, str]) -> SensorTrace:
     if switches:
         trace = SensorTrace(curve.time[measured], curve.value[measured], analyte, switches)
     else:
-        trace = traces.injected(curve.time[measured], curve.value[measured], analyte, _switches(settings))
+        trace = traces.injected(curve.time[measured], curve.value[measured], analyte, switches_of(settings))
     ignored = items(settings.get("ignore", ""))
     return replace(
         trace,
@@ -228,7 +242,7 @@ def _of_a_table(part: Part, settings: Mapping[str, str]) -> list[SensorTrace]:
     refuse_idle(settings, ["cycle"], "is for an instrument's own files")
     columns = dict(part.columns)
     columns["response"] = columns["response"] - columns.get("surface", 0)
-    switches = _switches(settings)
+    switches = switches_of(settings)
     if "analyte" in columns:
         refuse_idle(settings, ["analyte"], "is for a file that lacks the concentrations")
         return traces.of_columns(columns, switches, part.replicate)

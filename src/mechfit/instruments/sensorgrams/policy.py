@@ -27,3 +27,18 @@ TOO_HIGH = 100  # the least concentration over Kd, beyond which no curve shows t
 
 STRETCHES = (0.3, 10)  # the least and the most by which a planned run's times are multiplied
 WORTH_STRETCHING = 2  # a smaller factor hardly changes an interval
+
+# At steady state
+REPORTED = 0.1  # of an injection, at its end, over which the response is averaged
+STILL_RISING = (
+    0.06  # of a response, gained in the last quarter; an exponential is then over 5% short of its end
+)
+RISE_THAT_MATTERS = 0.02  # of the greatest response; less is noise or drift
+OFFSET = 0.02  # of the greatest response, which is about what referencing leaves
+FEWEST_LEVELS = 3  # two unknowns describe the curve
+FEWEST_READINGS = 20  # times in a table of sensorgrams
+MOST_REPEATS = 6  # of one concentration, in a table of report points that also says when each was taken
+OUT_OF_REACH = (
+    3  # Kd over the most analyte, from which under a quarter of the sites fill and no bend is trusted
+)
+UPWARDS = 1.15  # the response over the concentration must grow by this at each step, to be no scatter
