@@ -14,7 +14,7 @@ import mechfit as mf
         ("faults/assays/hours_and_minutes.csv", "progress_curve"),
         ("faults/assays/two_analytes.txt", "sensorgram"),
         ("exports/cfx_melt.txt", "thermal_unfolding"),
-        ("exports/biacore_affinity.txt", "binding_curve"),
+        ("exports/biacore_affinity.txt", "steady_state"),
     ],
 )
 def test_a_file_gets_its_model(name, model):

@@ -27,7 +27,8 @@ def refuse_several(long: Long, intake: Intake, asked: Asked) -> None:
     samples = _of_samples(long, asked)
     chosen = (samples.label(title) for title in _titles(samples, intake, asked))
     labels = [each for each in chosen if each and len(set(each.texts)) > 1]
-    if not labels:
+    # An instrument's own samples and ligands are refused later, by their names.
+    if all(each.title in ("sample", "ligand") and not each.is_column for each in labels):
         return
     count = codes(*(each.texts for each in labels)).max() + 1
     by = ",".join(each.title.replace(",", "") for each in labels)
