@@ -22,7 +22,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     bounds = {key: each for key, each in fit.limits.reported.items() if key not in said}
     remarks = {str(key): remark(each) for key, each in bounds.items()}
     remarks |= {str(key): Remarks(withheld=True) for key in bounds if _is_of_no_signal(fit, key)}
-    remarks |= said
+    remarks |= {key: each for key, each in said.items() if each.withheld or each.limit}
     unsaid = {
         key: each for key, each in bounds.items() if each.follows not in said and _is_a_result(fit, key)
     }

@@ -22,7 +22,8 @@ def remarks(problem: Problem, calls: Mapping[str, Call]) -> dict[str, Remarks]:
     structure = problem.structure
     said: dict[str, dict[str, Remarks]] = {}
     for experiment, call in calls.items():
-        own = {name: Remarks(withheld=True) for name in call.withheld if not problem.variables[name].shape}
+        own = dict.fromkeys(call.measured, Remarks())
+        own |= {name: Remarks(withheld=True) for name in call.withheld if not problem.variables[name].shape}
         own |= {name: Remarks(limit=Limit(*limit)) for name, limit in call.limits.items()}
         for name, remark in own.items():
             said.setdefault(structure.key(name, experiment), {})[experiment] = remark

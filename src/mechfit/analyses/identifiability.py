@@ -56,7 +56,8 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         for name, each in draws.items()
         if np.ptp(each) > 0 and np.isfinite(prior[name]).mean() > 0.9
     }
-    bounds = fit.limits.bounds
+    vouched = fit.section("model_checks").remarks.keys() - fit.section("bounds").remarks.keys()
+    bounds = {key: each for key, each in fit.limits.bounds.items() if key not in vouched}
     quantities = {
         name: Remarks(identified=limits.identified(bounds[Key(name)].sides if name in bounds else ()))
         for name in compared

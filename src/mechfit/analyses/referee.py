@@ -40,13 +40,13 @@ def consult(fit: Fit) -> None:
 
 
 def _is_needed(fit: Fit) -> bool:
-    """Only short data are cheap enough. A result does not count if the model's checks withhold it."""
+    """Only short data are cheap enough. A result does not count if the model's checks settle it."""
     if not (fit.checkable and fit.problem.is_short):
         return False
     if fit.sampled.backend != DEFAULT or fit.sampled.plan.ess > 2 * LEAST_ESS:
         return False  # the user has asked for another opinion, or for a surer one
     said = fit.section("model_checks").remarks
     return any(
-        limits.is_a_result(fit.problem, key) and not (key in said and said[key].withheld)
+        limits.is_a_result(fit.problem, key) and (key not in said or said[key].limit)
         for key in fit.limits.in_doubt
     )

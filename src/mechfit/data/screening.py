@@ -40,7 +40,8 @@ class Call:
     """What a check may return to say what kind of sample this is. `reason` is a sentence.
 
     The `probability` is that of the outcome, or None if it follows from a rule. `limits`, `withheld` and
-    `explains` are those of a `Diagnosis`. A call never changes the verdict.
+    `explains` are those of a `Diagnosis`. A call never changes the verdict. It may name quantities that are
+    `measured` although the general test finds a side open, as a midpoint between two tested doses is.
     """
 
     outcome: Outcome
@@ -49,6 +50,7 @@ class Call:
     limits: Mapping[str, tuple[Literal["<", ">"], float]] = field(default_factory=dict, kw_only=True)
     withheld: Sequence[str] = field(default=(), kw_only=True)
     explains: Sequence[str] = field(default=(), kw_only=True)
+    measured: Sequence[str] = field(default=(), kw_only=True)
 
 
 @dataclass(frozen=True)

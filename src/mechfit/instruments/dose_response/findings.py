@@ -42,11 +42,37 @@ def call(fit: ExperimentFit[Doses]) -> Call | None:
         return _inactive(fit, 1 - has_effect.mean())
     midpoint = fit.draws(Role.MIDPOINT, of=RELATIVE, unit="uM")
     lowest, highest = fit.experiment._tested
-    chance = np.mean(has_effect & (lowest <= midpoint) & (midpoint <= highest))
-    if chance < policy.SURE or fit.roles.first(Role.MIDPOINT, of=RELATIVE) in fit.bounds:
+    chance = np.mean(has_effect & _levels_off(fit) & (lowest <= midpoint) & (midpoint <= highest))
+    if chance < policy.SURE:
         return _incomplete(fit, has_effect, midpoint)
-    reason = f"{_effect(fit)}, and the doses span the curve's midpoint."
-    return Call(ACTIVE, float(chance), reason, limits=_of_other_midpoints(fit), explains=_EXPLAINED)
+    limits = _of_other_midpoints(fit)
+    return Call(
+        ACTIVE,
+        float(chance),
+        f"{_effect(fit)}, and the doses span the curve.",
+        limits=limits,
+        measured=[*fit.roles.named(Role.MIDPOINT, Role.POTENCY), *_read_off(fit)],
+        explains=_EXPLAINED,
+    )
+
+
+def _levels_off(fit: ExperimentFit[Doses]) -> np.ndarray | bool:
+    """Whether the doses show most of the effect. Otherwise only the prior ends the curve, and sets its middle.
+
+    That does not matter if the plateau is fixed, or belongs to a later phase.
+    """
+    if not _fitted(fit, _far_plateau(fit)) or fit.roles.named(Role.SHARE):
+        return True
+    whole = fit.draws(Role.PLATEAU, of=TOP) - fit.draws(Role.PLATEAU, of=BOTTOM)
+    seen = fit.draws(Role.AMPLITUDE)
+    # What high doses add or take back says nothing of how far the curve itself has got.
+    by_another_route = 1 + fit.artefacts.get("high_doses", 0.0)
+    return np.abs(seen) >= policy.MOST_OF_THE_WAY * np.abs(by_another_route * whole)
+
+
+def _read_off(fit: ExperimentFit[Doses]) -> list[str]:
+    """What lies among the readings, and so is measured whatever the call."""
+    return fit.roles.named(Role.AMPLITUDE, Role.AREA)
 
 
 def _least_effect(fit: ExperimentFit[Doses]) -> np.ndarray | float:
@@ -81,24 +107,23 @@ def _inactive(fit: ExperimentFit[Doses], chance: float) -> Call:
         )
     else:
         reason = f"{_effect(fit)}, where an active sample has {data.least_effect:g}% or more."
-    withheld = _fitted(fit, fit.roles.named(*_OF_THE_SHAPE) + _far_plateau(fit))
+    withheld = _fitted(fit, fit.roles.named(*_OF_THE_SHAPE, Role.PLATEAU))
     # The result allows for its artefacts, and there is no potency for one to move.
     explains = (*_EXPLAINED, *fit.artefacts) if chance >= policy.SURE else _EXPLAINED
-    return Call(INACTIVE, float(chance), reason, withheld=withheld, explains=explains)
+    return Call(
+        INACTIVE, float(chance), reason, withheld=withheld, measured=_read_off(fit), explains=explains
+    )
 
 
 def _incomplete(fit: ExperimentFit[Doses], has_effect: np.ndarray, midpoint: np.ndarray) -> Call:
     """A bound from below also holds if there is no effect at all. One from above does not."""
     lowest, highest = fit.experiment._tested
-    name = fit.roles.first(Role.MIDPOINT, of=RELATIVE)
     is_sure = has_effect.mean() >= policy.SURE
     midpoint = midpoint[has_effect]
     least, most = quantiles(midpoint, [_TAIL, 1 - _TAIL])
-    opened = fit.bounds[name].sides if name in fit.bounds else ()
-    is_weak = least > lowest and Side.BELOW not in opened
     withheld = fit.roles.named(Role.MIDPOINT, Role.POTENCY, of=RELATIVE)
     limits = _of_other_midpoints(fit)
-    if is_weak:
+    if least > lowest:
         limits |= _with_its_potency(fit, RELATIVE, Side.ABOVE, min(least, highest))
         withheld += _far_plateau(fit)
         advice = "the doses stop before the curve levels off. Go on to higher doses"
@@ -110,9 +135,15 @@ def _incomplete(fit: ExperimentFit[Doses], has_effect: np.ndarray, midpoint: np.
     if not is_sure:
         advice = "that may still be too little to count, or be a fault in a few wells. Repeat the series"
     reason = f"{_effect(fit)}, but {advice}."
-    chance = float(has_effect.mean())
+    others = [name for name in fit.roles.named(Role.MIDPOINT) if name not in withheld]
     return Call(
-        INCOMPLETE, chance, reason, limits=limits, withheld=_fitted(fit, withheld), explains=_EXPLAINED
+        INCOMPLETE,
+        float(has_effect.mean()),
+        reason,
+        limits=limits,
+        withheld=_fitted(fit, withheld),
+        measured=[*others, *_read_off(fit)],
+        explains=_EXPLAINED,
     )
 
 
