@@ -57,7 +57,7 @@ def call(fit: ExperimentFit[Doses]) -> Call | None:
 
 
 def _levels_off(fit: ExperimentFit[Doses]) -> np.ndarray | bool:
-    """Whether the doses show most of the effect. Otherwise only the prior ends the curve, and sets its middle.
+    """Whether the doses show most of the effect. Otherwise the prior ends the curve, and sets its middle.
 
     That does not matter if the plateau is fixed, or belongs to a later phase.
     """
