@@ -33,7 +33,7 @@ def test_each_kind_of_curve_gets_its_call_and_only_an_active_one_a_potency():
         lambda x, top, *rest: top * left(x, *rest), DOSES, response, [100, 0.1, 1, 0.3]
     )
     assert call == "active"
-    assert found["IC50"]["median"] == pytest.approx(plain[1], rel=0.05)
+    assert found["IC50"]["q50"] == pytest.approx(plain[1], rel=0.05)
     assert holds(found["IC50_absolute"], 0.1 * (0.7 / 0.2 - 1) ** (1 / 1.3))
     assert holds(found["AUC"], 100 * left(np.geomspace(DOSES.min(), DOSES.max(), 999), 0.1, 1.3, 0.3).mean())
 
@@ -57,7 +57,7 @@ def test_the_interval_of_several_days_is_that_of_their_mean():
     days = np.repeat(np.arange(6), len(DOSES))
     _, found = fitted(response, np.tile(DOSES, 6), days, settings={})
     expected = stats.t.interval(0.95, 5, 6 - logs.mean(), stats.sem(logs))
-    assert found["pIC50"]["median"] == pytest.approx(np.mean(expected), abs=0.03)
+    assert found["pIC50"]["q50"] == pytest.approx(np.mean(expected), abs=0.03)
     # The prior for the days' scatter is worth a few degrees of freedom.
     assert 0.7 < (found["pIC50"]["q97.5"] - found["pIC50"]["q2.5"]) / np.ptp(expected) < 1.2
 
