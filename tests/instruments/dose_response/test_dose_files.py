@@ -22,6 +22,7 @@ NOISE = np.random.default_rng(0).normal(0, 0.02, (6, len(DOSES)))
         ("response (%)", 100 - 100 * LEFT, "percent", "rising", 0),
         ("response (%)", 45 * LEFT, "percent", "falling", 100),  # much of its effect is at the lowest dose
         ("% inhibition", 98 + 0 * LEFT, "percent", "rising", 0),  # all of it is
+        ("viability (%)", 2 + 0 * LEFT, "percent", "falling", 100),
         ("inhibition (%)", 0 * LEFT, "percent", "rising", 0),
         ("signal", 3e4 * LEFT, "raw", "falling", None),
         ("signal", 0.05 + 0.9 * (1 - LEFT), "raw", "rising", None),  # an absorbance, which may go on rising

@@ -14,7 +14,7 @@ PLAIN = {"artefacts": "none"}
 
 
 def fitted(response, dose=DOSES, run=None, settings=PLAIN, **arguments):
-    record = Doses(dose=dose, response=response, run=run, scale="percent")
+    record = Doses(dose=dose, response=response, run=run, scale="percent", direction="falling")
     result = mf.fit("dose_response", record, settings=settings, sweep=False, progress=False, **arguments)
     (call,) = result.summary["calls"].values()
     return call["outcome"], result.summary["parameters"]
@@ -64,7 +64,7 @@ def test_the_interval_of_several_days_is_that_of_their_mean():
 
 @pytest.mark.slow
 def test_tied_or_fixed_plateaus_measure_a_curve_that_free_ones_only_bound():
-    response = 100 - 100 * left(DOSES, 6) + NOISE[0] / 2
+    response = 100 * left(DOSES, 6) + NOISE[0] / 2
     assert fitted(response)[0] == "incomplete"
     tied = fitted(response, settings=PLAIN | {"plateaus": "controls"})
     fixed = fitted(response, priors={"top": "Fixed(100)", "bottom": "Fixed(0)"})

@@ -76,7 +76,8 @@ class Doses(DilutionSeries, Assay, family=DosesFamily()):
             raise InputError("least_effect must lie between 0 and 100%.", Remedy.of("", Drop("least_effect")))
         if self.scale == "auto" or self._from_zero is None:
             stated = None if self.scale == "auto" else self.scale
-            found = scale.inferred(self.dose, self.response, kind=stated)
+            is_an_effect = False if self.direction == "falling" else None
+            found = scale.inferred(self.dose, self.response, kind=stated, is_an_effect=is_an_effect)
             self._set(scale=found.kind, _from_zero=found.from_zero)
         own = self._scale
         if self.direction == "auto":

@@ -15,7 +15,7 @@ from mechfit.instruments.common import intake
 from mechfit.instruments.dose_response import normalising, runs
 from mechfit.remedies import Argument, Remedy, Setting
 
-_RESPONSES = rf"signal|(cell )?viability|(enzyme )?activity|growth|{normalising.OF_AN_EFFECT}"
+_RESPONSES = rf"signal|{normalising.OF_WHAT_IS_LEFT}|{normalising.OF_AN_EFFECT}"
 _SYNONYMS = {"dose": r"conc(entration)?\.?", "response": rf"((%|per ?cent|pct)[ _]?)?({_RESPONSES})"}
 _BY_ROW = "dose", "response", "_gradient", "_edge"
 

@@ -21,6 +21,7 @@ from mechfit.instruments.dose_response.controls import Controls
 from mechfit.instruments.dose_response.scale import Kind, Scale
 from mechfit.remedies import Remedy, Setting
 
+OF_WHAT_IS_LEFT = r"(cell )?viability|(enzyme )?activity|growth|survival"
 OF_AN_EFFECT = r"inh(ibition)?\b|block|effect|activation|kill(ing)?|death|(cyto)?toxicity"
 _OF_EACH_KIND: dict[Kind, re.Pattern[str]] = {
     "percent": re.compile(r"(?i)%|per ?cent|pct"),
@@ -57,7 +58,10 @@ def on_its_scale(reading: Reading, part: Part, settings: Mapping[str, str]) -> R
     if lacking and len(lacking) < len(shares):
         message = f"The controls of {listed(lacking)} set no scale, though those of its other plates do."
         raise InputError(f"{message} Check the layout, or leave that out.", _AS_THEY_ARE)
-    part, fields, said = _as_given(part, shares, stated) if lacking else _by_the_controls(part, shares)
+    if lacking:
+        part, fields, said = _as_given(part, shares, stated, settings.get("direction", "").lower())
+    else:
+        part, fields, said = _by_the_controls(part, shares)
     if len(shares) > 1 and not runs.widest(part.names):
         plate_of = {row: str(at) for at, each in enumerate(shares) for row in each.rows.tolist()}
         part = replace(part, names=part.names | {runs.PLATE: [plate_of[row] for row in sorted(plate_of)]})
@@ -118,7 +122,7 @@ def _by_the_controls(part: Part, shares: Sequence[_OnAPlate]) -> _Scaled:
     )
 
 
-def _as_given(part: Part, shares: Sequence[_OnAPlate], stated: Kind | None) -> _Scaled:
+def _as_given(part: Part, shares: Sequence[_OnAPlate], stated: Kind | None, direction: str) -> _Scaled:
     """But for a blank, which is subtracted."""
     assert part.whole
     response = part.columns["response"].copy()
@@ -128,7 +132,7 @@ def _as_given(part: Part, shares: Sequence[_OnAPlate], stated: Kind | None) -> _
     kind = stated or next((each for each, words in _OF_EACH_KIND.items() if words.search(heading)), None)
     if not kind and any(each.controls.every for each in shares):
         kind = "raw"
-    is_an_effect = bool(re.search(f"(?i){OF_AN_EFFECT}", heading))
+    is_an_effect = _is_an_effect(heading, direction)
     found = _of_the_file(part.whole, kind, is_an_effect)
     if found.kind != "raw" and np.abs(response).min() > policy.OFF_THE_SCALE * scale.WHOLE[found.kind]:
         found = scale.inferred(part.columns["dose"], response, kind=kind, is_an_effect=is_an_effect)
@@ -142,8 +146,15 @@ def _as_given(part: Part, shares: Sequence[_OnAPlate], stated: Kind | None) -> _
     return _Scaled(replace(part, columns=part.columns | {"response": response}), fields, said)
 
 
+def _is_an_effect(heading: str, direction: str) -> bool | None:
+    """Or else what is left of the control. None if neither the heading nor a stated direction says."""
+    if direction != "falling" and re.search(f"(?i){OF_AN_EFFECT}", heading):
+        return True
+    return False if direction == "falling" or re.search(f"(?i){OF_WHAT_IS_LEFT}|control", heading) else None
+
+
 @functools.lru_cache(4)
-def _of_the_file(whole: Whole, kind: Kind | None, is_an_effect: bool) -> Scale:
+def _of_the_file(whole: Whole, kind: Kind | None, is_an_effect: bool | None) -> Scale:
     dose, response = whole.columns["dose"], whole.columns["response"]
     rows = (whole.roles == "") & np.isfinite(dose + response)
     if not rows.any():  # every value is only a limit

@@ -35,9 +35,12 @@ def inferred(
     *,
     samples: int = 1,
     kind: Kind | None = None,
-    is_an_effect: bool = False,
+    is_an_effect: bool | None = None,
 ) -> Scale:
-    """From the readings of so many `samples`. The last two are what a heading or the user has said."""
+    """From the readings of so many `samples`. The last two are what a heading or the user has said.
+
+    A flat curve near zero is inactive if the response is an effect, and very potent if it is what is left.
+    """
     untreated = response[dose <= np.quantile(dose, policy.LOWEST_DOSES)]
     kind = kind or _kind(untreated, response, is_a_share=is_an_effect or samples >= policy.FEWEST_IN_A_SCREEN)
     if kind == "raw":
@@ -45,10 +48,9 @@ def inferred(
     level = np.median(untreated) / WHOLE[kind]
     change = _changes(dose, response)[-_HIGHEST_LEVELS:].mean() / WHOLE[kind]
     if abs(change) < policy.LEAST_EFFECT / 100:
-        return Scale(kind, from_zero=is_an_effect or bool(level < 0.5))
-    return Scale(
-        kind, from_zero=bool(change > 0) and (is_an_effect or bool(level < policy.NEAR_THE_CONTROL[0]))
-    )
+        return Scale(kind, from_zero=bool(level < 0.5) if is_an_effect is None else is_an_effect)
+    starts_low = bool(level < policy.NEAR_THE_CONTROL[0]) if is_an_effect is None else is_an_effect
+    return Scale(kind, from_zero=bool(change > 0) and starts_low)
 
 
 def _kind(untreated: np.ndarray, response: np.ndarray, *, is_a_share: bool) -> Kind:
