@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mechfit.data import units
-from mechfit.data.table import cells, headings, missing
+from mechfit.data.table import amounts, cells, headings, missing
 from mechfit.data.table.cells import Kind
 from mechfit.data.table.columns import HeadedColumn
 from mechfit.errors import InputError
@@ -73,6 +73,9 @@ class Converter:
         count, sd = self._replicates(column, parsed.values)
         for unit in dict.fromkeys(own_units.tolist()):
             rows = own_units == unit
+            if not to and amounts.is_concentration(f"1 {unit}") and units.convertible(unit, usual):
+                values[rows] = units.convert(values[rows], unit, usual)
+                continue
             if unit not in (written, "") and not units.meanings(unit, to):
                 row = int(rows.argmax())
                 raise InputError(

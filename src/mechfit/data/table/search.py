@@ -60,6 +60,7 @@ def find(
         strict=strict,
         finds_blanks=wanted.blanks != Blanks.KEPT,
         conditions=wanted.conditions,
+        names=wanted.names,
         of_a_batch=of_a_batch,
     )
     _check_stated(request)

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -51,6 +51,7 @@ class Request:
     any_name: bool  # columns that are named after their samples are taken too
     strict: bool  # every needed name must be in the header
     finds_blanks: bool
+    names: Mapping[str, str] = field(default_factory=dict)  # as in `Wanted`
     of_a_batch: bool = False  # so the table may be a screen's
 
     @property
@@ -130,7 +131,7 @@ def _columns(block: Block, request: Request) -> list[HeadedColumn]:
         column.unnamed = not column.title
         if request.stated:
             _restate(column, request, wider=len(below) > len(request.stated))
-        elif assumed and at >= start and _may_be_a_sample(column):
+        elif assumed and at >= start and _may_be_a_sample(column, request):
             label = column.heading.label or (column.title if column.title.isdecimal() else "")
             name = "" if column.heading.statistic else assumed
             column.heading = replace(column.heading, name=name, label=label)
@@ -155,7 +156,9 @@ def _restore_names(columns: list[HeadedColumn], measured: str) -> None:
             column.heading = Heading(heading.text, measured, heading.unit, label)
 
 
-def _may_be_a_sample(column: HeadedColumn) -> bool:
+def _may_be_a_sample(column: HeadedColumn, request: Request) -> bool:
+    if any(re.fullmatch(f"(?i){name}|{others}", column.title) for name, others in request.names.items()):
+        return False
     heading = column.heading
     return bool(heading.text and not heading.name and not _TEMPERATURE.match(column.title) and column.numeric)
 

@@ -43,7 +43,20 @@ class Synonyms:
                 new = renamed(old, name, pattern)
                 self.taken[name] = new, old
                 row = [new if text == old else text for text in row]
+            elif not matching and not has_the_name:
+                row = self._numbered(row, name, pattern)
         return row
+
+    def _numbered(self, row: list[str], name: str, pattern: str) -> list[str]:
+        """OD 1 and OD 2 are replicates of what OD stands for."""
+        matches = {text: re.fullmatch(rf"(?i)((?:{pattern}))[ _#-]?(?P<number>\d)", text) for text in row}
+        found = {text: match for text, match in matches.items() if match}
+        stems = {match[1] for match in found.values()}
+        numbers = [int(match["number"]) for match in found.values()]
+        if len(found) < 2 or len(stems) > 1 or numbers != list(range(1, len(found) + 1)):
+            return row
+        self.taken[name] = name, stems.pop().strip()
+        return [f"{name} {found[text]['number']}" if text in found else text for text in row]
 
     def as_written(self, name: str, title: str) -> str:
         """The file's own heading of a column that was read as `name`."""

@@ -28,7 +28,7 @@ def _drawn(log_weights: np.ndarray, count: int, rng: np.random.Generator) -> np.
 
 
 class Dilutions(NamedTuple):
-    error: np.ndarray  # draws of the relative standard deviation with which the plate's samples were diluted
+    sd: np.ndarray  # draws of the relative error with which the plate's samples were diluted
     apart: list[float]  # for each sample, the probability that more than that sets its dilutions apart
 
 
@@ -61,9 +61,9 @@ def combined(logs: np.ndarray, apart: float, rng: np.random.Generator) -> np.nda
 
 
 def recovery_errors(logs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Draws of how far any sample may read from its true logarithm, given controls' `logs` less their own.
+    """Draws of the relative error with which any sample reads, given the controls' `logs` less their own.
 
-    They centre on zero, since either the controls or the standards may be the ones that are off.
+    Only its size is learned, since either the controls or the standards may be the ones that are off.
     """
     count = logs.shape[1]
     cases = [(size, shared, chance) for size, chance in policy.RECOVERY_ERRORS for shared in policy.SHARED]

@@ -5,8 +5,8 @@ from jax import Array
 from mechfit.language.continuous import LogNormal, Normal
 from mechfit.language.recorder import Recorder
 
-# These are allowed for when the samples are read off the curve. Only the samples can show the last two.
-OF_SAMPLES = "outliers", "sample_dilutions", "recovery"
+# These are allowed for when samples are read off the curve. Only the samples can show the last three.
+OF_SAMPLES = "outliers", "sample_noise", "sample_dilutions", "recovery"
 
 
 def asymmetry(m: Recorder) -> Array:

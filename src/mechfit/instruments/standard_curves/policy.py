@@ -28,19 +28,11 @@ NOISE_FACTOR = 0.25
 
 # Each pair is a relative standard deviation and its prior probability.
 # Diluting a sample errs by too little to matter on most days, and by 3 to 10% on others.
-DILUTION_ERRORS = ((0.0, 0.75), (0.02, 0.1), (0.04, 0.08), (0.08, 0.05), (0.16, 0.02))
+DILUTION_ERRORS = ((0.0, 0.8), (0.02, 0.1), (0.04, 0.06), (0.08, 0.03), (0.16, 0.01))
 # A matrix that interferes, or a hook, sets one sample's dilutions apart.
 NONPARALLEL = ((0.0, 0.94), (0.12, 0.02), (0.35, 0.02), (1.5, 0.02))
 # Samples read unlike the standards if the plate drifts while it is filled, or the top standard is off.
-RECOVERY_ERRORS = (
-    (0.0, 0.8),
-    (0.03, 0.05),
-    (0.06, 0.06),
-    (0.1, 0.05),
-    (0.17, 0.025),
-    (0.3, 0.01),
-    (0.6, 0.005),
-)
+RECOVERY_ERRORS = ((0.0, 0.88), (0.03, 0.04), (0.06, 0.04), (0.1, 0.025), (0.2, 0.012), (0.5, 0.003))
 SHARED = (0.2, 0.9)  # of that variance is common to all the samples; either is as likely
 # One control in thirty is itself made up wrongly, by about this relative amount.
 WRONG_CONTROL = 0.03

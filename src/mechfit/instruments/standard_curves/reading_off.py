@@ -64,21 +64,23 @@ def read_off(fit: "ExperimentFit[Standards]") -> Results:
     samples = fit.experiment._samples
     curve = Inverse.of(fit)
     count = len(curve)
-    may_fail, may_misdilute, may_misread = fit.exposure("allowed")[0] > 0
+    may_fail, may_scatter, may_misdilute, may_misread = fit.exposure("allowed")[0] > 0
     by_sample = [tubes.of(each, curve, may_fail=may_fail) for each in samples]
     every = [tube for own in by_sample for tube in own]
-    factor = tubes.noise_factors(every, count, rng) if every else np.ones(count)
+    factor = tubes.noise_factors(every, count, rng) if may_scatter else np.ones(count)
     span = _range(fit.experiment, curve, every, factor)
     if span is None:
         return Results(curve, None, [ReadOff(each, (), None, 0.0, None) for each in samples], 0.0)
 
-    def with_error(each: Dilution, sd: np.ndarray) -> Dilution:
-        return replace(each, logs=each.logs + sd * tubes.normals(count, rng))
+    def with_error(each: Dilution, errors: np.ndarray) -> Dilution:
+        return replace(each, logs=each.logs + rng.permutation(errors))
 
     placed = [[_placed(tubes.estimate(t, curve, factor, rng), curve, span) for t in own] for own in by_sample]
-    placed = [[with_error(each, fit.exposure("pipetting")) for each in own] for own in placed]
+    of_tubes = tubes.errors(fit.exposure("pipetting"))
+    placed = [[with_error(each, of_tubes) for each in own] for own in placed]
     diluted = agreement.dilutions([_within(own, count) for own in placed], count, rng, may_err=may_misdilute)
-    placed = [[with_error(each, diluted.error * (each.fold > 1)) for each in own] for own in placed]
+    of_diluting = tubes.errors(diluted.sd)
+    placed = [[with_error(each, of_diluting * (each.fold > 1)) for each in own] for own in placed]
     found = []
     for sample, own, apart in zip(samples, placed, diluted.apart, strict=True):
         within = _within(own, count)
@@ -137,14 +139,15 @@ def _with_recovery(results: Results, rng: np.random.Generator) -> Results:
         if each.sample.known and each.logs is not None and not is_in_doubt(each)
     }
 
-    def errors(without: int | None) -> np.ndarray:
+    def sizes(without: int | None) -> np.ndarray:
         others = [each for at, each in misses.items() if at != without]
         return agreement.recovery_errors(np.reshape(others, (-1, count)), rng)
 
-    usual = errors(None)
+    usual = sizes(None)
+    of_unknowns = tubes.errors(usual)
     found = []
     for at, each in enumerate(results.samples):
-        shift = (errors(at) if at in misses else usual) * tubes.normals(count, rng)
+        shift = rng.permutation(tubes.errors(sizes(at)) if at in misses else of_unknowns)
         dilutions = [replace(own, logs=own.logs + shift) for own in each.dilutions]
         found.append(
             each._replace(dilutions=dilutions, logs=None if each.logs is None else each.logs + shift)

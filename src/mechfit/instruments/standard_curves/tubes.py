@@ -12,6 +12,7 @@ from mechfit.instruments.standard_curves.inversion import Inverse
 from mechfit.instruments.standard_curves.wells import Sample, Well
 
 _FACTORS = np.exp(np.linspace(-1, 1.6, 14))  # on the standards' noise
+_SIZES = 100  # that stand for all the draws of an error's size
 _MOST_SUSPECTS = 3  # in one tube; only those furthest from its median can be the failed well
 
 
@@ -97,8 +98,8 @@ def estimate(tube: Tube, curve: Inverse, factor: np.ndarray, rng: np.random.Gene
     chances = np.exp(log_weights - logsumexp(log_weights, axis=0)).mean(axis=1)
     case = picked(log_weights, rng)
     means = np.array([each.mean for each in tube.cases])[case]
-    errors = np.choose(case, [each.noise / np.sqrt(each.kept) for each in tube.cases])
-    logs = curve.log_concentration(means + factor * errors * normals(len(curve), rng))
+    sd = np.choose(case, [each.noise / np.sqrt(each.kept) for each in tube.cases])
+    logs = curve.log_concentration(means + factor * sd * rng.permutation(_normals(len(curve))))
     suspect = tube.cases[1 + int(np.argmax(chances[1:]))].failed if len(chances) > 1 else None
     return Estimate(tube, logs, float(1 - chances[0]), suspect)
 
@@ -110,6 +111,12 @@ def picked(log_weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.count_nonzero(totals < chances * totals[-1], axis=0)
 
 
-def normals(count: int, rng: np.random.Generator) -> np.ndarray:
+def _normals(count: int) -> np.ndarray:
     """Evenly spread, which steadies the ends of an interval."""
-    return ndtri((rng.permutation(count) + 0.5) / count)
+    return ndtri((np.arange(count) + 0.5) / count)
+
+
+def errors(sd: np.ndarray) -> np.ndarray:
+    """As many normal errors as there are draws of their size, evenly spread and in order."""
+    sizes = np.quantile(sd, (np.arange(_SIZES) + 0.5) / _SIZES)
+    return np.sort(np.outer(sizes, _normals(len(sd))), axis=None)[_SIZES // 2 :: _SIZES]
