@@ -77,6 +77,7 @@ class Successor:
     section: "Callable[[Fit], Section]"  # which says so, and shows the first fit
 
 
+@functools.cache
 def analysis(name: str) -> ModuleType:
     return importlib.import_module(f"mechfit.analyses.{name}")
 

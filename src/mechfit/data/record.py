@@ -106,10 +106,7 @@ class Record:
     @classmethod
     def units(cls, role: str | None = None) -> dict[str, str]:
         """The unit of each numerical field, or of those that are a "column" or a "condition"."""
-        roles = [role] if role else ["column", "condition", "numbers", "derived"]
-        return {
-            f.name: f.metadata["unit"] for f in dataclasses.fields(cls) if f.metadata.get("role") in roles
-        }
+        return dict(_units(cls, role))
 
     def numbers(self) -> dict[str, Any]:
         """The numerical fields, but for optional ones that were not given."""
@@ -128,9 +125,7 @@ class Record:
 
     @classmethod
     def options(cls) -> dict[str, Option]:
-        hints = get_type_hints(cls, include_extras=True)
-        fields = [field for field in dataclasses.fields(cls) if "role" not in field.metadata]
-        return {field.name: Option.declared(field.name, hints[field.name], field.default) for field in fields}
+        return dict(_options(cls))
 
     @classmethod
     def parse(cls, settings: Mapping[str, object]) -> dict[str, Any]:
@@ -175,6 +170,20 @@ class Record:
             if name in self.units("column") and np.ndim(values):
                 vars(longer)[name] = np.take(values, np.arange(rows), axis=0, mode="clip")
         return longer
+
+
+# A batch asks for these some hundred times for each sample.
+@functools.lru_cache(256)
+def _units(kind: type[Record], role: str | None) -> dict[str, str]:
+    roles = [role] if role else ["column", "condition", "numbers", "derived"]
+    return {f.name: f.metadata["unit"] for f in dataclasses.fields(kind) if f.metadata.get("role") in roles}
+
+
+@functools.lru_cache(64)
+def _options(kind: type[Record]) -> dict[str, Option]:
+    hints = get_type_hints(kind, include_extras=True)
+    fields = [field for field in dataclasses.fields(kind) if "role" not in field.metadata]
+    return {field.name: Option.declared(field.name, hints[field.name], field.default) for field in fields}
 
 
 def text_columns(kind: type[Record]) -> list[str]:

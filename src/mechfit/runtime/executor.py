@@ -8,6 +8,7 @@ import contextlib
 import functools
 import hashlib
 import itertools
+import operator
 import pickle
 import time
 from collections import deque
@@ -115,6 +116,17 @@ class Executor:
             for future in [each for each in ([futures[0]] if ordered else futures) if each.done()]:
                 futures.remove(future)
                 yield future.result()
+
+
+class InPlace(Executor):
+    """For the steps of one task. No checkpoint or cluster ever stands in for them, so none is pickled."""
+
+    def _results[T](
+        self, tasks: Sequence[Callable[[], T]], run: Callable[[list], Iterable[_Outcome]]
+    ) -> Iterator[T]:
+        return iter(
+            parallel.in_threads(operator.call, tasks) if len(tasks) > 1 else [task() for task in tasks]
+        )
 
 
 @contextlib.contextmanager

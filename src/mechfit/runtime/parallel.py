@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import joblib
 import numpy as np
 import threadpoolctl
+from joblib.externals import loky
 
 from mechfit.runtime import jax_setup, process
 from mechfit.runtime.progress import cancelled_when, check_cancelled
@@ -74,6 +75,11 @@ def in_processes[T](
         batch_size=1,
         initializer=process.claim,
     )(tasks)
+
+
+def end_workers() -> None:
+    """They would otherwise keep their memory for some minutes, in case of more work."""
+    loky.get_reusable_executor(reuse=True).shutdown()
 
 
 class _Cancellable(joblib.Parallel):

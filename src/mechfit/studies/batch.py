@@ -29,7 +29,7 @@ from mechfit.reporting import batch_page, batch_text, folders
 from mechfit.results import batch as store
 from mechfit.results.batch import Asked, Batch, Overview, Questions
 from mechfit.results.fit import Request, Sentence
-from mechfit.runtime import executor, ledger, output
+from mechfit.runtime import executor, ledger, output, parallel
 from mechfit.runtime.executor import Executor
 from mechfit.runtime.jax_setup import caching
 from mechfit.runtime.progress import Listener, announce, check_cancelled, listening
@@ -39,6 +39,7 @@ from mechfit.studies import batch_family, batch_plates, batch_questions
 from mechfit.studies.batch_chunks import Outcome, Work, chunks, refused
 
 _MOST_FILES = 5000
+_MANY_SAMPLES = 2000  # with more, writing the results needs the memory that the workers hold
 _ESS_FOR_A_SWEEP = 3000  # whose reweighting costs some of them
 _FILES = (*batch_page.FILES, store.FILE)
 _REPORTS = "samples"  # the folder for the full results that are asked for later
@@ -259,6 +260,8 @@ def _outcomes(samples: Samples, work: Work, tasks: Executor) -> Iterator[tuple[S
         yield from zip(parts[at], outcomes, strict=True)
         done += len(outcomes)
         announce(f"Fitted {done:,} of {len(ready):,}", done / len(ready))
+    if len(ready) > _MANY_SAMPLES:
+        parallel.end_workers()
 
 
 def _save(folder: Path, outcome: Outcome, *, in_batch: bool = True) -> None:

@@ -21,7 +21,7 @@ from mechfit.reporting import outputs
 from mechfit.results.batch import Quantity, Row
 from mechfit.results.common import Note, decoded
 from mechfit.results.fit import Request, Sentence, Summary
-from mechfit.runtime.executor import Executor
+from mechfit.runtime.executor import InPlace
 from mechfit.runtime.progress import check_cancelled, listening
 from mechfit.studies import batch_rows
 
@@ -91,7 +91,7 @@ class Work:
         return structs.replace(self.request, seed=int.from_bytes(digest[:6]), budget=budget)
 
     def _fitted(self, setup: Setup, request: Request, known: set[str]) -> Outcome:
-        checked = assembly.checked(setup, request, Executor(), brief=not self.reports)
+        checked = assembly.checked(setup, request, InPlace(), brief=not self.reports)
         row = batch_rows.row(checked)
         specimens = checked.sections["model_checks"].specimens
         outcome = Outcome(
