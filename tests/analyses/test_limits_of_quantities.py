@@ -42,7 +42,7 @@ def test_a_side_is_open_if_the_prior_gives_two_thirds_of_the_precision(of_prior,
         assert found[side].misfit == pytest.approx(2.2 * (1 - of_prior), abs=0.15)
         assert found[side].fall_of_prior == pytest.approx(2.2 * of_prior, abs=0.1)
         assert found[side].error == pytest.approx((2 / 1000 + 2 / 5000) ** 0.5, rel=0.2)
-        assert found[side].is_flat() == is_open
+        assert (found[side].margin > 0) == is_open
 
 
 def test_a_flat_side_is_seldom_missed_in_a_rough_fit_and_never_without_a_doubt():
@@ -52,7 +52,7 @@ def test_a_flat_side_is_seldom_missed_in_a_rough_fit_and_never_without_a_doubt()
         x, *others = rng.normal(size=(11, 2000))
         tails = ends.tails(ends.Ordered.of(x), -np.sum(np.square(others), axis=0) / 2, -(x**2) / 2)
         found += [ends.End(each, None) for each in tails.values()]
-    missed = [each for each in found if not each.is_open()]
+    missed = [each for each in found if not each.is_open]
     assert len(missed) <= 0.01 * len(found)
     assert all(each.is_in_doubt for each in missed)
 

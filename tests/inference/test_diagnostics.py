@@ -8,6 +8,7 @@ from scipy import stats
 
 import mechfit as mf
 from mechfit.inference import diagnose
+from mechfit.inference.backends.draws import Draws
 from mechfit.inference.sampling import sample
 from mechfit.runtime import parallel
 
@@ -31,6 +32,12 @@ def test_diagnostics_equal_arvizs():
             array_stats.ess(draws, method="tail", prob=(0.05, 0.95)),
         )
         assert (found.r_hat, found.ess_bulk, found.ess_tail) == pytest.approx(np.array(expected), rel=1e-3)
+
+
+def test_one_heavy_weight_is_not_taken_for_the_limit_of_the_arithmetic():
+    z = np.full((2, 100, 1), 0.3)
+    assert diagnose.unresolved(Draws(z, 1, "", ()), {"x": z[..., 0]})
+    assert not diagnose.unresolved(Draws(z, 1, "", (), weights_ess=1.2), {"x": z[..., 0]})
 
 
 def paths(rng, memory, walkers, rows):

@@ -21,7 +21,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     said = fit.section("model_checks").remarks
     bounds = {key: each for key, each in fit.limits.reported.items() if key not in said}
     remarks = {str(key): remark(each) for key, each in bounds.items()}
-    remarks |= {str(key): Remarks(withheld=True) for key in bounds if _is_of_no_signal(fit, key)}
+    remarks |= {str(key): Remarks(withheld=True) for key in bounds if _is_idle(fit, key)}
     remarks |= {key: each for key, each in said.items() if each.withheld or each.limit}
     unsaid = {
         key: each for key, each in bounds.items() if each.follows not in said and _is_a_result(fit, key)
@@ -38,15 +38,22 @@ def remark(bound: Bound) -> Remarks:
     return Remarks(limit=Limit(bound.sides[0].sign, bound.limit))
 
 
-def _is_of_no_signal(fit: Fit, key: Key) -> bool:
-    """Whether it is a nuisance of a signal that the data lack, as a flat curve's plateaus are.
-
-    Its bound would be only the other end of its prior.
-    """
+def is_without_signal(fit: Fit, key: Key) -> bool:
+    """Whether the model's checks withhold the chief quantity in all its experiments, and say why."""
+    structure = fit.problem.structure
+    runs = structure.sharing(key)
+    if not fit.explained_by_the_model("bound").issuperset(runs):
+        return False
     said = fit.section("model_checks").remarks
-    is_explained = fit.explained_by_the_model("bound").issuperset(fit.problem.structure.sharing(key))
-    has_none = is_explained and any(each.withheld for each in said.values())
-    return has_none and not limits.is_a_result(fit.problem, key)
+    withheld = {Key(each) for each, remarks in said.items() if remarks.withheld}
+    chief = [each for each in withheld if not structure.headline or each.name == structure.headline[0]]
+    return {run for each in chief for run in structure.sharing(each)}.issuperset(runs)
+
+
+def _is_idle(fit: Fit, key: Key) -> bool:
+    """Whether a bound on it would say nothing, as one on a flat curve's plateau does."""
+    is_sought = limits.is_a_result(fit.problem, key) and key not in fit.limits.stated
+    return not is_sought and is_without_signal(fit, key)
 
 
 def _is_a_result(fit: Fit, key: Key) -> bool:

@@ -8,6 +8,8 @@ import numpy as np
 from mechfit.analyses import policy
 from mechfit.data.checks import Side
 
+_TINY = 1e-12
+
 
 class Tail(NamedTuple):
     """A side's outermost draws against those further in, in nats and with the Monte Carlo errors."""
@@ -17,17 +19,20 @@ class Tail(NamedTuple):
     fall_of_prior: float
     error_of_fall: float
 
-    def is_flat(self, leeway: float = 0) -> bool:
-        """Whether it is mostly the prior that falls. `leeway` gives that answer so many errors' grace.
+    @property
+    def margin(self) -> float:
+        """By how many errors it is mostly the prior that falls, or if negative is not.
 
         The prior must run out there. That spares a side which the data end abruptly, with no draws beyond to
         show the misfit.
         """
-        lead_of_prior = self.fall_of_prior - self.misfit
-        by_chance = policy.BEYOND_CHANCE * math.hypot(self.error, self.error_of_fall) - policy.CLOSED
-        misfit = self.misfit - leeway * self.error
-        fall = self.fall_of_prior + leeway * self.error_of_fall
-        return lead_of_prior > by_chance and fall > max(policy.OUTWEIGHS * misfit, policy.FALLING)
+        error_of_fall = max(self.error_of_fall, _TINY)
+        error = math.hypot(policy.OUTWEIGHS * self.error, error_of_fall)
+        outweighs = (self.fall_of_prior - policy.OUTWEIGHS * self.misfit) / error
+        runs_out = (self.fall_of_prior - policy.FALLING) / error_of_fall
+        beyond_chance = outweighs + policy.OUTWEIGHS * policy.CLOSED / error - policy.BEYOND_CHANCE
+        margins = outweighs, runs_out, beyond_chance
+        return min(margins) if min(margins) > 0 else -math.hypot(*(min(each, 0) for each in margins))
 
 
 class Edge(NamedTuple):
@@ -36,9 +41,10 @@ class Edge(NamedTuple):
     share: float
     draws: float  # the independent ones from which that is known
 
-    def is_filled(self, leeway: float = 0) -> bool:
-        error = math.sqrt(policy.REACHES_THE_EDGE / self.draws)
-        return self.share > 0 and self.share + leeway * error > policy.REACHES_THE_EDGE
+    @property
+    def margin(self) -> float:
+        """By how many errors the posterior reaches it."""
+        return (self.share - policy.REACHES_THE_EDGE) / max(math.sqrt(self.share / self.draws), _TINY)
 
 
 class End(NamedTuple):
@@ -47,14 +53,18 @@ class End(NamedTuple):
     tail: Tail | None
     edge: Edge | None
 
-    def is_open(self, leeway: float = 0) -> bool:
-        is_flat = self.tail is not None and self.tail.is_flat(leeway)
-        return is_flat or (self.edge is not None and self.edge.is_filled(leeway))
+    @property
+    def _margin(self) -> float:
+        return max((each.margin for each in self if each is not None), default=-math.inf)
+
+    @property
+    def is_open(self) -> bool:
+        return self._margin > 0
 
     @property
     def is_in_doubt(self) -> bool:
         """Whether other draws might well decide otherwise."""
-        return self.is_open(policy.MAY_BE_OPEN) and not self.is_open(-policy.MAY_BE_CLOSED)
+        return -policy.MAY_BE_OPEN < self._margin < policy.MAY_BE_CLOSED
 
 
 class Ordered(NamedTuple):

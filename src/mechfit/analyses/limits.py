@@ -109,7 +109,7 @@ class Limits:
         if not self.fit.problem.has_likelihood:
             return ()
         found = ends.tails(Ordered.of(values), self._support, self._log_prior)
-        return tuple(side for side, tail in found.items() if tail.is_flat())
+        return tuple(side for side, tail in found.items() if tail.margin > 0)
 
     def _exempt(self) -> set[Key]:
         """The ends of an angle are no ends, and an earlier fit has judged what it hands on."""
@@ -159,7 +159,7 @@ class Limits:
         return ends.tails(self._ordered[key], self._without_the_others(key, support), self._log_prior)
 
     def _open_sides(self, key: Key) -> tuple[Side, ...]:
-        sides = tuple(side for side, end in self._ends[key].items() if end.is_open())
+        sides = tuple(side for side, end in self._ends[key].items() if end.is_open)
         ordered = self._ordered[key].values
         if len(sides) == 2 and _share_of_prior(ordered, self.prior[key]) < policy.MOSTLY_RULED_OUT:
             return ()  # these are two sharp modes, one at each end, and are reported as such

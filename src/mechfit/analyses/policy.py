@@ -45,7 +45,7 @@ DISCORDANT = 0.005  # the chance that experiments which share a parameter seem t
 TAIL = 0.025  # of the draws, beyond an interval's end
 SHOULDER = (0.075, 0.2)  # the draws further in, counted from the same end
 CLOSED = 2.2  # nats of misfit from shoulder to tail, where the data end a side by themselves
-FALLING = 0.9  # nats; a side is open only if the prior falls by more than this,
+FALLING = 1.2  # a side is open only if the prior falls by more than this, which is over half of that,
 OUTWEIGHS = 2.0  # and by so many times the misfit. It then gives two thirds of the precision
 BEYOND_CHANCE = 3.5  # Monte Carlo errors that must part an open side from a closed one; a fit has hundreds
 # A side is in doubt if so many errors would carry it across a threshold. Wrongly to close it is the worse.

@@ -7,7 +7,7 @@ the same, so that the same data get the same answer in a batch and alone, and wi
 import dataclasses
 import zlib
 
-from mechfit.analyses import limits
+from mechfit.analyses import bounds, limits
 from mechfit.analyses.fit import Fit
 from mechfit.inference.backends import DEFAULT
 from mechfit.inference.policy import LEAST_ESS
@@ -40,13 +40,12 @@ def consult(fit: Fit) -> None:
 
 
 def _is_needed(fit: Fit) -> bool:
-    """Only short data are cheap enough. A result does not count if the model's checks settle it."""
+    """Only short data are cheap enough. A result does not count if it is withheld, or has no signal."""
     if not (fit.checkable and fit.problem.is_short):
         return False
     if fit.sampled.backend != DEFAULT or fit.sampled.plan.ess > 2 * LEAST_ESS:
         return False  # the user has asked for another opinion, or for a surer one
     said = fit.section("model_checks").remarks
-    return any(
-        limits.is_a_result(fit.problem, key) and (key not in said or said[key].limit)
-        for key in fit.limits.in_doubt
-    )
+    results = (key for key in fit.limits.in_doubt if limits.is_a_result(fit.problem, key))
+    numbered = (key for key in results if not (key in said and said[key].withheld))
+    return not all(bounds.is_without_signal(fit, key) for key in numbered)

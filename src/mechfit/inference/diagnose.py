@@ -131,6 +131,8 @@ def _scores_of_half_ranks(count: int) -> np.ndarray:
 
 def unresolved(draws: Draws, unknowns: Mapping[str, np.ndarray]) -> list[Finding]:
     """Draws that take few values because floats are too coarse there, and not because the sampler stuck."""
+    if draws.weights_ess is not None and draws.weights_ess < policy.LEAST_VALUES:
+        return []  # a few weights have taken the whole sample
     counts = {name: _distinct(each.ravel()[:: 1 + each.size // 4000]) for name, each in unknowns.items()}
     names = [name for name, count in counts.items() if count < policy.LEAST_VALUES]
     if not names:
