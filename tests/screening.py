@@ -42,6 +42,7 @@ class Rises(mf.Family):
     intake = Wells()
     checks = (call,)
     headline = (Role.LIMITING_RATE,)
+    methods = ("A rise under 0.5 each second was called flat",)
     ranking = mf.Ranking(Role.LIMITING_RATE, "highest", log=True)
     against_controls = mf.AgainstControls(Role.LIMITING_RATE, "Δrate")
 

@@ -54,8 +54,9 @@ def test_one_fit_of_many_samples_points_to_a_batch_that_calls_and_ranks_them(cap
     assert interval(rows["dead"], "rate", "1/s") == [None] * 3
     assert rows["dead"]["reason"] == "It hardly rises."
     printed = capsys.readouterr().out
-    assert "Calls: 2 rising, 1 too fast and 1 flat." in printed
-    assert "rate is higher than the data can measure for racing" in printed
+    assert "Calls: rising (2), too fast (1) and flat (1)." in printed
+    assert "rate has only a lower bound for racing" in printed
+    assert "A rise under 0.5 each second was called flat." in Path("out/index.html").read_text("utf-8")
 
 
 def test_a_single_fit_shows_its_call():
@@ -66,6 +67,7 @@ def test_a_single_fit_shows_its_call():
     result.save("out")
     for text in (repr(result), Path("out/report.html").read_text("utf-8")):
         assert "Call: flat (probability over 99%). It hardly rises." in text
+    assert "A rise under 0.5 each second was called flat." in text
 
 
 def test_each_sample_is_compared_with_the_one_that_differs_only_in_the_references_label():

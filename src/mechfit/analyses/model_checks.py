@@ -18,7 +18,7 @@ from mechfit.findings import Diagnosis, Finding
 from mechfit.keys import Key
 from mechfit.language.problem import Problem
 from mechfit.results.common import Limit, Remarks
-from mechfit.results.fit import Facts
+from mechfit.results.fit import Facts, Sentence
 from mechfit.runtime.authorship import explained
 
 _MOST_ALIKE = 2
@@ -82,6 +82,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     remarks |= {key: Remarks(limit=Limit(*limit)) for each in findings for key, limit in each.limits.items()}
     remarks |= calls.remarks(problem, called)
     specimens = calls.named(measured)
+    described = (text for each in problem.experiments.values() for text in family_of(each).methods)
     return Section(
         facts=Facts(
             calls={name: calls.stored(each) for name, each in called.items()},
@@ -90,6 +91,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         specimens=specimens,
         thumbnail=next(iter(thumbnails), None),
         findings=[each for each in findings if each not in trials],
+        methods=[Sentence(text) for text in dict.fromkeys(described)],
         trials=trials,
         explained=explained,
         remarks=remarks,

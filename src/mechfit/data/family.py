@@ -42,6 +42,9 @@ class Family[R: Record]:
     headline: Sequence[Role | Meaning] = ()
     """The roles of the quantities that a paper gives, in its order."""
 
+    methods: Sequence[str] = ()
+    """Sentences for a paper's methods, without their full stops, such as how the calls are made."""
+
     ranking: Ranking | None = None
     """By what a batch puts its samples in order. Without one, they stay in the order of their files."""
 

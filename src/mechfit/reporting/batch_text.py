@@ -53,15 +53,18 @@ def remarks(batch: Batch, listing: Listing) -> list[str]:
         found.append(f"{listing.title}: {_of_verdicts(verdicts, 'row')}")
     counts = outcomes(listing)
     if counts:
-        said = listed((f"{count:,} {name}" for (name, _), count in counts.items()), len(counts))
+        said = listed((f"{name} ({count:,})" for (name, _), count in counts.items()), len(counts))
         found.append(f"Calls: {said}.")
     if any(row.against for row in listing.rows.values()):
         found.append(f"The comparisons are against {batch.asked.questions.reference}.")
     if listing.ranked and listing.beyond and batch.overview.order:
         label = batch.overview.quantities[listing.ranked].label
-        side = "lower" if batch.overview.order.first == "lowest" else "higher"
+        side = "an upper" if batch.overview.order.first == "lowest" else "a lower"
         names = listed(map(shortened, listing.beyond), 5)
-        found.append(f"{label} is {side} than the data can measure for {names}. Bounds follow the estimates.")
+        found.append(
+            f"{label} has only {side} bound for {names}, and may be better there than the estimates that are "
+            "listed first."
+        )
     return found
 
 

@@ -228,12 +228,16 @@ def _fitted(
 
 def _methods(request: Request, outcomes: Sequence[Outcome]) -> list[Sentence]:
     """The artefacts that apply may differ between samples. Those of most samples are named."""
-    citations = dict.fromkeys(key for each in outcomes for key in each.citations)
+    uses = Counter(key for each in outcomes for key in each.citations)
+    usual = [key for key, count in uses.items() if 2 * count > max(uses.values())]
     sampling = (
-        f"Each posterior was sampled in {request.chains} independent runs, to an effective sample size of at "
-        f"least {request.ess:,}"
+        f"Each posterior was sampled by the default engine in {request.chains} independent runs, to an "
+        f"effective sample size of at least {request.ess:,}"
     )
-    found = [Sentence(sampling, list(citations)), Sentence("The runs were compared by R-hat", ["r_hat"])]
+    found = [Sentence(sampling, usual)]
+    if len(usual) < len(uses):
+        found.append(Sentence("Some needed its further stages", [key for key in uses if key not in usual]))
+    found.append(Sentence("The runs were compared by R-hat", ["r_hat"]))
     said = [sentence for each in outcomes for sentence in each.methods]
     for text, _ in Counter(each.text for each in said).most_common(1):
         found.append(next(each for each in said if each.text == text))

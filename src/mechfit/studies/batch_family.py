@@ -23,6 +23,7 @@ def complete(
     batch: Batch, draws: Draws, family: Family[Any], specimens: Mapping[str, Mapping[str, Measured]]
 ) -> None:
     """`specimens` are by the sample whose fit measured them."""
+    batch.overview.methods += map(Sentence, family.methods)
     samples = list(batch.rows)
     _add(
         batch, draws, [each for name in samples for each in _specimens(batch, name, specimens, len(samples))]
