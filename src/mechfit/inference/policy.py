@@ -12,29 +12,47 @@ from typing import NamedTuple
 MOST_LINEAR = 4  # unknowns that are projected out; the regression's code grows with their square
 MOST_UNPROJECTED = 6  # the other unknowns; with more, a component has too few points for its shape
 MOST_WIDE_PRIORS = 3  # among those; draws from the priors cover no more of them as finely as a search does
-FIRST_POPULATION = 3072  # such draws, for each run; with fewer, rare combinations of artefacts are never seen
-GROWTH = 0.3  # a later round's draws, over all before it, so that a hard case takes few fits
-ELITE = 100  # the heaviest draws, whose weights are made equal; with more, the mixture narrows too slowly
+FIRST_POPULATION = 2048  # such draws, for each run; with fewer, rare combinations of artefacts are never seen
+GROWTH = 0.35  # a later round's draws, over all since the first, so that a hard case takes few fits
+POPULATION_ROUND = 700, 3000  # draws; fewer cost less than the fit that follows, and more teach it no more
+EXPLORING = 0.3  # the share of them that come from wider copies, which find the modes beside those known
+WIDER = 2.0  # times, are such copies
+PATCHES = 3  # narrow components at heavy draws, in each round
+NARROWEST_PATCH = 0.1  # of the nearest component; such a draw often lies on a ridge that is far thinner
+PATCHED = 0.1, 0.5  # their least and greatest share
+REMEMBERED_DRAWS = 800  # of a round, after a roulette among the light ones; more change nothing
+REMEMBERED_ROUNDS = 4  # whose proposals are kept; each new draw is weighed against them all
+ELITE = 40  # the heaviest draws, whose weights are made equal; with more, the mixture narrows too slowly
 # Nats from the best of the first elite to the worst. A posterior so much smaller than the priors has thin
 # ridges, as a titration's has, and a search finds their shape sooner.
 THIN = 10.0
-POPULATION_COMPONENTS = 12  # a partial curve's posterior has two or three bent ridges, and a plateau
+# The mixture is fitted to the posterior raised to this power. Its own tails have too few points to learn
+# from: at one, three times as many samples fail on their Pareto k.
+POPULATION_POWER = 0.72
+POPULATION_COMPONENTS = 6  # two or three bent ridges and a plateau; more are fitted to the draws' accidents
+DRAWS_FOR_A_COMPONENT = 2500  # more; a posterior that takes long to learn is more intricate
+MOST_COMPONENTS = 16  # a draw's cost grows with them
 POPULATION_STEPS = 3  # of expectation-maximisation in a round; with two, the weights' tails are heavier
-POPULATION_FREEDOM = 3.0  # of a component's Student-t, whose tails reach along such ridges
-LEAST_PROJECTED = 1.15  # the variance of the projected unknowns, whose regression is only nearly right
-WORTH_OF_THE_WHOLE = 3.0  # points that the whole mixture's artefacts count as, in one component's fit
-WORTH_OF_NO_SHIFT = 10.0  # likewise, against an artefact's shifting the other unknowns
+POPULATION_FREEDOM = 7.0  # of a component's Student-t, whose tails reach along such ridges
+FITTED_POINTS = 1.5  # for each effective draw that a run is to learn from
+LEAST_PROJECTED = 1.1  # the variance of the projected unknowns, whose regression is only nearly right
+WORTH_OF_THE_WHOLE = 2.0  # points that the whole mixture's artefacts count as, in one component's fit
+WORTH_OF_NO_SHIFT = 20.0  # likewise, against an artefact's shifting the other unknowns
 WORTH_OF_A_SHAPE = 4.0  # and for the component's own last variances
-NARROWED = 0.3  # times those; they must shrink even where few points lie, for the posterior is narrower still
-LEAST_CHANCE = 0.06  # of an artefact's presence or absence, so that every combination is tried now and then
+NARROWED = 0.2  # times those; they must shrink even where few points lie, for the posterior is narrower still
+LEAST_CHANCE = 0.12  # of an artefact's presence or absence, so that every combination is tried now and then
 PROBING_CHANCE = 0.2  # the same, in a wider copy
 LEARNED = 0.6  # effective draws for each that is wanted; more learning costs more than it saves
+HEAVIEST = 4.5  # times the weight of one of those, that a single draw may have
+RELEARNED = 1.25  # times as many, if a sample shows that a run must learn on
+RELEARNING = 1.0  # what that costs, over all the learning so far
 PATIENT_POPULATION = 20_000  # draws; if they have not begun to settle, the posterior is too thin for it
+LEAST_POPULATION_EFFICIENCY = 0.002  # likewise, for any further draws
 FITS_IN_A_PROPOSAL = 3  # the last ones, each of which fills the others' holes
 POPULATION_PROBES = 0.12  # the share of the kept draws that come from wider copies
-FROM_THE_PRIORS = 0.08  # and from the priors, which bounds the weight of anything broad that was not learned
-POPULATION_EFFICIENCY = 0.3  # a guess, by which the first kept sample is sized
-POPULATION_ATTEMPTS = 3  # each learns afresh, and for twice as long; all of them cost less than the chains
+FROM_THE_PRIORS = 0.05  # and from the priors, which bounds the weight of anything broad that was not learned
+POPULATION_EFFICIENCY = 0.35  # a guess, by which the first kept sample is sized
+POPULATION_ATTEMPTS = 9  # all of them cost less than the chains
 POPULATION_ROWS = 24  # kept from each walker of its chains, which start nearly in equilibrium
 POPULATION_STAGES = 5  # of those chains; if they have not mixed by then, a search takes over
 

@@ -77,12 +77,27 @@ class Diluted(Distribution):
     def _variance(self) -> Array:
         return self.sd**2 / (1 if self.count is None else self.count)
 
+    def _if_wild(self, misses: Array) -> Array:
+        """The joint density of each miss and of its being wild."""
+        return jnp.maximum(self._wild_share, _RAREST) / np.pi * self.reach / (self.reach**2 + misses**2)
+
+    def _weighed(self, miss: Array, variance: Array, if_wild: Array) -> tuple[Array, Array]:
+        """The log-density of a miss, and the chance that it is not wild.
+
+        That chance is found with no logarithm, for the next reading has to wait for it.
+        """
+        may_be_wild = self._wild_share > 0
+        precision = 1 / variance
+        peak = (1 - self._wild_share) / np.sqrt(2 * np.pi) * jnp.sqrt(variance) * precision
+        exponent = -0.5 * precision * miss**2
+        if_tame = peak * jnp.exp(exponent)
+        log_density = jnp.log(jnp.where(may_be_wild, if_tame + if_wild, peak))
+        trust = jnp.where(may_be_wild, if_tame / (if_tame + if_wild), 1.0)
+        return log_density + jnp.where(may_be_wild, 0, exponent), trust
+
     def _forecasts(self, value: Array, *, linear: bool = False) -> _Forecasts:
         """If `linear`, derivatives by the values leave the trust in each as it is."""
         misses = value - self.mean
-        share = self._wild_share
-        if_wild = jnp.maximum(share, _RAREST) / np.pi * self.reach / (self.reach**2 + misses**2)
-        tame = (1 - share) / np.sqrt(2 * np.pi)
 
         def read(state: Array, reading: tuple[Array, Array]) -> tuple[Array, Array]:
             """The state's parts are the tube's error t, the gathered error g and the bias b."""
@@ -100,17 +115,9 @@ class Diluted(Distribution):
             with_b = of_tube * tb + of_step * gb
             total = variance + of_tube * with_t + of_step * with_g
             shift = of_tube * t + of_step * g
-            width = jnp.sqrt(total)
             precision = 1 / total
             pull = (miss - shift) * precision
-            # Logarithms would lengthen the chain of operations on which the next reading waits.
-            peak = tame * width * precision
-            exponent = pull * (miss - shift) / -2
-            normal = peak * jnp.exp(exponent)
-            trust = jnp.where(share > 0, normal / (normal + wild), 1.0)
-            log_density = jnp.log(jnp.where(share > 0, normal + wild, peak)) + jnp.where(
-                share > 0, 0, exponent
-            )
+            log_density, trust = self._weighed(miss - shift, total, wild)
             trust, surprise = lax.stop_gradient((trust, pull**2)) if linear else (trust, pull**2)
 
             moved = used * trust * pull
@@ -124,12 +131,13 @@ class Diluted(Distribution):
                 gb - learned * with_g * with_b,
                 bb - learned * with_b * with_b,
             )
-            return jnp.stack([*means, *covariances]), jnp.stack([shift, width, log_density, trust])
+            return jnp.stack([*means, *covariances]), jnp.stack([shift, jnp.sqrt(total), log_density, trust])
 
         used = jnp.ones(self.shape, bool) if self.use is None else self.use
         if self.side is not None:
             used = used & (self.side == 0)
         # XLA compiles each array that a loop carries by itself, so they are stacked.
+        if_wild = self._if_wild(misses)
         readings = jnp.broadcast_arrays(misses, self._variance, self.of_tube, self.of_step, if_wild, used)
         start = jnp.array([0, 0, 0, 1, 0, 0, 0, 0, self.bias**2])
         _, in_order = lax.scan(read, start, (self.step, jnp.stack(readings, axis=1)[self.order]))
@@ -171,6 +179,14 @@ class Diluted(Distribution):
     def innovations(self, value: Array) -> Innovations:
         found = self._forecasts(value, linear=True)
         return Innovations(value - found.centre, jnp.log(found.width), found.trust)
+
+    def rough_innovations(self, value: Array) -> Innovations:
+        """As if each reading had its shared errors to itself, which needs no filter."""
+        misses = value - self.mean
+        # A fit takes up most of what has gathered, by moving its curve, and leaves about one step's error.
+        variance = self._variance + self.of_tube**2 + self.of_step**2
+        _, trust = self._weighed(misses, variance, self._if_wild(misses))
+        return Innovations(misses, jnp.log(jnp.sqrt(variance)), lax.stop_gradient(trust))
 
     def of_normals(self, normals: Array) -> Array:
         own, tubes, steps, biases, wildness, far = normals

@@ -17,6 +17,7 @@ from mechfit.inference.engine.population import Space
 from mechfit.inference.engine.target import Target, advance
 from mechfit.language.density import Density
 from mechfit.language.marginal import Marginal
+from mechfit.runtime.parallel import in_threads
 
 _POPULATION = (
     "Each independent run learned a mixture of Student-t distributions by population Monte Carlo, "
@@ -34,29 +35,27 @@ def sample(targets: list[Target], plan: Plan) -> Iterator[Draws]:
     space = Space.of(density, projected)
     method = f"{_POPULATION} It then did importance sampling from that mixture."
     cited = "adaptive", "recycling", "pareto"
+    size = policy.LEARNED * min(plan.ess, policy.LEAST_ESS)
+    runs = in_threads(partial(population.learned, space=space, size=size), targets)
     proposals: list[population.Proposal] = []
     for attempt in range(policy.POPULATION_ATTEMPTS):
-        learning = partial(
-            population.learned,
-            space=space,
-            size=policy.LEARNED * min(plan.ess, policy.LEAST_ESS) * 2**attempt,
-        )
-        learned = [each for each in advance(learning, targets) if each]
-        if len(learned) < len(targets):
+        if attempt:
+            runs = in_threads(population.relearned, targets, proposals)
+        if not all(runs):
             break
-        proposals = learned
         last = yield from while_promising(
-            targets, proposals, plan, policy.POPULATION_EFFICIENCY, method, cited
+            targets, [each for each in runs if each], plan, policy.POPULATION_EFFICIENCY, method, cited
         )
+        proposals = [each for each in last.proposals if isinstance(each, population.Proposal)]
     # Without artefacts, the holes are those of a curved ridge, which the later stages follow better.
     if not proposals or not density.averages:
         return
     # Uneven weights spoil the tails long before they spoil the evidence.
     evidence = last.draws.evidence if last.draws.evidence and last.draws.evidence.runs_agree else None
     count = int(np.clip(plan.ess / plan.chains / policy.LEAST_PATH, policy.FEWEST_JUMPERS, policy.JUMPERS))
-    runs = advance(partial(population.started, count=count), targets, proposals)
+    jumpers = advance(partial(population.started, count=count), targets, proposals)
     walks = jumping_draws(
-        targets, runs, partial(population.walked, projection=projected), policy.POPULATION_ROWS
+        targets, jumpers, partial(population.walked, projection=projected), policy.POPULATION_ROWS
     )
     for draws in itertools.islice(walks, policy.POPULATION_STAGES):
         yield replace(draws, method=f"{_POPULATION} {draws.method}", evidence=evidence)

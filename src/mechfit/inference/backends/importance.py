@@ -15,6 +15,7 @@ from mechfit.inference.engine.linear import Regressed
 from mechfit.inference.engine.mixture import Mixture
 from mechfit.inference.engine.population import Proposal
 from mechfit.inference.engine.target import Target, advance
+from mechfit.runtime.parallel import in_threads
 
 type Source = Mixture | Proposal | Regressed | Adaptation
 
@@ -37,8 +38,10 @@ def importance_draws(
     samples = [Weighted.impossible(0, target.dim) for target in targets]
     wanted = policy.MARGIN * plan.ess
     more = 1.7 * wanted / max(efficiency, 0.1) / len(targets)
+    # A population's draws take less time than sending or storing them would.
+    for_each_run = in_threads if isinstance(proposals[0], Proposal) else advance
     while True:
-        drawn = advance(_drawn, targets, proposals, [target.affordable(more) for target in targets])
+        drawn = for_each_run(_drawn, targets, proposals, [target.affordable(more) for target in targets])
         samples = [Weighted.joined([old, new]) for old, (new, _) in zip(samples, drawn, strict=True)]
         proposals = [proposal for _, proposal in drawn]
         raw = [each.log_weights for each in samples]
@@ -89,6 +92,8 @@ def while_promising(
         cheaper = (draws.evaluations - learning) * policy.MARGIN * plan.ess < draws.weights_ess * learning
         light_tailed = draws.pareto_k < limits.most_pareto_k
         sound = (efficient or cheaper) and light_tailed and draws.evidence.runs_agree
+        if isinstance(sources[0], Proposal):  # which learns on from these very draws, and so more cheaply
+            sound &= drawn * (policy.ENOUGH * plan.ess / draws.weights_ess - 1) < policy.RELEARNING * learning
         enough = draws.weights_ess >= policy.ENOUGH * plan.ess
         if (sound and enough) or all(target.spent for target in targets):
             yield draws
@@ -111,7 +116,9 @@ def _least_size(rng: np.random.Generator, z: np.ndarray, log_weights: np.ndarray
 def _drawn(target: Target, proposal: Source, count: int) -> tuple[Weighted, Source]:
     if isinstance(proposal, Mixture):
         return weighted_draws(target, proposal, count), proposal
-    if isinstance(proposal, Proposal | Regressed):
+    if isinstance(proposal, Proposal):
+        return proposal.weighted(target, count)
+    if isinstance(proposal, Regressed):
         return proposal.weighted(target, count), proposal
     sampler = AdaptiveTransport(target, proposal)
     return sampler.weighted(count), sampler.adaptation

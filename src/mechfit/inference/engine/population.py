@@ -1,11 +1,11 @@
 """Population Monte Carlo (Cappé et al., 2008), from the priors to the posterior, with no search.
 
 It works in the coordinates of a `Projection`, which leave so few unknowns that draws from the priors cover
-them. While it learns, each draw is weighed against all the proposals so far (Cornuet et al., 2012), so none
-is wasted and nothing that was once seen is forgotten. Those weights are a little biased, because the
-proposals were fitted to the very same draws. The draws that are kept are therefore fresh ones.
+them. It learns from a `Pool` of all its draws so far, whose weights are a little biased, because the
+proposals were fitted to those very draws. The draws that are kept are therefore fresh ones.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,8 @@ from mechfit.inference import policy
 from mechfit.inference.engine import jumps
 from mechfit.inference.engine import weights as iw
 from mechfit.inference.engine.adaptation import Weighted
-from mechfit.inference.engine.components import Components, Points
+from mechfit.inference.engine.components import Components, Layout
+from mechfit.inference.engine.pool import Pool
 from mechfit.inference.engine.projection import Projection
 from mechfit.inference.engine.target import Target
 from mechfit.language.density import Density
@@ -48,6 +49,7 @@ class Space(NamedTuple):
     """How a mixture's points lie in a projection's coordinates."""
 
     projection: Projection
+    layout: Layout
     dim: int
     artefacts: np.ndarray  # the coordinates of those that may be present
     chances: np.ndarray  # theirs, before the data are seen
@@ -55,14 +57,14 @@ class Space(NamedTuple):
     @classmethod
     def of(cls, density: Density, projection: Projection) -> "Space":
         chances = np.where(np.isnan(density.held), density.chances, _SURE * density.held)
-        return cls(
-            projection, density.dim, np.flatnonzero(density.switched)[chances > 0], chances[chances > 0]
-        )
+        artefacts = np.flatnonzero(density.switched)[chances > 0]
+        layout = Layout(len(projection.others), len(artefacts), len(projection.projected))
+        return cls(projection, layout, density.dim, artefacts, chances[chances > 0])
 
     @property
     def prior(self) -> Components:
         """It is a little wider than the priors are."""
-        return Components.standard(self.chances, len(self.projection.others)).doubted()
+        return Components.standard(self.layout, self.chances).doubted()
 
     @property
     def log_ruled_out(self) -> float:
@@ -70,22 +72,26 @@ class Space(NamedTuple):
         count = self.dim - len(self.artefacts) - len(self.projection.others) - len(self.projection.projected)
         return -count / 2 * np.log(2 * np.pi)
 
-    def drawn(self, rng: np.random.Generator, mixture: Components, count: int) -> tuple[Points, np.ndarray]:
-        """The same draws as the mixture has them, and as rows of coordinates."""
-        points, projected = mixture.draw(rng, count, len(self.projection.projected))
-        columns = np.zeros((self.dim, count))
-        columns[self.artefacts] = points.sizes + PRESENT * points.present
-        columns[list(self.projection.others)] = points.others
-        columns[list(self.projection.projected)] = projected
-        return points, columns.T
+    def coordinates(self, points: np.ndarray) -> np.ndarray:
+        """A row for each point."""
+        layout = self.layout
+        columns = np.zeros((self.dim, points.shape[1]))
+        # A size from a far tail would pass for an absence.
+        sizes = np.where(points[layout.sizes] > -PRESENT / 2, points[layout.sizes], np.nan)
+        columns[self.artefacts] = sizes + PRESENT * points[layout.present]
+        columns[list(self.projection.others)] = points[layout.others]
+        columns[list(self.projection.projected)] = points[layout.projected]
+        return columns.T
 
-    def points(self, rows: np.ndarray) -> Points:
-        others, projected = (
-            rows.T[list(each)] for each in (self.projection.others, self.projection.projected)
-        )
-        present = is_present(rows.T[self.artefacts])
-        sizes = present * (rows.T[self.artefacts] - PRESENT)
-        return Points.of(np.vstack([np.ones(len(rows)), present, sizes, others]), projected, len(present))
+    def points(self, coordinates: np.ndarray) -> np.ndarray:
+        layout = self.layout
+        columns = coordinates.T
+        points = layout.empty(len(coordinates))
+        points[layout.others] = columns[list(self.projection.others)]
+        points[layout.present] = is_present(columns[self.artefacts])
+        points[layout.sizes] = points[layout.present] * (columns[self.artefacts] - PRESENT)
+        points[layout.projected] = columns[list(self.projection.projected)]
+        return layout.with_squares(points)
 
 
 class Proposal(NamedTuple):
@@ -93,113 +99,96 @@ class Proposal(NamedTuple):
 
     space: Space
     mixture: Components
+    fits: tuple[Components, ...]  # of which that is made
+    pools: tuple[Pool, ...]  # what it has learned from, and each sample since
+    size: float  # of the first of those, in effective draws
 
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        return self.space.drawn(rng, self.mixture, count)[1][rng.permutation(count)]
+        return self.space.coordinates(self.mixture.draw(rng, count))[rng.permutation(count)]
 
     def log_density(self, z: np.ndarray) -> np.ndarray:
-        return self.mixture.log_density(self.space.points(z)) + self.space.log_ruled_out
+        return self.mixture.terms().log_density(self.space.points(z)) + self.space.log_ruled_out
 
-    def weighted(self, target: Target, count: int) -> Weighted:
-        """In free coordinates."""
-        drawn = self.draw(target.rng, count)
-        z, log_density, heights = Projected(target, self.space.projection).unfolded(drawn)
-        return Weighted(z, heights - self.log_density(drawn), log_density)
+    def weighted(self, target: Target, count: int) -> tuple[Weighted, "Proposal"]:
+        """Draws in free coordinates, and this with a memory of them."""
+        pool, drawn = _drawn(target, self.space, self.mixture, count)
+        order = target.rng.permutation(count)
+        return Weighted(*(each[order] for each in drawn)), self._replace(pools=(*self.pools, pool))
 
 
-class _Seen(NamedTuple):
-    """All the draws from which a run learns."""
-
-    points: Points
-    heights: np.ndarray
-    proposals: Components  # whose shares are their numbers of draws
-    log_proposals: np.ndarray
-
-    @classmethod
-    def drawn(cls, target: Target, space: Space, proposal: Components, count: int) -> "_Seen":
-        points, rows = space.drawn(target.rng, proposal, count)
-        counted = Components.joined([proposal], [count])
-        return cls(
-            points,
-            Projected(target, space.projection).log_density(rows),
-            counted,
-            counted.log_density(points),
-        )
-
-    def joined(self, new: "_Seen") -> "_Seen":
-        of_old = np.logaddexp(self.log_proposals, new.proposals.log_density(self.points))
-        of_new = np.logaddexp(new.log_proposals, self.proposals.log_density(new.points))
-        return _Seen(
-            self.points.joined(new.points),
-            np.append(self.heights, new.heights),
-            Components.joined([self.proposals, new.proposals], [len(self.heights), len(new.heights)]),
-            np.append(of_old, of_new),
-        )
-
-    @property
-    def log_weights(self) -> np.ndarray:
-        return self.heights - self.log_proposals
+def _drawn(target: Target, space: Space, mixture: Components, count: int) -> tuple[Pool, Weighted]:
+    """The same draws as the mixture has them, and in free coordinates."""
+    points = mixture.draw(target.rng, count)
+    z, log_density, heights = Projected(target, space.projection).unfolded(space.coordinates(points))
+    pool = Pool.of(points, heights, mixture)
+    return pool, Weighted(z, pool.log_weights + (np.log(count) - space.log_ruled_out), log_density)
 
 
 def learned(target: Target, space: Space, size: float) -> Proposal | None:
     """From draws with this effective size, or None if the posterior is too thin to get there."""
-    rng = target.rng
-    seen = _Seen.drawn(target, space, space.prior, policy.FIRST_POPULATION)
-    best = np.sort(seen.log_weights)[::-1]
-    is_thin = best[policy.ELITE // 20] - best[policy.ELITE] > policy.THIN
+    pool, _ = _drawn(target, space, space.prior, policy.FIRST_POPULATION)
+    best = np.sort(pool.log_weights)[::-1]
+    is_thin = best[policy.ELITE // 10] - best[policy.ELITE] > policy.THIN
     if not np.isfinite(best[policy.ELITE]) or (is_thin and space.projection.wide == policy.MOST_WIDE_PRIORS):
         return None
-    fits: list[Components] = []
+    return _learned(target, space, pool.thinned(target.rng), (), size)
+
+
+def relearned(target: Target, proposal: Proposal) -> Proposal | None:
+    """From its own samples too, whose heavy draws show what it lacks."""
+    pool = functools.reduce(Pool.joined, (each.thinned(target.rng) for each in proposal.pools))
+    return _learned(target, proposal.space, pool, proposal.fits, policy.RELEARNED * proposal.size)
+
+
+def _learned(
+    target: Target, space: Space, pool: Pool, fits: tuple[Components, ...], size: float
+) -> Proposal | None:
+    rng = target.rng
+    mixture = _patched(rng, fits[-1], pool) if fits else None
+    best = size if fits else 0.0
     while True:
-        points, weights = _elite(rng, seen, size)
-        fitted = _patched(rng, fits[-1], seen) if fits else _scattered(rng, space.prior, points, weights)
-        for _ in range(policy.POPULATION_STEPS):
-            fitted = fitted.fitted(points, weights, space.chances)
-        fits.append(fitted)
-        reached = iw.effective_size(seen.log_weights)
+        points, weights = pool.elite(rng, policy.FITTED_POINTS * size)
+        mixture = mixture or _scattered(rng, space.prior, points, weights)
+        most = policy.POPULATION_COMPONENTS + pool.count // policy.DRAWS_FOR_A_COMPONENT
+        fitted = mixture.fitted(points, weights, space.chances).largest(min(most, policy.MOST_COMPONENTS))
+        fits = (*fits, fitted)[-policy.FITS_IN_A_PROPOSAL :]
+        reached = pool.size
         if reached >= size:
-            return Proposal(space, _defended(fits[-policy.FITS_IN_A_PROPOSAL :], space.prior))
-        count = len(seen.heights)
-        if target.spent or count > policy.PATIENT_POPULATION + reached / policy.AVERAGING.least_efficiency:
+            return Proposal(space, _defended(fits, space.prior), fits, (pool,), size)
+        best = max(best, reached)
+        if target.spent or pool.count > policy.PATIENT_POPULATION + best / policy.LEAST_POPULATION_EFFICIENCY:
             return None
-        more = max(int(policy.GROWTH * count), policy.ROUND)
-        seen = seen.joined(_Seen.drawn(target, space, fitted, more))
-
-
-def _elite(rng: np.random.Generator, seen: _Seen, count: float) -> tuple[Points, np.ndarray]:
-    """About so many points to fit, with weights that sum to their effective number. No few may dominate.
-
-    At first that leaves only the best of the draws, as in the cross-entropy method (Rubinstein, 1999).
-    """
-    log_weights = seen.log_weights
-    weights = np.exp(np.minimum(log_weights - np.partition(log_weights, -policy.ELITE)[-policy.ELITE], 0))
-    chances = np.minimum(weights * max(count / weights.sum(), 1), 1)
-    kept = np.flatnonzero(rng.random(len(weights)) < chances)
-    return seen.points.take(kept), iw.counted(np.log(weights[kept] / chances[kept]))
+        mixture = _patched(rng, fitted, pool)
+        exploring = Components.joined([mixture, fitted.wider()], [1 - policy.EXPLORING, policy.EXPLORING])
+        count = np.clip(policy.GROWTH * (pool.count - policy.FIRST_POPULATION), *policy.POPULATION_ROUND)
+        pool = pool.joined(_drawn(target, space, exploring, int(count))[0].thinned(rng))
 
 
 def _scattered(
-    rng: np.random.Generator, prior: Components, points: Points, weights: np.ndarray
+    rng: np.random.Generator, prior: Components, points: np.ndarray, weights: np.ndarray
 ) -> Components:
     """The first components, each at one of these points."""
     seeds = rng.choice(len(weights), policy.POPULATION_COMPONENTS, replace=False, p=weights / weights.sum())
+    others = points[prior.layout.others]
     found = prior.take(np.zeros_like(seeds))
-    found.slopes[..., 0] = points.others[:, seeds].T
-    return found._replace(roots=found.roots * points.others.std(axis=1) / 2)
+    found.slopes[..., 0] = others[:, seeds].T
+    return found._replace(roots=found.roots * others.std(axis=1) / 2)
 
 
-def _patched(rng: np.random.Generator, mixture: Components, seen: _Seen) -> Components:
-    """With its weakest components moved to heavy draws."""
-    weakest = np.argsort(mixture.shares)[: policy.NEW_COMPONENTS]
-    heaviness = policy.HEAVINESS * seen.log_weights + rng.gumbel(size=len(seen.heights))
-    return mixture.moved(weakest, seen.points.take(np.argpartition(-heaviness, len(weakest))[: len(weakest)]))
+def _patched(rng: np.random.Generator, mixture: Components, pool: Pool) -> Components:
+    """With narrow components at heavy draws, whose share is their part in the weights' variance."""
+    log_parts = policy.HEAVINESS * pool.log_weights
+    heavy = np.argpartition(-log_parts - rng.gumbel(size=len(log_parts)), policy.PATCHES)[: policy.PATCHES]
+    patches = mixture.around(pool.points[:, heavy], policy.NARROWEST_PATCH ** rng.random(len(heavy)))
+    share = np.clip(iw.normalised(log_parts)[heavy].sum(), *policy.PATCHED)
+    return Components.joined([mixture, patches], [1 - share, share])
 
 
-def _defended(fits: list[Components], prior: Components) -> Components:
+def _defended(fits: tuple[Components, ...], prior: Components) -> Components:
     """Later fits count for more. Wider copies and the priors probe the surroundings (Hesterberg, 1995)."""
     fitted = Components.joined(fits, [2**at for at in range(len(fits))])
     shares = [policy.POPULATION_PROBES, policy.FROM_THE_PRIORS]
-    return Components.joined([fitted, fits[-1].doubted().widened(), prior], [1 - sum(shares), *shares])
+    return Components.joined([fitted, fits[-1].wider(), prior], [1 - sum(shares), *shares])
 
 
 def started(target: Target, proposal: Proposal, count: int) -> jumps.Jumpers:

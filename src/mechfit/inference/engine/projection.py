@@ -29,14 +29,13 @@ _NEAR = 0.03  # about how far apart the first draws of all the runs lie, in thre
 _ROUGH = 0.5  # the difference between such neighbours' predictions, over that between unrelated points'
 _BY_CHANCE = 0.15  # of the probes differ so much even in a smooth model, where those lie on one plateau
 _SLIGHT = 0.2  # of the largest slope; a prior with less effect is narrow, as that of a stock's error is
-_REWEIGHTINGS = 3  # one to find the curve, one to discount wild readings, and one to settle the noise
 _LOGIT = 1.6, 0.07  # with these, a * x + b * x**3 is nearly the logit of the normal distribution function
 
 
 class Projection(NamedTuple):
     """Its numbers are those of coordinates."""
 
-    linear: tuple[int, ...]  # in whose values the predictions are jointly linear
+    linear: tuple[int, ...]  # in whose values the predictions are jointly linear; those with bounds come last
     noise: int | None  # to whose value all the noise is proportional
     others: tuple[int, ...]  # but for the artefacts'
     boxed: tuple[int, ...]  # those of the others that lie between two bounds
@@ -51,11 +50,7 @@ class Projection(NamedTuple):
 
         In the other coordinates a flat prior is nearly standard normal. A point beyond a bound gives NaN.
         """
-        fit = regression.Fit(np.zeros((len(points), len(self.linear))), np.zeros(len(points)))
-        # A loop within the compiled function would be unrolled, and so take longer to compile.
-        for _ in range(_REWEIGHTINGS):
-            fit, z, log_jacobian = density.map(_reweighting(self), (points, fit))
-        return z, log_jacobian
+        return density.map(_unfolding(self), points)
 
 
 @np.errstate(all="ignore")
@@ -92,7 +87,7 @@ def of(density: Density) -> Projection | None:
     if not _is_smooth(density, rng, start, before, others):
         return None
     return Projection(
-        tuple(unknowns[linear].tolist()),
+        tuple(sorted(unknowns[linear].tolist(), key=density.boxed.__getitem__)),
         int(unknowns[noise[0]]) if noise else None,
         tuple(others.tolist()),
         tuple(others[density.boxed[others]].tolist()),
@@ -156,16 +151,14 @@ def _is_smooth(
 
 
 @functools.cache
-def _reweighting(projection: Projection) -> Compiled:
-    def reweighted(program: Program, inputs: Inputs, given: tuple[Array, regression.Fit]) -> tuple:
-        point, last = given
+def _unfolding(projection: Projection) -> Compiled:
+    def unfolded(program: Program, inputs: Inputs, point: Array) -> tuple[Array, Array]:
         places = np.arange(len(point))
         z = jnp.where(np.isin(places, projection.boxed), point * (_LOGIT[0] + _LOGIT[1] * point**2), point)
         z = jnp.where(np.isin(places, projection.projected), 0, z)
         stretch = sum(jnp.log(_LOGIT[0] + 3 * _LOGIT[1] * point[at] ** 2) for at in projection.boxed)
         model = regression.Model(program, inputs, z, projection.linear, projection.noise)
-        fit, equations = model.reweighted(last)
-        z, log_jacobian = model.completed(fit.noise, equations, [point[at] for at in projection.projected])
-        return fit, z, log_jacobian + stretch
+        z, log_jacobian = model.completed([point[at] for at in projection.projected])
+        return z, log_jacobian + stretch
 
-    return compiled(reweighted)
+    return compiled(unfolded)

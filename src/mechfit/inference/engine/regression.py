@@ -1,6 +1,6 @@
 """The regression of the data on a model's linear unknowns, at one point of the others, for JAX to trace.
 
-It is generalised least squares under the model's own noise, reweighted a few times. That noise may depend on
+It is generalised least squares under the model's own noise, reweighted once. That noise may depend on
 the predictions, and may discount wild readings.
 """
 
@@ -21,6 +21,10 @@ from mechfit.language.trace import Observation, Site, Trace
 
 _STEP = 0.25  # in a free coordinate, for the slopes
 _LOG_OF_A_NORMAL = -0.635  # the mean logarithm of a standard normal number's size
+_LOGISTIC = 1.7  # times a standard normal number has nearly the standard logistic distribution
+_ENDLESS = 1e100  # stands for a limit that a prior lacks
+_MARGIN = 0.1  # standard errors, by which an answer is kept from its limits
+_FLAT = 0.25  # the precision that stands for a flat prior, over that of a normal one with its variance
 
 
 def scalars(program: Program) -> dict[int, str]:
@@ -37,35 +41,76 @@ def centres(trace: Trace) -> list[Array]:
     return found
 
 
+class _Limits(NamedTuple):
+    """Those that a prior sets to a position."""
+
+    lo: Number
+    hi: Number
+
+
 class _Equations(NamedTuple):
-    """The normal equations, for noise of the level `noise`. The priors are not in them."""
+    """The normal equations, for noise of the level `noise`. The priors are centred on zero."""
 
     gram: list[list[Array]]  # the lower triangle
     pull: list[Array]
+    of_priors: list[Number]  # their precisions
     noise: Array
     freedom: Array  # of the residuals
 
-    def solved(self, noise: Array, standard: Sequence[Number]) -> tuple[list[Array], Array]:
-        """The positions so many standard errors from the answer, and the logarithm of those errors' volume.
-
-        Cholesky's method is written out, which for so few unknowns is faster than a library's call.
-        """
+    def _factored(self, noise: Array) -> tuple[list[list[Array]], list[Array]]:
+        """Cholesky's method is written out, which for so few unknowns is faster than a library's call."""
         weight = (self.noise / noise) ** 2
         lower: list[list[Array]] = []
         pulls: list[Array] = []
-        for gram, pull in zip(self.gram, self.pull, strict=True):
+        for gram, pull, of_prior in zip(self.gram, self.pull, self.of_priors, strict=True):
             row: list[Array] = []
             for above, entry in zip(lower, gram, strict=False):
                 row.append((weight * entry - _dot(row, above)) / above[-1])
-            # The prior of a position is about standard normal, and no pivot is less than its part.
-            pivot = jnp.sqrt(1 + jnp.maximum(weight * gram[-1] - _dot(row, row), 0))
+            # No pivot is less than its prior's part.
+            pivot = jnp.sqrt(of_prior + jnp.maximum(weight * gram[-1] - _dot(row, row), 0))
             pulls.append((weight * pull - _dot(row, pulls)) / pivot)
             lower.append([*row, pivot])
+        return lower, pulls
+
+    def solved(
+        self, noise: Array, limits: Sequence[_Limits | None], standard: Sequence[Array] | None = None
+    ) -> tuple[list[Array], Array]:
+        """The positions so many standard errors from the answer, and the logarithm of the map's Jacobian.
+
+        The last is placed first, and each other given those after it. Without `standard`, it is the answer.
+        """
+        lower, pulls = self._factored(noise)
         positions: list[Array] = []
+        log_jacobian = jnp.zeros(())
         for at in reversed(range(len(lower))):
-            known = _dot([row[at] for row in lower[at + 1 :]], positions)
-            positions.insert(0, (pulls[at] + standard[at] - known) / lower[at][at])
-        return positions, -sum((jnp.log(row[-1]) for row in lower), jnp.zeros(()))
+            error = 1 / lower[at][at]
+            answer = error * (pulls[at] - _dot([row[at] for row in lower[at + 1 :]], positions))
+            own = limits[at]
+            if standard is None:
+                margin = _MARGIN * error
+                position = answer if own is None else jnp.clip(answer, own.lo + margin, own.hi - margin)
+            elif own is None:
+                position = answer + error * standard[at]
+            else:
+                inside, log_slope = _truncated(standard[at], *((end - answer) / error for end in own))
+                position = answer + error * inside
+                log_jacobian += log_slope
+            log_jacobian += jnp.log(error)
+            positions.insert(0, position)
+        return positions, log_jacobian
+
+
+def _truncated(x: Array, lo: Array, hi: Array) -> tuple[Array, Array]:
+    """The point between the limits whose quantile there is that of `x`, and the logarithm of its slope.
+
+    The distribution is the logistic that is nearest to the standard normal, whose quantiles cost far less.
+    """
+    x, lo, hi = (_LOGISTIC * each for each in (x, lo, hi))
+    below_lo, below_hi, above_lo, above_hi = map(jax.nn.log_sigmoid, (lo, hi, -lo, -hi))
+    below = jnp.logaddexp(below_lo, below_hi + x)
+    above = jnp.logaddexp(above_lo, above_hi + x)
+    log_mass = below_hi + above_lo + jnp.log(-jnp.expm1(lo - hi))
+    return (below - above) / _LOGISTIC, x + log_mass - below - above
 
 
 def _dot(first: Sequence[Array], second: Sequence[Array]) -> Number:
@@ -86,7 +131,7 @@ class _Whitened(NamedTuple):
         noise = observation.noise
         value = observation.value
         assert noise is not None and value is not None
-        found, along = jax.linearize(noise.innovations, value)
+        found, along = jax.linearize(noise.rough_innovations, value)
         used = jnp.broadcast_to(observation.use & noise.is_measured(value), value.shape)
         scales = jnp.exp(-found.log_widths)
         white = jax.vmap(lambda slope: jnp.where(used, along(slope).misses * scales, 0).ravel())(slopes)
@@ -95,11 +140,12 @@ class _Whitened(NamedTuple):
         )
 
 
-class Fit(NamedTuple):
-    """Of the linear unknowns and the noise level, as far as the reweighting has got."""
+class _Fit(NamedTuple):
+    """As far as the reweighting has got."""
 
-    positions: Number
-    noise: Number  # zero at first
+    positions: list[Array]
+    noise: Array
+    equations: _Equations
 
 
 class Model:
@@ -120,6 +166,7 @@ class Model:
         self.priors = [self._prior(self.origin, at) for at in linear]
         self.middles = [self._site(self.origin, at).value for at in linear]
         self.widths = list(map(_width, self.priors, self.middles))
+        self.limits = list(map(_limits, self.priors, self.middles, self.widths))
 
     def _traced(self, z: Array) -> Trace:
         return self.program.traces(self.inputs, "free", z)[0]
@@ -159,57 +206,77 @@ class Model:
         def rises(step: Array) -> list[Array]:
             trace = self._traced(self.z + step)
             run = sum(self._positions(trace))
-            return [(new - old) / run for new, old in zip(centres(trace), centres(self.origin), strict=True)]
+            return [
+                (new - old) * (1 / run) for new, old in zip(centres(trace), centres(self.origin), strict=True)
+            ]
 
         return jax.vmap(rises)(jnp.asarray(_STEP * np.eye(len(self.z))[list(self.linear)]))
 
-    def reweighted(self, last: Fit) -> tuple[Fit, _Equations]:
-        is_first = last.noise == 0
-        usual = jnp.ones(()) if self.noise is None else self._site(self.origin, self.noise).value
-        noise = jnp.where(is_first, usual, last.noise)
-        trace = self._traced(_within(self._placed(list(last.positions), noise)[0]))
-        parts = map(_Whitened.of, trace.observations, self._slopes())
+    def _regressed(self, noise: Array, trace: Trace, slopes: list[Array], *, is_first: bool) -> _Fit:
+        """With the weights that the noise has in this trace, in which its level is `noise`."""
+        parts = map(_Whitened.of, trace.observations, slopes)
         found = _Whitened(*(jnp.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
-        if self.noise is not None:
-            noise = self._site(trace, self.noise).value
-        trust = found.used * jnp.where(is_first, 1, found.trust)
+        trust = found.used * (1.0 if is_first else found.trust)
         shapes = list(found.slopes)
-        values = found.misses + _dot(self._positions(trace), shapes)
+        values = found.misses + _dot([] if is_first else self._positions(trace), shapes)
+        trusted = shapes if is_first else [trust * shape for shape in shapes]
         equations = _Equations(
-            [
-                [jnp.sum(trust * shape * other) for other in shapes[: at + 1]]
-                for at, shape in enumerate(shapes)
-            ],
-            [jnp.sum(trust * shape * values) for shape in shapes],
+            [[jnp.sum(shape * other) for other in shapes[: at + 1]] for at, shape in enumerate(trusted)],
+            [jnp.sum(shape * values) for shape in trusted],
+            [_precision(self._site(trace, at), is_first=is_first) for at in self.linear],
             noise,
             jnp.maximum(jnp.sum(trust) - len(shapes), 1),
         )
-        positions, _ = equations.solved(noise, [0.0] * len(shapes))
+        positions, _ = equations.solved(noise, self.limits)
         if self.noise is None:
-            return Fit(jnp.array(positions), noise), equations
-        squares = trust * (values - _dot(positions, shapes)) ** 2
-        # At first their geometric mean, which wild readings do not inflate, so that those then stand out.
-        logs = jnp.sum(jnp.where(found.used, jnp.log(squares + 1e-300), 0)) / jnp.sum(found.used) / 2
-        ratio = jnp.where(
-            is_first, jnp.exp(logs - _LOG_OF_A_NORMAL), jnp.sqrt(squares.sum() / equations.freedom)
-        )
-        return Fit(jnp.array(positions), noise * ratio), equations
+            return _Fit(positions, noise, equations)
+        squares = (values - _dot(positions, shapes)) ** 2
+        if is_first:  # their geometric mean, which wild readings do not inflate, so that those then stand out
+            logs = jnp.sum(jnp.where(found.used, jnp.log(squares + 1e-300), 0)) / jnp.sum(found.used) / 2
+            return _Fit(positions, noise * jnp.exp(logs - _LOG_OF_A_NORMAL), equations)
+        return _Fit(positions, noise * jnp.sqrt(jnp.sum(trust * squares) / equations.freedom), equations)
 
-    def completed(
-        self, noise: Array, equations: _Equations, standard: Sequence[Array]
-    ) -> tuple[Array, Array]:
+    def _level(self, trace: Trace) -> Array:
+        return jnp.ones(()) if self.noise is None else self._site(trace, self.noise).value
+
+    def completed(self, standard: Sequence[Array]) -> tuple[Array, Array]:
         """The free coordinates at so many standard errors from the regression, with the noise level's last.
 
         Also returns the logarithm of the Jacobian determinant.
         """
+        slopes = self._slopes()
+        fit = self._regressed(self._level(self.origin), self.origin, slopes, is_first=True)
+        # That found the curve, and this discounts wild readings. A third pass costs more than it gains.
+        trace = self._traced(_within(self._placed(fit.positions, fit.noise)[0]))
+        fit = self._regressed(self._level(trace), trace, slopes, is_first=False)
+        noise = fit.noise
         log_jacobian = jnp.zeros(())
         if self.noise is not None:
-            error = (2 * equations.freedom) ** -0.5
+            error = (2 * fit.equations.freedom) ** -0.5
             noise *= jnp.exp(error * standard[-1])
             log_jacobian = jnp.log(error * noise)
-        positions, log_volume = equations.solved(noise, standard)
+        positions, log_volume = fit.equations.solved(noise, self.limits, standard)
         z, log_placing = self._placed(positions, noise)
         return z, log_jacobian + log_volume + log_placing
+
+
+def _precision(site: Site, *, is_first: bool) -> Number:
+    """Of a position's prior. One with long tails gives way to the data, as robust noise does to a curve."""
+    assert site.prior is not None
+    if site.prior.bounds() is not None:
+        return _FLAT
+    if not site.prior.robust:
+        return 1.0
+    return _FLAT if is_first else site.prior.innovations(site.value).trust
+
+
+def _limits(prior: Distribution, middle: Array, width: Array) -> _Limits | None:
+    lo, hi = prior.ends()
+    if lo is None and hi is None:
+        return None
+    return _Limits(
+        -_ENDLESS if lo is None else (lo - middle) / width, _ENDLESS if hi is None else (hi - middle) / width
+    )
 
 
 def _width(prior: Distribution, middle: Array) -> Array:

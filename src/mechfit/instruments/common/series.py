@@ -22,6 +22,7 @@ _BIAS = 0.5  # of a pipette, which every step shares, over the random error of o
 # A failed well misses by about this share of the whole signal, and by at least so many times the noise.
 _WILD_SHARE = 0.25
 _WILD_NOISES = 6
+_LEAST_CHANGE = 4  # times the noise; a signal that changes by less cannot make its noise change much
 
 
 class _Layout(NamedTuple):
@@ -73,7 +74,7 @@ class DilutionSeries(Record):
         changes = mean - mean[jnp.argmin(getattr(self, family_of(self).series))]
         m.expose("change", changes[jnp.argmax(jnp.abs(changes))])
         if grows:
-            sd = sd * _growth(m, mean)
+            sd = sd * _growth(m, mean, sd)
         allowed = [m.allows(name) for name in ("pipetting", "dilutions", "outliers")]
         if not any(allowed):
             return Normal(mean, sd)
@@ -185,7 +186,7 @@ def _outliers(m: Recorder) -> Array:
     )
 
 
-def _growth(m: Recorder, mean: Array) -> Number:
+def _growth(m: Recorder, mean: Array, sd: Number) -> Number:
     """Each reading's noise, over that half way up the curve."""
     if not m.allows("growing_noise"):
         return 1.0
@@ -201,8 +202,8 @@ def _growth(m: Recorder, mean: Array) -> Number:
         control="Read several replicates at both ends of the curve.",
     )
     sizes = jnp.abs(mean)
-    along = (sizes - sizes.min()) / (jnp.ptp(sizes) + 1e-300)
-    return jnp.exp(growth * (along - 0.5))
+    reach = jnp.hypot(jnp.ptp(sizes), _LEAST_CHANGE * _mean_over_rows(m, sd))
+    return jnp.exp(growth / reach * (sizes - (sizes.min() + sizes.max()) / 2))
 
 
 def _laid_out(concentration: np.ndarray, curves: np.ndarray | None) -> _Layout:

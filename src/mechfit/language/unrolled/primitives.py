@@ -117,6 +117,14 @@ def _sign(t: Tape, x: Any) -> Any:
     return t.where(t.less(0.0, x), 1.0, t.where(t.less(x, 0.0), -1.0, x))
 
 
+def _exp(t: Tape, x: Any) -> Any:
+    """Widths travel as logarithms, and are then divided by. This spares both functions."""
+    match x:
+        case Node(op="multiply", args=(Node(op="log", args=(width,)), -1.0)):
+            return t.where(t.less(width, 0.0), math.nan, t.divide(1.0, t.abs(width)))
+    return t.exp(x)
+
+
 def _selected(t: Tape, which: Any, *cases: Any) -> Any:
     found = cases[0]
     for at, case in enumerate(cases[1:], start=1):
@@ -246,7 +254,7 @@ _ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "div": lambda t, a, b: t.divide(a, b),
     "eq": equal,
     "erfc": elementary.erfc,
-    "exp": lambda t, x: t.exp(x),
+    "exp": _exp,
     "expm1": elementary.expm1,
     "floor": lambda t, x: t.floor(x),
     "ge": lambda t, a, b: t.less_equal(b, a),
