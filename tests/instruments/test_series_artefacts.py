@@ -53,6 +53,13 @@ def test_a_steeper_curve_is_hill_s():
     assert found == pytest.approx(stats.norm(0, 0.02).logpdf(0.02 * NOISE).sum())
 
 
+def test_a_signal_that_hardly_changes_leaves_the_noise_as_it_is():
+    values = {"dG": DG, "empty": 1, "full": 1 + 1e-9, "scatter": 0.02}
+    record = curve(LEVELS, 1 + 0.02 * NOISE)
+    found = log_likelihood("binding_curve", record, {"artefacts": "all"}, values, growing_noise=np.log(4))
+    assert found == pytest.approx(stats.norm(0, 0.02).logpdf(0.02 * NOISE).sum())
+
+
 def test_noise_that_is_four_times_as_large_at_the_top():
     mean = LEVELS / (1 + LEVELS)
     sd = 0.02 * 4 ** (mean / mean.max() - 0.5)

@@ -111,7 +111,7 @@ class DilutionSeries(Record):
     @rowwise.vouched()
     def _noise_of_runs(self, m: Recorder, mean: Array, sd: Number, effects: Array) -> Distribution:
         """In place of `noise_about`, for runs that each have a series of their own, and these `effects`."""
-        sd = sd * _growth(m, mean)
+        sd = sd * _growth(m, mean, sd)
         layout = _Layout(*self._layout)
         return OfRuns(
             mean,
@@ -202,7 +202,7 @@ def _growth(m: Recorder, mean: Array, sd: Number) -> Number:
         control="Read several replicates at both ends of the curve.",
     )
     sizes = jnp.abs(mean)
-    reach = jnp.hypot(jnp.ptp(sizes), _LEAST_CHANGE * _mean_over_rows(m, sd))
+    reach = jnp.maximum(jnp.ptp(sizes), _LEAST_CHANGE * _mean_over_rows(m, sd))
     return jnp.exp(growth / reach * (sizes - (sizes.min() + sizes.max()) / 2))
 
 
