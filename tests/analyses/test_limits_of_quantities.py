@@ -6,9 +6,12 @@ import pytest
 from scipy import stats
 
 import mechfit as mf
-from mechfit.analyses import ends
+from mechfit.analyses import assembly, ends
 from mechfit.analyses.limits import bound_of, following, limit_of
 from mechfit.data.checks import Side
+from mechfit.inputs.setup import prepare
+from mechfit.results.fit import Request
+from mechfit.runtime.executor import Executor
 
 
 @pytest.mark.parametrize("decades", [3, 9])
@@ -96,6 +99,17 @@ def statuses(result):
 def test_a_whole_curve_measures_all_although_a_stock_s_error_sets_the_width():
     result = fitted(LIGAND / (1 + LIGAND))
     assert (statuses(result), result.verdict) == ({}, "pass")
+
+
+def test_a_stated_error_is_not_also_counted_as_a_prior_that_runs_out():
+    data = Points(ligand=LIGAND, signal=0.2 + LIGAND / (1 + LIGAND) + 0.002 * (-1) ** np.arange(12))
+    request = Request(["auto"], 0, 2, 2000, None, False)
+    fit = assembly.checked(
+        prepare(saturating, data, settings={}, priors={}), request, Executor(), brief=True
+    ).fit
+    for end in fit.limits._ends["half"].values():
+        assert end.tail.misfit == pytest.approx(2.2, abs=0.5)
+        assert end.tail.fall_of_prior == pytest.approx(0, abs=0.3)
 
 
 def test_constants_that_run_off_together_are_bounds_and_their_ratio_is_a_number():

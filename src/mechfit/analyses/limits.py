@@ -153,10 +153,15 @@ class Limits:
         if not self.fit.problem.has_likelihood or key.name in self._of_populations:
             return {}
         support = self._support
-        if key in self.stated:  # what only its own prior fixes is not measured by these data
-            is_alone = not is_apparatus(self.fit.problem.variables[key.name])
-            support = support - self._as_measured(key) if is_alone else self.fit.log_terms[0]
-        return ends.tails(self._ordered[key], self._without_the_others(key, support), self._log_prior)
+        log_prior = self._log_prior
+        if key in self.stated and is_apparatus(self.fit.problem.variables[key.name]):
+            support = self.fit.log_terms[0]
+            log_prior = log_prior + self._measured
+        elif key in self.stated:  # what only its own prior fixes is not measured by these data
+            own = self._as_measured(key)
+            support = support - own
+            log_prior = log_prior + own
+        return ends.tails(self._ordered[key], self._without_the_others(key, support), log_prior)
 
     def _open_sides(self, key: Key) -> tuple[Side, ...]:
         sides = tuple(side for side, end in self._ends[key].items() if end.is_open)
@@ -173,10 +178,13 @@ class Limits:
         return found
 
     @functools.cached_property
+    def _measured(self) -> np.ndarray | float:
+        return sum(map(self._as_measured, sorted(self.stated & self.draws.keys())))
+
+    @functools.cached_property
     def _support(self) -> np.ndarray:
         """How well all that is known fits, at each draw."""
-        measured = sum(map(self._as_measured, sorted(self.stated & self.draws.keys())))
-        return self.fit.log_terms[0] + measured + self._of_artefacts.if_present
+        return self.fit.log_terms[0] + self._measured + self._of_artefacts.if_present
 
     @functools.cached_property
     def _of_artefacts(self) -> _OfArtefacts:
@@ -199,8 +207,8 @@ class Limits:
 
     @functools.cached_property
     def _log_prior(self) -> np.ndarray:
-        """Of the free coordinates, without those whose prior counts as support."""
-        return self.fit.log_terms[1] - self._of_artefacts.log_prior
+        """Of the free coordinates, without what counts as support."""
+        return self.fit.log_terms[1] - self._measured - self._of_artefacts.log_prior
 
     def _without_the_others(self, key: Key, support: np.ndarray) -> np.ndarray:
         """Less what the unknowns of unrelated groups add to it, whose scatter would hide this one's shape."""
