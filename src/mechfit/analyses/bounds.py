@@ -38,7 +38,7 @@ def remark(bound: Bound) -> Remarks:
     return Remarks(limit=Limit(bound.sides[0].sign, bound.limit))
 
 
-def is_without_signal(fit: Fit, key: Key) -> bool:
+def _is_without_signal(fit: Fit, key: Key) -> bool:
     """Whether the model's checks withhold the chief quantity in all its experiments, and say why."""
     structure = fit.problem.structure
     runs = structure.sharing(key)
@@ -53,7 +53,7 @@ def is_without_signal(fit: Fit, key: Key) -> bool:
 def _is_idle(fit: Fit, key: Key) -> bool:
     """Whether a bound on it would say nothing, as one on a flat curve's plateau does."""
     is_sought = limits.is_a_result(fit.problem, key) and key not in fit.limits.stated
-    return not is_sought and is_without_signal(fit, key)
+    return not is_sought and _is_without_signal(fit, key)
 
 
 def _is_a_result(fit: Fit, key: Key) -> bool:

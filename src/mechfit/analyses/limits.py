@@ -85,9 +85,10 @@ class Limits:
 
     @property
     def in_doubt(self) -> list[Key]:
-        """Those with a side that other draws might well decide otherwise, unless they only follow another."""
-        doubtful = (key for key, own in self._ends.items() if any(end.is_in_doubt for end in own.values()))
-        return [key for key in doubtful if key not in self.bounds or not self.bounds[key].follows]
+        """Those with a side that other draws might well decide otherwise, or that follow such a one."""
+        found = [key for key, own in self._ends.items() if any(end.is_in_doubt for end in own.values())]
+        leaders = {key: each.follows or key for key, each in self.bounds.items()}
+        return [key for key in self._ends if leaders.get(key, key) in found]
 
     def adopt(self, bounds: dict[Key, Bound]) -> None:
         """Those of another sample take the place of its own."""

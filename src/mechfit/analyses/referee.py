@@ -1,4 +1,4 @@
-"""Settle whether a result is a value or a bound, where a fit's own draws leave that to chance.
+"""Settle whether the chief quantity is a value or a bound, where a fit's own draws leave that to chance.
 
 A further sample decides, which is as large as the test can use. Its random numbers and its size are always
 the same, so that the same data get the same answer in a batch and alone, and with any seed.
@@ -7,7 +7,7 @@ the same, so that the same data get the same answer in a batch and alone, and wi
 import dataclasses
 import zlib
 
-from mechfit.analyses import bounds, limits
+from mechfit.analyses import limits
 from mechfit.analyses.fit import Fit
 from mechfit.inference.backends import DEFAULT
 from mechfit.inference.policy import LEAST_ESS
@@ -16,7 +16,7 @@ from mechfit.runtime.progress import announce, listening
 
 _SEED = 0, zlib.crc32(b"referee")
 _RUNS = 2
-_BUDGET = 5e5  # evaluations; some ten times the usual need
+_BUDGET = 3e5  # evaluations; a few times the usual need
 
 
 def consult(fit: Fit) -> None:
@@ -40,12 +40,17 @@ def consult(fit: Fit) -> None:
 
 
 def _is_needed(fit: Fit) -> bool:
-    """Only short data are cheap enough. A result does not count if it is withheld, or has no signal."""
-    if not (fit.checkable and fit.problem.is_short):
+    """Only short data are cheap enough. To settle every result would double the cost of a screen."""
+    problem = fit.problem
+    if not (fit.checkable and problem.is_short):
         return False
     if fit.sampled.backend != DEFAULT or fit.sampled.plan.ess > 2 * LEAST_ESS:
         return False  # the user has asked for another opinion, or for a surer one
-    said = fit.section("model_checks").remarks
-    results = (key for key in fit.limits.in_doubt if limits.is_a_result(fit.problem, key))
-    numbered = (key for key in results if not (key in said and said[key].withheld))
-    return not all(bounds.is_without_signal(fit, key) for key in numbered)
+    chief = problem.structure.headline[:1]
+    doubtful = [
+        key
+        for key in fit.limits.in_doubt
+        if (key.name in chief if chief else limits.is_a_result(problem, key))
+    ]
+    said = fit.section("model_checks").remarks if doubtful else {}
+    return any(not (key in said and said[key].withheld) for key in doubtful)
