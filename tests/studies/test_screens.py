@@ -111,6 +111,14 @@ def test_a_question_without_an_answer_does_not_cost_the_fits(asked, said):
     assert {name: row["rate > 1.5 1/s"] for name, row in table().items()} == {"a": "no", "b": "yes"}
 
 
+def test_a_question_does_not_hide_why_a_sample_was_refused():
+    Path("bad.csv").write_text("nothing")
+    returned = mf.batch(rise, "bad.csv", "out", thresholds="rate>1/s")
+    assert "Found no table" in str(returned)
+    with pytest.raises(mf.InputError, match="The reference bad has no result"):
+        mf.batch(rise, ["bad.csv", long_table({"a": 1})], "out", by="file", reference="bad")
+
+
 def test_a_threshold_that_the_shell_has_cut_is_refused_before_any_fit():
     with pytest.raises(mf.InputError, match="needs its quotes"):
         mf.batch(rise, long_table({"a": 1, "b": 2}), "out", thresholds="rate")

@@ -69,9 +69,9 @@ def _several(given: str | Sequence[str] | None) -> list[str]:
 
 
 def answered(batch: Batch, draws: Draws) -> Batch:
-    """A copy of the batch with its questions' columns."""
+    """A copy of the batch with its questions' columns. If nothing was fitted, the rows say why."""
     questions = batch.asked.questions
-    if not (questions.reference or questions.thresholds):
+    if not (questions.reference or questions.thresholds) or not batch.overview.quantities:
         return batch
     overview = structs.replace(
         batch.overview, quantities=dict(batch.overview.quantities), methods=list(batch.overview.methods)
@@ -141,6 +141,8 @@ class _Answers:
         pairs = references(rows, reference, self.batch.asked.by)
         if not pairs:
             raise InputError(f"No sample has {reference} to be compared with. Name another reference.")
+        if all(rows[each].verdict in ("fail", "refused") for others in pairs.values() for each in others):
+            raise InputError(f"The reference {reference} has no result. Name another reference.")
         for name, others in pairs.items():
             doubtful = any(rows[each].verdict == "warn" for each in others)
             rows[name].against = listed(others, 3) + (" (with a warning)" if doubtful else "")
