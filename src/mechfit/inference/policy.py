@@ -10,8 +10,7 @@ from typing import NamedTuple
 # Population Monte Carlo
 
 MOST_LINEAR = 4  # unknowns that are projected out; the regression's code grows with their square
-MOST_UNPROJECTED = 6  # the other unknowns; with more, a component has too few points for its shape
-MOST_WIDE_PRIORS = 3  # among those; draws from the priors cover no more of them as finely as a search does
+MOST_UNPROJECTED = 7  # the other unknowns; with more, a component has too few points for its shape
 FIRST_POPULATION = 2048  # such draws, for each run; with fewer, rare combinations of artefacts are never seen
 GROWTH = 0.35  # a later round's draws, over all since the first, so that a hard case takes few fits
 POPULATION_ROUND = 700, 3000  # draws; fewer cost less than the fit that follows, and more teach it no more
@@ -23,9 +22,9 @@ PATCHED = 0.1, 0.5  # their least and greatest share
 REMEMBERED_DRAWS = 800  # of a round, after a roulette among the light ones; more change nothing
 REMEMBERED_ROUNDS = 4  # whose proposals are kept; each new draw is weighed against them all
 ELITE = 40  # the heaviest draws, whose weights are made equal; with more, the mixture narrows too slowly
-# Nats from the best of the first elite to the worst. A posterior so much smaller than the priors has thin
-# ridges, as a titration's has, and a search finds their shape sooner.
-THIN = 10.0
+# Nats from the best of the first elite to the worst. Among several wide priors, a posterior so much smaller
+# than they are may have modes that only a search finds, as Lanczos3 has.
+THIN = 20.0
 # The mixture is fitted to the posterior raised to this power. Its own tails have too few points to learn
 # from: at one, three times as many samples fail on their Pareto k.
 POPULATION_POWER = 0.72

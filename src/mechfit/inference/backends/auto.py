@@ -39,7 +39,7 @@ _SEARCH_ON = Remedy.of("To search for longer", Argument("budget")), SECOND_OPINI
 def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
     targets = plan.targets(problem)
     # For many draws of one smooth mode, a search pays for itself with a better proposal.
-    if problem.averages or plan.ess < policy.LEAST_ESS:
+    if problem.averages or problem.is_as_written or plan.ess <= policy.LEAST_ESS:
         yield from from_the_priors.sample(targets, plan)
     if not problem.is_as_written:
         yield from _after_a_search(targets, plan, plan.hints)

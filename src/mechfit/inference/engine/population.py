@@ -129,7 +129,7 @@ def learned(target: Target, space: Space, size: float) -> Proposal | None:
     pool, _ = _drawn(target, space, space.prior, policy.FIRST_POPULATION)
     best = np.sort(pool.log_weights)[::-1]
     is_thin = best[policy.ELITE // 10] - best[policy.ELITE] > policy.THIN
-    if not np.isfinite(best[policy.ELITE]) or (is_thin and space.projection.wide == policy.MOST_WIDE_PRIORS):
+    if not np.isfinite(best[policy.ELITE]) or (is_thin and space.projection.wide > 1):
         return None
     return _learned(target, space, pool.thinned(target.rng), (), size)
 

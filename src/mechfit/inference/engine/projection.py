@@ -39,7 +39,7 @@ class Projection(NamedTuple):
     noise: int | None  # to whose value all the noise is proportional
     others: tuple[int, ...]  # but for the artefacts'
     boxed: tuple[int, ...]  # those of the others that lie between two bounds
-    wide: int  # how many of the others have wide priors
+    wide: int  # how many of the others have priors so wide that the predictions move far
 
     @property
     def projected(self) -> tuple[int, ...]:
@@ -79,9 +79,7 @@ def of(density: Density) -> Projection | None:
     noise = np.flatnonzero(is_scale & is_scalar & (slopes == 0))[:1].tolist()
 
     left = np.setdiff1d(range(len(unknowns)), linear + noise)
-    wide = np.sum((slopes[left] == 0) | (slopes[left] > _SLIGHT * slopes[left].max(initial=0)))
-    is_covered = 0 < wide <= policy.MOST_WIDE_PRIORS and len(left) <= policy.MOST_UNPROJECTED
-    if not is_covered or not linear + noise:
+    if not 0 < len(left) <= policy.MOST_UNPROJECTED or not linear + noise:
         return None
     others = unknowns[left]
     if not _is_smooth(density, rng, start, before, others):
@@ -91,7 +89,7 @@ def of(density: Density) -> Projection | None:
         int(unknowns[noise[0]]) if noise else None,
         tuple(others.tolist()),
         tuple(others[density.boxed[others]].tolist()),
-        int(wide),
+        int(np.sum(slopes[left] > _SLIGHT * slopes[left].max())),
     )
 
 
