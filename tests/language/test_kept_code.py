@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from mechfit.language.unrolled import Unrolled, code
+from mechfit.language.unrolled.traced import Traced
 
 X = np.array([[1.0, 2, 3, 4, 5, 6]])
 
@@ -19,7 +20,7 @@ def folder(tmp_path):
 
 
 def unrolled(function, x=X, at=0.0):
-    return Unrolled(function, np.float64(0), x[0])(np.array([at]), x)[0]
+    return Unrolled(Traced(function, np.float64(0), x[0]))(np.array([at]), x)[0]
 
 
 def test_it_is_compiled_once_and_again_if_it_was_damaged(folder, monkeypatch):

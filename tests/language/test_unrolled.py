@@ -11,6 +11,7 @@ import mechfit as mf
 from mechfit.language import density, predict
 from mechfit.language.unrolled import Unrolled, flattened
 from mechfit.language.unrolled.primitives import Unsupported
+from mechfit.language.unrolled.traced import Traced
 
 RNG = np.random.default_rng(0)
 EDGES = [
@@ -35,7 +36,7 @@ NUMBERS = np.concatenate(
 
 
 def unrolled(function, data, points):
-    return Unrolled(function, data, points[0])(flattened(data), points)
+    return Unrolled(Traced(function, data, points[0]))(flattened(data), points)
 
 
 @pytest.mark.parametrize(
@@ -121,9 +122,9 @@ def test_arrays_are_handled_as_xla_handles_them(name):
         lambda x: jnp.sin(x[0] * np.arange(1e5)).sum(),
     ],
 )
-def test_what_a_tape_cannot_do_is_left_to_xla(function):
+def test_what_a_tape_cannot_do_is_refused(function):
     with pytest.raises(Unsupported):
-        Unrolled(lambda _, x: function(x), (), np.zeros(3))
+        Unrolled(Traced(lambda _, x: function(x), (), np.zeros(3)))
 
 
 @pytest.mark.parametrize(
@@ -140,7 +141,8 @@ def test_what_a_tape_cannot_do_is_left_to_xla(function):
 def test_a_model_with_its_artefacts_has_the_density_that_xla_gives(model):
     problem = mf.density(model, mf.simulate(model), settings={"artefacts": "all"})
     z = problem.draw_prior(np.random.default_rng(1), 500)
-    machine = density._log_terms.unrolled(problem._signature, z)
+    machine = density._log_terms.by_our_own(problem._signature, z, is_short=True)
+    assert isinstance(machine, Unrolled)
     expected = density._log_terms.by_xla(problem._signature, problem._leaves, z)
     np.testing.assert_allclose(machine(flattened(problem.inputs), z), expected, rtol=1e-7)
 

@@ -1,5 +1,6 @@
 """Compile a function of a program once, for batches of points and for any data of the same shape."""
 
+import contextlib
 import functools
 import threading
 from collections.abc import Callable
@@ -9,14 +10,16 @@ import jax
 from jax import Array
 
 from mechfit.language import kernels
+from mechfit.language.looped import Looped
 from mechfit.language.program import Inputs, Program
 from mechfit.language.unrolled import Unrolled
 from mechfit.language.unrolled.primitives import Unsupported
+from mechfit.language.unrolled.traced import Traced
 
 # In any one array of the inputs. With more, it pays to let XLA spread each operation over several cores.
 _FEW_NUMBERS = 2000
 _QUICKLY = {"xla_backend_optimization_level": 1}  # more makes the code for small data no faster
-_MOST_UNROLLED = 256  # functions that are kept; a fit has about six
+_MOST_KEPT = 128  # functions that are compiled by our own means; a fit has about six
 
 
 class Signature:
@@ -64,27 +67,31 @@ class Compiled:
     def by_xla(self, signature: Signature, leaves: list[Array], points: Any) -> Any:
         return (self._for_small if signature.is_small else self._for_large)(signature, leaves, points)
 
-    def unrolled(self, signature: Signature, points: Any) -> Unrolled | None:
-        """For points of this form, if that is possible. Whole numbers among them are seeds, and it is not."""
+    def by_our_own(self, signature: Signature, points: Any, *, is_short: bool) -> Unrolled | Looped | None:
+        """For points of this form, if that is possible."""
         leaves, tree = jax.tree.flatten(points)
-        if any(each.dtype != float for each in leaves):
-            return None
+        forms = tuple((each.shape[1:], each.dtype) for each in leaves)
         with self._lock:
-            return _unrolled(self._function, signature, tree, tuple(each.shape[1:] for each in leaves))
+            return _by_our_own(self._function, signature, tree, forms, is_short)
 
 
 compiled = Compiled
 compiled_quickly = functools.partial(Compiled, seldom=True)
 
 
-@functools.lru_cache(_MOST_UNROLLED)
-def _unrolled(function: Callable, signature: Signature, tree: Any, shapes: tuple) -> Unrolled | None:
+@functools.lru_cache(_MOST_KEPT)
+def _by_our_own(
+    function: Callable, signature: Signature, tree: Any, forms: tuple, is_short: bool
+) -> Unrolled | Looped | None:
     def at_point(leaves: list[Array], point: Any) -> Any:
         return function(*signature.arguments(leaves), point)
 
     data = [jax.ShapeDtypeStruct(*each) for each in signature.arrays]
-    point = tree.unflatten(jax.ShapeDtypeStruct(shape, float) for shape in shapes)
-    try:
-        return Unrolled(at_point, data, point)
-    except Unsupported:
-        return None
+    traced = Traced(at_point, data, tree.unflatten(jax.ShapeDtypeStruct(*each) for each in forms))
+    # Whole numbers among the points are seeds, which unrolled code would round.
+    if is_short and all(each.dtype == float for each in traced.point):
+        with contextlib.suppress(Unsupported):
+            return Unrolled(traced)
+    with contextlib.suppress(Unsupported):
+        return Looped(traced)
+    return None

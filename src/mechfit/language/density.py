@@ -29,7 +29,7 @@ BATCH = 512
 _GRADIENT_BATCH = 64
 _SMALL_BATCH = 32
 _NUMBERS_IN_A_BATCH = 2_000_000
-_FEW_ROWS = 100  # with more, XLA is about as fast as unrolled code, and compiles sooner
+_FEW_ROWS = 100  # with more, loops are about as fast as unrolled code, and compile sooner
 _MANY_ROWS = 1000
 _MARGINAL_COST = 20  # of a point whose noise integrates coefficients out, over that of a plain one
 # Constrained priors are drawn by rejection, so below this share every draw costs thousands.
@@ -67,9 +67,10 @@ class Density:
         self.measurements = padding.measurements(inputs, prototype.traces)
         # A likelihood of the model's own may hide many rows in one term.
         self.size = max(self.measurements, sum(each.rows or 0 for each in experiments.values()), 1)
-        self.is_short = self.size <= _FEW_ROWS and not self.black_box and device == "cpu"
         self.large = self.size > _MANY_ROWS
         marginal = any(isinstance(each.noise, Marginal) for each in prototype.observations)
+        self._needs_xla = self.black_box or device != "cpu"
+        self.is_short = self.size <= _FEW_ROWS and not marginal and not self._needs_xla
         self.cost = self.size * (_MARGINAL_COST if marginal else 1)  # of an evaluation, in plain measurements
         # Evaluations then take most of a fit's time, and whatever can spare some does so.
         self.costly = self.black_box or self.cost > _MANY_ROWS * (1 if marginal else len(experiments))
@@ -103,7 +104,7 @@ class Density:
 
     def map(self, function: Compiled, points: Any, batch: int = BATCH) -> Any:
         """Apply a `compiled` function to any number of points."""
-        machine = function.unrolled(self._signature, points) if self.is_short else None
+        machine = not self._needs_xla and function.by_our_own(self._signature, points, is_short=self.is_short)
         if machine:
             check_cancelled()
             return machine(self._numbers, points)

@@ -15,17 +15,13 @@ def saturable_decay(A: Array, B: Array, T: Array, *, C: Array | None = None) -> 
     Whatever follows dx/dt = -k x / (A + B x / x0 + C x² / x0²) has fallen to x0 exp(-u) when k t = T.
     C, which is zero unless it is given, may be from zero to some fifty times A + B.
     """
-    # XLA vectorises one long axis, and that is over twice as fast as several short ones.
-    shape = jnp.broadcast_shapes(*(jnp.shape(each) for each in (A, B, C, T) if each is not None))
-    flat = jax.tree.map(lambda each: jnp.broadcast_to(each, shape).ravel(), (A, B, C, T))
-    return _solved(*flat).reshape(shape)
+    return _solved(A, B, C, T)
 
 
 def _lambert(A: Array, B: Array, T: Array) -> Array:
     """Roughly, without C. For B > 0 that is Lambert's function, as Winitzki (2003) approximates it."""
-    # Single precision will do for a start, and its logarithms are many times faster.
-    log_ratio = jnp.log(jnp.float32((B / A).clip(1e-30, 1e30)))
-    z = log_ratio + jnp.float32(((B - T) / A).clip(-1e30, 1e30))
+    log_ratio = jnp.log((B / A).clip(1e-30, 1e30))
+    z = log_ratio + ((B - T) / A).clip(-1e30, 1e30)
     soft = jnp.maximum(z, 0) + jnp.log(1 + jnp.exp(-jnp.abs(z)))
     omega = soft * (1 - jnp.log(1 + soft) / (2 + soft))
     rising = jnp.where(z < 0, (T - B) / A + omega, log_ratio - jnp.log(omega + 1e-30))

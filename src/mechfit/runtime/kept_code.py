@@ -16,7 +16,7 @@ def kept(key: str, make: Callable[[], bytes]) -> bytes:
     folder = jax.config.jax_compilation_cache_dir
     if not folder or "://" in folder or not jax.config.jax_enable_compilation_cache:
         return make()
-    path = Path(folder, f"{key}-unrolled")
+    path = Path(folder, key)
     with contextlib.suppress(OSError):
         stored = path.read_bytes()
         if stored[:_CHECKSUM_BYTES] == _checksum(stored[_CHECKSUM_BYTES:]):

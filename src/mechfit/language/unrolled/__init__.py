@@ -2,38 +2,30 @@
 
 On a dozen measurements XLA spends far longer between its operations than in them, and is slow to compile
 them. Unrolled onto the tape of the ODE compiler, the same function is ready sooner, and is several times as
-fast. Whatever cannot be unrolled is left to XLA.
+fast. Whatever cannot be unrolled is compiled as loops.
 """
 
-import functools
-import hashlib
 import math
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import jax
 import numpy as np
-from jax.interpreters import partial_eval
 
-from mechfit.language import jaxprs
 from mechfit.language.unrolled import code, primitives
-from mechfit.physics.ode import lanes
+from mechfit.language.unrolled.traced import Traced
 from mechfit.physics.ode.lanes import LANES
 from mechfit.physics.ode.tape import Tape
 from mechfit.runtime.kept_code import kept
 
 
 class Unrolled:
-    """`function(data, point)`, where both are trees of arrays shaped like these. It raises `Unsupported`."""
+    """It raises `Unsupported`."""
 
-    def __init__(self, function: Callable[[Any, Any], Any], data: Any, point: Any) -> None:
-        closed, results = jax.make_jaxpr(function, return_shape=True)(data, point)
-        self._shapes, self._tree = jax.tree.flatten(results)
-        jaxpr, _ = partial_eval.dce_jaxpr(closed.jaxpr, [True] * len(self._shapes), instantiate=True)
-        of_data = len(jax.tree.leaves(data))
-        key = hashlib.sha256(f"{_compiler()} {of_data} {jaxprs.fingerprint(jaxpr)}".encode()).hexdigest()
-        machine_code = kept(key, lambda: _machine_code(jaxpr, of_data))
+    def __init__(self, traced: Traced) -> None:
+        self._shapes = traced.results
+        self._tree = traced.tree
+        machine_code = kept(f"{traced.key}-unrolled", lambda: _machine_code(traced))
         if not machine_code:
             raise primitives.Unsupported
         self._run = code.loaded(machine_code)
@@ -58,25 +50,16 @@ class Unrolled:
         )
 
 
-def _machine_code(jaxpr: Any, of_data: int) -> bytes:
-    """The first so many arguments are data. It is empty if there is none, for finding that out takes time."""
+def _machine_code(traced: Traced) -> bytes:
+    """It is empty if there is none, for finding that out takes time."""
     tape = Tape(sparse=False)
-    shapes = [each.shape for each in jaxpr.in_avals]
-    fixed = [primitives.given(tape, shape, 0) for shape in shapes[:of_data]]
-    varying = [primitives.given(tape, shape, code.OF_THE_POINT) for shape in shapes[of_data:]]
+    fixed = [primitives.given(tape, each.shape, 0) for each in traced.data]
+    varying = [primitives.given(tape, each.shape, code.OF_THE_POINT) for each in traced.point]
     try:
-        found = primitives.evaluated(tape, jaxpr, jaxpr.consts, [*fixed, *varying])
+        found = primitives.evaluated(tape, traced.jaxpr, traced.jaxpr.consts, [*fixed, *varying])
     except primitives.Unsupported:
         return b""
     return code.compiled(*(_flat(each).tolist() for each in (fixed, varying, found)))
-
-
-@functools.cache
-def _compiler() -> str:
-    """Code that was kept is of no use once any of this has changed."""
-    files = [*sorted(Path(__file__).parent.glob("*.py")), *sorted(Path(lanes.__file__).parent.glob("*.py"))]
-    source = hashlib.sha256(b"".join(each.read_bytes() for each in files)).hexdigest()
-    return f"{source} {jax.__version__} {lanes.target()}"
 
 
 def flattened(data: Any) -> np.ndarray:
