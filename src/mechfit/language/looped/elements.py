@@ -97,7 +97,7 @@ def _whole(op: str) -> Callable[..., Any]:
     return lambda t, *args: t.apply(f"whole_{op}", *args)
 
 
-_OF_FLOATS: dict[str, Callable[..., Any]] = primitives._ELEMENTWISE | {
+_OF_FLOATS: dict[str, Callable[..., Any]] = primitives.ELEMENTWISE | {
     "ceil": lambda t, x: 0.0 - t.floor(0.0 - x),
     "clamp": _clamped,
     "polynomial": _polynomial,

@@ -100,7 +100,7 @@ def _updated(block: Block, array: Cells, update: Cells, starts: Sequence[Cells])
         found = array.copy()
         found[*(slice(at, at + size) for at, size in zip(known, update.shape, strict=True))] = update
         return found
-    places = np.indices(array.shape, sparse=True)
+    places: Sequence[np.ndarray] = np.indices(array.shape, sparse=True)
     shifted = [
         _whole(block, "sub", block.memory.constant(own), start)
         for own, start in zip(places, starts, strict=True)

@@ -51,12 +51,12 @@ def _is_key(dtype: Any) -> bool:
 
 def _applied(block: Block, equation: Any, args: list[Cells]) -> Sequence[Cells]:
     name = equation.primitive.name
-    if name in primitives._CALLS:
-        return evaluated(block, equation.params[primitives._CALLS[name]], args)
+    if name in primitives.CALLS:
+        return evaluated(block, equation.params[primitives.CALLS[name]], args)
     if name in _SEVERAL:
         return _SEVERAL[name](block, equation, *args)
     if name in ("split", "unstack", "optimization_barrier"):
-        return primitives._SEVERAL[name](block.tape, *args, **equation.params)
+        return primitives.SEVERAL[name](block.tape, *args, **equation.params)
     if equation.primitive.multiple_results:
         raise Unsupported
     result = equation.outvars[0].aval
@@ -65,7 +65,7 @@ def _applied(block: Block, equation: Any, args: list[Cells]) -> Sequence[Cells]:
     if name in _FOR_SORTING:
         return [_before(block, name, _type(equation), *args)]
     if name in _MOVES:
-        return [primitives._OTHERS[name](block.tape, *args, **equation.params)]
+        return [primitives.OTHERS[name](block.tape, *args, **equation.params)]
     if name in _SINGLE:
         return [_SINGLE[name](block, equation, *args)]
     if name in _IN_OTHER_TERMS:
@@ -92,7 +92,7 @@ def _select(block: Block, equation: Any, which: Cells, *cases: Cells) -> Cells:
     if _type(equation) != np.bool_:
         return _one_of(block, which, cases)
     of_floats = elements.is_float(equation.outvars[0].aval.dtype)
-    return block.each(primitives._ELEMENTWISE["select_n"], which, *cases, of_floats=of_floats)
+    return block.each(primitives.ELEMENTWISE["select_n"], which, *cases, of_floats=of_floats)
 
 
 def _one_of(block: Block, which: Cells, cases: Sequence[Cells]) -> Cells:
@@ -190,7 +190,7 @@ def _place_of(name: str, block: Block, equation: Any, array: Cells) -> Cells:
     is_extreme = elements.applied(block, "eq", dtype, terms, _reduced(block, name, dtype, terms))
     is_nan = elements.applied(block, "ne", dtype, terms, terms)
     counts = elements.applied(block, "or", np.bool_, is_extreme, is_nan)
-    places = block.memory.constant(np.indices(terms.shape, sparse=True)[0])
+    places = block.memory.constant(np.arange(len(terms)).reshape(-1, *[1] * (terms.ndim - 1)))
     return _reduced(
         block, "min", np.int64, indexing.chosen(block, counts, places, block.memory.constant(len(terms)))
     )

@@ -62,18 +62,18 @@ def _constant(value: Any) -> np.ndarray:
 def _applied(tape: Tape, equation: Any, args: list[np.ndarray]) -> Sequence[np.ndarray]:
     name = equation.primitive.name
     params = equation.params
-    if name in _CALLS:
-        closed = params[_CALLS[name]]
+    if name in CALLS:
+        closed = params[CALLS[name]]
         return evaluated(tape, closed.jaxpr, closed.consts, args)
-    if name in _SEVERAL:
-        return _SEVERAL[name](tape, *args, **params)
+    if name in SEVERAL:
+        return SEVERAL[name](tape, *args, **params)
     if equation.primitive.multiple_results:
         raise Unsupported
     result = equation.outvars[0].aval
     if name in _UNLIKE_FOR_INTEGERS and np.issubdtype(result.dtype, np.integer):
         raise Unsupported
-    if name in _ELEMENTWISE:
-        return [_each(functools.partial(_ELEMENTWISE[name], tape), *args)]
+    if name in ELEMENTWISE:
+        return [_each(functools.partial(ELEMENTWISE[name], tape), *args)]
     if name in _REDUCTIONS:
         combine, empty = _REDUCTIONS[name]
         return [_reduced(functools.partial(combine, tape), args[0], params["axes"], empty)]
@@ -81,8 +81,8 @@ def _applied(tape: Tape, equation: Any, args: list[np.ndarray]) -> Sequence[np.n
         return [_accumulated(functools.partial(_CUMULATIVE[name], tape), args[0], **params)]
     if name == "convert_element_type":
         return [_converted(tape, args[0], equation.invars[0].aval.dtype, result.dtype)]
-    if name in _OTHERS:
-        return [np.asarray(_OTHERS[name](tape, *args, **params), object).reshape(result.shape)]
+    if name in OTHERS:
+        return [np.asarray(OTHERS[name](tape, *args, **params), object).reshape(result.shape)]
     raise Unsupported
 
 
@@ -231,9 +231,9 @@ def _scan(t: Tape, *args: np.ndarray, jaxpr: Any, length: int, reverse: bool, ft
     return [*carried, *map(np.stack, zip(*made[order], strict=True))]
 
 
-_CALLS = {"jit": "jaxpr", "custom_jvp_call": "call_jaxpr", "custom_vjp_call": "call_jaxpr"}
+CALLS = {"jit": "jaxpr", "custom_jvp_call": "call_jaxpr", "custom_vjp_call": "call_jaxpr"}
 
-_SEVERAL: dict[str, Callable[..., Sequence[np.ndarray]]] = {
+SEVERAL: dict[str, Callable[..., Sequence[np.ndarray]]] = {
     "optimization_barrier": lambda t, *args: args,
     "scan": _scan,
     "split": lambda t, array, sizes, axis: np.split(array, np.cumsum(sizes)[:-1], axis),
@@ -242,7 +242,7 @@ _SEVERAL: dict[str, Callable[..., Sequence[np.ndarray]]] = {
     ],
 }
 
-_ELEMENTWISE: dict[str, Callable[..., Any]] = {
+ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "abs": lambda t, x: t.abs(x),
     "add": lambda t, a, b: t.add(a, b),
     "add_any": lambda t, a, b: t.add(a, b),
@@ -295,17 +295,17 @@ _UNLIKE_FOR_INTEGERS = (
 
 # Each with its result for no elements.
 _REDUCTIONS: dict[str, tuple[Callable[..., Any], float]] = {
-    "reduce_sum": (_ELEMENTWISE["add"], 0.0),
-    "reduce_prod": (_ELEMENTWISE["mul"], 1.0),
+    "reduce_sum": (ELEMENTWISE["add"], 0.0),
+    "reduce_prod": (ELEMENTWISE["mul"], 1.0),
     "reduce_max": (maximum, -math.inf),
     "reduce_min": (minimum, math.inf),
-    "reduce_and": (_ELEMENTWISE["and"], 1.0),
-    "reduce_or": (_ELEMENTWISE["or"], 0.0),
+    "reduce_and": (ELEMENTWISE["and"], 1.0),
+    "reduce_or": (ELEMENTWISE["or"], 0.0),
 }
-_CUMULATIVE = {"cumsum": _ELEMENTWISE["add"], "cumprod": _ELEMENTWISE["mul"]}
+_CUMULATIVE = {"cumsum": ELEMENTWISE["add"], "cumprod": ELEMENTWISE["mul"]}
 
 # Their results are given the right shape afterwards.
-_OTHERS: dict[str, Callable[..., np.ndarray]] = {
+OTHERS: dict[str, Callable[..., np.ndarray]] = {
     "argmax": lambda t, array, axes, index_dtype: _first_extreme(t, array, 1.0, *axes),
     "argmin": lambda t, array, axes, index_dtype: _first_extreme(t, array, -1.0, *axes),
     "broadcast_in_dim": _broadcast,

@@ -18,6 +18,7 @@ class Traced:
 
     def __init__(self, function: Callable[[Any, Any], Any], data: Any, point: Any) -> None:
         traced = jax.jit(function).trace(data, point)
+        self.tree: Any
         self.results, self.tree = jax.tree.flatten(traced.out_info)
         self.jaxpr, _ = partial_eval.dce_jaxpr(traced.lojax.jaxpr, True, instantiate=True)
         self.data = self.jaxpr.in_avals[: len(jax.tree.leaves(data))]
