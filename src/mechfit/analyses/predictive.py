@@ -8,6 +8,7 @@ import numpy as np
 from mechfit.analyses import consequences, curves, misfit, outliers, policy, residuals
 from mechfit.analyses.consequences import Effect, Influence, judged
 from mechfit.analyses.fit import Fit, Section
+from mechfit.data.family import Family
 from mechfit.data.record import family_of
 from mechfit.errors import listed
 from mechfit.findings import Finding
@@ -127,7 +128,13 @@ class _Checks:
             return None
         cause = f"The noise grows with the size of {self.name}, more than the noise model allows."
         remedies = self._remedies("growing_noise", np.unique(np.asarray(self.predicted.experiment)[among]))
-        advice = "" if remedies else "Use noise that is proportional to the signal."
+        records = self.fit.problem.experiments.values()
+        if remedies:
+            advice = ""
+        elif all(type(family_of(each)) is Family for each in records):  # so the model states its own noise
+            advice = "Use noise that is proportional to the signal."
+        else:
+            advice = "This model has no setting for that, so trust its intervals less."
         return judged("growing_noise", cause, self._effect(variances), "Allowing for that", advice, remedies)
 
     def _scatter(self) -> Finding | None:

@@ -11,6 +11,7 @@ from scipy import integrate, optimize
 
 import mechfit as mf
 from mechfit.assays import Denaturation, Melts
+from mechfit.data.record import family_of
 
 ROOM = 298.15
 T = np.linspace(300, 360, 41)
@@ -29,6 +30,16 @@ def test_the_heat_capacity_may_be_any_that_leaves_the_protein_folded_at_room_tem
     density = mf.density("thermal_unfolding", Melts(temperature=wide, signal=wide), priors=priors)
     drawn = density.values(density.draw_prior(np.random.default_rng(0), 4000))["dCp_unfolding"]
     assert 0.99 * largest < drawn.max() < largest
+
+
+def test_the_remedy_for_a_melts_growing_noise_makes_it_rise_with_the_signal():
+    signal = np.repeat([1.0, 8.0], 30)
+    melts = Melts.build({"temperature": np.linspace(300, 360, 60), "signal": signal})
+    settings = family_of(melts).remedy(melts, "growing_noise", "signal", ())
+    truth = {"Tm": 410, "dCp_unfolding": 0.1, "noise": 1e-9, "wander": 1e-9, "noise_growth": 0.1}
+    made = mf.simulate("thermal_unfolding", melts, truth=truth, settings=settings | {"baselines": "flat"})
+    dim, bright = np.reshape(made.signal, (2, 30)).std(axis=1)
+    assert [dim, bright] == pytest.approx([0.1 / 8, 0.1], rel=0.35)
 
 
 def test_an_extrapolated_constant_follows_the_heat_capacity_of_binding():

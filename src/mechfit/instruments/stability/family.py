@@ -1,6 +1,6 @@
 """The families of unfolding by heat and by a denaturant."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -36,6 +36,9 @@ class MeltsFamily(SeriesFamily["Melts"]):
 
     def measures_binding(self, record: "Melts") -> bool:
         return record.ligand is not None
+
+    def remedy(self, record: "Melts", check: str, observation: str, points: Sequence[int]) -> dict[str, str]:
+        return {"noise": "growing"} if check == "growing_noise" and record.noise == "correlated" else {}
 
     def sketches(self, record: "Melts", settings: Mapping[str, str]) -> list[Sketch]:
         return [figures.sketch(record)]

@@ -22,6 +22,10 @@ from mechfit.remedies import Question, Remedy, Setting
 Baselines = Annotated[
     Literal["curved", "sloping", "flat", "shared"], "shared are common to a channel's curves"
 ]
+Noise = Annotated[
+    Literal["correlated", "growing", "independent"],
+    "growing is correlated, and rises with the signal; independent is least squares, and overconfident",
+]
 
 
 class Melts(curves.Curves, assay.Stocked, BindingRecord, family=MeltsFamily()):
@@ -37,7 +41,7 @@ class Melts(curves.Curves, assay.Stocked, BindingRecord, family=MeltsFamily()):
     until: Number = condition("K", default=None, about="the highest temperature that is fitted")
     normalise_at: Number = condition("K", default=None, about="each curve is divided by its reading there")
     baselines: Baselines = "curved"
-    noise: curves.Noise = "correlated"
+    noise: Noise = "correlated"
     agent: Agent = "unstated"
     _unit: str = internal("link", "")
     _raw: list[tuple[np.ndarray, np.ndarray]] | None = internal("attachment")  # each curve's readings
@@ -48,7 +52,7 @@ class Melts(curves.Curves, assay.Stocked, BindingRecord, family=MeltsFamily()):
         super().__post_init__()
         self._set(**{name: None for name in ("denaturant", "ligand") if not np.any(getattr(self, name))})
         refuse_impossible(self.denaturant)
-        if self.baselines == "shared" and (self.noise == "correlated" or self.normalise_at is None):
+        if self.baselines == "shared" and (self.noise != "independent" or self.normalise_at is None):
             raise InputError(
                 "Shared baselines need independent noise, and curves that are scaled alike.",
                 Remedy.of("", Setting("noise", "independent"), Question("normalise_at", "70degC")),
@@ -131,11 +135,20 @@ class Melts(curves.Curves, assay.Stocked, BindingRecord, family=MeltsFamily()):
             basis += [bend * squared * (1 - share), bend * squared * share]
         basis += [self._scale * each for each in shapes]
         wander = None
-        if self.noise == "correlated":
+        if self.noise != "independent":
             wander = self._wander(m) ** 2 * self._steps(T)
             if len(T) > 1:
                 about = "by how much the curves' transitions lie apart"
                 apart = self._size(m, "displacement", Role.VARIATION, 0.02, about, 1.2)
                 basis.append(4 * apart * share * (1 - share))
         shown = {"x": self.temperature - 273.15, "x_label": "temperature (°C)"}
-        self._observe(m, "signal", 0.0, basis, wander=wander, usual=usual, **shown)
+        self._observe(m, "signal", 0.0, basis, sd=self._growing_noise(m), wander=wander, usual=usual, **shown)
+
+    def _growing_noise(self, m: Recorder) -> Array | None:
+        """The baselines are integrated out, so each mean of readings stands for its own prediction."""
+        if self.noise != "growing":
+            return None
+        least = self._size(m, "noise", Role.NOISE, 0.01, "noise in one reading of no signal")
+        added = self._size(m, "noise_growth", Role.VARIATION, 0.01, "what the largest signal adds to that")
+        signal = self.by_curve(self.signal) / self._level
+        return jnp.sqrt((least**2 + (added * signal) ** 2) / self.by_curve(self._count))
