@@ -26,6 +26,7 @@ from mechfit.instruments.enzymes.rate_artefacts import excess_substrate
 from mechfit.instruments.enzymes.rates import Rates
 from mechfit.instruments.sensorgrams.sensorgram import Sensorgram
 from mechfit.instruments.sensorgrams.steady_state import SteadyState
+from mechfit.instruments.shift.melt import Transition, WellMelt
 from mechfit.instruments.stability.denaturation import Denaturation
 from mechfit.instruments.stability.melts import Melts
 from mechfit.instruments.standard_curves.artefacts import asymmetry, curvature
@@ -62,8 +63,10 @@ __all__ = [
     "Spectra",
     "Standards",
     "SteadyState",
+    "Transition",
     "TwoPhases",
     "TwoSites",
+    "WellMelt",
     "affinity",
     "asymmetry",
     "at_temperature",

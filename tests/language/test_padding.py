@@ -198,3 +198,15 @@ def test_sizes():
     assert [size_for(rows, rows) for rows in (4, 16, 17, 33, 600)] == [16, 16, 24, 48, 600]
     assert size_for(20, longest=40) == 48
     assert size_for(12, longest=40) == 16
+
+
+@pytest.mark.slow
+def test_a_padded_well_has_the_density_of_the_well_itself(monkeypatch):
+    T = np.linspace(30, 80, 26)
+    signal = 100 / (1 + np.exp((55 - T) / 2)) + np.random.default_rng(0).standard_normal(26)
+    well = mf.models()["thermal_shift"].record(temperature=T, signal=signal)
+    padded = mf.density("thermal_shift", well)
+    never_pad(monkeypatch)
+    plain = mf.density("thermal_shift", well)
+    assert plain.padded_rows < padded.padded_rows
+    np.testing.assert_allclose(with_every_artefact(padded), with_every_artefact(plain), rtol=1e-10)

@@ -93,6 +93,8 @@ def _long(path: Path, intake: Intake, asked: Asked) -> Long:
     if asked.wanted.blanks == Blanks.CONTROLS:
         controls.find(long, asked)
         controls.keep_whole(long)
+    elif asked.wanted.blanks == Blanks.FITTED:
+        controls.as_samples(long)
     return long
 
 

@@ -8,6 +8,7 @@ from mechfit.arrangement.asked import Asked
 from mechfit.arrangement.long import Label, Long, Standing, Values, codes, distinct
 from mechfit.data.part import Account, Part, Qualifiers
 from mechfit.data.table.cells import Kind
+from mechfit.data.wanted import Blanks
 from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
 
@@ -42,6 +43,10 @@ def part(long: Long, asked: Asked) -> Part:
     found += [_left_out(long, columns, kind, reason == kind) for kind in _REASONS if kind in reason]
     idle = [each for each in long.unused_labels() if each.is_column and _is_written(each.written, each.texts)]
     idle = [each for each in idle if each.title not in long.names]
+    labelling = [each for each in idle if _says_one_thing(each, asked)]
+    if wanted.blanks == Blanks.FITTED:  # what is said of a well decides which others it is compared with
+        labelling = [each for each in long.unused_labels() if _describes_a_well(each, asked)]
+        idle = [each for each in idle if not _describes_a_well(each, asked)]
     is_plain = long.readings is None
     unused = [each.spoken for each in idle if is_plain or each.title not in columns] + long.unused
     if unused:
@@ -80,7 +85,7 @@ def part(long: Long, asked: Asked) -> Part:
         has_gaps=len(kept) < len(long),
         account=account,
         findings=[*found, *_order_of_curves(long.take(kept))],
-        labels={each.title: each.texts[0] for each in idle if _says_one_thing(each, asked)},
+        labels={each.title: each.texts[0] for each in labelling},
         whole=long.whole,
         rows=kept if long.places is None else long.places[kept],
         lines=long.lines[kept],
@@ -94,6 +99,11 @@ def part(long: Long, asked: Asked) -> Part:
 def _says_one_thing(label: Label, asked: Asked) -> bool:
     is_heeded = label.standing != Standing.REMARK and not label.is_called(*asked.ignored)
     return is_heeded and len(set(label.texts)) == 1
+
+
+def _describes_a_well(label: Label, asked: Asked) -> bool:
+    """As a column does, or the name that an instrument's file gives its sample."""
+    return (label.is_column or label.title == "sample") and _says_one_thing(label, asked)
 
 
 def _is_written(written: np.ndarray | None, texts: np.ndarray) -> bool:

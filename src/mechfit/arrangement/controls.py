@@ -1,10 +1,12 @@
-"""For a record that sets its own scale by the controls: which rows those are, and the file as a whole."""
+"""For a record that deals with its own controls: which rows those are, and the file as a whole."""
+
+from collections import Counter
 
 import numpy as np
 
 from mechfit.arrangement import joining, layouts, pooling, roles
 from mechfit.arrangement.asked import Asked
-from mechfit.arrangement.long import Label, Long, Standing, codes, distinct, members
+from mechfit.arrangement.long import Label, Long, Standing, codes, distinct, filled, members
 from mechfit.data.part import Whole
 from mechfit.data.table.cells import Kind
 
@@ -59,6 +61,43 @@ def _doses(long: Long, rows: np.ndarray, asked: Asked) -> int:
     """How many different ones above zero these rows have."""
     doses = long.columns[asked.wanted.needed[0]].numbers[rows]
     return len(np.unique(doses[doses > 0]))
+
+
+def as_samples(long: Long) -> None:
+    """For a record that fits every well alone. The label well, or else column, then tells them apart."""
+    named = joining.name_wells(long)
+    if named:
+        well = Label(title="well", texts=long.wells, standing=Standing.NAMED, also=named.also | {"column"})
+        long.labels = [well if each is named else each for each in long.labels]
+        long.used -= {named.key, well.key}
+    elif long.readings is None:
+        _name_columns(long)
+    if long.role_names is None:
+        long.role_names = long.roles.copy()
+    keep_whole(long)
+    long.roles = filled(len(long), "")
+
+
+def _name_columns(long: Long) -> None:
+    """Each by itself. Those that have one heading are replicates of the sample of that name."""
+    headings = next(each for each in long.labels if each.title == "column")
+    places = list(zip(headings.texts, long.series.tolist(), strict=True))
+    counts = Counter(text for text, _ in distinct(places))
+    if counts.total() == 1:
+        return
+    seen: Counter[str] = Counter()
+    names = {}
+    for text, series in distinct(places):
+        seen[text] += 1
+        names[text, series] = f"{text} {seen[text]}" if counts[text] > 1 else text
+    columns = Label(
+        title="column", texts=np.array([names[each] for each in places], object), standing=Standing.NAMED
+    )
+    long.labels = [columns if each is headings else each for each in long.labels]
+    is_spoken_for = headings.key in long.used or (headings.unnamed is not None and headings.unnamed.any())
+    if not is_spoken_for and not long.label("sample"):
+        long.labels.append(Label(title="sample", texts=headings.texts, standing=Standing.NAMED))
+    long.used.discard(columns.key)
 
 
 def keep_whole(long: Long) -> None:

@@ -81,16 +81,24 @@ def _unknown_roles(label: Label) -> Label:
     return replace(label, texts=texts, is_column=False, of_layout=False, also=frozenset(["type"]))
 
 
-def _find_wells(long: Long) -> None:
-    """A plain table has them in a column, or as its headings."""
-    if long.readings is None:
-        for label in long.labels:
+def name_wells(long: Long) -> Label | None:
+    """A plain table has them in a column, or as its headings. Returns that label."""
+    for label in long.labels if long.readings is None else ():
+        if layouts.WELLS.fullmatch(label.title) or label.title == "column":
             names = {text: wells.named(text) for text in distinct(label.texts)}
-            if (layouts.WELLS.fullmatch(label.title) or label.title == "column") and any(names.values()):
+            if any(names.values()):
                 long.wells = np.array([names[text] or text for text in label.texts], object)
                 long.settle(label)
                 long.repeat = codes(long.repeat, long.wells) if len(names) < len(long) else long.repeat
-                break
+                return label
+    return None
+
+
+def _find_wells(long: Long) -> None:
+    name_wells(long)
+    if long.readings and not any(long.wells):  # a capillary goes by its number
+        numbers = [each.position.rpartition(" ")[2] for each in long.readings.curves]
+        long.wells = np.array(numbers, object)[long.series]
     if not any(long.wells):
         raise InputError(
             "The setting layout is for a plate, and this file names no wells. Give it a column called well, "

@@ -16,6 +16,7 @@ from mechfit.formats import wells
 WELLS = re.compile(r"(?i)wells?([ _](id|position|name|no\.?))?|position")
 PLATE = re.compile(r"(?i)plate([ _]?(no\.?|number|id|name|#))?|barcode")
 ROLE = "role"
+_CAPILLARY = re.compile(r"(?i)cap(illary|illaries|\.)?( (no\.?|number))?")
 _ROW = re.compile(r"(?i)(well[ _])?row")
 _COLUMN = re.compile(r"(?i)(well[ _])?col(umn)?\.?")
 MAY_BE_ROLES = re.compile(r"(?i)(well[ _]|sample[ _])?(role|type|kind|content)s?")
@@ -114,6 +115,7 @@ def _by_rows(rows: Sequence[Row]) -> list[tuple[str, dict[str, str]]]:
     header = trimmed(rows[start][1])
     naming = _naming(header)
     found: dict[int, dict[str, str]] = {at: {} for at in range(len(header)) if at not in naming}
+    named_in = _capillaries_in if _CAPILLARY.fullmatch(header[naming[0]]) else _wells_in
     above: list[str] = []
     of_plates = next((at for at, text in enumerate(header) if PLATE.fullmatch(text)), -1)
     seen: dict[tuple[str, str], list[str]] = {}  # by well and plate, the cells of its line
@@ -134,7 +136,7 @@ def _by_rows(rows: Sequence[Row]) -> list[tuple[str, dict[str, str]]]:
             continue
         if own == rows[start][1] or (seen and len(trimmed(own)) == 1 and not re.search(r"[A-Za-z]\d", name)):
             continue  # the header again, or a remark below
-        for well in _wells_in(name, line):
+        for well in named_in(name, line):
             if (well, _cell(own, of_plates)) in seen:
                 raise InputError(f"The well {well} is named twice. Keep one.")
             seen[well, _cell(own, of_plates)] = own
@@ -154,7 +156,7 @@ def _by_rows(rows: Sequence[Row]) -> list[tuple[str, dict[str, str]]]:
 
 def _naming(header: Sequence[str]) -> list[int]:
     """The place of the column that names the wells, or the places of their rows and columns."""
-    for patterns in [WELLS], [_ROW, _COLUMN]:
+    for patterns in [WELLS], [_ROW, _COLUMN], [_CAPILLARY]:
         places = [[at for at, text in enumerate(header) if each.fullmatch(text)] for each in patterns]
         if all(places):
             return [own[0] for own in places]
@@ -172,6 +174,16 @@ def _wells_in(text: str, line: int) -> Iterator[str]:
             )
         rows, columns = (range(min(each), max(each) + 1) for each in zip(*known, strict=True))
         yield from (wells.name(row, column) for row in rows for column in columns)
+
+
+def _capillaries_in(text: str, line: int) -> Iterator[str]:
+    """Of a number, a run such as 1:4, or a list of those."""
+    for run in re.split(r"[,; ]+", text):
+        ends = re.fullmatch(r"(\d{1,3})(?:[:–-](\d{1,3}))?", run)
+        if not ends:
+            raise InputError(f"Line {line} has {text!r}, which is no capillary. Write one like 3, or 1:4.")
+        first, last = sorted([int(ends[1]), int(ends[2] or ends[1])])
+        yield from map(str, range(first, last + 1))
 
 
 def _grids(rows: Sequence[Row], sheet: str) -> list[tuple[str, dict[str, str]]]:

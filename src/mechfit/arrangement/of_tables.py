@@ -19,7 +19,7 @@ from mechfit.data.table.columns import HeadedColumn, folded
 from mechfit.data.table.measures import Converter, Measure
 from mechfit.data.table.search import Found
 from mechfit.data.table.series import NotFound, Series
-from mechfit.data.wanted import Wanted
+from mechfit.data.wanted import Blanks, Wanted
 from mechfit.errors import InputError, listed
 from mechfit.remedies import Question, Remedy, Setting
 
@@ -123,6 +123,7 @@ def _refuse_a_guess(found: Found, asked: Asked) -> None:
     first = found.series[0]
     labels = distinct(each.labels["column"] for each in found.series)
     is_told = wanted.wide or asked.mentions("sample", *first.called) or "only" in asked.settings
+    is_told |= wanted.blanks == Blanks.FITTED and len(found.series) > 1
     is_told |= "sample" in wanted.names and "sample" not in wanted.optional
     if is_told or all(each.columns[name].heading.unit in wanted.telling_units for each in found.series):
         return

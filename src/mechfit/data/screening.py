@@ -60,6 +60,7 @@ class Amount:
     draws: np.ndarray
     unit: str = ""
     role: Role | None = field(default=None, kw_only=True)
+    of: str = field(default="", kw_only=True)  # the step or site, as its model declares it
     limit: tuple[Literal["<", ">"], float] | None = field(default=None, kw_only=True)
     withheld: bool = field(default=False, kw_only=True)
 

@@ -15,6 +15,7 @@ class Blanks(enum.Enum):
     NOT_ADDITIVE = enum.auto()  # the signal is a ratio
     KEPT = enum.auto()  # the record deals with them itself
     CONTROLS = enum.auto()  # so it does with the vehicles and other controls, and gets the `whole` file
+    FITTED = enum.auto()  # every well is a sample, whatever its role, which the `whole` file then gives
 
 
 @dataclass(frozen=True, kw_only=True)

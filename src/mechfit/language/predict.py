@@ -15,9 +15,11 @@ from jax import Array, lax, random
 
 from mechfit.data.record import Record
 from mechfit.errors import InputError
+from mechfit.language.baselines import FreeBaseline
 from mechfit.language.censored import Censored
 from mechfit.language.compiling import compiled_quickly
 from mechfit.language.dilutions import Diluted
+from mechfit.language.distribution import Distribution
 from mechfit.language.marginal import Marginal
 from mechfit.language.problem import Problem
 from mechfit.language.program import Inputs, Program
@@ -112,6 +114,7 @@ def _mapped(
 ) -> tuple:
     """JAX's random numbers would be most of the cost for short data, and cannot be unrolled."""
     count = 1 if paired else len(z)
+    informed = np.full(len(z), not prior)
     if problem.is_short and all(each.noise and each.noise.normals for each in problem.prototype.observations):
 
         def normals(observation: Observation) -> np.ndarray:
@@ -122,9 +125,9 @@ def _mapped(
             return np.broadcast_to(drawn, (len(z), *shape))
 
         given = [[*map(normals, trace.observations)] for trace in problem.prototype.traces]
-        return problem.map(_predict_from_normals, (z, given))
+        return problem.map(_predict_from_normals, (z, given, informed))
     seeds = np.resize(rng.integers(2**63, size=count), len(z))
-    return problem.map(_predict_briefly if brief else _predict, (z, seeds, np.full(len(z), not prior)))
+    return problem.map(_predict_briefly if brief else _predict, (z, seeds, informed))
 
 
 def _of_member(problem: Problem, arrays: _Arrays, at: int) -> _Arrays:
@@ -201,12 +204,18 @@ def _predict_briefly(program: Program, inputs: Inputs, point: tuple[Array, ...])
 
 
 @compiled_quickly
-def _predict_from_normals(program: Program, inputs: Inputs, point: tuple[Array, list[list[Array]]]) -> tuple:
-    def replicated(observation: Observation, normals: Array) -> dict[str, Array]:
-        assert observation.noise is not None
-        return _with_replica(observation, observation.noise.of_normals(normals))
+def _predict_from_normals(program: Program, inputs: Inputs, point: tuple[Array, Any, Array]) -> tuple:
+    z, normals, informed = point
 
-    z, normals = point
+    def replicated(observation: Observation, normals: Array) -> dict[str, Array]:
+        found = {}
+        if isinstance(observation.noise, FreeBaseline):
+            left, found["curve"] = observation.noise.completed(observation.value, normals, informed)
+            observation = _with_noise(observation, left)
+            normals = normals[-left.normals :]
+        assert observation.noise is not None
+        return found | _with_replica(observation, observation.noise.of_normals(normals))
+
     traces = program.traces(inputs, "free", z)
     of_stack = replicated if program.experiments == 1 else jax.vmap(replicated, in_axes=(0, 1))
     groups = [[*map(of_stack, each.observations, own)] for each, own in zip(traces, normals, strict=True)]
@@ -241,7 +250,7 @@ def _simulations(program: Program, inputs: Inputs, point: tuple[Array, ...]) -> 
         if each.noise is None or each.value is None:
             continue
         own = random.fold_in(key, at)
-        if isinstance(each.noise, Marginal):
+        if isinstance(each.noise, Marginal | FreeBaseline):
             simulated[each.observable.name] = each.noise.draw(own, each.value.shape, typical)
         else:
             simulated[each.observable.name] = each.noise.draw(own, each.value.shape)
@@ -257,10 +266,10 @@ def _replicated(observation: Observation, seed: Array, informed: Array) -> dict[
     if noise is None or value is None:
         return {"log_likelihood": observation.log_likelihood}
     found = {}
-    if isinstance(noise, Marginal):
-        noise, found["curve"] = noise.completed(value, other_key, informed)
-        terms = jnp.where(observation.use, noise.log_density(value), 0)
-        observation = dataclasses.replace(observation, noise=noise, log_likelihood=terms)
+    if isinstance(noise, Marginal | FreeBaseline):
+        chance = random.normal(other_key, (noise.normals, *value.shape)) if noise.normals else other_key
+        noise, found["curve"] = noise.completed(value, chance, informed)
+        observation = _with_noise(observation, noise)
     found |= _with_replica(observation, lax.optimization_barrier(noise.draw(key, value.shape)))
     if isinstance(noise, Censored):  # a density cannot be set against the chance of lying beyond a limit
         found["side"] = noise.side(value)
@@ -269,6 +278,13 @@ def _replicated(observation: Observation, seed: Array, informed: Array) -> dict[
         share = random.uniform(other_key, value.shape)
         found["below"] += share * (noise.cdf(value - 1) - found["below"])
     return found
+
+
+def _with_noise(observation: Observation, left: Distribution) -> Observation:
+    """With the noise that is `left` once what it integrates out has been drawn."""
+    assert observation.value is not None
+    terms = jnp.where(observation.use, left.log_density(observation.value), 0)
+    return dataclasses.replace(observation, noise=left, log_likelihood=terms)
 
 
 def _with_replica(observation: Observation, replica: Array) -> dict[str, Array]:

@@ -26,6 +26,7 @@ def amount(name: str, row: Row, column: str, draws: Draws, quantity: Quantity) -
         draws.of(name, column),
         each.unit,
         role=quantity.role,
+        of=quantity.of,
         limit=limit,
         withheld=each.disowned and not limit,
     )

@@ -58,7 +58,7 @@ def find(
         ignored=items(settings.get("ignore", "")),
         any_name=any_name,
         strict=strict,
-        finds_blanks=wanted.blanks != Blanks.KEPT,
+        finds_blanks=wanted.blanks not in (Blanks.KEPT, Blanks.FITTED),
         conditions=wanted.conditions,
         names=wanted.names,
         of_a_batch=of_a_batch,
