@@ -13,7 +13,8 @@ import mechfit as mf
         ("faults/assays/transposed.csv", "binding_curve"),
         ("faults/assays/hours_and_minutes.csv", "progress_curve"),
         ("faults/assays/two_analytes.txt", "sensorgram"),
-        ("exports/cfx_melt.txt", "thermal_unfolding"),
+        ("exports/cfx_melt.txt", "thermal_shift"),
+        ("exports/chirascan_melt_single.csv", "thermal_unfolding"),
         ("exports/biacore_affinity.txt", "steady_state"),
     ],
 )

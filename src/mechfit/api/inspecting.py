@@ -72,11 +72,12 @@ class _Trial:
     error: InputError | None = None
     columns: dict[str, str] = field(default_factory=dict)
     doubts: int = 0  # such as columns that are not used
+    is_for_others: bool = False  # its model is for a plate of wells and this is none, or the reverse
 
     @property
-    def rank(self) -> tuple[int, int, int]:
+    def rank(self) -> tuple[int, int, int, bool]:
         named = sum(name.lower() in source.lower() for name, source in self.columns.items())
-        return self.match, self.doubts, -named
+        return self.match, self.doubts, -named, self.is_for_others
 
 
 def inspect(
@@ -118,9 +119,13 @@ def _inspected(
     kinds = {name: _kind(model) for name, model in models.items()}
     firsts = {kinds[name]: models[name] for name in reversed(kinds)}
     by_kind = {kind: _tried(model, path, settings, by, readings) for kind, model in firsts.items()}
-    trials = {name: by_kind[kind] for name, kind in kinds.items()}
     found = _holding(path, readings)
-    best = min((each.rank for each in trials.values()), default=(_Match.NOT_ITS_KIND, 0, 0))
+    is_a_plate = len(found.wells) > 1
+    for kind, model in firsts.items():
+        is_for_plates = family_of(model.record).against_controls is not None
+        by_kind[kind] = replace(by_kind[kind], is_for_others=is_for_plates != is_a_plate)
+    trials = {name: by_kind[kind] for name, kind in kinds.items()}
+    best = min((each.rank for each in trials.values()), default=(_Match.NOT_ITS_KIND, 0, 0, False))
     if best[0] >= _Match.OBJECTS:
         return replace(found, refusal=_telling(list(by_kind.values())))
     suited = sorted((name for name in trials if trials[name].match == best[0]), key=lambda n: trials[n].rank)

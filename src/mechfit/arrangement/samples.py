@@ -7,6 +7,7 @@ from mechfit.arrangement.asked import Asked
 from mechfit.arrangement.long import Long, Standing, codes, distinct
 from mechfit.data.intake import Intake
 from mechfit.data.screening import Label
+from mechfit.data.wanted import Blanks
 from mechfit.errors import InputError, listed
 from mechfit.remedies import Argument, InBatch, Remedy
 
@@ -33,10 +34,11 @@ def refuse_several(long: Long, intake: Intake, asked: Asked) -> None:
     count = codes(*(each.texts for each in labels)).max() + 1
     by = ",".join(each.title.replace(",", "") for each in labels)
     remedies = [Remedy.of("To fit each alone, into one table", InBatch())]
-    if count <= dividing.MOST_PARTS:
+    may_be_joined = asked.wanted.blanks != Blanks.FITTED
+    if may_be_joined and count <= dividing.MOST_PARTS:
         remedies.append(Remedy.of("To fit them together, each with its own parameters", Argument("by", by)))
     remedies.append(Remedy.of("To fit only one", pooling.one_of(distinct(labels[0].texts))))
-    if len(labels) == 1:
+    if may_be_joined and len(labels) == 1:
         remedies.append(Remedy.of("If they are replicates", asked.also_ignoring(labels[0].title)))
     raise InputError(
         f"It holds {count:,} samples, told apart by {listed(each.spoken for each in labels)}.", *remedies

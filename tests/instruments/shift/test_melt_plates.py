@@ -97,6 +97,8 @@ def test_a_long_table_is_divided_by_its_samples_and_replicates():
 def test_one_fit_of_a_plate_points_to_a_batch():
     with pytest.raises(mf.InputError, match="It holds 4 samples"):
         mf.fit("thermal_shift", wide(WELLS))
+    with pytest.raises(mf.InputError, match="one melt at a time"):
+        mf.fit("thermal_shift", wide(WELLS), by="column")
 
 
 def test_a_layout_may_name_capillaries_and_their_ratio_is_fitted():
@@ -104,5 +106,6 @@ def test_a_layout_may_name_capillaries_and_their_ratio_is_fitted():
     assert (len(found), references(found)) == (3, ["capillary 1", "capillary 2"])
     fields = found["capillary 4"].fields
     assert (fields["probe"], fields["signal"][0]) == ("intrinsic", 1.126273)
+    Path("layout.csv").write_text("capillary,sample\nA1,control")
     with pytest.raises(mf.InputError, match="no capillary"):
-        read(wide(WELLS), "capillary,sample\nA1,control")
+        mf.fit("thermal_shift", wide(WELLS), settings={"layout": "layout.csv"})

@@ -52,8 +52,8 @@ def test_a_plate_is_called_and_ranked_by_its_shifts(tmp_path):
     rows = table(tmp_path / "a.csv", tmp_path / "out", layout=str(tmp_path / "layout.csv"))
     assert {row["verdict"] for row in rows.values()} == {"pass"}
     ranked = [(row["sample"], row["call"]) for row in rows.values()]
-    assert ranked[0] == ("up", "one transition")
-    assert ranked[-3:] == [("down", "one transition"), ("beyond", "incomplete"), ("lost", "no transition")]
+    assert ranked[:2] == [("up", "one transition"), ("down", "one transition")]
+    assert ranked[2:4] == [("beyond", "incomplete"), ("lost", "no transition")]
     for well, Tm in {"A4": 61, "A5": 51}.items():
         for quantity, truth in {"Tm": Tm, "ΔTm": Tm - 55}.items():
             low, _, high = interval(rows[well], quantity)

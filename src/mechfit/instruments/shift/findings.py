@@ -262,7 +262,7 @@ def assumed(fit: ExperimentFit[WellMelt]) -> Finding:
         "lag and the differences between wells are not in its interval, and can reach a degree. Compare "
         "wells by ΔTm against controls on the same plate."
     )
-    explains = (*common.SIGNS_OF_MISFIT, *common.sizes_of_noise(fit))
+    explains = ("residuals", "scatter", "outlier", "growing_noise", *common.sizes_of_noise(fit))
     return Diagnosis("info", "conditions", message, explains=explains)
 
 

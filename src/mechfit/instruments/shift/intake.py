@@ -91,10 +91,14 @@ def _telling_wells_apart(found: Sequence[Label]) -> list[str]:
     """Each well is a sample, whatever it holds."""
     varied = [each for each in found if len(each.texts) > 1]
     places = [each.title for each in varied if labels.PLACE.fullmatch(each.title)]
-    origins = [each.title for each in varied if labels.ORIGIN.fullmatch(each.title)]
-    if places:
-        return ["file", *(each.title for each in varied if each.divides and each.title in origins), places[0]]
-    return ["file", *(each.title for each in varied if each.divides or each.title in origins)]
+    if not places:
+        return [
+            "file",
+            *(each.title for each in varied if each.divides or labels.ORIGIN.fullmatch(each.title)),
+        ]
+    # A well may be read on several plates or ramps, or again by an instrument that numbers its repeats.
+    origins = [each for each in varied if labels.ORIGIN.fullmatch(each.title)]
+    return ["file", *(each.title for each in origins if each.divides or each.title == "repeat"), places[0]]
 
 
 def _state_the_probe(reading: Reading, part: Part) -> None:
