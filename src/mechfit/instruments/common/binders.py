@@ -44,4 +44,4 @@ class BindingCall[R]:
             return Call(TIGHT, None, "It binds more tightly than this experiment can measure.")
         if sides or (self.is_straight and self.is_straight(fit)):
             return Call(WEAK, None, NEVER_BENDS)
-        return Call(BINDER, None, "It binds, and its affinity is measured.")
+        return Call(BINDER, None, "It binds, and the concentrations suit its affinity.")
