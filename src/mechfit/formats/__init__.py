@@ -1,9 +1,11 @@
 """Turn an instrument's file into labelled readings. No format knows a model."""
 
+import contextlib
 import functools
 import importlib
 import pkgutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,6 +41,19 @@ __all__ = [
 ]
 
 type Format = Callable[[File], Readings | None]
+type _Reader = Callable[[Path, tuple[tuple[str, str], ...], bool], Readings | None]
+
+_reader = ContextVar[_Reader | None]("reader", default=None)
+
+
+@contextlib.contextmanager
+def keeping_the_last() -> Iterator[None]:
+    """Meanwhile a file that is asked for twice in a row is read once. A large plate takes seconds."""
+    token = _reader.set(functools.lru_cache(1)(_read))
+    try:
+        yield
+    finally:
+        _reader.reset(token)
 
 
 def read(path: Path, settings: Mapping[str, str], *, by_shape: bool = True) -> Readings | None:
@@ -47,6 +62,11 @@ def read(path: Path, settings: Mapping[str, str], *, by_shape: bool = True) -> R
     With `by_shape`, a file that names no vendor is a plate if it has a plate's shape: a grid, or a table
     whose columns or rows are wells.
     """
+    return (_reader.get() or _read)(path, tuple(sorted(settings.items())), by_shape)
+
+
+def _read(path: Path, stated: tuple[tuple[str, str], ...], by_shape: bool) -> Readings | None:
+    settings = dict(stated)
     if "columns" in settings and not path.is_dir():  # with which the user calls it a plain table
         return None
     file = File(path, settings)

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import jax
 from msgspec import structs
 
-from mechfit import __version__
+from mechfit import __version__, formats
 from mechfit.analyses.assembly import plain
 from mechfit.data.record import family_of
 from mechfit.errors import InputError, unknown, within
@@ -46,6 +46,7 @@ _REPORTS = "samples"  # the folder for the full results that are asked for later
 
 
 @caching()
+@formats.keeping_the_last()
 def batch(
     model: Model | str | Path,
     data: str | Path | Sequence[str | Path],

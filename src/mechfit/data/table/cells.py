@@ -44,6 +44,7 @@ _CELL = re.compile(
     re.ASCII,
 )
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_BOTH_MARKS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+\.\d+", re.ASCII)  # as a qPCR machine writes its readings
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([,.]\d{3})+")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _LONGEST_NUMBER = 60  # characters
@@ -93,7 +94,7 @@ def is_number(text: str) -> bool:
     """A measurement of any kind, in any spelling."""
     if _PLAIN.fullmatch(text.replace(",", ".")) or _OVER.fullmatch(text) or _UNDER.fullmatch(text):
         return True
-    if clocks.is_clock(text.removesuffix("*")):
+    if _BOTH_MARKS.fullmatch(text) or clocks.is_clock(text.removesuffix("*")):
         return True
     match = _matched(text)
     return bool(match and (not match["unit"] or units.exists(match["unit"])))
@@ -131,6 +132,9 @@ def decimal_mark(columns: Sequence[Column], delimiter: str, settings: Mapping[st
         suspect = delimiter == ";" or any(length < 4 for length in lengths)
         for row, text in enumerate(column.cells):
             if isinstance(text, Stored) or not ("." in text or "," in text):
+                continue
+            if _BOTH_MARKS.fullmatch(text) or ("." in certain and "," not in text):
+                certain.add(".")
                 continue
             match = _matched(text)
             marks = re.findall("[.,]", match["digits"]) if match else []
@@ -187,6 +191,8 @@ def _plain_values(texts: Sequence[str], mark: str) -> np.ndarray:
         texts = [text if isinstance(text, Stored) else "" for text in texts]
     elif mark == "comma":
         texts = ["" if "." in text else text.replace(",", ".") for text in texts]
+    elif "," in "".join(texts):
+        texts = [text.replace(",", "") if _BOTH_MARKS.fullmatch(text) else text for text in texts]
     return np.array([float(text) if _PLAIN.fullmatch(text) else np.nan for text in texts])
 
 
