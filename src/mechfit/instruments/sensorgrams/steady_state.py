@@ -36,6 +36,11 @@ class SteadyStateFamily(SeriesFamily["SteadyState"]):
     panels = (isotherm,)
     headline = Role.AFFINITY, Role.AMPLITUDE, Role.FREE_ENERGY
     ranking = binders.BY_AFFINITY
+    methods = (
+        "A sample was called a non-binder if its response did not rise clearly above the noise, and was "
+        f"given only a lower bound if its Kd was open or over {policy.OUT_OF_REACH} times the highest "
+        "concentration",
+    )
     series = "analyte"
 
 

@@ -40,3 +40,4 @@ WRONG_BY = 0.5
 
 SURE = 0.9  # the probability from which a fault of one sample is named
 CONTRADICTS = 1.3  # a bound and an interval of one sample, which lie further apart than this factor
+FAR_APART = 3  # the ends of an interval that spans two wells at odds; its median is then arbitrary

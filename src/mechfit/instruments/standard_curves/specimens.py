@@ -20,6 +20,8 @@ OUTSIDE = {Side.BELOW: Outcome("below range", Tier.BOUND), Side.ABOVE: Outcome("
 NOT_MEASURED = Outcome("not measured", Tier.NONE)
 CONTROL = Outcome("control", Tier.NONE)
 
+_DISAGREE = "Its wells disagree too much to say."
+
 
 class Answer(NamedTuple):
     """A bound has one infinite end, and what is not measured has two."""
@@ -50,14 +52,17 @@ def answer(read: ReadOff, unit: str, count: int) -> Answer:
     if read.logs is not None:
         within = [each for each in read.dilutions if each.side is None]
         draws = np.exp(read.logs)
+        low, high = np.quantile(draws, ENDS)
+        if all(map(is_split, within)) and high > policy.FAR_APART * low:
+            return nothing(_DISAGREE)
         reason = "It lies within the limits of quantification"
         if len(read.dilutions) > 1:
             reason += f" when diluted {listed(f'{each.fold:g}' for each in within)}-fold"
         chance = max(each.chance for each in within)
-        return Answer(Call(QUANTIFIED, chance, f"{reason}."), draws, *np.quantile(draws, ENDS))
+        return Answer(Call(QUANTIFIED, chance, f"{reason}."), draws, low, high)
     usable = [each for each in read.dilutions if not (each.is_open or _is_undecided(each))]
     if not usable:
-        return nothing("Its wells disagree too much to say.")
+        return nothing(_DISAGREE)
     above = [each for each in usable if each.side is Side.ABOVE]
     best = max(above, key=lambda each: each.limit) if above else min(usable, key=lambda each: each.limit)
     assert best.side is not None
@@ -106,7 +111,7 @@ def specimen(read: ReadOff, found: Answer, curve: Inverse, unit: str) -> Specime
         call = Call(CONTROL, None, f"It was made up to {written(sample.known, unit)}. {call.reason}")
         findings += _on_its_recovery(read, found, unit)
     points = [
-        (float(np.median(own.estimate.logs) / np.log(10)), well.signal)
+        (float(np.exp(np.median(own.estimate.logs))), well.signal)
         for own in read.dilutions
         for well in own.estimate.tube.wells
     ]
@@ -123,10 +128,7 @@ def _on_its_wells(dilution: Dilution) -> list[Finding]:
         message = f"{suspect.signal:g} in {suspect.place} is far from its replicates, and hardly counts."
         return [Finding("info", "outlier", message)]
     readings = listed(f"{each.signal:g} in {each.place}" for each in tube.wells)
-    message = (
-        f"Its replicates disagree: {readings}. Nothing says which is right, so the result allows for either. "
-        "Measure it again."
-    )
+    message = f"Its replicates disagree: {readings}. Nothing says which is right. Measure it again."
     return [Finding("warn", "replicates", message)]
 
 
