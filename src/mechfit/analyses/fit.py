@@ -22,7 +22,7 @@ from mechfit.data.quantiles import quantiles
 from mechfit.data.screening import Specimen
 from mechfit.findings import Diagnosis, Finding
 from mechfit.inference.backends import DEFAULT
-from mechfit.inference.sampling import Sampled, aligned, sample
+from mechfit.inference.sampling import Sampled, aligned, is_slow_to_repeat, sample
 from mechfit.inputs.setup import Setup
 from mechfit.keys import Key
 from mechfit.language import angles
@@ -147,7 +147,7 @@ class Fit:
                 problem,
                 DEFAULT,
                 seed=seed,
-                chains=_FEWEST_RUNS if problem.costly else self.request.chains,
+                chains=_FEWEST_RUNS if is_slow_to_repeat(problem, self.sampled) else self.request.chains,
                 ess=ess,
                 budget=budget,
                 executor=self.executor,

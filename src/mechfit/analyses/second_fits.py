@@ -9,6 +9,7 @@ import xarray as xr
 from mechfit.analyses import compiling, curves, draws, estimates
 from mechfit.analyses.fit import Fit
 from mechfit.inference.policy import LEAST_ESS, ROUGH_ESS
+from mechfit.inference.sampling import is_slow_to_repeat
 from mechfit.inputs.setup import Setup
 from mechfit.results.common import Remarks, overlaid
 from mechfit.results.fit import Refit
@@ -17,9 +18,9 @@ type Shown = tuple[Refit, dict[str, xr.Dataset]]  # for the summary, and the gro
 
 
 def of(fit: Fit, setup: Setup, rng: np.random.Generator) -> Fit:
-    """It is rough if the model is costly, or if the first fit was itself asked for the fewest draws."""
+    """It is rough if the first fit is slow to repeat, or was itself asked for the fewest draws."""
     is_hurried = fit.request.ess is not None and fit.request.ess <= LEAST_ESS
-    ess = ROUGH_ESS if fit.problem.costly or is_hurried else 2 * LEAST_ESS
+    ess = ROUGH_ESS if is_slow_to_repeat(fit.problem, fit.sampled) or is_hurried else 2 * LEAST_ESS
     with compiling.ahead(setup.problem):
         return dataclasses.replace(fit, setup=setup, sampled=fit.refit(setup.problem, ess, rng))
 

@@ -10,7 +10,7 @@ from scipy.special import ndtr, ndtri
 from mechfit.analyses.reweighting import Estimate, Source
 from mechfit.errors import InputError
 from mechfit.inference.policy import LEAST_ESS, ROUGH_ESS
-from mechfit.inference.sampling import Sampled
+from mechfit.inference.sampling import Sampled, is_slow_to_repeat
 from mechfit.language.continuous import (
     Cauchy,
     Fixed,
@@ -78,6 +78,7 @@ class _Sweeper:
         self.affordable = not problem.costly or sampled.draws.evaluations * problem.size < _MOST_WORK
         is_costly = problem.costly and sampled.draws.evaluations * problem.cost > _LARGE_WORK
         self.large = not self.affordable or is_costly or problem.averages
+        self.is_rough = self.large and is_slow_to_repeat(problem, sampled)
         if self.large:
             self.stated.trust_margins()
         self.sources = [self.stated]
@@ -103,7 +104,7 @@ class _Sweeper:
             varied = make()
         except InputError:
             return _CRAMPED, None
-        again = self.refit(varied, ROUGH_ESS if self.large and self.problem.costly else ess)
+        again = self.refit(varied, ROUGH_ESS if self.is_rough else ess)
         self.work.append(again.draws.evaluations * varied.cost)
         if not again.sound:
             return "the refit did not converge", None

@@ -157,6 +157,11 @@ def _by_strata(problem: Problem, backend: str, plan: Plan) -> Sampled:
     return dataclasses.replace(joined, findings=findings, failed=sum(each.failed for each in parts))
 
 
+def is_slow_to_repeat(problem: Problem, sampled: Sampled) -> bool:
+    """A check that fits such a problem again is content with a rough sample, from the fewest runs."""
+    return problem.costly or sampled.draws.evaluations > policy.LABORIOUS
+
+
 def _usual_ess(problem: Problem, backend: str) -> int:
     if problem.dim >= policy.MANY_UNKNOWNS or problem.costly or problem.averages:
         return policy.LEAST_ESS if problem.black_box else 3 * policy.LEAST_ESS // 2
@@ -275,5 +280,7 @@ def _by_chain(values: dict[str, np.ndarray], draws: Draws) -> dict[str, np.ndarr
 
 def _with_bridge(problem: Problem, sampled: Sampled) -> Sampled:
     targets = dataclasses.replace(sampled.plan, seed=(*sampled.plan.seed, 1)).targets(problem)
-    evidence = Evidence.of(in_threads(by_bridge, targets, sampled.draws.z), "bridge sampling", "bridge")
+    z = sampled.draws.z
+    step = max(int(z[..., 0].size / (policy.BRIDGED * sampled.ess)), 1)
+    evidence = Evidence.of(in_threads(by_bridge, targets, z[:, ::step]), "bridge sampling", "bridge")
     return dataclasses.replace(sampled, draws=dataclasses.replace(sampled.draws, evidence=evidence))

@@ -5,13 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from mechfit.inference import policy
 from mechfit.inference.backends.draws import Draws, Plan
 from mechfit.inference.backends.importance import while_promising
 from mechfit.inference.backends.jumping import jumping_draws
-from mechfit.inference.engine import population, projection
+from mechfit.inference.engine import jumps, population, projection
 from mechfit.inference.engine.curvature import has_noise_model
 from mechfit.inference.engine.population import Space
 from mechfit.inference.engine.target import Target, advance
@@ -52,7 +50,7 @@ def sample(targets: list[Target], plan: Plan) -> Iterator[Draws]:
         return
     # Uneven weights spoil the tails long before they spoil the evidence.
     evidence = last.draws.evidence if last.draws.evidence and last.draws.evidence.runs_agree else None
-    count = int(np.clip(plan.ess / plan.chains / policy.LEAST_PATH, policy.FEWEST_JUMPERS, policy.JUMPERS))
+    count = jumps.count_for(plan.ess / plan.chains)
     jumpers = advance(partial(population.started, count=count), targets, proposals)
     walks = jumping_draws(
         targets, jumpers, partial(population.walked, projection=projected), policy.POPULATION_ROWS

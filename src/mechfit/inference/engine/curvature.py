@@ -21,6 +21,7 @@ from mechfit.language.density import Density
 from mechfit.language.marginal import Marginal
 from mechfit.language.program import Inputs, Program
 from mechfit.language.trace import Observation
+from mechfit.language.transforms import is_present
 
 _NUMBERS_IN_A_PASS = 200_000  # keeps the work in the processor's cache
 
@@ -75,12 +76,16 @@ def _by_fisher(target: Target, z: np.ndarray, steps: np.ndarray) -> tuple[np.nda
 def _changes(target: Target, z: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The heights before and after some steps from each point, and each step's effect on the measurements'
     distributions, in units whose squares add up to Fisher's information."""
-    nearby = z[:, None] + np.pad(steps, ((0, 0), (1, 0), (0, 0)))
-    found = readings(target, np.concatenate(nearby))
-    heights = found.log_densities.reshape(len(z), -1)
-    centres, log_widths, weights = (
-        each.reshape(*heights.shape, -1) for each in (found.centres, found.log_widths, found.weights)
-    )
+    moves = np.pad(steps, ((0, 0), (1, 0), (0, 0)))
+    nearby = z[:, None] + moves
+    # An absent artefact's coordinate is standard normal and has no effect, so a step in it needs no reading.
+    is_absent = target.density.switched & ~is_present(z)
+    is_read = np.any((moves != 0) & ~is_absent[:, None], axis=2)
+    is_read[:, 0] = True
+    rows = np.cumsum(is_read).reshape(is_read.shape) - 1
+    rows = np.where(is_read, rows, rows[:, :1])
+    heights, centres, log_widths, weights = (each[rows] for each in readings(target, nearby[is_read]))
+    heights -= np.where(is_read, 0, np.sum(moves * (nearby + z[:, None]), axis=2) / 2)
     # Noise that is far too narrow for the misses is more sharply curved than one would expect.
     deviance = (
         -2 * (heights[:, :1] + log_widths[:, 0].sum(axis=1, keepdims=True)) / target.density.measurements

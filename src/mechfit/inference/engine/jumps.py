@@ -25,11 +25,16 @@ class Jumpers(NamedTuple):
     acceptance: float = 0.0  # of the last sweep's fresh draws
 
 
-def warm_up(target: Target, mixture: Mixture) -> Jumpers:
+def count_for(ess: float) -> int:
+    """The walkers of a run that is to give so many effective draws."""
+    return int(np.clip(ess / policy.LEAST_PATH, policy.FEWEST_JUMPERS, policy.JUMPERS))
+
+
+def warm_up(target: Target, mixture: Mixture, count: int) -> Jumpers:
     """A smaller mixture is fitted to the walkers, which unlike weighted draws remember the tails."""
     drawn = weighted_draws(target, proposal(mixture), policy.JUMPS * policy.WARMING_JUMPERS)
     possible = np.argsort(-drawn.log_weights)[: np.isfinite(drawn.log_weights).sum()]
-    best = np.resize(possible, policy.WARMING_JUMPERS)
+    best = np.resize(possible, policy.WARMING_JUMPERS * count // policy.JUMPERS)
     fitted = mixture.take(np.argsort(-mixture.shares)[: policy.JUMPING_COMPONENTS]).evened()
     jumpers = Jumpers(
         drawn.z[best], drawn.log_density[best], proposal(fitted), _sorted(target, drawn.z[best])
@@ -41,7 +46,7 @@ def warm_up(target: Target, mixture: Mixture) -> Jumpers:
         visited = _sorted(target, np.concatenate(places[len(places) // 3 :]))
         fitted = fitted.fitted(visited, policy.WORTH_OF_A_STEP, steps=2)
         jumpers = jumpers._replace(fresh=proposal(fitted), visited=visited)
-    kept = target.rng.permutation(len(best))[: policy.JUMPERS]
+    kept = target.rng.permutation(len(best))[:count]
     return jumpers._replace(z=jumpers.z[kept], log_density=jumpers.log_density[kept])
 
 
