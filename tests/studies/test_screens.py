@@ -88,7 +88,7 @@ def test_each_sample_is_compared_with_the_one_that_differs_only_in_the_reference
     assert [rows["tumour B"][f"{start}rate ratio > 3"] for start in ("", "probability of ")] == ["yes", ""]
     for name in ("tumour C", "tumour D", "tumour E", "normal A"):
         assert interval(rows[name], "rate ratio") == [None] * 3
-    assert rows["normal D"]["rate > 6 1/s"] == "no"  # it is flat
+    assert rows["normal D"]["rate > 6 1/s"] == ""  # it is flat, and has no rate
 
     assert main(["report", "out", "--reference", "tumour A", "--threshold", "ratio<1"]) == 0
     rows = table()
@@ -226,6 +226,7 @@ def test_each_specimen_has_its_own_row_and_the_warnings_of_its_fit():
     assert interval(rows["p1 y"], "age ratio") == pytest.approx([2, 2, 2])  # the curve's error cancels
     assert interval(rows["all"], "rate", "1/s")[1] == pytest.approx(4, abs=SD / 3)
     assert rows["p1 x"]["wells"] == "p1: A1"
+    assert "Of 6 specimens, 2 passed and 4 had warnings. Of 2 fits, 1 passed" in str(returned)
     assert "p2: Z′ 0.50. The signal falls from left to right." in str(returned)
     stored, draws = store.read(Path("out/batch.nc"))
     assert list(stored.overview.plates["p1"].wells) == ["A1", "A2"]

@@ -21,11 +21,12 @@ class Label(NamedTuple):
 
 
 class Tier(StrEnum):
-    """A ranked table lists one tier after another, in this order."""
+    """A ranked table lists one tier after another: `ESTIMATE`, `BOUND`, `NONE` and `CONTROL`."""
 
     ESTIMATE = auto()
     BOUND = auto()
     NONE = auto()  # there is nothing to rank, as for an inactive compound
+    CONTROL = auto()  # its numbers stand, but it does not compete with the samples
 
 
 class Outcome(NamedTuple):
@@ -74,7 +75,8 @@ class Specimen:
     """What a check may return for each of many things that one fit measures, such as an ELISA's unknowns.
 
     It gets a row of its own, and a verdict from its own `findings` and those of the fit. `points` are the x
-    and y of its readings, which a batch marks on the fit's curve, unless it has a `plot` of its own.
+    and y of its readings, with x itself and not its logarithm. A batch marks them on the fit's curve, unless
+    the specimen has a `plot` of its own.
     """
 
     name: str

@@ -20,7 +20,12 @@ class Standing(enum.IntEnum):
     NO_RESULT = 4
 
 
-OF_A_CALL = {Tier.ESTIMATE: Standing.ESTIMATE, Tier.BOUND: Standing.BOUND, Tier.NONE: Standing.NO_NUMBER}
+OF_A_CALL = {
+    Tier.ESTIMATE: Standing.ESTIMATE,
+    Tier.BOUND: Standing.BOUND,
+    Tier.NONE: Standing.NO_NUMBER,
+    Tier.CONTROL: Standing.CONTROL,
+}
 
 
 class Listing(NamedTuple):
@@ -46,11 +51,7 @@ def listings(batch: Batch) -> list[Listing]:
         tables.setdefault(row.table, {})[name] = row
     fitted = tables.pop("", {})
     found = [_listing(batch, title, rows) for title, rows in tables.items()]
-    return [*found, _listing(batch, fitted_title(batch), fitted)]
-
-
-def fitted_title(batch: Batch) -> str:
-    return f"{kind(batch).capitalize()}s"
+    return [*found, _listing(batch, f"{kind(batch).capitalize()}s", fitted)]
 
 
 def kind(batch: Batch) -> str:
@@ -105,7 +106,7 @@ def _listing(batch: Batch, title: str, rows: dict[str, Row]) -> Listing:
     if ranked is None or batch.overview.order is None:
         return Listing(title, rows, chief, None, standings, {}, [])
     is_rising = batch.overview.order.first == "lowest"
-    best_side = batch.overview.order.best_side
+    best_side = "<" if is_rising else ">"
 
     def is_beyond(name: str) -> bool:
         limit = rows[name].parameters[ranked].limit if standings[name] == Standing.BOUND else None

@@ -258,13 +258,16 @@ class _Writer:
             group = own  # a compound that has lost its activity has the greatest shift of all
         scale = Scale.of(each, self.energy)
         number, interval = estimate(each, self.energy, scale)
-        unit = "" if each.withheld else scale.unit
-        cell = Cell(own, group, number, unit, interval, scale.factor / factor, "", None, None, None)
+        cell = Cell(own, group, number, scale.unit, interval, scale.factor / factor, "", None, None, None)
         if own == Standing.ESTIMATE:
             cell.value, cell.low, cell.high = (_short(factor * x) for x in (each.median, each.low, each.high))
         elif own == Standing.BOUND and each.limit:
             cell.side = each.limit.side
             cell.value = _short(factor * each.limit.value)
+            cell.interval = ""
+        else:
+            cell.unit = ""
+            cell.interval = "" if each.withheld else f"{interval} {scale.unit}".strip()  # its separate modes
         return cell
 
 

@@ -27,8 +27,12 @@ _LONGEST_NAME = 32
 
 
 def statement(batch: Batch) -> str:
-    verdicts = [row.verdict for row in batch.rows.values() if not row.table]
-    return _of_verdicts(verdicts, batch_order.kind(batch))
+    """Of the fits, and first of any specimens that they measured."""
+    specimens = [row.verdict for row in batch.rows.values() if row.fit]
+    fitted = _of_verdicts(
+        [row.verdict for row in batch.rows.values() if not row.table], batch_order.kind(batch)
+    )
+    return f"{_of_verdicts(specimens, 'specimen')} {fitted}" if specimens else fitted
 
 
 def _of_verdicts(verdicts: Sequence[str], kind: str) -> str:
@@ -48,13 +52,11 @@ def outcomes(listing: Listing) -> Counter[tuple[str, Standing]]:
 def remarks(batch: Batch, listing: Listing) -> list[str]:
     """What the top of a ranked table does not show."""
     found = []
-    if listing.title != batch_order.fitted_title(batch):
-        verdicts = [row.verdict for row in listing.rows.values()]
-        found.append(f"{listing.title}: {_of_verdicts(verdicts, 'row')}")
+    is_alone = len(listing.rows) == len(batch.rows)
     counts = outcomes(listing)
     if counts:
         said = listed((f"{name} ({count:,})" for (name, _), count in counts.items()), len(counts))
-        found.append(f"Calls: {said}.")
+        found.append(f"Calls: {said}." if is_alone else f"Calls of the {listing.title.lower()}: {said}.")
     if any(row.against for row in listing.rows.values()):
         found.append(f"The comparisons are against {batch.asked.questions.reference}.")
     if listing.ranked and listing.beyond and batch.overview.order:
@@ -91,7 +93,7 @@ def in_a_cell(each: Parameter | None, energy: Energy) -> str:
 def plain(batch: Batch, wording: Wording = in_words) -> str:
     """Of many samples, only the best are listed, and those that gave no numbers."""
     listings = batch_order.listings(batch)
-    shown = [each for each in listings if each is listings[0] or each.title != listings[-1].title]
+    shown = listings[:-1] or listings  # the fits are only a means where there are further tables
     lost = [(name, row) for name, row in batch.rows.items() if row.verdict in ("fail", "refused")]
     faults = [
         f"{row.verdict}: {name}: {spelled_out(finding.message, finding.remedies, wording)}"
@@ -105,7 +107,7 @@ def plain(batch: Batch, wording: Wording = in_words) -> str:
         *(_table(batch, each) for each in shown),
         text.wrapped(_of_plates(batch, wording)),
         text.wrapped([f"{each.level}: {each.text}" for each in batch.overview.findings] + faults),
-        text.wrapped([statement(batch), *(line for each in shown for line in remarks(batch, each))]),
+        text.wrapped([statement(batch), *(line for each in listings for line in remarks(batch, each))]),
     ]
     return "\n\n".join(filter(None, parts))
 

@@ -114,10 +114,6 @@ class Order(Struct):
     columns: list[str]
     first: Literal["lowest", "highest"]
 
-    @property
-    def best_side(self) -> Literal["<", ">"]:
-        return "<" if self.first == "lowest" else ">"
-
 
 class Questions(Struct):
     """What the user wants worked out from the draws."""

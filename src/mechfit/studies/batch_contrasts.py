@@ -34,7 +34,7 @@ def amount(name: str, row: Row, column: str, draws: Draws, quantity: Quantity) -
 
 def as_called(own: Amount | None, tier: Tier | None) -> Amount | None:
     """The quantity that ranks a sample is no estimate unless the sample's call says so."""
-    if own is None or own.limit or tier in (None, Tier.ESTIMATE):
+    if own is None or own.limit or tier in (None, Tier.ESTIMATE, Tier.CONTROL):
         return own
     return Amount(own.draws, own.unit, withheld=True)
 

@@ -187,14 +187,10 @@ class _Answers:
         quantity = self.quantities[column]
         value = threshold.value_for(quantity)
         title = f"{quantity.label} {threshold.side} {value:g} {units.pretty(quantity.unit)}".strip()
-        order = self.batch.overview.order
-        is_a_goal = order is not None and column in order.columns and threshold.side == order.best_side
         for name, row in self.batch.rows.items():
             own = self._amount(name, column)
-            has_nothing = row.call is not None and row.call.tier == Tier.NONE
-            if has_nothing and is_a_goal:
-                row.answers[title] = Answer("no")  # an inactive compound beats no potency
-            elif own is not None:
+            is_called_off = row.call is not None and row.call.tier == Tier.NONE  # its call is its answer
+            if own is not None and not (own.withheld and is_called_off):
                 row.answers[title] = _answer(own, threshold.side, value)
 
     def _amount(self, name: str, column: str) -> Amount | None:

@@ -193,7 +193,7 @@ function filter() {
       : "";
   if (batch.plates.length) plates.again();
   table.of(view.rows);
-  const plotted = view.rows.filter(row => standingIn(row, at) <= Standing.BOUND && row.cells[at].value !== null);
+  const plotted = view.rows.filter(row => standingIn(row, at) !== Standing.NO_NUMBER && isGiven(row.cells[at]?.value));
   forest.of(plotted.toSorted((a, b) => standingIn(a, at) - standingIn(b, at)));
   curves.of(view.rows.filter(view.curveOf));
   drawRates();

@@ -106,7 +106,7 @@ function axis([low, high], from, to, isLog = false) {
   function ticks(most) {
     if (!isLog) return roundNumbers(low, high, most).map(value => [place(value), written(value)]);
     let values = multiples(Math.ceil((high - low) / most), low, high);
-    if (values.length < 2) {
+    if (values.length < Math.min(3, most / 2)) {
       const finer = multiples(1, low - 1, high).flatMap(power => [1, 2, 5].map(each => power + Math.log10(each)));
       values = finer.filter(value => value >= low && value <= high);
       values = values.filter((_, at) => at % Math.ceil(values.length / most) === 0);
@@ -150,7 +150,7 @@ function shade(colours, share) {
 const standingIn = (row, at) => row.cells[at]?.group ?? Math.max(row.standing, Standing.NO_NUMBER);
 const withUnit = column => (column.unit ? `${column.label} (${column.unit})` : column.label);
 const briefly = cell => `${cell.number} ${cell.unit}`.trim();
-const inFull = cell => (cell.side ? briefly(cell) : `${briefly(cell)} (${cell.interval})`);
+const inFull = cell => (cell.interval ? `${briefly(cell)} (${cell.interval})` : briefly(cell));
 
 // A quantity that is positive by its nature gets a logarithmic axis, unless a number says otherwise.
 function scaleOf(column, cells, factor = 1) {

@@ -11,6 +11,7 @@ const CALL_COLOURS = [
   ["#1f6fb2", "#6a4fb3", "#17908a"],
   ["#9cc7e8", "#f0c98a", "#c9b8e8"],
   ["#d5dae0", "#a5adb7", "#7a8491"],
+  ["#7cc4a0", "#3f8f68", "#c5e5d4"],
 ];
 const NO_NUMBER = "#d5dae0";
 const UNUSED = "#ffffff";
@@ -63,7 +64,7 @@ function byKind(colours, kindOf) {
 const byVerdict = () => byKind(new Map(Object.entries(VERDICT_COLOURS)), row => row.verdict);
 
 function byCall(table) {
-  const used = [0, 0, 0];
+  const used = CALL_COLOURS.map(() => 0);
   const colours = table.outcomes.map(([name, standing]) => [name, CALL_COLOURS[standing][used[standing]++ % 3]]);
   return byKind(new Map(colours), row => row.call);
 }

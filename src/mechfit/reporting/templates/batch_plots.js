@@ -168,7 +168,7 @@ function forestPicture(rows, column, at, open, isNarrow) {
   const scale = scaleOf(column, cells, factor);
   const values = cells.flatMap(cell => [cell.value, cell.low, cell.high]);
   const limits = widened(extent([...values, column.neutral].map(scale.of)), 0.03);
-  const left = 12 + 7.5 * letters;
+  const left = 12 + 7 * letters;
   const right = width - (isNarrow ? 4 : 190);
   const bottom = top + step * rows.length;
   const x = axis(limits, left + 24, right - 24, scale.isLog);

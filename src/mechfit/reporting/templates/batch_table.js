@@ -50,8 +50,7 @@ function numberCell(cell) {
   if (!cell) return html("td");
   const number = html("span", { class: cell.standing === Standing.ESTIMATE ? "median" : "soft" }, cell.number);
   const amount = html("span", { class: "keep" }, number, " ", html("small", {}, cell.unit));
-  if (cell.standing !== Standing.ESTIMATE) return html("td", { title: cell.interval }, amount);
-  return html("td", { class: "keep" }, amount, below(cell.interval));
+  return html("td", { class: cell.standing === Standing.ESTIMATE && "keep" }, amount, below(cell.interval));
 }
 
 const answerCell = found =>
