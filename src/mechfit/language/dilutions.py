@@ -99,10 +99,10 @@ class Diluted(Distribution):
         """If `linear`, derivatives by the values leave the trust in each as it is."""
         misses = value - self.mean
 
-        def read(state: Array, reading: tuple[Array, Array]) -> tuple[Array, Array]:
+        def read(state: tuple[Array, Array], reading: tuple[Array, ...]) -> tuple[tuple, Array]:
             """The state's parts are the tube's error t, the gathered error g and the bias b."""
-            t, g, b, tt, tg, tb, gg, gb, bb = state
-            step, (miss, variance, of_tube, of_step, wild, used) = reading
+            (t, g, b), (tt, tg, tb, gg, gb, bb) = state
+            step, (variance, of_tube, of_step, used), (miss, wild) = reading
             is_same = step == 0
             t, tg, tb = (jnp.where(is_same, each, 0.0) for each in (t, tg, tb))
             tt = jnp.where(is_same, tt, 1.0)
@@ -131,16 +131,17 @@ class Diluted(Distribution):
                 gb - learned * with_g * with_b,
                 bb - learned * with_b * with_b,
             )
-            return jnp.stack([*means, *covariances]), jnp.stack([shift, jnp.sqrt(total), log_density, trust])
+            return (jnp.stack(means), jnp.stack(covariances)), jnp.stack([shift, jnp.sqrt(total), log_density, trust])
 
         used = jnp.ones(self.shape, bool) if self.use is None else self.use
         if self.side is not None:
             used = used & (self.side == 0)
-        # XLA compiles each array that a loop carries by itself, so they are stacked.
-        if_wild = self._if_wild(misses)
-        readings = jnp.broadcast_arrays(misses, self._variance, self.of_tube, self.of_step, if_wild, used)
-        start = jnp.array([0, 0, 0, 1, 0, 0, 0, 0, self.bias**2])
-        _, in_order = lax.scan(read, start, (self.step, jnp.stack(readings, axis=1)[self.order]))
+        # XLA compiles each array that a loop carries by itself, so they are stacked. What depends on the
+        # values stays apart, so that derivatives by those leave the rest alone.
+        known = jnp.stack(jnp.broadcast_arrays(self._variance, self.of_tube, self.of_step, used), axis=1)
+        seen = jnp.stack([misses, self._if_wild(misses)], axis=1)
+        start = jnp.zeros(3), jnp.array([1, 0, 0, 0, 0, self.bias**2])
+        _, in_order = lax.scan(read, start, (self.step, known[self.order], seen[self.order]))
         found = _Forecasts(*in_order[self.places].T)
         return found._replace(centre=self.mean + found.centre)
 
@@ -179,14 +180,6 @@ class Diluted(Distribution):
     def innovations(self, value: Array) -> Innovations:
         found = self._forecasts(value, linear=True)
         return Innovations(value - found.centre, jnp.log(found.width), found.trust)
-
-    def rough_innovations(self, value: Array) -> Innovations:
-        """As if each reading had its shared errors to itself, which needs no filter."""
-        misses = value - self.mean
-        # A fit takes up most of what has gathered, by moving its curve, and leaves about one step's error.
-        variance = self._variance + self.of_tube**2 + self.of_step**2
-        _, trust = self._weighed(misses, variance, self._if_wild(misses))
-        return Innovations(misses, jnp.log(jnp.sqrt(variance)), lax.stop_gradient(trust))
 
     def of_normals(self, normals: Array) -> Array:
         own, tubes, steps, biases, wildness, far = normals

@@ -122,10 +122,6 @@ class Distribution:
         squares = ((value - centre) * jnp.exp(-log_widths)) ** 2
         return Innovations(value - centre, log_widths, jnp.minimum((1 + deviance) / (1 + squares), 1))
 
-    def rough_innovations(self, value: Array) -> Innovations:
-        """For a regression that only steers a sampler, and so may neglect what costs much to allow for."""
-        return self.innovations(value)
-
     def is_measured(self, value: Array) -> Number:
         """False for a value that is only a limit."""
         return True

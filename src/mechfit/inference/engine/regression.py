@@ -131,7 +131,7 @@ class _Whitened(NamedTuple):
         noise = observation.noise
         value = observation.value
         assert noise is not None and value is not None
-        found, along = jax.linearize(noise.rough_innovations, value)
+        found, along = jax.linearize(noise.innovations, value)
         used = jnp.broadcast_to(observation.use & noise.is_measured(value), value.shape)
         scales = jnp.exp(-found.log_widths)
         white = jax.vmap(lambda slope: jnp.where(used, along(slope).misses * scales, 0).ravel())(slopes)
