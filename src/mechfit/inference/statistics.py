@@ -88,7 +88,8 @@ def pareto_smoothed(log_weights: np.ndarray) -> tuple[np.ndarray, float]:
     smoothed = log_weights - log_weights.max()
     count = len(log_weights)
     size = int(min(3 * count**0.5, count / 5))
-    heaviest = np.argsort(smoothed)[-size - 1 :]
+    heaviest = np.argpartition(smoothed, -size - 1)[-size - 1 :]
+    heaviest = heaviest[np.argsort(smoothed[heaviest])]
     weights = np.exp(smoothed[heaviest])
     shape = np.inf
     if size >= _LEAST_TAIL and smoothed[heaviest[1]] < 0:
@@ -110,6 +111,7 @@ def _generalised_pareto(excess: np.ndarray) -> tuple[float, float]:
     rates = 1 / excess[-1] + (1 - np.sqrt(points / np.arange(0.5, points))) / (3 * quartile)
     shapes = np.log1p(-rates[:, None] * excess).mean(axis=1)
     profile = count * (np.log(-rates / shapes) - shapes - 1)
-    rate = np.average(rates, weights=np.exp(profile - profile.max()))
+    weights = np.exp(profile - profile.max())
+    rate = rates @ weights / weights.sum()
     shape = np.log1p(-rate * excess).mean()
     return np.nan_to_num((count * shape + 10 * 0.5) / (count + 10), nan=np.inf), -shape / rate

@@ -131,7 +131,8 @@ class Diluted(Distribution):
                 gb - learned * with_g * with_b,
                 bb - learned * with_b * with_b,
             )
-            return (jnp.stack(means), jnp.stack(covariances)), jnp.stack([shift, jnp.sqrt(total), log_density, trust])
+            after = jnp.stack(means), jnp.stack(covariances)
+            return after, jnp.stack([shift, jnp.sqrt(total), log_density, trust])
 
         used = jnp.ones(self.shape, bool) if self.use is None else self.use
         if self.side is not None:

@@ -49,9 +49,10 @@ def importance_draws(
         # have in a rare combination of artefacts.
         is_ragged = isinstance(proposals[0], Adaptation) or targets[0].density.averages
         used = [iw.smoothed(each) for each in raw] if is_ragged else raw
-        z = np.concatenate([each.z for each in samples])
-        size = _least_size(targets[0].rng, z[:, ~targets[0].density.switched], _pooled(used))
-        least = min(2 * iw.effective_size(_pooled(used)), policy.LEAST_DRAWS)
+        pooled = _pooled(used)
+        z = np.concatenate([each.z[:, ~targets[0].density.switched] for each in samples])
+        size = _least_size(targets[0].rng, z, pooled)
+        least = min(2 * iw.effective_size(pooled), policy.LEAST_DRAWS)
         count = int(max(max(2 * min(size, 1.5 * wanted), least) / len(targets), 100))
         chains = [
             sample.z[iw.resample(target.rng, iw.normalised(log_weights), count)]
@@ -81,7 +82,7 @@ def while_promising(
     cited: tuple[str, ...],
 ) -> Generator[Draws, None, Round]:
     """The draws that are worth judging. It returns the last round, once that shows the proposals wanting."""
-    learning = evaluations(targets)
+    spent_on_learning = evaluations(targets)
     limits = targets[0].learning
     for latest in importance_draws(targets, sources, plan, efficiency, method, cited):
         draws = latest.draws
@@ -89,11 +90,13 @@ def while_promising(
         drawn = sum(len(each.z) for each in latest.weighted)
         efficient = draws.weights_ess > limits.least_efficiency * drawn
         # Learning more would cost about as much again as all the learning so far.
-        cheaper = (draws.evaluations - learning) * policy.MARGIN * plan.ess < draws.weights_ess * learning
+        spent_on_drawing = draws.evaluations - spent_on_learning
+        cheaper = spent_on_drawing * policy.MARGIN * plan.ess < draws.weights_ess * spent_on_learning
         light_tailed = draws.pareto_k < limits.most_pareto_k
         sound = (efficient or cheaper) and light_tailed and draws.evidence.runs_agree
         if isinstance(sources[0], Proposal):  # which learns on from these very draws, and so more cheaply
-            sound &= drawn * (policy.ENOUGH * plan.ess / draws.weights_ess - 1) < policy.RELEARNING * learning
+            lacking = drawn * (policy.ENOUGH * plan.ess / draws.weights_ess - 1)
+            sound &= lacking < policy.RELEARNING * spent_on_learning
         enough = draws.weights_ess >= policy.ENOUGH * plan.ess
         if (sound and enough) or all(target.spent for target in targets):
             yield draws
@@ -109,7 +112,7 @@ def _pooled(log_weights: list[np.ndarray]) -> np.ndarray:
 
 def _least_size(rng: np.random.Generator, z: np.ndarray, log_weights: np.ndarray) -> float:
     """The effective size in the bulk or in the worst tail."""
-    edges = np.quantile(z[iw.resample(rng, iw.normalised(log_weights), 4000)], [0.05, 0.95], axis=0)
+    edges = np.sort(z[iw.resample(rng, iw.normalised(log_weights), 2000)], axis=0)[[100, -101]]
     return max(min(iw.effective_size(log_weights), iw.tail_size(z, log_weights, edges)), 1.0)
 
 

@@ -209,16 +209,21 @@ class Components(NamedTuple):
         rows = points[: layout.shifting.stop].copy()
         rows[:dim] -= origin[:, None]
         first, second, places = _pairs(len(rows))
-        products = np.concatenate([points[layout.independent.start :], rows[first] * rows[second]]).T
+        moments = points[layout.independent.start :].T
+        products = rows.take(first, axis=0)
+        products *= rows.take(second, axis=0)
         ridge = np.diag([1e-9, *[policy.WORTH_OF_NO_SHIFT] * (2 * artefacts)])
         least = np.minimum(usual, policy.LEAST_CHANCE)
         most = np.maximum(usual, 1 - policy.LEAST_CHANCE)
         flags = points[layout.flags].T
-        flagged = [*range(1, 1 + artefacts), *[0] * layout.n_projected]  # for each independent coordinate
+        # For each independent coordinate and its square: the row that says when it counts, and its mean.
+        flagged = dim + np.tile([*range(1, 1 + artefacts), *[0] * layout.n_projected], 2)
+        standard = np.repeat([0.0, 1.0], artefacts + layout.n_projected)
         found = self
         for _ in range(policy.POPULATION_STEPS):
             terms, spreads = found.terms().at(points, dimensions)
-            owned = iw.normalised(terms) * weights
+            owned = iw.normalised(terms)
+            owned *= weights
             counted = owned @ flags
             counts = counted[:, :1]
             chances = _shrunk(counted[:, 1:], counts, usual).clip(least, most)
@@ -226,11 +231,10 @@ class Components(NamedTuple):
             # A Student-t's own fit discounts far points. They would blunt a component on a thin ridge.
             owned *= policy.POPULATION_FREEDOM + dimensions
             owned /= spreads
-            sums = owned @ products
-            grams = sums[:, 2 * len(flagged) :][:, places]
-            trusted = grams[:, dim, dim:][:, flagged]
-            centres = _shrunk(sums[:, : len(flagged)], trusted, 0.0)
-            variances = _shrunk(sums[:, len(flagged) : 2 * len(flagged)], trusted, 1.0) - centres**2
+            grams = (owned @ products.T).take(places, axis=1)
+            trusted = grams[:, dim].take(flagged, axis=1)
+            centres, variances = _shrunk(owned @ moments, trusted, standard).T.reshape(2, -1, len(owned)).mT
+            variances -= centres**2
             variances[:, artefacts:] = variances[:, artefacts:].clip(policy.LEAST_PROJECTED)
 
             slopes = np.linalg.solve(grams[:, dim:, dim:] + ridge, grams[:, dim:, :dim]).mT

@@ -161,7 +161,7 @@ def _learned(
         mixture = _patched(rng, fitted, pool)
         exploring = Components.joined([mixture, fitted.wider()], [1 - policy.EXPLORING, policy.EXPLORING])
         count = np.clip(policy.GROWTH * (pool.count - policy.FIRST_POPULATION), *policy.POPULATION_ROUND)
-        pool = pool.joined(_drawn(target, space, exploring, int(count))[0].thinned(rng))
+        pool = pool.joined(_drawn(target, space, exploring, int(count))[0].thinned(rng)).thinned(rng)
 
 
 def _scattered(

@@ -67,17 +67,20 @@ def smoothed(log_weights: np.ndarray) -> np.ndarray:
     """With the heaviest replaced by what their Pareto tail leads one to expect (Vehtari et al., 2024)."""
     result = log_weights.copy()
     finite = np.isfinite(log_weights)
-    if 0 < pareto_k(log_weights) < np.inf:
-        result[finite] = pareto_smoothed(log_weights[finite])[0]
+    found, shape = _with_pareto_tail(log_weights[finite])
+    if 0 < shape < np.inf:
+        result[finite] = found
     return result
 
 
 def pareto_k(log_weights: np.ndarray) -> float:
     """How heavy the weights' tail is. Above 0.7, an average over them cannot be trusted."""
-    finite = log_weights[np.isfinite(log_weights)]
+    return _with_pareto_tail(log_weights[np.isfinite(log_weights)])[1]
+
+
+def _with_pareto_tail(finite: np.ndarray) -> tuple[np.ndarray, float]:
     if len(finite) < 25:
-        return np.inf
-    tail = np.sort(finite)[-int(3 * len(finite) ** 0.5) :]
-    if tail[-1] - tail[0] < 0.05:  # nearly equal weights have no tail to fit
-        return 0.0
-    return pareto_smoothed(finite)[1]
+        return finite, np.inf
+    if np.count_nonzero(finite > finite.max() - 0.05) >= int(3 * len(finite) ** 0.5):
+        return finite, 0.0  # nearly equal weights have no tail to fit
+    return pareto_smoothed(finite)
