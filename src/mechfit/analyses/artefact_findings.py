@@ -61,7 +61,7 @@ def _findings(fit: Fit, written: Written | None, weighed: Sequence[Weighed]) -> 
     elif evident:
         assert written is not None
         found.append((_of_evident(fit, written, evident), evident))
-    for each in sorted(weighed, key=lambda each: -each.present.mean()):
+    for each in sorted(weighed, key=lambda each: -each.probability):
         if each in evident or not weighing.are_enough(fit, ~each.present):
             continue
         effect = weighing.effect(fit, each, weighing.results(fit, [each]))
@@ -73,8 +73,8 @@ def _findings(fit: Fit, written: Written | None, weighed: Sequence[Weighed]) -> 
 
 def _rivals(weighed: Sequence[Weighed]) -> list[Weighed]:
     """The fewest of which one must be present, where the data cannot say which."""
-    favoured = [each for each in weighed if each.present.mean() > each.prior_probability]
-    favoured.sort(key=lambda each: -each.present.mean())
+    favoured = [each for each in weighed if each.probability > each.prior_probability]
+    favoured.sort(key=lambda each: -each.probability)
     return next(
         (favoured[:count] for count in range(2, len(favoured) + 1) if weighing.is_evident(favoured[:count])),
         [],
@@ -82,7 +82,7 @@ def _rivals(weighed: Sequence[Weighed]) -> list[Weighed]:
 
 
 def _described(each: Weighed) -> str:
-    chance = f"{each.variable.label} (probability {probability_in_words(each.present.mean())})"
+    chance = f"{each.variable.label} (probability {probability_in_words(each.probability)})"
     return f"{chance}: {each.variable.about}." if each.variable.about else f"{chance}."
 
 
@@ -142,7 +142,7 @@ def _now_bounded(fit: Fit, written: Refit, evident: Sequence[Weighed]) -> list[s
 
 
 def _of_unsettled(fit: Fit, each: Weighed, effect: Effect) -> Finding:
-    if each.present.mean() > max(2 * each.prior_probability, 0.5):
+    if each.probability > max(2 * each.prior_probability, 0.5):
         opening = "The data favour an artefact, but do not prove it."
     else:
         opening = "The data neither show nor rule out an artefact."

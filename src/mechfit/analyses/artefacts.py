@@ -42,12 +42,12 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
 def _record(fit: Fit, each: Weighed) -> Artefact:
     is_evident = fit.sampled.sound and weighing.is_evident([each])
     size = None
-    if weighing.are_enough(fit, each.present) and not fit.brief:
+    if not fit.brief and weighing.are_enough(fit, each.present):
         levels = moments(each.sizes[each.present], each.variable.unit)[:4]
         # A size is mostly relative to the chief constant, and runs off with it.
         size = Interval(*levels, withheld=not is_evident or bool(weighing.left_open(fit, [each])))
     return Artefact(
-        probability=each.present.mean(),
+        probability=each.probability,
         prior_probability=each.prior_probability,
         evident=is_evident,
         name=each.stated.name,

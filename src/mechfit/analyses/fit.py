@@ -133,7 +133,8 @@ class Fit:
         found = np.zeros(len(np.asarray(predicted.value)), bool)
         for index, experiment in enumerate(self.setup.experiments):
             numbers = self.setup.set_aside.get((experiment, observable), ())
-            found |= (predicted.experiment == index) & np.isin(np.asarray(predicted.number), numbers)
+            if numbers:
+                found |= (predicted.experiment == index) & np.isin(np.asarray(predicted.number), numbers)
         return found
 
     def rng(self, name: str) -> np.random.Generator:

@@ -62,6 +62,8 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         name: Remarks(identified=limits.identified(bounds[Key(name)].sides if name in bounds else ()))
         for name in compared
     }
+    if fit.brief and fit.explained("combinations") and fit.explained("bias"):
+        return Section(remarks=quantities)
     first = next(iter(problem.experiments))
     unknowns = [
         name

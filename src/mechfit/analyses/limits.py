@@ -214,6 +214,8 @@ class Limits:
     def _without_the_others(self, key: Key, support: np.ndarray) -> np.ndarray:
         """Less what the unknowns of unrelated groups add to it, whose scatter would hide this one's shape."""
         experiments = self.fit.setup.experiments
+        if len(experiments) == 1:
+            return support
         groups = {experiments[run].group for run in self.fit.problem.structure.sharing(key)}
         if self.fit.problem.arrangement.shared or len(groups) > 1:
             return support

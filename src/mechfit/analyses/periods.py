@@ -20,9 +20,11 @@ def cut_angles(problem: Problem, sampled: Sampled, labels: np.ndarray) -> dict[s
     That is so if the draws reach both ends, and the likelihood repeats itself with the range as its period.
     A likelihood that does not depend on the unknown at all repeats itself too, and makes it no angle.
     """
+    if not (labels.any() and problem.has_likelihood):
+        return {}
     found: dict[str, tuple[float, float]] = {}
     values = {v.name: np.concatenate(sampled.values[v.name]) for v in problem.program.free}
-    for name, draws in values.items() if labels.any() and problem.has_likelihood else ():
+    for name, draws in values.items():
         prior = problem.prototype.sites[name].prior
         if not prior or prior.event_ndim or not prior.bounds() or problem.structure.parents[name]:
             continue

@@ -1,6 +1,7 @@
 """A fit's artefacts with their draws: how sure each is, and which results it reaches."""
 
 import functools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -31,6 +32,10 @@ class Weighed:
     def present(self) -> np.ndarray:
         return self.sizes != 0
 
+    @functools.cached_property
+    def probability(self) -> float:
+        return np.count_nonzero(self.present) / self.present.size
+
     @property
     def in_a_sentence(self) -> str:
         """Its label with the first letter lowered, unless that opens a symbol such as DMSO or Kd."""
@@ -57,14 +62,16 @@ def of(fit: Fit) -> list[Weighed]:
 
 def is_evident(some: Sequence[Weighed]) -> bool:
     """Whether it is nearly certain that one of them is present, and it is the data that make it so."""
-    after = np.any([each.present for each in some], axis=0).mean()
-    before = 1 - np.prod([1 - each.prior_probability for each in some])
-    is_decisive = after * (1 - before) > np.exp(policy.DECISIVE) * before * (1 - after)
+    present = functools.reduce(np.logical_or, (each.present for each in some))
+    after = np.count_nonzero(present) / present.size
+    before = 1 - math.prod(1 - each.prior_probability for each in some)
+    is_decisive = after * (1 - before) > math.exp(policy.DECISIVE) * before * (1 - after)
     return bool(after >= policy.NEARLY_CERTAIN and is_decisive)
 
 
 def are_enough(fit: Fit, draws: np.ndarray) -> bool:
-    return bool(fit.sampled.sound and draws.mean() * fit.sampled.ess >= policy.FEWEST_FOR_AN_INTERVAL)
+    share = np.count_nonzero(draws) / draws.size
+    return bool(fit.sampled.sound and share * fit.sampled.ess >= policy.FEWEST_FOR_AN_INTERVAL)
 
 
 def results(fit: Fit, some: Sequence[Weighed]) -> list[Key]:

@@ -17,7 +17,9 @@ from mechfit.runtime.snapshot import Snapshot
 
 # The wheel carries the models inside the package; a checkout has them at its root.
 _PACKAGE = Path(__file__).parents[1]
-BUILT_IN = next(folder for folder in (_PACKAGE / "models", _PACKAGE.parents[1] / "models") if folder.is_dir())
+BUILT_IN = next(
+    each.resolve() for each in (_PACKAGE / "models", _PACKAGE.parents[1] / "models") if each.is_dir()
+)
 _latest: dict[Path, tuple[str, dict[str, Model]]] = {}  # so that experiments of one file's model are stacked
 
 
@@ -74,7 +76,7 @@ def reference(model: Model) -> str | None:
         return model.name
     if model.file is None:
         return None
-    if model.file.parent == BUILT_IN.resolve():
+    if model.file.parent == BUILT_IN:
         return model.file.stem
     nearby = model.file.is_relative_to(Path.cwd())
     path = model.file.relative_to(Path.cwd()) if nearby else model.file
@@ -88,7 +90,7 @@ def _built_in(path: Path, source: bytes) -> dict[str, Model]:
 
 def _models_in(path: Path, source: bytes) -> dict[str, Model]:
     """A user's file is run every time, because what it imports or loads may have changed."""
-    if path.parent == BUILT_IN.resolve():
+    if path.parent == BUILT_IN:
         return _built_in(path, source)
     with neighbours.importable(path.parent):
         found = _run(path, source)

@@ -65,7 +65,7 @@ def in_processes[T](
     function: Callable[..., T], *arguments: Iterable[object], ordered: bool = True
 ) -> Iterator[T]:
     """For work that is spent in Python, or that seeds a library's global state. JAX cannot be forked."""
-    tasks = [joblib.delayed(_quietly)(function, *each) for each in zip(*arguments, strict=True)]
+    tasks = [joblib.delayed(_in_a_worker)(function, *each) for each in zip(*arguments, strict=True)]
     workers = max(2, min(_cores(), len(tasks)))  # given one, joblib would use this process
     return _Cancellable(
         workers,
@@ -89,11 +89,15 @@ class _Cancellable(joblib.Parallel):
         return super()._wait_retrieval()
 
 
+def _in_a_worker[T](function: Callable[..., T], *arguments: object) -> T:
+    result = _quietly(function, *arguments)
+    process.tidy()
+    return result
+
+
 def _quietly[T](function: Callable[..., T], *arguments: object) -> T:
     """Our own diagnostics judge the draws, so a library's warnings about one chain are only noise."""
     _task.running = False
     with numerics(), warnings.catch_warnings(action="ignore"):
         _task.running = True
-        result = function(*arguments)
-    process.tidy()
-    return result
+        return function(*arguments)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from mechfit.data.checks import Check, ExperimentFit, Said
+from mechfit.data.quantiles import quantiles
 from mechfit.data.roles import OF_APPARATUS, Role
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import policy
@@ -43,7 +44,7 @@ def given[R](condition: Test[R], *checks: Check[R]) -> tuple[Check[R], ...]:
 def is_clear(size: np.ndarray) -> bool:
     """Whether the draws of a signal's size stand apart from zero."""
     # Only the tail towards zero counts, for an artefact can draw the other one far out.
-    least, median = np.quantile(size * np.sign(np.median(size)), [0.025, 0.5])
+    least, median = quantiles(size * np.sign(quantiles(size, 0.5)), [0.025, 0.5])
     return bool(median > policy.CLEAR * (median - least) / 1.96)
 
 
