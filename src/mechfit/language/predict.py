@@ -115,7 +115,7 @@ def _mapped(
     """JAX's random numbers would be most of the cost for short data, and cannot be unrolled."""
     count = 1 if paired else len(z)
     informed = np.full(len(z), not prior)
-    if problem.is_short and all(each.noise and each.noise.normals for each in problem.prototype.observations):
+    if _takes_normals(problem):
 
         def normals(observation: Observation) -> np.ndarray:
             assert observation.noise is not None and observation.value is not None
@@ -128,6 +128,13 @@ def _mapped(
         return problem.map(_predict_from_normals, (z, given, informed))
     seeds = np.resize(rng.integers(2**63, size=count), len(z))
     return problem.map(_predict_briefly if brief else _predict, (z, seeds, informed))
+
+
+def _takes_normals(problem: Problem) -> bool:
+    """A table's limits and means change the noise, which the prototype does not show."""
+    if not problem.is_short or problem.arrangement.qualifiers:
+        return False
+    return all(each.noise and each.noise.normals for each in problem.prototype.observations)
 
 
 def _of_member(problem: Problem, arrays: _Arrays, at: int) -> _Arrays:
