@@ -32,7 +32,11 @@ def matched(layout: Layout, wells: Sequence[str], names: Sequence[str] | None) -
 def _plate_called(name: str, known: Sequence[str]) -> str:
     """A name may also end in the plate's, as screen_2 does in 2."""
     same = [each for each in known if folded(each) == folded(name)]
-    ending = [each for each in known if re.search(rf"(?i)(^|[ _-]|plate)0*{re.escape(each)}$", name)]
+    ending = [
+        each
+        for each in known
+        if re.search(rf"(?i)(^|[ _-]|plate)0*{re.escape(each.removesuffix('.0'))}$", name)
+    ]
     if len(same or ending) != 1:
         raise InputError(
             f"The layout describes the plates {listed(known, 6)}, and {name or 'a plate without a name'} is "
