@@ -21,7 +21,7 @@ from mechfit.language.tails import normal_cdf
 _RAREST = 1e-60  # stands for no wild readings, in the branch that is not taken, whose gradient must be finite
 
 
-class _Forecasts(NamedTuple):
+class Forecasts(NamedTuple):
     """For each reading, given those before it."""
 
     centre: Array
@@ -77,6 +77,12 @@ class Diluted(Distribution):
     def _variance(self) -> Array:
         return self.sd**2 / (1 if self.count is None else self.count)
 
+    @property
+    def _informs(self) -> Array:
+        """Which readings say something of those after them."""
+        used = jnp.ones(self.shape, bool) if self.use is None else self.use
+        return used if self.side is None else used & (self.side == 0)
+
     def _if_wild(self, misses: Array) -> Array:
         """The joint density of each miss and of its being wild."""
         return jnp.maximum(self._wild_share, _RAREST) / np.pi * self.reach / (self.reach**2 + misses**2)
@@ -95,7 +101,7 @@ class Diluted(Distribution):
         trust = jnp.where(may_be_wild, if_tame / (if_tame + if_wild), 1.0)
         return log_density + jnp.where(may_be_wild, 0, exponent), trust
 
-    def _forecasts(self, value: Array, *, linear: bool = False) -> _Forecasts:
+    def _forecasts(self, value: Array, *, linear: bool = False) -> Forecasts:
         """If `linear`, derivatives by the values leave the trust in each as it is."""
         misses = value - self.mean
 
@@ -134,16 +140,15 @@ class Diluted(Distribution):
             after = jnp.stack(means), jnp.stack(covariances)
             return after, jnp.stack([shift, jnp.sqrt(total), log_density, trust])
 
-        used = jnp.ones(self.shape, bool) if self.use is None else self.use
-        if self.side is not None:
-            used = used & (self.side == 0)
         # XLA compiles each array that a loop carries by itself, so they are stacked. What depends on the
         # values stays apart, so that derivatives by those leave the rest alone.
-        known = jnp.stack(jnp.broadcast_arrays(self._variance, self.of_tube, self.of_step, used), axis=1)
+        known = jnp.stack(
+            jnp.broadcast_arrays(self._variance, self.of_tube, self.of_step, self._informs), axis=1
+        )
         seen = jnp.stack([misses, self._if_wild(misses)], axis=1)
         start = jnp.zeros(3), jnp.array([1, 0, 0, 0, 0, self.bias**2])
         _, in_order = lax.scan(read, start, (self.step, known[self.order], seen[self.order]))
-        found = _Forecasts(*in_order[self.places].T)
+        found = Forecasts(*in_order[self.places].T)
         return found._replace(centre=self.mean + found.centre)
 
     def _log_density(self, value: Array) -> Array:

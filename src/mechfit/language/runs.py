@@ -8,8 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from mechfit.language.dilutions import Diluted
-from mechfit.language.dilutions import _Forecasts as Forecasts
+from mechfit.language.dilutions import Diluted, Forecasts
 from mechfit.language.distribution import Innovations, Number
 from mechfit.language.tails import normal_cdf
 
@@ -25,24 +24,6 @@ class OfRuns(Diluted):
 
     effects: Number = None
     normals = 3 + EFFECTS
-
-    def _if_wild(self, misses: Array) -> Array:
-        """The joint density of each miss and of its being wild."""
-        return jnp.maximum(self._wild_share, 1e-60) / np.pi * self.reach / (self.reach**2 + misses**2)
-
-    def _weighed(self, miss: Array, variance: Array, if_wild: Array) -> tuple[Array, Array]:
-        """The log-density of a miss, and the chance that it is not wild.
-
-        That chance is found with no logarithm, for the next reading has to wait for it.
-        """
-        may_be_wild = self._wild_share > 0
-        precision = 1 / variance
-        peak = (1 - self._wild_share) / np.sqrt(2 * np.pi) * jnp.sqrt(variance) * precision
-        exponent = -0.5 * precision * miss**2
-        if_tame = peak * jnp.exp(exponent)
-        log_density = jnp.log(jnp.where(may_be_wild, if_tame + if_wild, peak))
-        trust = jnp.where(may_be_wild, if_tame / (if_tame + if_wild), 1.0)
-        return log_density + jnp.where(may_be_wild, 0, exponent), trust
 
     def _forecasts(self, value: Array, *, linear: bool = False) -> Forecasts:
         misses = value - self.mean
@@ -65,10 +46,9 @@ class OfRuns(Diluted):
             after = means + used * trust * pull * shared, covariance - learned * (shared[:, None] * shared)
             return after, jnp.stack([shift, jnp.sqrt(total), log_density, trust])
 
-        used = jnp.ones(self.shape, bool) if self.use is None else self.use
-        if self.side is not None:
-            used = used & (self.side == 0)
-        readings = jnp.broadcast_arrays(misses, self._variance, self._if_wild(misses), used, *self.effects)
+        readings = jnp.broadcast_arrays(
+            misses, self._variance, self._if_wild(misses), self._informs, *self.effects
+        )
         start = jnp.zeros(EFFECTS), jnp.eye(EFFECTS)
         _, in_order = lax.scan(read, start, (self.step, jnp.stack(readings, axis=1)[self.order]))
         found = Forecasts(*in_order[self.places].T)

@@ -70,8 +70,8 @@ class Doses(DilutionSeries, Assay, family=DosesFamily()):
         given = np.unique(self.dose[self.dose > 0])
         if len(given) < _FEWEST_DOSES:
             raise InputError(
-                f"A curve needs {_FEWEST_DOSES} or more doses above zero, and it has {len(given)}. If this is a "
-                "control, give it the role vehicle, blank or positive control."
+                f"A curve needs {_FEWEST_DOSES} or more doses above zero, and it has {len(given)}. If "
+                "this is a control, give it the role vehicle, blank or positive control."
             )
         if not 0 < self.least_effect < 100:
             raise InputError("least_effect must lie between 0 and 100%.", Remedy.of("", Drop("least_effect")))

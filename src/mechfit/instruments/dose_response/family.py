@@ -9,7 +9,7 @@ from mechfit.data.record import Record
 from mechfit.data.roles import Meaning, Role
 from mechfit.data.screening import Ranking
 from mechfit.instruments.common.family import SeriesFamily
-from mechfit.instruments.dose_response import figures, findings
+from mechfit.instruments.dose_response import figures, findings, policy
 from mechfit.instruments.dose_response.findings import RELATIVE
 from mechfit.instruments.dose_response.intake import DosesIntake
 
@@ -25,6 +25,14 @@ class DosesFamily(SeriesFamily["Doses"]):
     panels = (figures.curve,)
     headline = Meaning(Role.MIDPOINT, RELATIVE), Role.POTENCY, Role.HILL_COEFFICIENT, Role.PLATEAU
     ranking = Ranking(Meaning(Role.MIDPOINT, RELATIVE), "lowest", log=True)
+    methods = (
+        "Responses were fitted by a sigmoid in the logarithm of the dose, as percentages of each plate's "
+        "controls where there were any",
+        f"A sample was called active if, with a probability of {policy.SURE:.0%}, its highest dose had the "
+        f"least effect that was asked for and {policy.MOST_OF_THE_WAY:.0%} of its whole effect, and its "
+        "midpoint lay among the doses",
+        "It was called inactive if it more probably lacked that effect, and otherwise incomplete",
+    )
     usual_names: ClassVar = {
         "IC50": Meaning(Role.MIDPOINT, RELATIVE),
         "EC50": Meaning(Role.MIDPOINT, RELATIVE),

@@ -23,6 +23,7 @@ NOISE_DOUBT = 1.1  # of its logarithm
 OFF_THE_CONTROL = 0.08
 TAILS = 4  # degrees of freedom of that prior, since one sample in ten lies much further off
 BEYOND_FULL = 0.1  # of the window, by which a compound may outdo the control for a full effect
+BEHIND_THE_START = 0.5  # of the window, by which the other plateau may lie on the wrong side
 UNKNOWN_REACH = 3.0  # times the change that is seen, where nothing says where a full effect lies
 
 # The scale of a table that has no controls

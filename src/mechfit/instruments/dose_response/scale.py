@@ -108,10 +108,16 @@ def span(scale: Scale, dose: np.ndarray, response: np.ndarray, *, rising: bool) 
     if full is None:
         reach = policy.UNKNOWN_REACH * max(size, np.ptp(response))
         full = start + reach if rising else start - reach
-    margin = policy.BEYOND_FULL * size
-    least = min(start, full, response.min()) - margin
-    most = max(start, full, response.max()) + margin
-    return Span(size, start, doubt, least, most)
+    # Both ends move out in steps, so that most curves of a screen share one prior, and its draws.
+    along = 1 if rising else -1
+    far = full + along * _room(along * (response - full), policy.BEYOND_FULL * size)
+    near = start - along * _room(along * (start - response), policy.BEHIND_THE_START * size)
+    return Span(size, start, doubt, min(near, far), max(near, far))
+
+
+def _room(excesses: np.ndarray, step: float) -> float:
+    """Whole steps, which reach half a step or more beyond every reading."""
+    return step * max(np.ceil(excesses.max() / step + 0.5), 1)
 
 
 def widest(spans: Sequence[Span]) -> Span:
