@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array, lax
 
 from mechfit.language.dilutions import Diluted, Forecasts
-from mechfit.language.distribution import Innovations, Number
+from mechfit.language.distribution import Number
 from mechfit.language.tails import normal_cdf
 
 EFFECTS = 4
@@ -19,7 +19,7 @@ class OfRuns(Diluted):
     """`order` lists the readings run by run, and `step` is above zero where a run begins.
 
     Each run has `EFFECTS` standard normal numbers, whose effects on each reading are the rows of `effects`.
-    Its tubes share no errors, since its own departures take those up.
+    Its tubes share no errors, since its effects take those up.
     """
 
     effects: Number = None
@@ -28,10 +28,10 @@ class OfRuns(Diluted):
     def _forecasts(self, value: Array, *, linear: bool = False) -> Forecasts:
         misses = value - self.mean
 
-        def read(state: tuple[Array, Array], reading: tuple[Array, Array]) -> tuple[tuple, Array]:
-            step, numbers = reading
-            miss, variance, wild, used = numbers[:-EFFECTS]
-            effects = numbers[-EFFECTS:]
+        def read(state: tuple[Array, Array], reading: tuple[Array, ...]) -> tuple[tuple, tuple]:
+            step, (miss, wild), given = reading
+            variance, used = given[:-EFFECTS]
+            effects = given[-EFFECTS:]
             means = jnp.where(step == 0, state[0], 0.0)
             covariance = jnp.where(step == 0, state[1], np.eye(EFFECTS))
 
@@ -44,19 +44,14 @@ class OfRuns(Diluted):
 
             learned = used * trust * (1 / total - (1 - trust) * surprise)
             after = means + used * trust * pull * shared, covariance - learned * (shared[:, None] * shared)
-            return after, jnp.stack([shift, jnp.sqrt(total), log_density, trust])
+            return after, (shift, jnp.stack([jnp.sqrt(total), log_density, trust]))
 
-        readings = jnp.broadcast_arrays(
-            misses, self._variance, self._if_wild(misses), self._informs, *self.effects
-        )
+        # A derivative by the values reaches whatever is stacked with them, so the rest is kept apart.
+        of_values = jnp.stack([misses, self._if_wild(misses)], axis=1)
+        given = jnp.stack(jnp.broadcast_arrays(self._variance, self._informs, *self.effects), axis=1)
         start = jnp.zeros(EFFECTS), jnp.eye(EFFECTS)
-        _, in_order = lax.scan(read, start, (self.step, jnp.stack(readings, axis=1)[self.order]))
-        found = Forecasts(*in_order[self.places].T)
-        return found._replace(centre=self.mean + found.centre)
-
-    def rough_innovations(self, value: Array) -> Innovations:
-        """A run's plateaus move all its readings together, which no shortcut allows for."""
-        return self.innovations(value)
+        _, (shifts, others) = lax.scan(read, start, (self.step, of_values[self.order], given[self.order]))
+        return Forecasts(self.mean + shifts[self.places], *others[self.places].T)
 
     def of_normals(self, normals: Array) -> Array:
         own, wildness, far, *of_runs = normals

@@ -84,8 +84,7 @@ class Doses(DilutionSeries, Assay, family=DosesFamily()):
         if self.direction == "auto":
             self._set(direction="rising" if scale.rises(own, self.dose, self.response) else "falling")
         span = scale.span(own, self.dose, self.response, rising=self.rises)
-        ties = np.unique(self.response, return_counts=True)[1].max()
-        is_rounded = ties > max(policy.TIED * len(self.response), 2)
+        is_rounded = scale.is_rounded(self.response, span.window)
         self._set(
             _span=np.array(span),
             _tested=given[[0, -1]],

@@ -115,6 +115,13 @@ def span(scale: Scale, dose: np.ndarray, response: np.ndarray, *, rising: bool) 
     return Span(size, start, doubt, min(near, far), max(near, far))
 
 
+def is_rounded(response: np.ndarray, size: float) -> bool:
+    """Whether readings were cut off at an end of the scale, or are so coarse that many are equal."""
+    ties = np.unique(response, return_counts=True)[1].max()
+    at_an_end = max(np.sum(response == 0), np.sum(response == size))
+    return bool(at_an_end > 1 or ties > max(policy.TIED * len(response), 2))
+
+
 def _room(excesses: np.ndarray, step: float) -> float:
     """Whole steps, which reach half a step or more beyond every reading."""
     return step * max(np.ceil(excesses.max() / step + 0.5), 1)
