@@ -121,7 +121,7 @@ def made_up_row(ic50, hill=1.0, call=ACTIVE, limit=None, verdict="pass", rng=Non
 
 def made_up(rows, plates=None):
     asked = record.Asked("dose", None, ".", {"screen": "screen.csv"}, "name", {}, {}, 0, False, None, "0.1.0")
-    order = record.Order(["IC50"], "lowest")
+    order = {"IC50": "lowest"}
     return record.Batch(asked, rows, record.Overview(dict(QUANTITIES), plates or {}, order))
 
 

@@ -9,7 +9,7 @@ from python_calamine import CalamineWorkbook
 from screening import INACTIVE, INCOMPLETE, made_up, made_up_row, made_up_screen
 
 from mechfit.reporting import batch_page
-from mechfit.results.batch import Plate, Row, Well
+from mechfit.results.batch import Layer, Plate, Row, Well
 from mechfit.results.common import Note
 
 ODD = '=HYPERLINK("x")</script><img src=x>' + "W" * 300
@@ -114,3 +114,19 @@ def test_a_large_page_draws_only_the_rows_that_are_asked_for(browser, tmp_path):
     assert page.locator("[data-well].opens:not([opacity])").count() == 5
     page.fill("#search", "compound 240, compound 333")
     assert page.locator("#overlay text").all_text_contents()[-2:] == ["compound 240", "compound 333"]
+
+
+def test_specimens_have_a_table_of_their_own_and_the_curve_of_their_fit(browser, tmp_path):
+    fit = made_up_row(1)
+    specimen = made_up_row(2)
+    specimen.table = "Specimens"
+    specimen.fit = "plate"
+    specimen.curve = None
+    specimen.marks = [Layer("points", [0.3], [35.0], tone="mark")]
+    written(made_up({"plate": fit, "serum": specimen}), tmp_path)
+    page = opened(browser, tmp_path, "index.html")
+    shapes = page.locator(".card path").count()
+    assert page.locator(NAMES).all_text_contents() == ["serum"]
+    page.get_by_role("button", name="Fits (1)").click()
+    assert page.locator(NAMES).all_text_contents() == ["plate"]
+    assert page.locator(".card path").count() == shapes - 1

@@ -55,7 +55,7 @@ def test_one_fit_of_many_samples_points_to_a_batch_that_calls_and_ranks_them(cap
     assert rows["dead"]["reason"] == "It hardly rises."
     printed = capsys.readouterr().out
     assert "Calls: rising (2), too fast (1) and flat (1)." in printed
-    assert "rate has only a lower bound for racing" in printed
+    assert "There is only a lower bound of rate for racing" in printed
     assert "A rise under 0.5 each second was called flat." in Path("out/index.html").read_text("utf-8")
 
 

@@ -45,13 +45,14 @@ class Listing(NamedTuple):
 
 
 def listings(batch: Batch) -> list[Listing]:
-    """What was worked out from the fits comes before the fits, since it is what they were made for."""
+    """What was worked out from the fits comes before them, unless it has no ranks and they have."""
     tables: dict[str, dict[str, Row]] = {}
     for name, row in batch.rows.items():
         tables.setdefault(row.table, {})[name] = row
     fitted = tables.pop("", {})
     found = [_listing(batch, title, rows) for title, rows in tables.items()]
-    return [*found, _listing(batch, f"{kind(batch).capitalize()}s", fitted)]
+    found.append(_listing(batch, f"{kind(batch).capitalize()}s", fitted))
+    return sorted(found, key=lambda each: each.ranked is None)
 
 
 def kind(batch: Batch) -> str:
@@ -77,9 +78,8 @@ def columns(batch: Batch, rows: Sequence[Row]) -> list[str]:
 
 
 def _ranked(batch: Batch, rows: Sequence[Row]) -> str | None:
-    order = batch.overview.order
     present = {key for row in rows for key in row.parameters}
-    return next((key for key in order.columns if key in present), None) if order else None
+    return next((key for key in batch.overview.ranking if key in present), None)
 
 
 def standing_of(each: Interval | None) -> Standing:
@@ -103,9 +103,9 @@ def _listing(batch: Batch, title: str, rows: dict[str, Row]) -> Listing:
     chief = columns(batch, list(rows.values()))
     ranked = _ranked(batch, list(rows.values()))
     standings = {name: _standing(row, ranked) for name, row in rows.items()}
-    if ranked is None or batch.overview.order is None:
+    if ranked is None:
         return Listing(title, rows, chief, None, standings, {}, [])
-    is_rising = batch.overview.order.first == "lowest"
+    is_rising = batch.overview.ranking[ranked] == "lowest"
     best_side = "<" if is_rising else ">"
 
     def is_beyond(name: str) -> bool:

@@ -16,7 +16,7 @@ from mechfit.reporting.batch_order import Listing, Standing
 from mechfit.reporting.canvas import render
 from mechfit.reporting.rounding import Scale, estimate
 from mechfit.reporting.wording import labelled
-from mechfit.results.batch import Answer, Batch, Curve, Layer, Plate, Row
+from mechfit.results.batch import Answer, Batch, Curve, First, Layer, Plate, Row
 from mechfit.results.common import Note, as_json
 
 FILES = "index.html", "table.csv", "table.xlsx"
@@ -81,7 +81,7 @@ class Rates(Struct):
 class Table(Struct):
     title: str
     columns: list[Column]
-    first: Literal["lowest", "highest"] | None  # if the first column ranks the rows
+    first: First | None  # if the first column ranks the rows
     thresholds: list[str]
     outcomes: list[tuple[str, Standing]]
     rates: Rates | None
@@ -193,12 +193,11 @@ class _Writer:
             each = self.batch.overview.quantities[key]
             factors[key], unit = units.in_energy(each.unit, self.energy)
             columns.append(Column(each.label, units.pretty(unit), each.is_scale, each.neutral))
-        order = self.batch.overview.order
         thresholds = listing.thresholds
         return Table(
             listing.title,
             columns,
-            order.first if order and listing.ranked else None,
+            self.batch.overview.ranking[listing.ranked] if listing.ranked else None,
             thresholds,
             list(batch_text.outcomes(listing)),
             self._rates(keys),
@@ -261,6 +260,7 @@ class _Writer:
         cell = Cell(own, group, number, scale.unit, interval, scale.factor / factor, "", None, None, None)
         if own == Standing.ESTIMATE:
             cell.value, cell.low, cell.high = (_short(factor * x) for x in (each.median, each.low, each.high))
+            cell.interval = interval if each.low < each.high else ""
         elif own == Standing.BOUND and each.limit:
             cell.side = each.limit.side
             cell.value = _short(factor * each.limit.value)

@@ -59,13 +59,12 @@ def remarks(batch: Batch, listing: Listing) -> list[str]:
         found.append(f"Calls: {said}." if is_alone else f"Calls of the {listing.title.lower()}: {said}.")
     if any(row.against for row in listing.rows.values()):
         found.append(f"The comparisons are against {batch.asked.questions.reference}.")
-    if listing.ranked and listing.beyond and batch.overview.order:
+    if listing.ranked and listing.beyond:
         label = batch.overview.quantities[listing.ranked].label
-        side = "an upper" if batch.overview.order.first == "lowest" else "a lower"
+        end = "an upper" if batch.overview.ranking[listing.ranked] == "lowest" else "a lower"
         names = listed(map(shortened, listing.beyond), 5)
         found.append(
-            f"{label} has only {side} bound for {names}, and may be better there than the estimates that are "
-            "listed first."
+            f"There is only {end} bound of {label} for {names}, which may belong among the top ranks."
         )
     return found
 
@@ -87,13 +86,14 @@ def in_a_cell(each: Parameter | None, energy: Energy) -> str:
     if each.withheld or each.modes or each.conflict:
         return median
     number = f"{median} {Scale.of(each, energy).unit}".strip()
-    return number if each.limit else f"{number} ({interval})"
+    return number if each.limit or each.low == each.high else f"{number} ({interval})"
 
 
 def plain(batch: Batch, wording: Wording = in_words) -> str:
     """Of many samples, only the best are listed, and those that gave no numbers."""
     listings = batch_order.listings(batch)
-    shown = listings[:-1] or listings  # the fits are only a means where there are further tables
+    measuring = {row.fit for row in batch.rows.values()}  # such a fit is only a means to its specimens
+    shown = [each for each in listings if measuring.isdisjoint(each.rows)]
     lost = [(name, row) for name, row in batch.rows.items() if row.verdict in ("fail", "refused")]
     faults = [
         f"{row.verdict}: {name}: {spelled_out(finding.message, finding.remedies, wording)}"

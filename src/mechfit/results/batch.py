@@ -22,6 +22,7 @@ DRAWS = 256  # that are kept, over all the chains
 _DIMENSION = "name"  # not "sample", which is ArviZ's word for a chain and a draw together
 
 
+type First = Literal["lowest", "highest"]
 type Verdict = Literal["pass", "warn", "fail", "refused"]
 
 
@@ -108,13 +109,6 @@ class Plate(Struct):
     findings: list[Note]
 
 
-class Order(Struct):
-    """A table is ranked by the first of these columns that any of its rows has."""
-
-    columns: list[str]
-    first: Literal["lowest", "highest"]
-
-
 class Questions(Struct):
     """What the user wants worked out from the draws."""
 
@@ -146,7 +140,8 @@ class Overview(Struct):
 
     quantities: dict[str, Quantity] = {}
     plates: dict[str, Plate] = {}
-    order: Order | None = None
+    # A table is ranked by the first of these columns that any of its rows has.
+    ranking: dict[str, First] = {}
     findings: list[Note] = []
     about: str = ""  # the model
     methods: list[Sentence] = []  # of the sampling, the artefacts and comparisons

@@ -9,7 +9,7 @@ from mechfit.data.roles import Meaning, Role
 from mechfit.data.screening import AgainstControls, Amount, Fitted, Outcome
 from mechfit.errors import listed
 from mechfit.keys import Key
-from mechfit.results.batch import Batch, Draws, Order, Quantity
+from mechfit.results.batch import Batch, Draws, First, Quantity
 from mechfit.results.common import Note
 from mechfit.results.fit import Sentence
 from mechfit.runtime.authorship import explained
@@ -35,7 +35,7 @@ def complete(
     except Exception as error:  # which is not to cost the fits
         said = explained(error, "The family's comparison of the samples").message
         batch.overview.findings.append(Note("warn", "comparison", said))
-    batch.overview.order = _order(batch, family)
+    batch.overview.ranking = _ranking(batch, family)
 
 
 def _across_samples(batch: Batch, draws: Draws, samples: Sequence[str], family: Family[Any]) -> None:
@@ -100,15 +100,18 @@ def _columns(batch: Batch, wanted: Role | Meaning) -> list[str]:
     return sorted(found, key=lambda key: bool(Key(key).label))
 
 
-def _order(batch: Batch, family: Family[Any]) -> Order | None:
+def _ranking(batch: Batch, family: Family[Any]) -> dict[str, First]:
     if family.ranking is None:
-        return None
+        return {}
     columns = _columns(batch, family.ranking.role)
     for key in columns:
         batch.overview.quantities[key].is_scale = family.ranking.log
     if family.against_controls:
         columns.insert(0, family.against_controls.name)
-    return Order(columns, family.ranking.first)
+    found = dict.fromkeys(columns, family.ranking.first)
+    for key in _columns(batch, Role.AFFINITY):  # for a further table that lacks those, such as one of ligands
+        found.setdefault(key, "lowest")
+    return found
 
 
 def _fitted(batch: Batch, draws: Draws, name: str) -> Fitted:

@@ -201,8 +201,7 @@ class _Answers:
                 return Amount(found.draws, withheld=True)
             return found
         own = batch_contrasts.amount(name, row, column, self.draws, self.quantities[column])
-        order = self.batch.overview.order
-        if order and row.call and column in order.columns:
+        if row.call and column in self.batch.overview.ranking:
             return batch_contrasts.as_called(own, row.call.tier)
         return own
 

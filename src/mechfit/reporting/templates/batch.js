@@ -2,7 +2,7 @@
 
 const batch = JSON.parse(document.getElementById("batch-data").textContent);
 const part = id => document.getElementById(id);
-const fits = new Map(batch.tables.at(-1).rows.map(row => [row.name, row]));
+const fits = new Map(batch.tables.flatMap(each => each.rows.map(row => [row.name, row])));
 const redrawn = (holder, ...children) => holder.replaceChildren(filled(new DocumentFragment(), {}, children));
 
 const view = {
@@ -216,8 +216,12 @@ function labelMenus(rows) {
   });
 }
 
-function chooseTable() {
-  const chosen = batch.tables[part("sheet").value];
+function tableButton(each) {
+  const attributes = { type: "button", "aria-pressed": String(each === view.table), click: () => chooseTable(each) };
+  return html("button", attributes, `${each.title} (${each.rows.length.toLocaleString("en")})`);
+}
+
+function chooseTable(chosen) {
   const { rows } = chosen;
   const labels = of => of.columns.map((each, at) => [at, each.label]);
   const hasWells = each => each.rows.some(row => row.wells);
@@ -225,6 +229,7 @@ function chooseTable() {
   const drawn = rows.map(view.curveOf).filter(Boolean);
   const common = commonHeights(drawn);
   view.table = chosen;
+  redrawn(part("sheets"), batch.tables.length > 1 && batch.tables.map(tableButton));
   view.order = chosen.first ? { key: "column", at: 0, sign: chosen.first === "lowest" ? 1 : -1 } : {};
   view.wells = { table: placed, rows: owners(placed) };
   view.heights = common.limits;
@@ -282,7 +287,6 @@ part("details").addEventListener("click", event => {
     event.clientX >= box.left && event.clientX <= box.right && event.clientY >= box.top && event.clientY <= box.bottom;
   if (event.target === event.currentTarget && !isInside) event.currentTarget.close();
 });
-part("sheet").addEventListener("change", chooseTable);
 for (const id of ["search", "call", "verdicts", "answer"]) part(id).addEventListener("input", filter);
 part("colouring").addEventListener("change", plates.again);
 part("alike").addEventListener("change", () => [table, curves].forEach(each => each.again()));
@@ -292,11 +296,7 @@ part("plotted").addEventListener("change", () => {
 });
 
 document.querySelector("main").hidden = false;
-offer(
-  part("sheet"),
-  batch.tables.map((each, at) => [at, each.title]),
-);
 show("plates", batch.plates.length > 0);
-chooseTable();
+chooseTable(batch.tables[0]);
 plates.of(batch.plates);
 if (!document.querySelector('[data-pages="plates"]').hidden) redrawn(part("quality"), batch.plates.map(plateButton));

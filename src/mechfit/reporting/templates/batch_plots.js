@@ -74,7 +74,7 @@ function layerShape(layer, across, up, y, style, isLog) {
     return svg("path", { d, ...pen, "stroke-width": style.line });
   }
   const isMarked = ["alert", "mark"].includes(layer.tone);
-  const crowding = places.length > 60 ? 0.6 : 1;
+  const crowding = places.length > 35 ? 0.6 : 1;
   const bars = points(lo)
     .map((place, at) => (place && hi[at] !== null ? `M${place}V${up(hi[at])}` : ""))
     .join("");
