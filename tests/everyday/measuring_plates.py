@@ -98,7 +98,7 @@ def measure(model, kind, seed, *, sweep=False, settings=None):
         mf.batch(batch.model, readings, out, by=batch.by, settings=settings, thorough=sweep, progress=False)
         seconds = time.perf_counter() - start
         with (out / "table.csv").open(encoding="utf-8-sig", newline="") as file:
-            table = {line["name"]: line for line in csv.DictReader(file)}
+            table = {line[batch.column]: line for line in csv.DictReader(file)}
     plain = plain_fits.fit_plate(plate) if family is dose_plate.FAMILY else {}
     rows = []
     for name, sample in plate.samples.items():

@@ -14,7 +14,8 @@ class Batch:
     model: str
     quantity: str
     by: str | None = None
-    row: str = "{sample}"  # what the table's column `name` holds
+    row: str = "{sample}"  # what the table's `column` holds
+    column: str = "name"
     settings: dict = field(default_factory=dict)
 
 
@@ -47,7 +48,7 @@ NANODSF_SETTINGS = {}
 TM = "Tm"
 NO_LIGAND = "control"  # the role of wells with protein and solvent
 NO_PROTEIN = "empty"  # the role of wells with only dye and buffer
-MELT_PLATE = Batch(MELT_MODEL, "ΔTm")
+MELT_PLATE = Batch(MELT_MODEL, "ΔTm", column=SAMPLE)
 
 # Standard curves. The quantity is the undiluted sample's concentration, in the unit of the standards.
 STANDARD = "standard"  # in the column of samples; the blank is the standard of concentration 0

@@ -43,7 +43,7 @@ class ShiftIntake(intake.Intake):
             synonyms={
                 "temperature": r"T|temp\.?",
                 "ligand": r"compound|conc(entration)?\.?|dose",
-                "signal": "fluorescence|RFU|ratio",
+                "signal": "fluo(r(escence)?)?|RFU|ratio",
             },
             headed=["ligand"],
             ramp="temperature",

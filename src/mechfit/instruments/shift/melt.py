@@ -20,7 +20,7 @@ from mechfit.language.baselines import FreeBaseline
 from mechfit.language.continuous import LogNormal
 from mechfit.language.distribution import Number
 from mechfit.language.recorder import Recorder
-from mechfit.remedies import InBatch, Remedy, Setting
+from mechfit.remedies import Remedy, Setting
 
 Probe = Annotated[
     Literal["dye", "intrinsic", "unstated"], "a dye's signal rises with unfolding; a protein's own may fall"
@@ -127,8 +127,7 @@ class WellMelt(assay.Assay, family=ShiftFamily()):
         if curves.curve_of_each_row(self.temperature).any():
             raise InputError(
                 "It holds several melts. Each well has its own Tm, so give each a column of its own, or "
-                "name the wells in a column called well.",
-                Remedy.of("To then fit each alone, and pool the replicates", InBatch()),
+                "name the wells in a column called well."
             )
         return Melt(self.temperature, self.signal).averaged(self.temperature)[0].distinct()
 

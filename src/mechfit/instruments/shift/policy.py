@@ -73,8 +73,8 @@ SHIFTED = 0.975  # the probability of a shift's sign, from which it is called
 # Of a ligand's series
 
 FEWEST_IN_A_SERIES = 3  # concentrations above zero, which show both where Tm begins to rise and how fast
-DECADES_BELOW = 7  # the lowest concentration, to which Kd's prior reaches; that is a shift of some 30 °C
-DECADES_ABOVE = 2  # the highest; nothing would show of a weaker ligand
+BELOW = 1e7  # times below the lowest concentration, where Kd's prior ends; that is a shift of some 30 °C
+ABOVE = 100  # times above the highest; nothing would show of a weaker ligand
 USUAL_ENTHALPY = 120.0  # kcal/mol, of unfolding, if the wells' fits give none
 # Of the ΔH that governs the shift, about that from the steepness. Irreversibility, ΔCp and the enthalpy of
 # binding each change it by a tenth or two.

@@ -14,9 +14,10 @@ from mechfit.instruments.shift.shifts import DRAWS, Midpoint
 from mechfit.physics.binding import R
 
 _ICE = 273.15  # K
-_PER_DECADE = 25  # of Kd, on the grid
-_DEVIATES = np.linspace(-3.5, 3.5, 29)  # of ΔH's prior
-_SCATTERS = np.geomspace(0.03, 10, 16)  # K
+_KD_POINTS = 100  # of the grid
+_DH_POINTS = 40
+_SCATTERS = np.geomspace(0.03, 10, 20)  # K
+_NEGLIGIBLE = 1e-6  # of the highest density; the second grid spans only what has more
 
 
 class Series(NamedTuple):
@@ -30,6 +31,11 @@ class Series(NamedTuple):
     @property
     def Tm(self) -> np.ndarray:
         return np.array([each.value for each in self.midpoints])
+
+    @property
+    def steepness(self) -> float:
+        """The apparent ΔH of its melts."""
+        return float(np.median([each.dH for each in self.midpoints if each.dH] or policy.USUAL_ENTHALPY))
 
     def rises(self, ligand: np.ndarray, protein: np.ndarray, Kd: np.ndarray, dH: np.ndarray) -> np.ndarray:
         """Of Tm. At the midpoint half of the protein is folded, and uses up some of the ligand."""
@@ -48,31 +54,56 @@ class Posterior(NamedTuple):
     least_Kd: float  # that fits nearly as well as any, and so bounds one that the series does not reach
 
 
+class _Grid(NamedTuple):
+    """The axes of `density` and `T0` run over Kd, ΔH and the scatter between wells."""
+
+    log_Kd: np.ndarray
+    log_dH: np.ndarray
+    density: np.ndarray
+    T0: np.ndarray  # the best, which is integrated out
+    precision: np.ndarray  # of that, for each scatter
+
+    @classmethod
+    def of(cls, series: Series, log_Kd: np.ndarray, log_dH: np.ndarray) -> "_Grid":
+        Kd = np.exp(log_Kd)[:, None, None]
+        implied = series.Tm - series.rises(series.ligand, series.protein, Kd, np.exp(log_dH)[:, None])
+        weights = 1 / (_SCATTERS**2 + series.excesses[:, None])
+        precision = weights.sum(axis=0)
+        T0 = implied @ weights / precision
+        squares = implied**2 @ weights - T0**2 * precision
+        log_density = (np.log(weights).sum(axis=0) - np.log(precision) - squares) / 2
+        log_density -= ((log_dH[:, None] - np.log(series.steepness)) / policy.ENTHALPY_DOUBT) ** 2 / 2
+        log_density -= policy.WORTH_OF_THE_SCATTER * (
+            np.log(_SCATTERS) + (policy.SCATTER / _SCATTERS) ** 2 / 2
+        )
+        return cls(log_Kd, log_dH, np.exp(log_density - log_density.max()), T0, precision)
+
+
+def _closer(axis: np.ndarray, density: np.ndarray) -> np.ndarray:
+    first, last = np.flatnonzero(density > _NEGLIGIBLE)[[0, -1]]
+    return np.linspace(axis[max(first - 1, 0)], axis[min(last + 1, len(axis) - 1)], len(axis))
+
+
+def _within_a_cell(axis: np.ndarray, places: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return axis[places] + (axis[1] - axis[0]) * rng.uniform(-0.5, 0.5, len(places))
+
+
 def posterior(series: Series, rng: np.random.Generator) -> Posterior:
     given = series.ligand[series.ligand > 0]
-    lowest = np.log10(given.min()) - policy.DECADES_BELOW
-    Kd = 10 ** np.arange(lowest, np.log10(given.max()) + policy.DECADES_ABOVE, 1 / _PER_DECADE)
-    steepness = np.median([each.dH for each in series.midpoints if each.dH] or policy.USUAL_ENTHALPY)
-    dH = steepness * np.exp(policy.ENTHALPY_DOUBT * _DEVIATES)
-    # By Kd, ΔH and well, the T0 that it implies. Then the axis of wells gives way to one of scatters.
-    implied = series.Tm - series.rises(series.ligand, series.protein, Kd[:, None, None], dH[:, None])
-    weights = 1 / (_SCATTERS**2 + series.excesses[:, None])
-    total = weights.sum(axis=0)
-    T0 = implied @ weights / total
-    squares = implied**2 @ weights - T0**2 * total
-    log_likelihood = (np.log(weights).sum(axis=0) - np.log(total) - squares) / 2
-    of_scatter = np.log(_SCATTERS) + policy.SCATTER**2 / _SCATTERS**2 / 2
-    log_density = log_likelihood - _DEVIATES[:, None] ** 2 / 2 - policy.WORTH_OF_THE_SCATTER * of_scatter
-    density = np.exp(log_density - log_density.max())
-
-    drawn = np.unravel_index(
+    log_Kd = np.linspace(np.log(given.min() / policy.BELOW), np.log(given.max() * policy.ABOVE), _KD_POINTS)
+    log_dH = np.log(series.steepness) + policy.ENTHALPY_DOUBT * np.linspace(-4, 4, _DH_POINTS)
+    rough = _Grid.of(series, log_Kd, log_dH).density
+    grid = _Grid.of(series, _closer(log_Kd, rough.max(axis=(1, 2))), _closer(log_dH, rough.max(axis=(0, 2))))
+    density = grid.density
+    cells = np.unravel_index(
         rng.choice(density.size, DRAWS, p=density.ravel() / density.sum()), density.shape
     )
+    of_Kd, of_dH, of_scatter = cells
     by_Kd = density.sum(axis=(1, 2))
     return Posterior(
-        Kd[drawn[0]] * 10 ** (rng.uniform(-0.5, 0.5, DRAWS) / _PER_DECADE),
-        dH[drawn[1]],
-        T0[drawn] + rng.standard_normal(DRAWS) / np.sqrt(total[drawn[2]]),
-        _SCATTERS[drawn[2]],
-        float(Kd[np.argmax(by_Kd > policy.NEARLY_AS_WELL * by_Kd.max())]),
+        np.exp(_within_a_cell(grid.log_Kd, of_Kd, rng)),
+        np.exp(_within_a_cell(grid.log_dH, of_dH, rng)),
+        grid.T0[cells] + rng.standard_normal(DRAWS) / np.sqrt(grid.precision[of_scatter]),
+        _SCATTERS[of_scatter],
+        float(np.exp(grid.log_Kd[np.argmax(by_Kd > policy.NEARLY_AS_WELL * by_Kd.max())])),
     )
