@@ -37,7 +37,15 @@ def main() -> None:
         _keep("learned", figures("Prior and posterior"))
         show(plate)
         _keep("groups", figures("with the fit"))
+        _of_a_batch(browser.new_page(viewport={"width": 1200, "height": 1400}), Path(folder, "batch"))
         _of_the_app(browser.new_page(viewport={"width": 1280, "height": 760}), Path(folder))
+
+
+def _of_a_batch(page: Page, folder: Path) -> None:
+    settings = {"layout": DOCS / "tutorials/layout.csv"}
+    mf.batch("dose_response", DOCS / "tutorials/export.csv", folder, settings=settings)
+    page.goto((folder / "index.html").as_uri())
+    page.screenshot(path=DOCS / "pictures/batch.png")  # a heat map needs all its colours
 
 
 def _of_the_app(page: Page, folder: Path) -> None:

@@ -76,7 +76,14 @@ def wells(row: Row, *, with_plates: bool) -> str:
 
 
 def figures(plate: Plate) -> str:
-    return ", ".join(f"{name} {minus(f'{value:.2f}')}" for name, value in plate.figures.items())
+    return ", ".join(f"{name} {minus(_figure(value))}" for name, value in plate.figures.items())
+
+
+def _figure(value: float) -> str:
+    """Z′ is usually given to two decimals. A percentage needs fewer."""
+    if abs(value) < 1:
+        return f"{value:.2f}"
+    return f"{value:.1f}" if abs(value) < 10 else f"{value:.0f}"
 
 
 def in_a_cell(each: Parameter | None, energy: Energy) -> str:
