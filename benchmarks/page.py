@@ -44,7 +44,7 @@ def timed():
             "Opening": lambda: page.goto(file.as_uri()),
             "Sorting": lambda: page.click("#fits th:last-child button"),
             "Searching": lambda: page.fill("#search", "compound 1"),
-            "Colouring the plates": lambda: page.select_option("#colouring", "0"),
+            "Colouring the plates": lambda: page.select_option("#colouring", "call"),
         }.items():
             action()
             now = busy()

@@ -45,7 +45,7 @@ def _of_a_batch(page: Page, folder: Path) -> None:
     settings = {"layout": DOCS / "tutorials/layout.csv"}
     mf.batch("dose_response", DOCS / "tutorials/export.csv", folder, settings=settings)
     page.goto((folder / "index.html").as_uri())
-    page.screenshot(path=DOCS / "pictures/batch.png")  # a heat map needs all its colours
+    _keep("batch", page.screenshot(), Image.Quantize.FASTOCTREE)  # or the heat map would take every colour
 
 
 def _of_the_app(page: Page, folder: Path) -> None:
@@ -71,8 +71,8 @@ def _of_the_app(page: Page, folder: Path) -> None:
             _keep(f"app-{name.lower()}", page.screenshot())
 
 
-def _keep(name: str, png: bytes) -> None:
-    Image.open(io.BytesIO(png)).convert("RGB").quantize(_COLOURS).save(
+def _keep(name: str, png: bytes, method: Image.Quantize | None = None) -> None:
+    Image.open(io.BytesIO(png)).convert("RGB").quantize(_COLOURS, method).save(
         DOCS / f"pictures/{name}.png", optimize=True
     )
 

@@ -82,9 +82,10 @@ def test_a_well_opens_its_sample_and_the_page_holds_any_name(mixed, browser, tmp
     page = opened(browser, tmp_path, "index.html")
     assert "The rim reads low." in page.inner_text("#verdict")
     assert "Z′ −0.25" in page.inner_text("#plates h3")
-    page.select_option("#colouring", label="IC50")
     fills = [page.get_attribute(f"[data-well={well}] rect", "fill") for well in ("A7", "A3", "A2", "A5")]
     assert fills == ["rgb(68,1,84)", "rgb(253,231,37)", "#d5dae0", "#d5dae0"]  # the scale's ends, and none
+    page.select_option("#colouring", "signal")
+    assert page.get_attribute("[data-well=A8] rect", "fill") == "rgb(253,231,37)"
     page.click("[data-well=A8]")
     assert page.text_content("dialog h2") == ODD
     assert page.evaluate(
@@ -123,10 +124,11 @@ def test_specimens_have_a_table_of_their_own_and_the_curve_of_their_fit(browser,
     specimen.fit = "plate"
     specimen.curve = None
     specimen.marks = [Layer("points", [0.3], [35.0], tone="mark")]
+    fit.labels = {"name": "plate", "day": "3", "kit": "old"}
     written(made_up({"plate": fit, "serum": specimen}), tmp_path)
     page = opened(browser, tmp_path, "index.html")
     shapes = page.locator(".card path").count()
     assert page.locator(NAMES).all_text_contents() == ["serum"]
     page.get_by_role("button", name="Fits (1)").click()
-    assert page.locator(NAMES).all_text_contents() == ["plate"]
+    assert page.locator(NAMES).all_inner_texts() == ["plate\nday 3, old"]
     assert page.locator(".card path").count() == shapes - 1

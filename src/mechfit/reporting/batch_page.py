@@ -53,6 +53,7 @@ class Entry(Struct, omit_defaults=True):
     standing: Standing
     cells: list[Cell | None]
     rank: int | None = None
+    contents: str = ""
     call: str = ""
     chance: str = ""  # of the call
     reason: int | None = None  # as with every number that stands for a text, its place in `texts`
@@ -226,6 +227,7 @@ class _Writer:
             listing.standings[name],
             cells,
             listing.ranks.get(name),
+            contents=batch_text.contents(self.batch, row),
             findings=self.findings(row.findings),
             answers=[row.answers.get(title) for title in thresholds],
             against=row.against,

@@ -23,7 +23,7 @@ _BEST_LISTED = 10
 _MOST_FAULTS = 12
 _MOST_PLATES = 8
 _MOST_COLUMNS = 2
-_LONGEST_NAME = 32
+_LONGEST_NAME = 36
 
 
 def statement(batch: Batch) -> str:
@@ -73,6 +73,21 @@ def wells(row: Row, *, with_plates: bool) -> str:
     return "; ".join(
         f"{plate}: {' '.join(own)}" if with_plates else " ".join(own) for plate, own in row.wells.items()
     )
+
+
+def contents(batch: Batch, row: Row) -> str:
+    """What a row's labels add to its name, which may be only that of a well."""
+    if row.fit:
+        return ""
+    naming = {"file", *layout.items(batch.asked.by)}
+    return ", ".join(
+        _labelled(title, text) for title, text in row.labels.items() if text and title not in naming
+    )
+
+
+def _labelled(title: str, text: str) -> str:
+    """A number needs its heading, which has its unit."""
+    return f"{title} {text}" if text[0].isdigit() else text
 
 
 def figures(plate: Plate) -> str:
@@ -134,7 +149,7 @@ def _table(batch: Batch, listing: Listing) -> str:
         lines.append(
             [
                 str(listing.ranks.get(name, "")),
-                shortened(name, _LONGEST_NAME),
+                shortened(f"{name} {contents(batch, row)}".strip(), _LONGEST_NAME),
                 row.verdict,
                 "control" if listing.standings[name] == Standing.CONTROL else call,
                 *(in_a_cell(batch_order.shown(row, key), batch.asked.energy) for key in keys),

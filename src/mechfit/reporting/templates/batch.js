@@ -132,7 +132,7 @@ const curves = paged("curves", [48, 192, 768], rows => {
     return html(
       "button",
       { type: "button", class: `card ${row.verdict}`, title: row.name, click: () => openDetails(row) },
-      html("span", { class: "name" }, row.name),
+      html("span", { class: "name" }, titleOf(row)),
       html("span", { class: "soft" }, caption || "–"),
       view.picture(row, SIZES.card),
     );
@@ -252,6 +252,9 @@ function chooseTable(chosen) {
     ...(placed.outcomes.length ? [["call", "call"]] : []),
     ["verdict", "verdict"],
   ]);
+  // Where each well is a sample, its result says more than its signal.
+  const isOneWell = row => Object.values(row.wells ?? {}).flat().length <= 1;
+  if (placed.first && hasWells(placed) && placed.rows.every(isOneWell)) part("colouring").value = 0;
   show("forest", chosen.columns.length > 0 && rows.length > 1);
   show("curves", drawn.length > 0);
   filter();
@@ -273,7 +276,7 @@ function openDetails(row, of = view.table) {
   const close = button("Close", () => dialog.close());
   redrawn(
     dialog,
-    html("header", {}, html("h2", {}, row.name), previous, next, close),
+    html("header", {}, html("h2", {}, titleOf(row)), previous, next, close),
     details({ ...view, table: of }, row),
   );
   dialog.onkeydown = event => ({ ArrowLeft: previous, ArrowRight: next })[event.key]?.click();

@@ -148,6 +148,7 @@ function shade(colours, share) {
 // A table's cells
 
 const standingIn = (row, at) => row.cells[at]?.group ?? Math.max(row.standing, Standing.NO_NUMBER);
+const titleOf = row => (row.contents ? `${row.name} ${row.contents}` : row.name);
 const withUnit = column => (column.unit ? `${column.label} (${column.unit})` : column.label);
 const briefly = cell => `${cell.number} ${cell.unit}`.trim();
 const inFull = cell => (cell.interval ? `${briefly(cell)} (${cell.interval})` : briefly(cell));

@@ -115,7 +115,7 @@ function overlayPicture(rows) {
   const left = SIZES.overlay.width - SIZES.overlay.right + 18;
   const key = rows.map((row, at) => [
     dot(left, 14 + 20 * at, 4, OVERLAID[at]),
-    words(left + 10, 14 + 20 * at, shortened(row.name, 28), { anchor: "start", colour: INK, size: 12 }),
+    words(left + 10, 14 + 20 * at, shortened(titleOf(row), 28), { anchor: "start", colour: INK, size: 12 }),
   ]);
   return filled(picture, { "aria-label": "The curves overlaid" }, key);
 }
@@ -162,7 +162,7 @@ function forestPicture(rows, column, at, open, isNarrow) {
   const top = 26;
   const height = top + step * rows.length + 44;
   const width = isNarrow ? 420 : 860;
-  const letters = Math.min(extent(rows.map(row => row.name.length))[1], isNarrow ? 16 : 36);
+  const letters = Math.min(extent(rows.map(row => titleOf(row).length))[1], isNarrow ? 16 : 36);
   const cells = rows.map(row => row.cells[at]);
   const { factor, unit } = cells[Math.floor(cells.length / 2)];
   const scale = scaleOf(column, cells, factor);
@@ -187,9 +187,9 @@ function forestPicture(rows, column, at, open, isNarrow) {
     return svg(
       "g",
       { class: "opens", click: () => open(row) },
-      svg("title", {}, `${row.name}: ${inFull(cell)}`),
+      svg("title", {}, `${titleOf(row)}: ${inFull(cell)}`),
       svg("rect", { x: 0, y: y - step / 2, width, height: step, fill: INK, opacity: down % 2 ? 0.025 : 0 }),
-      words(left - 6, y, shortened(row.name, letters), { anchor: "end", colour: INK, size: 12 }),
+      words(left - 6, y, shortened(titleOf(row), letters), { anchor: "end", colour: INK, size: 12 }),
       cell.side
         ? arrow(place(cell.value), y, cell.side === ">" ? 1 : -1, 0, colour)
         : rule(place(cell.low), y, place(cell.high), y, colour, { "stroke-width": 1.8 }),
@@ -248,12 +248,12 @@ function ratesPicture(rows, rates, open) {
     return svg(
       "g",
       { class: "opens", click: () => open(row) },
-      svg("title", {}, `${row.name}: on ${inFull(b)}, off ${inFull(a)}`),
+      svg("title", {}, `${titleOf(row)}: on ${inFull(b)}, off ${inFull(a)}`),
       bars,
       a.side && arrow(across, up, a.side === ">" ? 1 : -1, 0, colour),
       b.side && arrow(across, up, 0, b.side === ">" ? -1 : 1, colour),
       dot(across, up, bars ? 3.6 : 1.6, colour, Boolean(a.side || b.side)),
-      hasRoom && words(across + 6, up - 9, shortened(row.name, 16), { anchor: "start", colour: INK, size: 10 }),
+      hasRoom && words(across + 6, up - 9, shortened(titleOf(row), 16), { anchor: "start", colour: INK, size: 10 }),
     );
   });
   const axes = frame(x, y, { size: 12, most: 8, xLabel: "off-rate (1/s)", yLabel: "on-rate (1/M/s)" });

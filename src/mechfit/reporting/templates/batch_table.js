@@ -108,6 +108,7 @@ function tableParts(view, rows) {
             "th",
             { scope: "row" },
             row.folder && !row.fit ? html("a", { href: reportOf(row) }, row.name) : button(row.name, open),
+            row.contents && html("small", {}, row.contents),
           ),
           hasCurves && html("td", { class: "thumbnail", click: open }, view.picture(row, SIZES.thumbnail)),
           hasCalls && html("td", {}, row.call, below(row.chance)),
