@@ -19,9 +19,9 @@ WIDER = 2.0  # times, are such copies
 PATCHES = 3  # narrow components at heavy draws, in each round
 NARROWEST_PATCH = 0.1  # of the nearest component; such a draw often lies on a ridge that is far thinner
 PATCHED = 0.1, 0.5  # their least and greatest share
-REMEMBERED_DRAWS = 1000  # after a roulette among the light ones; more change nothing
+REMEMBERED_POINTS = 2.0  # for each that is fitted, after a roulette among the light ones
 REMEMBERED_ROUNDS = 3  # whose proposals are kept; each new draw is weighed against them all
-ELITE = 40  # the heaviest draws, whose weights are made equal; with more, the mixture narrows too slowly
+ELITE = 30  # the heaviest draws, whose weights are made equal; with more, the mixture narrows too slowly
 # Nats from the best of the first elite to the worst. Among several wide priors, a posterior so much smaller
 # than they are may have modes that only a search finds, as Lanczos3 has.
 THIN = 20.0
@@ -34,8 +34,10 @@ MOST_COMPONENTS = 16  # a draw's cost grows with them
 POPULATION_STEPS = 3  # of expectation-maximisation in a round; with two, the weights' tails are heavier
 POPULATION_FREEDOM = 7.0  # of a component's Student-t, whose tails reach along such ridges
 FITTED_POINTS = 1.8  # for each effective draw that a run is to learn from
+FITTED_SHARE = 0.12  # or this share of all its draws, which halves what a curve with wild readings costs
+MOST_FITTED = 2000  # a fit then costs as much as its round
 LEAST_PROJECTED = 1.1  # the variance of the projected unknowns, whose regression is only nearly right
-WORTH_OF_THE_WHOLE = 2.0  # points that the whole mixture's artefacts count as, in one component's fit
+WORTH_OF_THE_WHOLE = 1.0  # points that the whole mixture's artefacts count as, in one component's fit
 WORTH_OF_NO_SHIFT = 20.0  # likewise, against an artefact's shifting the other unknowns
 WORTH_OF_A_SHAPE = 4.0  # and for the component's own last variances
 NARROWED = 0.2  # times those; they must shrink even where few points lie, for the posterior is narrower still

@@ -51,12 +51,15 @@ class Pool(NamedTuple):
         return min(1 / (weights @ weights), policy.HEAVIEST / weights.max())
 
     def joined(self, new: "Pool") -> "Pool":
-        """The rounds between the first and the last few count as the next one, which is much like them."""
+        """Rounds between the second and the last count as the second.
+
+        That makes draws too heavy where the mixture has since found something, and never too light.
+        """
         of_old = np.logaddexp(self.log_proposals, new._log_proposals_at(self.points))
         of_new = np.logaddexp(new.log_proposals, self._log_proposals_at(new.points))
         rounds = [*self.rounds, *new.rounds]
         while len(rounds) > policy.REMEMBERED_ROUNDS:
-            rounds[1:3] = [_Round(rounds[2].proposal, rounds[1].count + rounds[2].count)]
+            rounds[1:3] = [_Round(rounds[1].proposal, rounds[1].count + rounds[2].count)]
         return Pool(
             np.concatenate([self.points, new.points], axis=1),
             np.concatenate([self.heights, new.heights]),
@@ -68,8 +71,12 @@ class Pool(NamedTuple):
     def _log_proposals_at(self, points: np.ndarray) -> np.ndarray:
         return np.logaddexp.reduce([each.log_density(points) for each in self.rounds])
 
-    def thinned(self, rng: np.random.Generator) -> "Pool":
-        kept, _, chances = self._roulette(rng, policy.REMEMBERED_DRAWS)
+    def _worth_fitting(self, size: float) -> float:
+        """A posterior that has taken many draws is intricate, and its shape takes more points."""
+        return max(policy.FITTED_POINTS * size, min(policy.FITTED_SHARE * self.count, policy.MOST_FITTED))
+
+    def thinned(self, rng: np.random.Generator, size: float) -> "Pool":
+        kept, _, chances = self._roulette(rng, policy.REMEMBERED_POINTS * self._worth_fitting(size))
         return Pool(
             self.points[:, kept],
             self.heights[kept],
@@ -78,9 +85,9 @@ class Pool(NamedTuple):
             self.rounds,
         )
 
-    def elite(self, rng: np.random.Generator, count: float) -> tuple[np.ndarray, np.ndarray]:
-        """About so many points to fit, with weights that sum to their effective number."""
-        kept, weights, chances = self._roulette(rng, count)
+    def elite(self, rng: np.random.Generator, size: float) -> tuple[np.ndarray, np.ndarray]:
+        """Points to fit, with weights that sum to their effective number."""
+        kept, weights, chances = self._roulette(rng, self._worth_fitting(size))
         weights /= chances
         return self.points[:, kept], weights * (weights.sum() / (weights @ weights))
 

@@ -131,13 +131,14 @@ def learned(target: Target, space: Space, size: float) -> Proposal | None:
     is_thin = best[policy.ELITE // 10] - best[policy.ELITE] > policy.THIN
     if not np.isfinite(best[policy.ELITE]) or (is_thin and space.projection.wide > 1):
         return None
-    return _learned(target, space, pool.thinned(target.rng), (), size)
+    return _learned(target, space, pool.thinned(target.rng, size), (), size)
 
 
 def relearned(target: Target, proposal: Proposal) -> Proposal | None:
     """From its own samples too, whose heavy draws show what it lacks."""
-    pool = functools.reduce(Pool.joined, (each.thinned(target.rng) for each in proposal.pools))
-    return _learned(target, proposal.space, pool, proposal.fits, policy.RELEARNED * proposal.size)
+    size = policy.RELEARNED * proposal.size
+    pool = functools.reduce(Pool.joined, (each.thinned(target.rng, size) for each in proposal.pools))
+    return _learned(target, proposal.space, pool, proposal.fits, size)
 
 
 def _learned(
@@ -147,7 +148,7 @@ def _learned(
     mixture = _patched(rng, fits[-1], pool) if fits else None
     best = size if fits else 0.0
     while True:
-        points, weights = pool.elite(rng, policy.FITTED_POINTS * size)
+        points, weights = pool.elite(rng, size)
         mixture = mixture or _scattered(rng, space.prior, points, weights)
         most = policy.POPULATION_COMPONENTS + pool.count // policy.DRAWS_FOR_A_COMPONENT
         fitted = mixture.fitted(points, weights, space.chances).largest(min(most, policy.MOST_COMPONENTS))
@@ -161,7 +162,8 @@ def _learned(
         mixture = _patched(rng, fitted, pool)
         exploring = Components.joined([mixture, fitted.wider()], [1 - policy.EXPLORING, policy.EXPLORING])
         count = np.clip(policy.GROWTH * (pool.count - policy.FIRST_POPULATION), *policy.POPULATION_ROUND)
-        pool = pool.joined(_drawn(target, space, exploring, int(count))[0].thinned(rng)).thinned(rng)
+        new, _ = _drawn(target, space, exploring, int(count))
+        pool = pool.joined(new.thinned(rng, size)).thinned(rng, size)
 
 
 def _scattered(
