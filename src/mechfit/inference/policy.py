@@ -24,7 +24,7 @@ REMEMBERED_ROUNDS = 3  # whose proposals are kept; each new draw is weighed agai
 ELITE = 30  # the heaviest draws, whose weights are made equal; with more, the mixture narrows too slowly
 # Nats from the best of the first elite to the worst. Among several wide priors, a posterior so much smaller
 # than they are may have modes that only a search finds, as Lanczos3 has.
-THIN = 20.0
+THIN = 28.0
 # The mixture is fitted to the posterior raised to this power. Its own tails have too few points to learn
 # from: at one, three times as many samples fail on their Pareto k.
 POPULATION_POWER = 0.72
@@ -48,7 +48,7 @@ HEAVIEST = 4.5  # times the weight of one of those, that a single draw may have
 RELEARNED = 1.25  # times as many, if a sample shows that a run must learn on
 RELEARNING = 1.0  # what that costs, over all the learning so far
 PATIENT_POPULATION = 20_000  # draws; if they have not begun to settle, the posterior is too thin for it
-LEAST_POPULATION_EFFICIENCY = 0.002  # likewise, for any further draws
+LEAST_POPULATION_EFFICIENCY = 0.003  # likewise, for any further draws
 FITS_IN_A_PROPOSAL = 3  # the last ones, each of which fills the others' holes
 POPULATION_PROBES = 0.12  # the share of the kept draws that come from wider copies
 FROM_THE_PRIORS = 0.05  # and from the priors, which bounds the weight of anything broad that was not learned
