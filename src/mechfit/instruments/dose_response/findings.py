@@ -38,7 +38,7 @@ def call(fit: ExperimentFit[Doses]) -> Call | None:
     if not fit.sound:
         return None
     has_effect = np.abs(fit.draws(Role.AMPLITUDE)) > _least_effect(fit)
-    if has_effect.mean() < 0.5:
+    if has_effect.mean() < 0.5 and not _jumps_at_the_top(fit):
         return _inactive(fit, 1 - has_effect.mean())
     midpoint = fit.draws(Role.MIDPOINT, of=RELATIVE, unit="uM")
     lowest, highest = fit.experiment._tested
@@ -54,6 +54,18 @@ def call(fit: ExperimentFit[Doses]) -> Call | None:
         measured=[*fit.roles.named(Role.MIDPOINT, Role.POTENCY), *_read_off(fit)],
         explains=_EXPLAINED,
     )
+
+
+def _jumps_at_the_top(fit: ExperimentFit[Doses]) -> bool:
+    """Whether every reading at the highest dose shows an effect, which the fit puts down to failed wells.
+
+    A toxic compound can do the same, and a screen would rather repeat a sample than lose a hit.
+    """
+    data = fit.experiment
+    at_the_top = data.dose == data._tested[1]
+    misses = data.response[at_the_top] - np.median(fit.prediction("response")[:, at_the_top], axis=0)
+    least = max(np.median(_least_effect(fit)), policy.NOISES * np.median(fit.draws(Role.NOISE)))
+    return bool(np.all((misses if data.rises else -misses) > least))
 
 
 def _levels_off(fit: ExperimentFit[Doses]) -> np.ndarray | bool:
@@ -119,7 +131,8 @@ def _incomplete(fit: ExperimentFit[Doses], has_effect: np.ndarray, midpoint: np.
     """A bound from below also holds if there is no effect at all. One from above does not."""
     lowest, highest = fit.experiment._tested
     is_sure = has_effect.mean() >= policy.SURE
-    midpoint = midpoint[has_effect]
+    if has_effect.mean() > _TAIL:
+        midpoint = midpoint[has_effect]
     least, most = quantiles(midpoint, [_TAIL, 1 - _TAIL])
     withheld = fit.roles.named(Role.MIDPOINT, Role.POTENCY, of=RELATIVE)
     limits = _of_other_midpoints(fit)
@@ -133,8 +146,10 @@ def _incomplete(fit: ExperimentFit[Doses], has_effect: np.ndarray, midpoint: np.
     else:
         advice = "the doses do not show where the curve's midpoint lies. Widen the series"
     if not is_sure:
-        advice = "that may still be too little to count, or be a fault in a few wells. Repeat the series"
+        advice = "that may be too little to count, or be a fault in a few wells. Repeat the series"
     reason = f"{_effect(fit)}, but {advice}."
+    if has_effect.mean() < 0.5:
+        reason = f"Only the wells at {molar(highest)} show an effect, and they may have failed. Repeat them."
     others = [name for name in fit.roles.named(Role.MIDPOINT) if name not in withheld]
     return Call(
         INCOMPLETE,
