@@ -9,6 +9,7 @@ from scipy import special
 
 import mechfit as mf
 from mechfit.language import density, predict
+from mechfit.language.compiling import for_many_problems
 from mechfit.language.unrolled import Unrolled, flattened
 from mechfit.language.unrolled.primitives import Unsupported
 from mechfit.language.unrolled.traced import Traced
@@ -141,7 +142,8 @@ def test_what_a_tape_cannot_do_is_refused(function):
 def test_a_model_with_its_artefacts_has_the_density_that_xla_gives(model):
     problem = mf.density(model, mf.simulate(model), settings={"artefacts": "all"})
     z = problem.draw_prior(np.random.default_rng(1), 500)
-    machine = density._log_terms.by_our_own(problem._signature, z, is_short=True)
+    with for_many_problems():
+        machine = density._log_terms.by_our_own(problem._signature, z, is_short=True)
     assert isinstance(machine, Unrolled)
     expected = density._log_terms.by_xla(problem._signature, problem._leaves, z)
     np.testing.assert_allclose(machine(flattened(problem.inputs), z), expected, rtol=1e-7)

@@ -1,9 +1,10 @@
 """Compile a function of a program once, for batches of points and for any data of the same shape."""
 
 import contextlib
+import contextvars
 import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -20,6 +21,20 @@ from mechfit.language.unrolled.traced import Traced
 _FEW_NUMBERS = 2000
 _QUICKLY = {"xla_backend_optimization_level": 1}  # more makes the code for small data no faster
 _MOST_KEPT = 128  # functions that are compiled by our own means; a fit has about six
+
+
+_many_problems = contextvars.ContextVar("many_problems", default=False)
+
+
+@contextlib.contextmanager
+def for_many_problems() -> Iterator[None]:
+    """Meanwhile short data are unrolled. That code is up to twice as fast, which repays its compiling only
+    if many problems share it."""
+    token = _many_problems.set(True)
+    try:
+        yield
+    finally:
+        _many_problems.reset(token)
 
 
 class Signature:
@@ -72,7 +87,7 @@ class Compiled:
         leaves, tree = jax.tree.flatten(points)
         forms = tuple((each.shape[1:], each.dtype) for each in leaves)
         with self._lock:
-            return _by_our_own(self._function, signature, tree, forms, is_short)
+            return _by_our_own(self._function, signature, tree, forms, is_short and _many_problems.get())
 
 
 compiled = Compiled
@@ -81,7 +96,7 @@ compiled_quickly = functools.partial(Compiled, seldom=True)
 
 @functools.lru_cache(_MOST_KEPT)
 def _by_our_own(
-    function: Callable, signature: Signature, tree: Any, forms: tuple, is_short: bool
+    function: Callable, signature: Signature, tree: Any, forms: tuple, unrolling: bool
 ) -> Unrolled | Looped | None:
     def at_point(leaves: list[Array], point: Any) -> Any:
         return function(*signature.arguments(leaves), point)
@@ -89,7 +104,7 @@ def _by_our_own(
     data = [jax.ShapeDtypeStruct(*each) for each in signature.arrays]
     traced = Traced(at_point, data, tree.unflatten(jax.ShapeDtypeStruct(*each) for each in forms))
     # Whole numbers among the points are seeds, which unrolled code would round.
-    if is_short and all(each.dtype == float for each in traced.point):
+    if unrolling and all(each.dtype == float for each in traced.point):
         with contextlib.suppress(Unsupported):
             return Unrolled(traced)
     with contextlib.suppress(Unsupported):

@@ -14,6 +14,7 @@ from mechfit.analyses import assembly
 from mechfit.inputs.samples import Sample, as_refusal
 from mechfit.inputs.setup import Setup, problem_of
 from mechfit.language import padding
+from mechfit.language.compiling import for_many_problems
 from mechfit.language.distribution import Distribution
 from mechfit.language.particular import split_key
 from mechfit.language.program import Applied
@@ -57,7 +58,7 @@ class Work:
         outcomes = []
         frozen: dict[tuple, Applied] = {}
         known: set[str] = set()
-        with listening(False):
+        with listening(False), for_many_problems():
             for sample in samples:
                 check_cancelled()
                 try:

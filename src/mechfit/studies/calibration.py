@@ -11,6 +11,7 @@ from mechfit.data.panels import Layer, Panel, Plot, Table
 from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
 from mechfit.inference.sampling import sample
+from mechfit.language.compiling import for_many_problems
 from mechfit.language.identity import identity
 from mechfit.language.naming import scalars
 from mechfit.language.predict import simulate
@@ -118,6 +119,7 @@ def _ranked(problem: Problem) -> list[str]:
     return [each.name for each in problem.program.free if not each.artefact]
 
 
+@for_many_problems()
 def _fit(truth: Problem, fitted: Problem, budget: float, seed: tuple[int, int]) -> tuple:
     """For one simulation the ranks as shares, the true values, the medians, and whether the fit was sound."""
 
