@@ -14,6 +14,7 @@ TARGET = 10_000
 NAME = sys.argv[1]
 SEED = int(sys.argv[2])
 DATA_SETS = int(sys.argv[3])
+BACKEND = sys.argv[4] if len(sys.argv) > 4 else "auto"  # for mechfit
 CASE = json.loads((FOLDER / "cases.json").read_text())[NAME]
 PRIORS = CASE["priors"]
 SKIP = CASE["skip_first"]
@@ -77,17 +78,17 @@ def optimum(heat):
 def report(fit, *, sampling_share):
     """Time `fit(heat, start)`, which returns draws by name, chain and draw, on the data and on a noisy copy.
 
-    A peer makes a fixed number of draws, so the share of its time that was sampling, and not compiling or
-    warming up, is scaled to the target ESS.
+    The times are the processor's. A peer makes a fixed number of draws, so the share of its time that was
+    sampling, and not compiling or warming up, is scaled to the target ESS.
     """
     noise = np.random.default_rng(SEED).normal(0, 0.1, len(HEAT))
     times = []
     sizes = []
     for heat in [HEAT, HEAT + noise][:DATA_SETS]:
         start = optimum(heat)
-        began = time.perf_counter()
+        began = time.process_time()
         draws = fit(heat, start)
-        times.append(time.perf_counter() - began)
+        times.append(time.process_time() - began)
         each = [np.asarray(draws[name]) for name in PRIORS]
         sizes.append(
             min(min(array_stats.ess(x), array_stats.ess(x, method="tail", prob=(0.05, 0.95))) for x in each)

@@ -41,7 +41,7 @@ def compare(case):
         tool: np.array([each[0][0], *np.median(each[1:] or each, axis=0)]) for tool, each in times.items()
     }
     rows["ratio"] = np.min([row for tool, row in rows.items() if tool != "mechfit"], axis=0) / rows["mechfit"]
-    print(f"\n{case}: seconds to an ESS of 10,000\n{'':8}{'cold':>9}{'warm':>9}{'second':>9}")
+    print(f"\n{case}: CPU seconds to an ESS of 10,000\n{'':8}{'cold':>9}{'warm':>9}{'second':>9}")
     for name, row in rows.items():
         print(f"{name:8}" + "".join(f"{value:9.2f}" for value in row), flush=True)
 
@@ -49,6 +49,19 @@ def compare(case):
 def speed():
     compare("mg_edta_a")
     compare("two_site_synthetic")
+
+
+def libraries():
+    """Each back end beside the script for its own library, both from an empty cache."""
+    print("\ntwo_site_synthetic: CPU seconds to an ESS of 10,000")
+    print(f"{'':8}{'script':>9}{'mechfit':>9}{'ratio':>9}")
+    for backend, tool in [("numpyro", "numpyro"), ("pymc", "nutpie")]:
+        for seed in range(REPEATS):
+            case = "two_site_synthetic", seed, 1
+            cache = f"{backend}-{seed}"
+            (theirs,) = json.loads(script(tool, *case, cache=cache).printed)
+            (ours,) = json.loads(python(HERE / "with_mechfit.py", *case, backend, cache=cache).printed)
+            print(f"{backend:8}{theirs:9.1f}{ours:9.1f}{theirs / ours:9.2f}", flush=True)
 
 
 def commands():
@@ -63,10 +76,10 @@ def commands():
     # In turn, so that a busy spell slows all alike. The first round fills the caches.
     rounds = np.array([[each()[1:3] for each in timed.values()] for _ in range(REPEATS + 1)])
     warm = np.median(rounds[1:], axis=0)
-    print(f"\nWhole commands on {RAW.name}: seconds, and warm seconds over each script's")
+    print(f"\nWhole commands on {RAW.name}: seconds, and warm CPU seconds over each script's")
     print(f"{'':25}{'cold':>9}{'warm':>9}{'its CPU':>9}{'/cached':>9}{'/uncached':>10}")
     for name, cold, (seconds, cpu) in zip(timed, rounds[0, :, 0], warm, strict=True):
-        numbers = "".join(f"{each:9.2f}" for each in (cold, seconds, cpu, *(seconds / warm[:2, 0])))
+        numbers = "".join(f"{each:9.2f}" for each in (cold, seconds, cpu, *(cpu / warm[:2, 1])))
         print(f"{name:25}{numbers}", flush=True)
 
 
@@ -109,6 +122,7 @@ PARTS = {
     "commands": commands,
     "app": lambda: app.after_a_change(RAW, REPEATS),
     "speed": speed,
+    "libraries": libraries,
     "batch": lambda: batch.timed(arguments.files),
     "screen": lambda: screen.timed(arguments.peers),
     "tenfold": screen.tenfold,

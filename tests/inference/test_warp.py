@@ -1,5 +1,7 @@
 """The coordinates that other libraries' samplers are given, against a posterior that is known."""
 
+import copy
+
 import jax
 import numpy as np
 import problems
@@ -7,6 +9,7 @@ import pytest
 from scipy import stats
 
 import mechfit as mf
+from mechfit.inference.engine import warp_gradient
 from mechfit.inference.engine import weights as iw
 from mechfit.inference.engine.mixture import fit_mixture
 from mechfit.inference.engine.search import search
@@ -52,12 +55,27 @@ def test_a_mixture_that_is_wrong_still_gives_the_posterior(ridge):
     assert stats.kstest(x[:, 2], stats.truncnorm(stats.norm.ppf(1 / 3), np.inf).cdf).statistic < 0.02
 
 
-def test_the_gradient_is_right_where_some_branches_are_impossible(ridge):
+def by_jax(problem, warp, y):
+    traced = jax.value_and_grad(lambda y: warp.traced_log_density(problem.program, problem.inputs, y))
+    return jax.jit(jax.vmap(traced))(y)
+
+
+def one_at_a_time(problem, warp, y):
+    return map(np.array, zip(*map(warp_gradient.of(problem, warp), y), strict=True))
+
+
+def one_at_a_time_by_xla(problem, warp, y):
+    problem = copy.copy(problem)
+    problem.needs_xla = True
+    return one_at_a_time(problem, warp, y)
+
+
+@pytest.mark.parametrize("differentiated", [by_jax, one_at_a_time, one_at_a_time_by_xla])
+def test_the_gradient_is_right_where_some_branches_are_impossible(ridge, differentiated):
     target, warp = ridge
     problem = target.density
     y = np.random.default_rng(1).standard_normal((200, 3))
-    traced = jax.value_and_grad(lambda y: warp.traced_log_density(problem.program, problem.inputs, y))
-    values, gradients = jax.jit(jax.vmap(traced))(y)
+    values, gradients = differentiated(problem, warp, y)
     with numerics():
         possible = np.isfinite(warp._terms(problem, y)[1])
         stepped = [warp.log_density(problem, y + step) for step in 1e-7 * np.eye(3)]

@@ -7,6 +7,7 @@ import jax
 import numpy as np
 from jax import Array, random
 from numpyro.infer.hmc import HMCState, hmc
+from numpyro.infer.util import ParamInfo
 
 from mechfit.inference import policy
 from mechfit.inference.backends.draws import Draws, Plan, evaluations
@@ -18,6 +19,7 @@ from mechfit.language.program import Inputs, Program
 from mechfit.runtime.parallel import in_threads
 from mechfit.runtime.progress import check_cancelled
 
+_STEP = 1e-5  # of a difference, where the posterior's width is about one
 _SEGMENT = 100  # draws in one compiled call
 
 
@@ -42,9 +44,9 @@ class _Sampler:
 
         start, step = hmc(potential_fn_gen=potential, algo="NUTS")
 
-        def started(key: Array, y: Array, *arguments: object) -> HMCState:
+        def started(key: Array, first: ParamInfo, *arguments: object) -> HMCState:
             return start(
-                y, policy.NUTS_WARM_UP, target_accept_prob=acceptance, model_args=arguments, rng_key=key
+                first, policy.NUTS_WARM_UP, target_accept_prob=acceptance, model_args=arguments, rng_key=key
             )
 
         def segment(state: HMCState, *arguments: object) -> tuple[HMCState, tuple[Array, Array, Array]]:
@@ -66,7 +68,14 @@ class _Chain:
         self.z: list[np.ndarray] = []  # by segment
         self.diverging: list[np.ndarray] = []
         key = random.key(target.rng.integers(2**63))
-        self.state = sampler.started(key, coordinates.starts[0], self.warp, target.density.inputs)
+        self.state = sampler.started(key, self._at(coordinates.starts[0]), self.warp, target.density.inputs)
+
+    def _at(self, y: np.ndarray) -> ParamInfo:
+        """For the warm-up's first step differences will do, and they spare compiling the gradient twice."""
+        nearby = y + _STEP * np.eye(len(y) + 1, len(y), -1)
+        energies = -self.warp.log_density(self.target.density, nearby)
+        gradient = np.nan_to_num((energies[1:] - energies[0]) / _STEP, posinf=0, neginf=0)
+        return ParamInfo(y, energies[0], gradient)
 
     def extend(self, length: float) -> None:
         while _SEGMENT * len(self.z) < length and not (self.target.spent and self.z):

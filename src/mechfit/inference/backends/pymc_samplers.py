@@ -1,5 +1,6 @@
 """The No-U-Turn samplers that PyMC offers: nutpie's, NumPyro's and its own."""
 
+import contextlib
 import functools
 import logging
 from collections.abc import Iterator
@@ -10,15 +11,23 @@ from jax import Array
 
 from mechfit.inference import policy
 from mechfit.inference.backends.draws import Draws, Plan, evaluations
+from mechfit.inference.engine import warp_gradient
 from mechfit.inference.engine.search import search
 from mechfit.inference.engine.target import Target, advance
 from mechfit.inference.engine.warp import Mapped, Warp, mapped
 from mechfit.language.problem import Problem
+from mechfit.runtime.progress import check_cancelled
 
 if TYPE_CHECKING:
     import pymc as pm
+    import xarray as xr
 
-_NAMES = {"nutpie": "nutpie's", "numpyro": "NumPyro's", "nuts": "PyMC's own"}
+_PATIENCE = 0.2  # seconds between checks for cancellation
+_METHODS = {
+    "nutpie": "The No-U-Turn sampler of PyMC's library nutpie ran",
+    "numpyro": "NumPyro's No-U-Turn sampler ran on a PyMC model",
+    "nuts": "PyMC's own No-U-Turn sampler ran on a PyMC model",
+}
 _LEAST_DRAWS = 10  # for a warm-up or a segment, however little of the budget is left
 
 
@@ -33,6 +42,12 @@ class _Segment(NamedTuple):
     y: np.ndarray
     diverging: np.ndarray
     gradients: float  # for each draw
+
+    @classmethod
+    def of(cls, trace: "xr.DataTree") -> "_Segment":
+        statistics = trace["sample_stats"]
+        y = trace["posterior"]["y"].values[0]
+        return cls(y, statistics["diverging"].values[0], float(statistics["n_steps"].mean()))
 
 
 def sample(problem: Problem, plan: Plan) -> Iterator[Draws]:
@@ -61,7 +76,9 @@ def _chains(
     length = 2.5 * plan.ess / plan.chains
     z: list[list[np.ndarray]] = []  # by segment and chain
     diverging: list[list[np.ndarray]] = []
-    method = f"{_NAMES[plan.variant]} No-U-Turn sampler ran on a PyMC model in Warp-U coordinates."
+    is_nutpie = plan.variant == "nutpie"
+    segment = _by_nutpie if is_nutpie else _by_pymc
+    method = f"{_METHODS[plan.variant]} in Warp-U coordinates."
     citations = ("pymc", "nuts", "numpyro", "warp") if plan.variant == "numpyro" else ("pymc", "nuts", "warp")
     while True:
         affordable = min(target.affordable(np.inf) for target in targets) / cost
@@ -70,9 +87,9 @@ def _chains(
         if z and not warmed_up:
             return
         draws = max(_LEAST_DRAWS, int(min(length, affordable - warm_up)))
-        task = functools.partial(_segment, problem, _Settings(plan.variant, warm_up, draws, acceptance))
+        task = functools.partial(segment, problem, _Settings(plan.variant, warm_up, draws, acceptance))
         seeds = [int(target.rng.integers(2**31)) for target in targets]
-        segments = list(plan.executor.map(task, warps, starts, seeds))
+        segments = list(plan.executor.map(task, warps, starts, seeds, threads=is_nutpie))
         spent = [each.gradients * own for each, own in zip(segments, costs, strict=True)]
         for target, own in zip(targets, spent, strict=True):
             target.evaluations += int(own * (warm_up + draws))
@@ -108,44 +125,61 @@ def _model(problem: Problem, warp: Warp, start: np.ndarray) -> "pm.Model":
     return model
 
 
-def _segment(problem: Problem, settings: _Settings, warp: Warp, start: np.ndarray, seed: int) -> _Segment:
+def _by_nutpie(problem: Problem, settings: _Settings, warp: Warp, start: np.ndarray, seed: int) -> _Segment:
+    """It is handed the density itself. Through a PyMC model, each gradient takes ten times as long."""
     import nutpie
+    from nutpie.compiled_pyfunc import from_pyfunc
+
+    with_gradient = np.errstate(all="ignore")(warp_gradient.of(problem, warp))
+    model = from_pyfunc(
+        problem.dim,
+        make_logp_fn=lambda: with_gradient,
+        make_expand_fn=lambda *_: lambda y: {"y": y.copy()},
+        expanded_dtypes=[np.dtype(float)],
+        expanded_shapes=[(problem.dim,)],
+        expanded_names=["y"],
+        make_initial_point_fn=lambda _: start.copy(),
+    )
+    running = nutpie.sample(
+        model,
+        tune=settings.warm_up,
+        draws=settings.draws,
+        chains=1,
+        cores=1,
+        seed=seed,
+        target_accept=settings.acceptance,
+        progress_bar=False,
+        blocking=False,
+    )
+    try:
+        while True:
+            check_cancelled()
+            with contextlib.suppress(TimeoutError):
+                return _Segment.of(running.wait(timeout=_PATIENCE))
+    except BaseException:
+        with contextlib.suppress(Exception):  # it may have stopped by itself
+            running.cancel()
+        raise
+
+
+def _by_pymc(problem: Problem, settings: _Settings, warp: Warp, start: np.ndarray, seed: int) -> _Segment:
     import pymc as pm
 
     logging.getLogger("pymc").setLevel(logging.CRITICAL)
-    model = _model(problem, warp, start)
-    if settings.variant == "nutpie":
-        # nutpie would otherwise jitter the start by one unit, which may be an impossible place.
-        compiled = nutpie.compile_pymc_model(
-            model, backend="jax", gradient_backend="jax", jitter_rvs=set(), freeze_model=False
-        )
-        trace = nutpie.sample(
-            compiled,
-            tune=settings.warm_up,
-            draws=settings.draws,
-            chains=1,
-            cores=1,
-            seed=seed,
-            target_accept=settings.acceptance,
-            progress_bar=False,
-        )
-    else:
-        if settings.variant == "numpyro":
-            from pymc.sampling.jax import sample_numpyro_nuts
+    if settings.variant == "numpyro":
+        from pymc.sampling.jax import sample_numpyro_nuts
 
-            run = functools.partial(sample_numpyro_nuts, jitter=False)
-        else:
-            run = functools.partial(pm.sample, nuts_sampler="pymc", init="adapt_diag", cores=1, backend="jax")
-        trace = run(
-            model=model,
-            tune=settings.warm_up,
-            draws=settings.draws,
-            chains=1,
-            random_seed=seed,
-            target_accept=settings.acceptance,
-            progressbar=False,
-            compute_convergence_checks=False,
-        )
-    statistics = trace["sample_stats"]
-    y = trace["posterior"]["y"].values[0]
-    return _Segment(y, statistics["diverging"].values[0], float(statistics["n_steps"].mean()))
+        run = functools.partial(sample_numpyro_nuts, jitter=False)
+    else:
+        run = functools.partial(pm.sample, nuts_sampler="pymc", init="adapt_diag", cores=1, backend="jax")
+    trace = run(
+        model=_model(problem, warp, start),
+        tune=settings.warm_up,
+        draws=settings.draws,
+        chains=1,
+        random_seed=seed,
+        target_accept=settings.acceptance,
+        progressbar=False,
+        compute_convergence_checks=False,
+    )
+    return _Segment.of(trace)

@@ -151,8 +151,11 @@ def _fitted(target: Target, modes: Modes, z: np.ndarray, weights: np.ndarray, co
 
 def _bend(component: Warp, u: Array) -> Array:
     near = jnp.clip(u[: twisted.bending_axes(len(u))], -twisted.REACH, twisted.REACH)
-    later, earlier = np.tril_indices(len(near))
-    return component.shifts + component.bends @ (near[later] * near[earlier])
+    if not len(near):
+        return component.shifts
+    # Slices have a cheaper gradient than a look-up has.
+    products = jnp.concatenate([near[axis] * near[: axis + 1] for axis in range(len(near))])
+    return component.shifts + component.bends @ products
 
 
 def _placed(component: Warp, y: Array) -> Array:
@@ -179,6 +182,13 @@ def _branches(warp: Warp, y: Array) -> tuple[Array, Array]:
 
 
 _batch_of_branches = jax.jit(jax.vmap(_branches, (None, 0)))
+
+
+def branch(program: Program, inputs: Inputs, warp: Warp, component: Warp, y: Array) -> Array:
+    """The log of what one of its components adds to the density of `y`."""
+    z = _placed(component, y)
+    responsibility = _log_term(component, z) - jax.nn.logsumexp(jax.vmap(_log_term, (0, None))(warp, z))
+    return jnp.add(*program.log_density(inputs, z)) + responsibility + component.log_volumes
 
 
 def _log_posterior(program: Program, inputs: Inputs, z: Array) -> Array:

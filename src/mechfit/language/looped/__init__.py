@@ -4,9 +4,11 @@ XLA takes some 25 ms to compile every few operations, and its loops run along a 
 across the points. Unlike unrolled code, they do not grow with the data. Whatever they lack is left to XLA.
 """
 
+import functools
 import math
 import pickle
 import queue
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -40,6 +42,7 @@ class Looped:
             raise Unsupported
         self._shapes = traced.results
         self._tree = traced.tree
+        self._width = sum(each.size for each in traced.point)
         is_float = np.array([elements.is_float(each.dtype) for each in traced.data], bool)
         self._is_float = np.repeat(is_float, np.array([each.size for each in traced.data], int))
         built = kept(f"{traced.key}-looped", lambda: _built(traced))
@@ -65,15 +68,36 @@ class Looped:
             for part, like in zip(parts, self._shapes, strict=False)
         )
 
+    def for_one_block(self, data: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """The same with the least overhead, for one thread, and where all is floats.
+
+        It takes a row for each of LANES points, and returns rows that its next call overwrites.
+        """
+        memory = self._with_data(_aligned(self._built.size), data)
+        results = np.empty((LANES, sum(each.size for each in self._shapes)))
+        rows = np.empty((LANES, self._width))
+        arrays = memory, self._built.tables, rows, results
+        run = functools.partial(self._run, *(each.ctypes.data for each in arrays), 1)
+
+        def of_block(points: np.ndarray, _kept_alive: tuple = arrays) -> np.ndarray:
+            rows[:] = points
+            run()
+            return results
+
+        return of_block
+
+    def _with_data(self, memory: np.ndarray, data: np.ndarray) -> np.ndarray:
+        whole_numbers = np.where(self._is_float, 0, data).astype(np.int64)
+        bits = np.where(self._is_float, _bits(data), whole_numbers)
+        memory[self._built.given] = np.concatenate([bits, self._built.constants])[:, None]
+        return memory
+
     def _fill(self, results: np.ndarray, data: np.ndarray, rows: np.ndarray) -> None:
         built = self._built
         try:
-            memory = self._spare.get_nowait()
+            memory = self._with_data(self._spare.get_nowait(), data)
         except queue.Empty:
-            memory = _aligned(built.size)
-        whole_numbers = np.where(self._is_float, 0, data).astype(np.int64)
-        bits = np.where(self._is_float, _bits(data), whole_numbers)
-        memory[built.given] = np.concatenate([bits, built.constants])[:, None]
+            memory = self._with_data(_aligned(built.size), data)
         batch = LANES * math.ceil(_WORK_OF_A_CALL / max(len(built.tables), 1))
         for start in range(0, len(rows), batch):
             check_cancelled()
