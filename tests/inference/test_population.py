@@ -6,11 +6,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from scipy import special
+from scipy import special, stats
 
 import mechfit as mf
 from mechfit.inference import policy
 from mechfit.inference.engine import projection
+from mechfit.inference.engine.components import Components, Layout
 from mechfit.inference.sampling import sample
 
 DOSES = np.linspace(-4, 4, 10)
@@ -109,6 +110,50 @@ def test_the_projection_has_the_jacobian_that_it_reports():
     z, log_jacobians = found.unfolded(problem, points)
     slopes = [(found.unfolded(problem, points + 1e-7 * step)[0] - z) / 1e-7 for step in np.eye(4)]
     assert np.linalg.slogdet(np.stack(slopes, axis=2))[1] == pytest.approx(log_jacobians, abs=1e-4)
+
+
+@mf.model
+def bounded(m, data: Points):
+    middle = m.param("middle", mf.Uniform(-3, 3))
+    rise = m.param("rise", mf.Uniform(0, 0.9))
+    m.observe("y", mf.Normal(1 + rise * jax.nn.sigmoid(DOSES - middle), 0.05), data.y)
+
+
+def test_an_amplitude_that_the_data_put_beyond_its_bound_is_still_drawn_efficiently():
+    middles = np.linspace(-3, 3, 601)
+    rises = 0.9 * (np.arange(2000) + 0.5) / 2000
+    means = 1 + rises[:, None, None] * special.expit(DOSES - middles[:, None])
+    masses = np.exp(stats.norm(means, 0.05).logpdf(CURVES["whole"]).sum(axis=2))
+    problem = mf.density(bounded, Points(y=CURVES["whole"]))
+    sampled = sample(problem, "auto", seed=(0,), chains=2, ess=policy.ROUGH_ESS)
+    assert "population Monte Carlo" in sampled.draws.method and sampled.draws.evaluations < 20_000
+    assert sampled.evidence.value == pytest.approx(np.log(masses.mean()), abs=0.06)
+    expected = np.average(0.9 - rises, weights=masses.sum(axis=1))
+    assert np.mean(0.9 - sampled.values["rise"]) == pytest.approx(expected, rel=0.1)
+
+
+def test_a_component_is_a_student_t_in_the_coordinates_that_are_present():
+    layout = Layout(others=2, artefacts=1, projected=1)
+    root = np.array([[0.5, 0], [0.2, 0.1]])
+    slopes = np.array([[1, 0.3, 0.7], [-2, 0, 0.4]])
+    centres = np.array([0.4, -0.1])
+    widths = np.array([0.6, 1.2])
+    one = Components(*(np.array([each]) for each in (1.0, [0.3], centres, widths, slopes, root)))
+    points = one.draw(np.random.default_rng(0), 20_000)
+    others = points[layout.others] - slopes @ points[layout.shifting]
+    centred = np.vstack([others, points[layout.independent] - centres[:, None]]).T
+    shape = np.diag([0, 0, *widths**2])
+    shape[:2, :2] = root @ root.T
+    freedom = policy.POPULATION_FREEDOM
+    present = points[layout.present][0] == 1
+    without = [0, 1, 3]
+    if_absent = stats.multivariate_t(shape=shape[without][:, without], df=freedom).logpdf(centred[:, without])
+    if_present = stats.multivariate_t(shape=shape, df=freedom).logpdf(centred)
+    expected = np.where(present, np.log(0.3) + if_present, np.log(0.7 * stats.norm.pdf(0)) + if_absent)
+    assert one.terms().log_density(points) == pytest.approx(expected)
+    assert present.mean() == pytest.approx(0.3, abs=0.01)
+    squares = np.sum(centred[present] @ np.linalg.inv(shape) * centred[present], axis=1)
+    assert stats.kstest(squares / 4, stats.f(4, freedom).cdf).pvalue > 0.01
 
 
 @mf.model

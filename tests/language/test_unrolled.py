@@ -45,6 +45,7 @@ def unrolled(function, data, points):
     [
         (jnp.exp, np.exp),
         (jnp.log, np.log),
+        (lambda x: jnp.exp(-jnp.log(x)), lambda x: np.where(x < 0, np.nan, 1 / np.abs(x))),
         (jnp.log1p, np.log1p),
         (jnp.expm1, np.expm1),
         (jnp.tanh, np.tanh),

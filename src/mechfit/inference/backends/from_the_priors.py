@@ -32,7 +32,7 @@ def sample(targets: list[Target], plan: Plan) -> Iterator[Draws]:
         return
     space = Space.of(density, projected)
     method = f"{_POPULATION} It then did importance sampling from that mixture."
-    cited = "adaptive", "recycling", "pareto"
+    cited = "adaptive", "recycling", "incremental", "pareto"
     size = policy.LEARNED * min(plan.ess, policy.LEAST_ESS)
     runs = in_threads(partial(population.learned, space=space, size=size), targets)
     proposals: list[population.Proposal] = []
