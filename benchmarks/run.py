@@ -11,6 +11,7 @@ from pathlib import Path
 import app
 import assay_fits
 import batch
+import melt_plate
 import numpy as np
 import page
 import screen
@@ -126,6 +127,7 @@ PARTS = {
     "batch": lambda: batch.timed(arguments.files),
     "screen": lambda: screen.timed(arguments.peers),
     "tenfold": screen.tenfold,
+    "melts": melt_plate.timed,
     "page": page.timed,
     "scaling": scaling,
     "tables": tables,

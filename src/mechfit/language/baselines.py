@@ -9,10 +9,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax, random
-from jax.scipy.special import ndtr
 
 from mechfit.language.continuous import Normal
 from mechfit.language.distribution import Distribution, Innovations, Number, Shape
+from mechfit.language.tails import normal_cdf
 
 
 class FreeBaseline(Distribution):
@@ -49,10 +49,10 @@ class FreeBaseline(Distribution):
     def _forecasts(self, misses: Array) -> tuple[Array, Array]:
         """Of each miss of the mean, from those before it: its error, and the variance of that."""
 
-        def read(state: Array, reading: Array) -> tuple[Array, Array]:
+        def read(state: tuple[Array, Array], reading: tuple[Array, Array]) -> tuple[tuple, tuple]:
             """The state's parts are the level b, the slope s and the ripple r."""
-            b, s, r, bb, bs, br, ss, sr, rr = state
-            miss, gap, step, turn, variance, kept = reading
+            (b, s, r), (bb, bs, br, ss, sr, rr) = state
+            miss, (gap, step, turn, variance, kept) = reading
             b = b + gap * s
             r = kept * r
             bb = bb + gap * (2 * bs + gap * (ss + turn / 4)) + step  # the turn is made half way
@@ -80,11 +80,11 @@ class FreeBaseline(Distribution):
                 sr - gain_s * with_r,
                 rr - gain_r * with_r,
             )
-            return jnp.stack([*means, *covariances]), jnp.stack([error, total])
+            return (jnp.stack(means), jnp.stack(covariances)), (error, total)
 
-        given = misses, self._gaps, self.steps, self.turns, self.sd**2, self._remembered
-        errors, variances = lax.scan(read, jnp.zeros(9), jnp.stack(jnp.broadcast_arrays(*given), axis=1))[1].T
-        return errors, variances
+        # What is stacked with the misses would be differentiated along with them.
+        given = jnp.broadcast_arrays(self._gaps, self.steps, self.turns, self.sd**2, self._remembered)
+        return lax.scan(read, (jnp.zeros(3), jnp.zeros(6)), (misses, jnp.stack(given, axis=1)))[1]
 
     def _log_density(self, value: Array) -> Array:
         errors, variances = self._forecasts(value - self.mean)
@@ -101,7 +101,7 @@ class FreeBaseline(Distribution):
 
     def cdf(self, value: Array) -> Array:
         errors, variances = self._forecasts(value - self.mean)
-        return ndtr(errors / jnp.sqrt(variances))
+        return normal_cdf(errors / jnp.sqrt(variances))
 
     def innovations(self, value: Array) -> Innovations:
         errors, variances = self._forecasts(value - self.mean)
