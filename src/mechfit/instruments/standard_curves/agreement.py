@@ -50,32 +50,56 @@ def dilutions(
     return Dilutions(errors[_drawn(log_posterior, count, rng)], apart.tolist())
 
 
+def weights(logs: np.ndarray) -> np.ndarray:
+    precisions = 1 / (logs.var(axis=1) + 1e-12)
+    return precisions / precisions.sum()
+
+
 def combined(logs: np.ndarray, apart: float, rng: np.random.Generator) -> np.ndarray:
     """Their weighted mean or, as far as they are likely to be apart, any one of them."""
     if len(logs) == 1:
         return logs[0]
     count = logs.shape[1]
-    mean = np.average(logs, axis=0, weights=1 / (logs.var(axis=1) + 1e-12))
+    mean = weights(logs) @ logs
     any_one = logs[rng.integers(len(logs), size=count), np.arange(count)]
     return np.where(rng.permutation(count) < apart * count, any_one, mean)
 
 
-def recovery_errors(logs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Draws of the relative error with which any sample reads, given the controls' `logs` less their own.
+class Test(NamedTuple):
+    """What ought to be zero: a control's logarithm less its known one, or the difference of two dilutions."""
 
-    Only its size is learned, since either the controls or the standards may be the ones that are off.
-    """
-    count = logs.shape[1]
-    cases = [(size, shared, chance) for size, chance in policy.RECOVERY_ERRORS for shared in policy.SHARED]
-    sizes, shares, chances = np.transpose(cases)
+    logs: np.ndarray
+    leverage: float  # its change for each relative change of the signals
+    is_a_control: bool
+
+
+class Recovery(NamedTuple):
+    """Draws of the relative errors with which any sample reads. At each draw one of the two is zero."""
+
+    of_concentration: np.ndarray
+    of_signal: np.ndarray
+
+    def sd(self, leverage: float) -> np.ndarray:
+        return self.of_concentration + self.of_signal * abs(leverage)
+
+
+def recovery(tests: Sequence[Test], count: int, rng: np.random.Generator) -> Recovery:
+    """Only sizes are learned, for either the samples or the standards may be the ones that are off."""
+    faults = [(size, 0, chance) for size, chance in policy.RECOVERY_ERRORS]
+    faults += [(0, size, chance) for size, chance in policy.DRIFTS]
+    faults.append((0, 0, 1 - sum(chance for *_, chance in faults)))
+    errors, drifts, chances, shares = np.transpose([(*each, s) for each in faults for s in policy.SHARED])
     log_posterior = np.log(chances)
-    if len(logs):
+    if tests:
+        logs, leverages, are_controls = map(np.array, zip(*tests, strict=True))
+        effects = np.outer(errors, are_controls) + np.outer(drifts, leverages)
+        patterns = shares[:, None, None] + (1 - shares[:, None, None]) * np.eye(len(tests))
+        covariances = _covariance(logs) + effects[:, :, None] * patterns * effects[:, None, :]
         misses = logs.mean(axis=1)
-        patterns = shares[:, None, None] + (1 - shares[:, None, None]) * np.eye(len(logs))
-        covariances = _covariance(logs) + sizes[:, None, None] ** 2 * patterns
         accounts = [_log_normal(misses, covariances)]
-        for wrong in np.eye(len(logs)):
+        for wrong in np.eye(len(tests))[are_controls]:
             wider = covariances + np.diag(wrong) * policy.WRONG_BY**2
             accounts.append(np.log(policy.WRONG_CONTROL) + _log_normal(misses, wider))
         log_posterior = log_posterior + logsumexp(accounts, axis=0)
-    return sizes[_drawn(log_posterior, count, rng)]
+    drawn = _drawn(log_posterior, count, rng)
+    return Recovery(errors[drawn], drifts[drawn])

@@ -49,8 +49,10 @@ def _range(span: Range, standards: "Standards") -> Finding:
 
 
 def _recovery(controls: Sequence[tuple[ReadOff, Answer]], error: float) -> list[Finding]:
+    widened = f"Every interval allows for a further error of about {error:.0%}."
     if not controls:
-        return []
+        message = f"The samples' dilutions differ as they would if the signal had drifted. {widened}"
+        return [Finding("info", "recovery", message)] if error else []
     known = np.array([read.sample.known for read, _ in controls])
     held = sum(answer.low <= own <= answer.high for own, (_, answer) in zip(known, controls, strict=True))
     sentences = [
@@ -66,10 +68,7 @@ def _recovery(controls: Sequence[tuple[ReadOff, Answer]], error: float) -> list[
             f"Those within the range read {min(recoveries):.0%} to {max(recoveries):.0%} of them."
         )
     if error:
-        sentences.append(
-            "That is further off than the standards explain, so every sample's interval allows for a further "
-            f"error of about {error:.0%}."
-        )
+        sentences.append(f"The samples read unlike the standards. {widened}")
     failed = sum(specimens.fails(read, answer) for read, answer in controls)
     if failed <= policy.MAY_FAIL * len(controls):
         return [Finding("info", "recovery", " ".join(sentences))]

@@ -1,5 +1,6 @@
 """The fitted curve, read backwards: from a signal to a concentration, at each of the posterior's draws."""
 
+import functools
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -8,7 +9,7 @@ import numpy as np
 from mechfit.data.checks import ExperimentFit
 from mechfit.instruments.standard_curves import policy
 
-_ONE_SD = (0.1587, 0.5, 0.8413)
+_ONE_SD = (0.1587, 0.8413)
 
 
 class Range(NamedTuple):
@@ -69,12 +70,25 @@ class Inverse:
         """Above the least signal of the curve."""
         return abs(signal - float(np.min(self.sign * self.signal[0, [0, -1]])))
 
+    def leverage(self, log: float) -> float:
+        """The relative change of a concentration for each relative change of its signal."""
+        signal, slope = (np.interp(log, self.logs, each) for each in (self._middle, self._slope))
+        return float(signal / slope)
+
+    @functools.cached_property
+    def _middle(self) -> np.ndarray:
+        return np.median(self.signal, axis=0)
+
+    @functools.cached_property
+    def _slope(self) -> np.ndarray:
+        return np.gradient(self._middle, self.logs)
+
     def precision(self, replicates: float, factor: np.ndarray) -> np.ndarray:
         """The relative standard error of a concentration along the grid, with the noise times `factor`."""
-        low, middle, high = np.quantile(self.signal, _ONE_SD, axis=0)
+        low, high = np.quantile(self.signal, _ONE_SD, axis=0)
         noise = np.median(self.noise * factor[:, None], axis=0) / np.sqrt(replicates)
         with np.errstate(divide="ignore"):
-            return np.hypot((high - low) / 2, noise) / np.gradient(middle, self.logs)
+            return np.hypot((high - low) / 2, noise) / self._slope
 
     def quantifiable(self, precision: np.ndarray, lowest: float, highest: float) -> Range | None:
         """The stretch within the standards that is precise enough. None if they show no usable response."""

@@ -31,8 +31,10 @@ NOISE_FACTOR = 0.25
 DILUTION_ERRORS = ((0.0, 0.8), (0.02, 0.1), (0.04, 0.06), (0.08, 0.03), (0.16, 0.01))
 # A matrix that interferes, or a hook, sets one sample's dilutions apart.
 NONPARALLEL = ((0.0, 0.94), (0.12, 0.02), (0.35, 0.02), (1.5, 0.02))
-# Samples read unlike the standards if the plate drifts while it is filled, or the top standard is off.
-RECOVERY_ERRORS = ((0.0, 0.88), (0.03, 0.04), (0.06, 0.04), (0.1, 0.025), (0.2, 0.012), (0.5, 0.003))
+# Samples read unlike the standards if their matrix differs, or the top standard was made up inexactly.
+RECOVERY_ERRORS = ((0.03, 0.03), (0.06, 0.025), (0.1, 0.015), (0.2, 0.008), (0.5, 0.002))
+# Or the colour develops or fades while the plate is filled. This error is a share of the whole signal.
+DRIFTS = ((0.025, 0.02), (0.05, 0.015), (0.1, 0.005))
 SHARED = (0.2, 0.9)  # of that variance is common to all the samples; either is as likely
 # One control in thirty is itself made up wrongly, by about this relative amount.
 WRONG_CONTROL = 0.03

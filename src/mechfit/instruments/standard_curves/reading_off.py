@@ -6,12 +6,14 @@ itself, and the controls stay a test of it.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from mechfit.data.checks import ExperimentFit, Side
 from mechfit.instruments.standard_curves import agreement, policy, tubes
+from mechfit.instruments.standard_curves.agreement import Recovery, Test
 from mechfit.instruments.standard_curves.inversion import Inverse, Range
 from mechfit.instruments.standard_curves.tubes import Estimate
 from mechfit.instruments.standard_curves.wells import Sample
@@ -31,6 +33,7 @@ class Dilution:
     side: Side | None  # of the range, if it lies outside
     chance: float  # that it lies there
     edge: float  # the limit of quantification on that side
+    leverage: float  # the relative change of its concentration for each of its signal
     is_open: bool  # its interval runs off the curve
 
     @property
@@ -56,7 +59,7 @@ class Results(NamedTuple):
     curve: Inverse
     range: Range | None  # None if nothing can be read off
     samples: Sequence[ReadOff]
-    recovery_error: float  # the median relative standard deviation that the controls add
+    recovery_error: float  # the usual relative error that controls or dilutions show the samples to have
 
 
 def read_off(fit: "ExperimentFit[Standards]") -> Results:
@@ -122,6 +125,7 @@ def _placed(estimate: Estimate, curve: Inverse, span: Range) -> Dilution:
         side,
         chances[side] if side else 1 - sum(chances.values()),
         fold * (span.low if side is Side.BELOW else span.high),
+        curve.leverage(float(np.clip(np.median(logs), np.log(span.low), np.log(span.high)))),
         is_open=bool(side and runs_off[side.opposite]),
     )
 
@@ -130,32 +134,46 @@ def _within(own: Sequence[Dilution], count: int) -> np.ndarray:
     return np.reshape([each.logs for each in own if each.side is None], (-1, count))
 
 
+def _leverage(read: ReadOff, count: int) -> float:
+    """Of the result that its dilutions give together."""
+    leverages = [each.leverage for each in read.dilutions if each.side is None]
+    if not leverages:
+        return max((each.leverage for each in read.dilutions), default=0.0)
+    return float(agreement.weights(_within(read.dilutions, count)) @ leverages)
+
+
+def _tests(read: ReadOff, count: int) -> list[Test]:
+    if read.logs is None or _is_in_doubt(read):
+        return []
+    if read.sample.known:
+        return [Test(read.logs - np.log(read.sample.known), _leverage(read, count), is_a_control=True)]
+    within = [each for each in read.dilutions if each.side is None]
+    return [Test(b.logs - a.logs, b.leverage - a.leverage, is_a_control=False) for a, b in pairwise(within)]
+
+
 def _with_recovery(results: Results, rng: np.random.Generator) -> Results:
     """A control's own reading has no part in its allowance, so that its interval is a fair test."""
     count = len(results.curve)
-    misses = {
-        at: each.logs - np.log(each.sample.known)
-        for at, each in enumerate(results.samples)
-        if each.sample.known and each.logs is not None and not is_in_doubt(each)
-    }
+    tests = [_tests(each, count) for each in results.samples]
 
-    def sizes(without: int | None) -> np.ndarray:
-        others = [each for at, each in misses.items() if at != without]
-        return agreement.recovery_errors(np.reshape(others, (-1, count)), rng)
+    def learned(without: int | None) -> Recovery:
+        others = [test for at, own in enumerate(tests) if at != without for test in own]
+        return agreement.recovery(others, count, rng)
 
-    usual = sizes(None)
-    of_unknowns = tubes.errors(usual)
+    usual = learned(None)
     found = []
+    added = []
     for at, each in enumerate(results.samples):
-        shift = rng.permutation(tubes.errors(sizes(at)) if at in misses else of_unknowns)
+        sd = (learned(at) if each.sample.known and tests[at] else usual).sd(_leverage(each, count))
+        shift = rng.permutation(tubes.errors(sd))
         dilutions = [replace(own, logs=own.logs + shift) for own in each.dilutions]
-        found.append(
-            each._replace(dilutions=dilutions, logs=None if each.logs is None else each.logs + shift)
-        )
-    return results._replace(samples=found, recovery_error=float(np.median(usual)))
+        logs = None if each.logs is None else each.logs + shift
+        found.append(each._replace(dilutions=dilutions, logs=logs))
+        added.append(np.median(sd))
+    return results._replace(samples=found, recovery_error=float(np.median(added or 0)))
 
 
-def is_in_doubt(read: ReadOff) -> bool:
+def _is_in_doubt(read: ReadOff) -> bool:
     """Its dilutions disagree, or a pair of its wells does."""
     return read.apart > policy.SURE or any(map(is_split, read.dilutions))
 
