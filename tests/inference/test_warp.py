@@ -66,7 +66,7 @@ def one_at_a_time(problem, warp, y):
 
 def one_at_a_time_by_xla(problem, warp, y):
     problem = copy.copy(problem)
-    problem.needs_xla = True
+    problem.black_box = True
     return one_at_a_time(problem, warp, y)
 
 

@@ -92,6 +92,10 @@ MORE = {
         (jnp.round(4 * x), jnp.ceil(x), (1e30 * x).astype(int)),
     ),
     "special": lambda data, order, x: (special.ndtr(x), special.betaln(x**2, 0.5), special.erfinv(x / 2)),
+    "beta": lambda data, order, x: special.betainc(1.5, x[0] ** 2, jnp.clip(x[1], 0, 1)),
+    "angles": lambda data, order, x: [
+        each(jnp.tile(x / 2, 2)) for each in (jnp.acos, jnp.asin, jnp.atan, jnp.sinh, jnp.tan)
+    ],
     "root": lambda data, order, x: with_a_root(x),
 }
 
@@ -112,6 +116,23 @@ def test_a_seed_gives_the_numbers_that_it_gives_in_jax():
     assert_alike(looped(drawn, (), seeds), jax.jit(jax.vmap(drawn, (None, 0)))((), seeds))
 
 
+def test_outside_code_is_called_once_for_each_point():
+    seen = []
+
+    def ordered(x):
+        seen.append(x)
+        return np.sort(x)
+
+    def function(data, x):
+        first = mf.from_numpy(ordered, x[0] * data[0], like=x[0])
+        return first, jax.vmap(lambda row: mf.from_numpy(np.cumsum, row + first, like=row))(x)
+
+    points = np.resize(POINTS, (300, 2, 5))
+    first = np.sort(points[:, 0] * DATA[0])
+    assert_alike(looped(function, DATA, points), (first, np.cumsum(points + first[:, None], axis=2)))
+    assert len(seen) == len(points)
+
+
 def test_threads_do_not_share_their_memory():
     def function(_, x):
         return jnp.cumsum(jnp.exp(x * np.linspace(0, 1, 300)))[::50]
@@ -129,6 +150,7 @@ def test_threads_do_not_share_their_memory():
         lambda x: x.astype(np.float32) * 0.1,
         lambda x: lax.round(x, lax.RoundingMethod.AWAY_FROM_ZERO),
         lambda x: random.uniform(random.key(0, impl="rbg"), x.shape) * x,
+        lambda x: lax.fori_loop(0, 3, lambda _, y: mf.from_numpy(np.sin, y, like=y), x),
         lambda x: (jax.debug.print("{}", x), x)[1],
         lambda x: jnp.sin(jnp.outer(x[0] * jnp.arange(2e3), jnp.arange(2e3))).sum(),
     ],

@@ -69,8 +69,7 @@ class Density:
         self.size = max(self.measurements, sum(each.rows or 0 for each in experiments.values()), 1)
         self.large = self.size > _MANY_ROWS
         marginal = any(isinstance(each.noise, Marginal) for each in prototype.observations)
-        self.needs_xla = self.black_box or device != "cpu"
-        self.is_short = self.size <= _FEW_ROWS and not marginal and not self.needs_xla
+        self.is_short = self.size <= _FEW_ROWS and not marginal and not self.black_box and device == "cpu"
         self.cost = self.size * (_MARGINAL_COST if marginal else 1)  # of an evaluation, in plain measurements
         # Evaluations then take most of a fit's time, and whatever can spare some does so.
         self.costly = self.black_box or self.cost > _MANY_ROWS * (1 if marginal else len(experiments))
@@ -104,7 +103,8 @@ class Density:
 
     def map(self, function: Compiled, points: Any, batch: int = BATCH) -> Any:
         """Apply a `compiled` function to any number of points."""
-        machine = not self.needs_xla and function.by_our_own(self._signature, points, is_short=self.is_short)
+        on_cpu = self.device == "cpu"
+        machine = on_cpu and function.by_our_own(self._signature, points, is_short=self.is_short)
         if machine:
             check_cancelled()
             return machine(self._numbers, points)

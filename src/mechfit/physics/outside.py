@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import jax
@@ -55,13 +56,21 @@ def on_host(
 
     jax.pure_callback would copy them into JAX again, which is slow and can deadlock.
     """
-
-    @np.errstate(all="ignore")  # this runs on a thread of XLA's, which has none of the caller's settings
-    def call(_: Any, result: Any, *buffers: Any) -> None:
-        np.asarray(result)[...] = function(*(np.asarray(each) for each in buffers))
-
+    call = HostCall(function, repeat)
     method = "broadcast_all" if repeat else "expand_dims"
     return buffer_callback(call, jax.ShapeDtypeStruct(shape, float), vmap_method=method)(*arguments)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HostCall:
+    """What `on_host` has compiled code call."""
+
+    function: Callable[..., np.ndarray]
+    repeat: bool
+
+    @np.errstate(all="ignore")  # this may run on a thread of XLA's, which has none of the caller's settings
+    def __call__(self, _: Any, result: Any, *buffers: Any) -> None:
+        np.asarray(result)[...] = self.function(*(np.asarray(each) for each in buffers))
 
 
 def from_numpy(function: Callable[..., Any], *arguments: Any, like: Any) -> Array:

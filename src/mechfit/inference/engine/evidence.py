@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from mechfit.inference import policy
 from mechfit.inference.engine import weights as iw
@@ -68,6 +68,8 @@ def _proposal(target: Target, z: np.ndarray) -> Mixture:
 
 
 def _bridged(target: Target, training: np.ndarray, z: np.ndarray) -> Estimate:
+    from scipy import optimize  # which most fits never need, and is slow to import
+
     proposal = _proposal(target, training)
     proposed = proposal.draw(target.rng, 4 * len(z))
     at_draws, at_proposed = (weighed(target, proposal, each).log_weights for each in (z, proposed))

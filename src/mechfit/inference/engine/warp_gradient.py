@@ -50,7 +50,7 @@ def _row(program: Program, data: tuple[Inputs, Warp], point: tuple[Array, Warp])
 
 
 def _by_loops(density: Density, warp: Warp) -> Callable[[np.ndarray], np.ndarray] | None:
-    if density.needs_xla or warp.branches > LANES:
+    if density.black_box or density.device != "cpu" or warp.branches > LANES:
         return None
     data = density.inputs, warp
     leaves, tree = jax.tree.flatten(data)

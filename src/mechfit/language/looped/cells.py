@@ -84,11 +84,20 @@ class Loop:
     cells: Cells  # all that they read
 
 
+class Call(NamedTuple):
+    """Of code outside JAX."""
+
+    equation: Any
+    arguments: Sequence[Cells]
+    result: Cells
+
+
 class Block:
     """Operations that run one after another: those of a function, or of the body of one of its loops."""
 
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: Memory, calls: list[Call] | None = None) -> None:
         self.memory = memory
+        self.calls = calls  # None in a loop, which can make none
         self.tape = Tape(sparse=False)
         self.cells: dict[Node, Cells] = {}  # flat: those that an input reads, or that an operation fills
         self.sources: dict[Node, Cells] = {}  # those among which a "gather" picks

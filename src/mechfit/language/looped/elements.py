@@ -93,11 +93,16 @@ def _sign(t: Tape, x: Any) -> Any:
     return t.to_whole(_OF_FLOATS["sign"](t, t.to_float(x)))
 
 
+def _same(op: str) -> Callable[..., Any]:
+    return lambda t, *args: t.apply(op, *args)
+
+
 def _whole(op: str) -> Callable[..., Any]:
-    return lambda t, *args: t.apply(f"whole_{op}", *args)
+    return _same(f"whole_{op}")
 
 
 _OF_FLOATS: dict[str, Callable[..., Any]] = primitives.ELEMENTWISE | {
+    **{name: _same(name) for name in ("acos", "asin", "atan", "sinh", "tan")},
     "ceil": lambda t, x: 0.0 - t.floor(0.0 - x),
     "clamp": _clamped,
     "polynomial": _polynomial,

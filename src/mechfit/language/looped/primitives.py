@@ -12,11 +12,14 @@ from jax import Array, lax
 from jax.extend.core import Literal
 from jax.scipy.special import ndtri
 
+from mechfit.language import tails
 from mechfit.language.looped import elements, indexing, loops
-from mechfit.language.looped.cells import Block, Cells
+from mechfit.language.looped.cells import Block, Call, Cells, Origin
 from mechfit.language.unrolled import elementary, primitives
+from mechfit.language.unrolled.code import OF_THE_POINT
 from mechfit.language.unrolled.primitives import Unsupported
 from mechfit.physics.ode.tape import Tape
+from mechfit.physics.outside import HostCall
 
 _TERMS = 8  # of a sum, in one pass; more take longer to compile, and fewer need more passes
 
@@ -273,6 +276,17 @@ def _cond(block: Block, equation: Any, which: Cells, *args: Cells) -> list[Cells
     return [_one_of(block, which, cases) for cases in zip(*branches, strict=True)]
 
 
+def _outside(block: Block, equation: Any, *args: Cells) -> list[Cells]:
+    callback = equation.params["callback"]
+    if block.calls is None or not (isinstance(callback, HostCall) and callback.repeat):
+        raise Unsupported
+    if not block.memory.tags_of(*args):  # XLA makes such a call once for a whole batch
+        raise Unsupported
+    result = block.memory.fresh(equation.outvars[0].aval.shape, Origin(OF_THE_POINT))
+    block.calls.append(Call(equation, args, result))
+    return [result]
+
+
 def _hashed(block: Block, key: Cells, counter: Cells) -> Cells:
     return block.each(lambda t, *args: t.threefry(*args), key, counter, of_floats=False)
 
@@ -295,8 +309,12 @@ def _erf_inv(x: Array) -> Array:
 
 _MOVES = "broadcast_in_dim", "concatenate", "reshape", "rev", "slice", "squeeze", "stack", "transpose"
 _FOR_SORTING = {"lt_to": "lt", "le_to": "le"}
-_IN_OTHER_TERMS: dict[str, Callable[..., Array]] = {"erf_inv": _erf_inv}
+_IN_OTHER_TERMS: dict[str, Callable[..., Array]] = {
+    "erf_inv": _erf_inv,
+    "regularized_incomplete_beta": lambda a, b, x: jnp.exp(tails.beta(a, b, x)[0]),
+}
 _SEVERAL: dict[str, Callable[..., Sequence[Cells]]] = {
+    "buffer_callback": _outside,
     "cond": _cond,
     "eval_jaxpr": lambda block, equation, *args: evaluated(block, equation.params["call_jaxpr"], args),
     "random_bits": lambda *args: [_from_a_key(*args)],
@@ -327,4 +345,5 @@ _SINGLE: dict[str, Callable[..., Cells]] = {
     "scatter": indexing.scatter,
     "scatter-add": indexing.scatter,
     "select_n": _select,
+    "tile": lambda block, equation, array: np.tile(array, equation.params["reps"]),
 }

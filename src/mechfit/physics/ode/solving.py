@@ -40,10 +40,9 @@ def solve(
     if len(start) <= _MOST_EXACT and equations.linear and not equations.settles:
         return _exactly(equations, start, values, ends, time)
     _stepper(equations)  # now, since it could not refuse from within compiled code
-    order = jnp.argsort(time)
     stepped = differenced(functools.partial(_stepped, equations))
-    found = stepped(start, values, ends, time[order], jnp.asarray(tolerance, dtype=float))
-    return found[jnp.argsort(order)] + jnp.where(time < 0, jnp.nan, 0)[:, None]
+    found = stepped(start, values, ends, time, jnp.asarray(tolerance, dtype=float))
+    return found + jnp.where(time < 0, jnp.nan, 0)[:, None]
 
 
 def _stepper(equations: Equations) -> Callable[..., np.ndarray]:

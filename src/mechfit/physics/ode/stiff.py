@@ -50,9 +50,16 @@ def solve(
     """The readings by (time, reading), given `constants` by (stage, constant). Further axes come first."""
     batch = np.shape(tolerance)
     given = start, constants, ends, time, tolerance
-    flat = [each.reshape(tolerance.size, *each.shape[len(batch) :]) for each in given]
-    readings = np.empty((tolerance.size, time.shape[-1], len(equations.read)))
-    _driver()(*machine.built(equations), equations.settles, *flat, readings)
+    # Copies, since Numba would compile the driver again for arrays that are strided or read-only.
+    flat = (np.array(each.reshape(tolerance.size, *each.shape[len(batch) :]), order="C") for each in given)
+    *problems, times, tolerances = flat
+    order = None if np.all(times[:, 1:] >= times[:, :-1]) else np.argsort(times)
+    if order is not None:
+        times = np.take_along_axis(times, order, axis=1)
+    readings = np.empty((*times.shape, len(equations.read)))
+    _driver()(*machine.built(equations), equations.settles, *problems, times, tolerances, readings)
+    if order is not None:
+        readings = np.take_along_axis(readings, np.argsort(order)[..., None], axis=1)
     return readings.reshape(batch + readings.shape[1:])
 
 
