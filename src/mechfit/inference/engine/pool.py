@@ -15,11 +15,11 @@ from mechfit.inference.engine.components import Components, Terms
 
 class _Round(NamedTuple):
     proposal: Terms
-    count: int
+    draws: int
 
     def log_density(self, points: np.ndarray) -> np.ndarray:
         """Of all its draws together."""
-        return self.proposal.log_density(points) + np.log(self.count)
+        return self.proposal.log_density(points) + np.log(self.draws)
 
 
 class Pool(NamedTuple):
@@ -37,8 +37,8 @@ class Pool(NamedTuple):
         return cls(points, heights, np.zeros(len(heights)), only.log_density(points), (only,))
 
     @property
-    def count(self) -> int:
-        return sum(each.count for each in self.rounds)
+    def draws(self) -> int:
+        return sum(each.draws for each in self.rounds)
 
     @property
     def log_weights(self) -> np.ndarray:
@@ -59,7 +59,7 @@ class Pool(NamedTuple):
         of_new = np.logaddexp(new.log_proposals, self._log_proposals_at(new.points))
         rounds = [*self.rounds, *new.rounds]
         while len(rounds) > policy.REMEMBERED_ROUNDS:
-            rounds[1:3] = [_Round(rounds[1].proposal, rounds[1].count + rounds[2].count)]
+            rounds[1:3] = [_Round(rounds[1].proposal, rounds[1].draws + rounds[2].draws)]
         return Pool(
             np.concatenate([self.points, new.points], axis=1),
             np.concatenate([self.heights, new.heights]),
@@ -73,7 +73,7 @@ class Pool(NamedTuple):
 
     def _worth_fitting(self, size: float) -> float:
         """A posterior that has taken many draws is intricate, and its shape takes more points."""
-        return max(policy.FITTED_POINTS * size, min(policy.FITTED_SHARE * self.count, policy.MOST_FITTED))
+        return max(policy.FITTED_POINTS * size, min(policy.FITTED_SHARE * self.draws, policy.MOST_FITTED))
 
     def thinned(self, rng: np.random.Generator, size: float) -> "Pool":
         kept, _, chances = self._roulette(rng, policy.REMEMBERED_POINTS * self._worth_fitting(size))
@@ -98,7 +98,7 @@ class Pool(NamedTuple):
         method (Rubinstein, 1999).
         """
         log_weights = policy.POPULATION_POWER * self.heights - self.log_proposals - self.log_survivals
-        elite = min(policy.ELITE, np.count_nonzero(np.isfinite(log_weights)))
+        elite = min(policy.ELITE, int(np.isfinite(log_weights).sum()))
         weights = np.exp(np.minimum(log_weights - np.partition(log_weights, -elite)[-elite], 0))
         chances = np.minimum(weights * max(count / weights.sum(), 1), 1)
         kept = np.flatnonzero(rng.random(len(chances)) < chances)

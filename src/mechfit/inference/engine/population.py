@@ -150,18 +150,18 @@ def _learned(
     while True:
         points, weights = pool.elite(rng, size)
         mixture = mixture or _scattered(rng, space.prior, points, weights)
-        most = policy.POPULATION_COMPONENTS + pool.count // policy.DRAWS_FOR_A_COMPONENT
+        most = policy.POPULATION_COMPONENTS + pool.draws // policy.DRAWS_FOR_A_COMPONENT
         fitted = mixture.fitted(points, weights, space.chances).largest(min(most, policy.MOST_COMPONENTS))
         fits = (*fits, fitted)[-policy.FITS_IN_A_PROPOSAL :]
         reached = pool.size
         if reached >= size:
             return Proposal(space, _defended(fits, space.prior), fits, (pool,), size)
         best = max(best, reached)
-        if target.spent or pool.count > policy.PATIENT_POPULATION + best / policy.LEAST_POPULATION_EFFICIENCY:
+        if target.spent or pool.draws > policy.PATIENT_POPULATION + best / policy.LEAST_POPULATION_EFFICIENCY:
             return None
         mixture = _patched(rng, fitted, pool)
         exploring = Components.joined([mixture, fitted.wider()], [1 - policy.EXPLORING, policy.EXPLORING])
-        count = np.clip(policy.GROWTH * (pool.count - policy.FIRST_POPULATION), *policy.POPULATION_ROUND)
+        count = np.clip(policy.GROWTH * (pool.draws - policy.FIRST_POPULATION), *policy.POPULATION_ROUND)
         new, _ = _drawn(target, space, exploring, int(count))
         pool = pool.joined(new.thinned(rng, size)).thinned(rng, size)
 
