@@ -40,6 +40,7 @@ def test_the_manual_s_links_and_commands_exist():
         "tutorials/first-titration",
         "tutorials/your-own-table",
         "tutorials/first-model",
+        "tutorials/dose-response",
         "how-to/mechanisms",
         "how-to/python",
         "reference/model-language",
@@ -47,7 +48,8 @@ def test_the_manual_s_links_and_commands_exist():
 )
 def test_the_manual_s_examples_run(page):
     """In order, in one folder. A block that begins by naming a file is saved under that name."""
-    shutil.copy(ROOT / "docs/tutorials/plate.csv", ".")
+    for data in ROOT.glob("docs/tutorials/*.csv"):
+        shutil.copy(data, ".")
     blocks, names = re.findall(r"(?s)```(sh|python)\n(.*?)```", (ROOT / f"docs/{page}.md").read_text()), {}
     for language, block in blocks:
         if file := re.match(r"# (\w+\.py)\n", block):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from arranging import gathered, only, said
+from arranging import gathered, only, refusal, said, written
 from dosing import DOSES, ROWS, left, plate
 from scipy import stats
 
@@ -60,7 +60,7 @@ def test_the_plate_gets_its_z_prime_and_the_sample_the_errors_of_its_controls():
 def test_a_gradient_that_the_controls_show_is_named_and_taken_out():
     plate("p", {"a": 0.1}, low=0, noise=0.005, pattern=np.linspace(0.85, 1.15, 8)[:, None])
     experiment = read()
-    assert "the last row reads 30% higher than the first" in said(experiment)
+    assert "the last row reads about 30% higher than the first" in said(experiment)
     record = experiment.record
     np.testing.assert_allclose(record.response, 100 * left(record.dose, 0.1), atol=2)
 
@@ -117,3 +117,20 @@ def test_an_edge_effect_is_told_from_failed_wells_and_from_noise():
     found = levels.level(values, WHERE)
     assert np.flatnonzero(found.failed).tolist() == [37]
     assert found.sizes[Pattern.RIM] == pytest.approx(-300, abs=20)
+
+
+@pytest.mark.parametrize("heading", ["inhibition (%)", "response"])
+def test_a_vehicle_that_reads_next_to_nothing_is_not_divided_by(heading):
+    effect = 100 - 100 * left(DOSES, 0.1)
+    rows = [["drug", *each] for each in zip(DOSES, effect, strict=True)]
+    written("t.csv", [["compound", "dose (uM)", heading], ["DMSO", 0, -1.3], *rows])
+    experiment = only("dose_response", "t.csv")
+    np.testing.assert_allclose(experiment.record.response, effect)
+    assert "Not used" in said(experiment)
+
+
+def test_raw_signals_are_not_taken_for_fractions():
+    plate("p", {"a": 0.1})
+    assert "their scale is fraction" in str(
+        refusal("dose_response", "p.csv", layout="p_layout.csv", scale="fraction")
+    )

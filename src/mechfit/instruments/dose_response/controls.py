@@ -1,7 +1,7 @@
 """Which of a plate's controls set 0 and 100%, and a sample's responses on that scale."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,8 @@ from mechfit.arrangement import roles
 from mechfit.data.part import Whole
 from mechfit.instruments.dose_response import levels, policy
 from mechfit.instruments.dose_response.levels import Level, Pattern
+
+_MOST = 0.9  # of the samples' wells; the rest may have failed
 
 
 class Control(NamedTuple):
@@ -39,6 +41,7 @@ class Controls:
     read: Sequence[str]  # the plate's wells
     untreated: Control | None = None
     far: Control | None = None
+    reach: float = 0.0  # how far the samples' signals go from the untreated wells'
     idle: Control | None = None  # one that should show a full effect, and reads like the untreated wells
 
     @property
@@ -58,7 +61,8 @@ class Controls:
             return False
         if self.has_a_full_effect:
             return True
-        return abs(self.window) > policy.NOISES * self.untreated.level.noise
+        least = max(policy.NOISES * self.untreated.level.noise, self.reach / policy.OFF_THE_SCALE)
+        return abs(self.window) > least
 
     @property
     def from_zero(self) -> bool:
@@ -123,7 +127,10 @@ def of(whole: Whole, rows: np.ndarray, samples: np.ndarray, read: Sequence[str])
     if untreated is None and np.any(dose[samples] == 0):
         untreated = control("zero-dose", roles.VEHICLE, samples[dose[samples] == 0])
         every.append(untreated)
-    return _with_the_far_end(Controls(every, read, untreated)) if untreated else Controls(every, read)
+    if untreated is None:
+        return Controls(every, read)
+    reach = float(np.quantile(np.abs(signal[samples] - untreated.level.mean), _MOST))
+    return _with_the_far_end(Controls(every, read, untreated, reach=reach))
 
 
 def _untreated(every: Sequence[Control], usual: float) -> Control | None:
@@ -153,5 +160,5 @@ def _with_the_far_end(known: Controls) -> Controls:
     if full is not None:
         error = np.hypot(*(each.level.noise / np.sqrt(each.level.count) for each in (untreated, full)))
         if abs(full.level.mean - level) > policy.CLEAR_WINDOW * error:
-            return Controls(known.every, known.read, untreated, full)
-    return Controls(known.every, known.read, untreated, known.blank, idle=full)
+            return replace(known, far=full)
+    return replace(known, far=known.blank, idle=full)

@@ -21,7 +21,7 @@ from mechfit.instruments.dose_response.scale import Scale, Span
 from mechfit.language.continuous import Fixed, LogNormal, LogUniform, Normal, StudentT, Uniform
 from mechfit.language.distribution import Distribution, Number
 from mechfit.language.recorder import Recorder
-from mechfit.remedies import Drop, Remedy
+from mechfit.remedies import Drop, Remedy, Setting
 
 type Curve = Sigmoid | TwoPhases
 type Plateaus = Literal["free", "controls", "shared"]
@@ -81,6 +81,12 @@ class Doses(DilutionSeries, Assay, family=DosesFamily()):
             found = scale.inferred(self.dose, self.response, kind=stated, is_an_effect=is_an_effect)
             self._set(scale=found.kind, _from_zero=found.from_zero)
         own = self._scale
+        if own.kind != "raw" and np.abs(self.response).min() > policy.OFF_THE_SCALE * scale.WHOLE[own.kind]:
+            raise InputError(
+                f"Its responses are all over {policy.OFF_THE_SCALE:g} times a full effect, if their scale is "
+                f"{own.kind}.",
+                Remedy.of("If they are a raw signal", Setting("scale", "raw")),
+            )
         if self.direction == "auto":
             self._set(direction="rising" if scale.rises(own, self.dose, self.response) else "falling")
         span = scale.span(own, self.dose, self.response, rising=self.rises)
@@ -289,7 +295,7 @@ def _over_runs(
     Its potency acts through the first two Hermite polynomials, whose terms are found by Gauss's rule.
     """
     step = np.sqrt(3) * np.log(10) * artefacts.run_potency(m)
-    below, middle, above = shifted(-step), shifted(0.0), shifted(step)
+    below, middle, above = map(shifted, (-step, 0.0, step))
     bend = (below + above - 2 * middle) / 6
     level = artefacts.run_plateaus(m) * window
     effects = (above - below) / np.sqrt(12), np.sqrt(2) * bend, level * (1 - share), level * share

@@ -47,8 +47,16 @@ class _Scaled(NamedTuple):
 def on_its_scale(reading: Reading, part: Part, settings: Mapping[str, str]) -> Reading:
     """The reading's part gets the same responses, and the names of its plates."""
     stated = _KINDS.get(settings.get("scale", "").lower())
-    shares = _shares(part, uses_controls=stated is None, uses_blanks=settings.get("blanks") != "ignore")
+    is_an_effect = _is_an_effect(part, settings.get("direction", "").lower())
     findings = list(reading.findings)
+    used = _controls_to_use(part, stated, is_an_effect, uses_blanks=settings.get("blanks") != "ignore")
+    if len(used) < len(part.companions):
+        assert part.whole
+        roles_left = dict.fromkeys(part.whole.roles[np.setdiff1d(part.companions, used)])
+        findings.append(
+            Finding("info", "input", f"Not used: the readings whose role is {listed(roles_left)}.")
+        )
+    shares = _shares(part, used)
     places = []
     for rows, plate, _ in shares:
         findings += [said_of(plate.name, each) if len(shares) > 1 else each for each in plate.findings]
@@ -59,7 +67,7 @@ def on_its_scale(reading: Reading, part: Part, settings: Mapping[str, str]) -> R
         message = f"The controls of {listed(lacking)} set no scale, though those of its other plates do."
         raise InputError(f"{message} Check the layout, or leave that out.", _AS_THEY_ARE)
     if lacking:
-        part, fields, said = _as_given(part, shares, stated, settings.get("direction", "").lower())
+        part, fields, said = _as_given(part, shares, stated, is_an_effect)
     else:
         part, fields, said = _by_the_controls(part, shares)
     if len(shares) > 1 and not runs.widest(part.names):
@@ -75,7 +83,7 @@ def said_of(name: str, finding: Finding) -> Finding:
 
 def in_common(fields: Sequence[Mapping[str, Any]], files: Sequence[str]) -> dict[str, Any]:
     """The fields of one sample's files, with a scale that holds for all. Its rows are yet to be joined."""
-    joined = dict(fields[0])
+    joined = {name: value for name, value in fields[0].items() if all(name in each for each in fields)}
     lacking = [file for file, each in zip(files, fields, strict=True) if "_control_errors" not in each]
     scales = {Scale(each["scale"], each["_from_zero"]) for each in fields}
     if lacking and len(lacking) < len(files):
@@ -114,7 +122,8 @@ def _by_the_controls(part: Part, shares: Sequence[_OnAPlate]) -> _Scaled:
         fields |= {"_gradient": by_row("gradient"), "_edge": by_row("edge")}
     qualifiers = dict(part.qualifiers)
     if "response" in qualifiers:
-        said, gain = qualifiers["response"], by_row("gain")
+        said = qualifiers["response"]
+        gain = by_row("gain")
         qualifiers["response"] = Qualifiers(said.side * np.sign(gain), said.count, said.sd * np.abs(gain))
     columns = part.columns | {"response": by_row("response")}
     return _Scaled(
@@ -122,17 +131,19 @@ def _by_the_controls(part: Part, shares: Sequence[_OnAPlate]) -> _Scaled:
     )
 
 
-def _as_given(part: Part, shares: Sequence[_OnAPlate], stated: Kind | None, direction: str) -> _Scaled:
+def _as_given(
+    part: Part, shares: Sequence[_OnAPlate], stated: Kind | None, is_an_effect: bool | None
+) -> _Scaled:
     """But for a blank, which is subtracted."""
     assert part.whole
     response = part.columns["response"].copy()
     for rows, _, own in shares:
         response[rows] -= own.blank.level.mean if own.blank else 0
-    heading = f"{part.units['response']} {part.account.columns['response']}"
-    kind = stated or next((each for each, words in _OF_EACH_KIND.items() if words.search(heading)), None)
+    kind = stated or next(
+        (each for each, words in _OF_EACH_KIND.items() if words.search(_heading(part))), None
+    )
     if not kind and any(each.controls.every for each in shares):
         kind = "raw"
-    is_an_effect = _is_an_effect(heading, direction)
     found = _of_the_file(part.whole, kind, is_an_effect)
     if found.kind != "raw" and np.abs(response).min() > policy.OFF_THE_SCALE * scale.WHOLE[found.kind]:
         found = scale.inferred(part.columns["dose"], response, kind=kind, is_an_effect=is_an_effect)
@@ -146,8 +157,13 @@ def _as_given(part: Part, shares: Sequence[_OnAPlate], stated: Kind | None, dire
     return _Scaled(replace(part, columns=part.columns | {"response": response}), fields, said)
 
 
-def _is_an_effect(heading: str, direction: str) -> bool | None:
+def _heading(part: Part) -> str:
+    return f"{part.units['response']} {part.account.columns['response']}"
+
+
+def _is_an_effect(part: Part, direction: str) -> bool | None:
     """Or else what is left of the control. None if neither the heading nor a stated direction says."""
+    heading = _heading(part)
     if direction != "falling" and re.search(f"(?i){OF_AN_EFFECT}", heading):
         return True
     return False if direction == "falling" or re.search(f"(?i){OF_WHAT_IS_LEFT}|control", heading) else None
@@ -155,7 +171,8 @@ def _is_an_effect(heading: str, direction: str) -> bool | None:
 
 @functools.lru_cache(4)
 def _of_the_file(whole: Whole, kind: Kind | None, is_an_effect: bool | None) -> Scale:
-    dose, response = whole.columns["dose"], whole.columns["response"]
+    dose = whole.columns["dose"]
+    response = whole.columns["response"]
     rows = (whole.roles == "") & np.isfinite(dose + response)
     if not rows.any():  # every value is only a limit
         return Scale(kind or "raw")
@@ -163,18 +180,30 @@ def _of_the_file(whole: Whole, kind: Kind | None, is_an_effect: bool | None) -> 
     return scale.inferred(dose[rows], response[rows], samples=count, kind=kind, is_an_effect=is_an_effect)
 
 
-def _shares(part: Part, *, uses_controls: bool, uses_blanks: bool) -> list[_OnAPlate]:
+def _controls_to_use(
+    part: Part, stated: Kind | None, is_an_effect: bool | None, *, uses_blanks: bool
+) -> np.ndarray:
+    """Their rows. Fractions and effects have already been set against their controls."""
+    assert part.whole
+    theirs = part.whole.roles[part.companions]
+    is_normalised = stated == "fraction" or bool(is_an_effect)
+    unwanted = [roles.VEHICLE, roles.CONTROL] if is_normalised or stated == "raw" else []
+    if is_normalised or not uses_blanks:
+        unwanted.append(roles.BLANK)
+    return part.companions[~np.isin(theirs, unwanted)]
+
+
+def _shares(part: Part, companions: np.ndarray) -> list[_OnAPlate]:
     whole = part.whole
     assert whole
     plate = _plate_of_each_row(whole)
-    companions = part.companions
-    is_blank = whole.roles[companions] == roles.BLANK
-    companions = companions[np.where(is_blank, uses_blanks, uses_controls)]
     shares = []
     for rows in members(codes(plate[part.rows])):
         number = int(plate[part.rows[rows[0]]])
-        own = tuple(companions[plate[companions] == number].tolist())
-        shares.append(_OnAPlate(rows, *_surveyed(whole, number, own)))
+        own = companions[plate[companions] == number]
+        alike = (plate == number) & np.isin(whole.roles, whole.roles[own]) if len(own) else []
+        served = tuple(part.rows[rows].tolist()) if np.sum(alike) > len(own) else ()
+        shares.append(_OnAPlate(rows, *_surveyed(whole, number, tuple(own.tolist()), served)))
     return shares
 
 
@@ -189,8 +218,13 @@ def _plate_of_each_row(whole: Whole) -> np.ndarray:
 
 
 @functools.lru_cache(_MOST_KEPT)
-def _surveyed(whole: Whole, number: int, own: tuple[int, ...]) -> tuple[Plate, Controls]:
-    """`own` are the rows of the controls that serve a sample, on the plate of that number."""
+def _surveyed(
+    whole: Whole, number: int, own: tuple[int, ...], served: tuple[int, ...]
+) -> tuple[Plate, Controls]:
+    """`own` are the rows of the controls that serve a sample, on the plate of that number.
+
+    `served` are that sample's rows, if other samples have other controls.
+    """
     every = _plate_of_each_row(whole)
     rows = np.flatnonzero(every == number)
     plate = whole.names[runs.PLATE][rows[0]] if runs.PLATE in whole.names else ""
@@ -199,7 +233,8 @@ def _surveyed(whole: Whole, number: int, own: tuple[int, ...]) -> tuple[Plate, C
         each.well: Well(float(each.value[0]), roles.EMPTY, "not in the layout") for each in read if each.well
     }
     wells |= {whole.wells[row]: _well(whole, row) for row in rows.tolist() if whole.wells[row]}
-    found = controls.of(whole, np.array(own, int), rows[whole.roles[rows] == ""], list(wells))
+    samples = np.array(served) if served else rows[whole.roles[rows] == ""]
+    found = controls.of(whole, np.array(own, int), samples, list(wells))
     names = [_titled(level, texts[rows[0]]) for level, texts in whole.names.items() if len(set(texts)) > 1]
     name = ", ".join(names) or (f"plate {number + 1}" if every.any() else "")
     return plates.described(name, wells, found), found

@@ -63,7 +63,7 @@ def findings(controls: Controls) -> list[Finding]:
             message = f"Left out of the {control.name} wells, as far from the others: {which}."
             found.append(Finding("info", "controls", message))
     for pattern, size in _patterns(controls.brightest).items() if controls.set_a_scale else ():
-        seen = _SEEN[pattern].format(f"{abs(size):.0%} {'higher' if size > 0 else 'lower'}")
+        seen = _SEEN[pattern].format(f"about {abs(size):.0%} {'higher' if size > 0 else 'lower'}")
         message = f"The {controls.brightest.name} wells show {seen}. Every well was corrected for that."
         found.append(Finding("info", "plate_pattern", message))
     return found

@@ -53,9 +53,11 @@ def replicates_differ(whole: Whole) -> bool:
 
     Wells of one plate do not behave so, and separate runs do. A screen's samples are judged together.
     """
-    dose, response = whole.columns["dose"], whole.columns["response"]
+    dose = whole.columns["dose"]
+    response = whole.columns["response"]
     rows = np.flatnonzero((whole.roles == "") & np.isfinite(dose + response))
-    sample, replicate = whole.samples[rows], whole.replicates[rows]
+    sample = whole.samples[rows]
+    replicate = whole.replicates[rows]
     if not replicate.any():
         return False
     tube = codes(sample, dose[rows])
