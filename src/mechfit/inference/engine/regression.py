@@ -1,6 +1,6 @@
 """The regression of the data on a model's linear unknowns, at one point of the others, for JAX to trace.
 
-It is generalised least squares under the model's own noise, reweighted once. That noise may depend on
+It is generalised least squares under the model's own noise, reweighted twice. That noise may depend on
 the predictions, and may discount wild readings.
 """
 
@@ -19,6 +19,7 @@ from mechfit.language.distribution import Distribution, Number
 from mechfit.language.program import Inputs, Program
 from mechfit.language.trace import Observation, Site, Trace
 
+_REWEIGHTINGS = 2  # one to discount wild readings, and one to settle the noise without them
 _STEP = 0.25  # in a free coordinate, for the slopes
 _LOG_OF_A_NORMAL = -0.635  # the mean logarithm of a standard normal number's size
 _LOGISTIC = 1.7  # times a standard normal number has nearly the standard logistic distribution
@@ -246,9 +247,9 @@ class Model:
         """
         slopes = self._slopes()
         fit = self._regressed(self._level(self.origin), self.origin, slopes, is_first=True)
-        # That found the curve, and this discounts wild readings. A third pass costs more than it gains.
-        trace = self._traced(_within(self._placed(fit.positions, fit.noise)[0]))
-        fit = self._regressed(self._level(trace), trace, slopes, is_first=False)
+        for _ in range(_REWEIGHTINGS):
+            trace = self._traced(_within(self._placed(fit.positions, fit.noise)[0]))
+            fit = self._regressed(self._level(trace), trace, slopes, is_first=False)
         noise = fit.noise
         log_jacobian = jnp.zeros(())
         if self.noise is not None:
