@@ -10,6 +10,7 @@ from timing import ROOT, SCRATCH, mechfit, python
 
 SCREEN = ROOT.parent / "shared/screens/ctrp/viability.csv"
 OTHER_TOOLS = Path(__file__).with_name("screen_peers.py")
+MODELS = {"dose_response": [], "binding_curve": ["--by=sample", "--set=shape=hill"]}
 
 
 def enlarged(times):
@@ -27,15 +28,14 @@ def enlarged(times):
     return file
 
 
-def batch(title, file, least_squares):
-    out = SCRATCH / "screen"
-    took = mechfit(
-        "batch", "binding_curve", file, "--by=sample", "--set=shape=hill", "--out", out, cache="screen"
-    )
+def batch(model, file, least_squares):
+    """Each model starts from an empty cache."""
+    out = SCRATCH / model
+    took = mechfit("batch", model, file, *MODELS[model], "--out", out, cache=f"{model}-{file.stem}")
     curves = len(file.read_text("utf-8").splitlines()) - 1
     rows = list(csv.DictReader((out / "table.csv").read_text("utf-8-sig").splitlines()))
     size = sum(each.stat().st_size for each in out.iterdir()) / len(rows) / 1000
-    show(title, took.cpu / curves, least_squares)
+    show(f"mechfit batch {model}", took.cpu / curves, least_squares)
     verdicts = dict(collections.Counter(row["verdict"] for row in rows))
     print(
         f"    {took.seconds:.0f} s, {max(took.memory):.2f} GB, {size:.0f} kB a sample, {verdicts}", flush=True
@@ -56,10 +56,10 @@ def timed(peers):
             [peers, OTHER_TOOLS, name, SCREEN], text=True, stderr=subprocess.DEVNULL
         )
         show(name, float(printed.splitlines()[-1]), least_squares)
-    batch("mechfit batch, from an empty cache", SCREEN, least_squares)
-    batch("mechfit batch, from a warm cache", SCREEN, least_squares)
+    for model in MODELS:
+        batch(model, SCREEN, least_squares)
 
 
 def tenfold():
     print(f"\nTen times {SCREEN.parent.name}: ms of CPU for each curve, and that over curve_fit's")
-    batch("mechfit batch", enlarged(10), float(python(OTHER_TOOLS, "curve_fit", SCREEN).printed))
+    batch("binding_curve", enlarged(10), float(python(OTHER_TOOLS, "curve_fit", SCREEN).printed))
