@@ -56,10 +56,14 @@ def pairs(tmp_path_factory):
     file.write_text("\n".join([header, *lines]), "utf-8")
     rows = mf.batch("binding_curve", file, folder / "out", by="sample", settings=SETTINGS, progress=False)
     found = []
-    for seed, name in enumerate(rows):
-        settings = SETTINGS | {"only": name}
+    doses = [each.split()[0] for each in header.split(",")[1:]]
+    for seed, line in enumerate(lines):
+        name, *cells = line.split(",")
+        file.write_text(
+            "\n".join(["ligand (uM),signal", *map(",".join, zip(doses, cells, strict=True))]), "utf-8"
+        )
         result = mf.fit(
-            "binding_curve", file, settings=settings, seed=seed, budget=3e6, sweep=False, progress=False
+            "binding_curve", file, settings=SETTINGS, seed=seed, budget=1e6, sweep=False, progress=False
         )
         if "fail" not in (rows[name]["verdict"], result.verdict):
             found.append(Pair(name, rows[name], result.summary, errors(rows[name], result)))
