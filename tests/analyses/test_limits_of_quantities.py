@@ -8,8 +8,10 @@ from scipy import stats
 import mechfit as mf
 from mechfit.analyses import assembly, ends
 from mechfit.analyses.limits import bound_of, following, limit_of
+from mechfit.assays import NoSignal, is_clear
 from mechfit.data.checks import Side
 from mechfit.inputs.setup import prepare
+from mechfit.instruments.common import policy
 from mechfit.results.fit import Request
 from mechfit.runtime.executor import Executor
 
@@ -166,3 +168,15 @@ def test_a_result_on_the_threshold_has_one_status_and_limit_with_any_seed():
     ]
     assert len({each["q50"] for each in found}) == 6
     assert len({repr((each.get("limit"), each.get("withheld"))) for each in found}) == 1
+
+
+def test_a_signal_on_the_threshold_is_found_with_every_seed_or_with_none():
+    """The posterior lies exactly as many standard deviations from zero as a clear signal must."""
+
+    def faint(m, data: Points):
+        m.observe("signal", mf.Normal(m.param("x", mf.Normal(0, 1000)) + 0 * data.ligand, 1), data.signal)
+
+    check = NoSignal(lambda fit: is_clear(fit.posterior["x"]), "no_signal", "There is none.", "")
+    model = mf.model(faint, checks=[check])
+    data = Points(ligand=np.ones(1), signal=np.full(1, policy.CLEAR))
+    assert len({mf.fit(model, data, seed=seed, ess=2000, **QUICK).verdict for seed in range(8)}) == 1

@@ -88,7 +88,7 @@ def test_nearly_every_curve_is_fitted_both_ways(pairs):
 
 def test_the_quantiles_agree_within_monte_carlo_error(pairs):
     found = np.array([each.errors for each in pairs])
-    far = {each.name: round(max(each.errors, key=abs), 1) for each in pairs if np.abs(each.errors).max() > 4}
+    far = {each.name: f"{max(each.errors, key=abs):.1f}" for each in pairs if np.abs(each.errors).max() > 4}
     print(f"{found.size} quantiles: root mean square {np.sqrt(np.mean(found**2)):.2f}, beyond four: {far}")
     assert np.sqrt(np.mean(found**2)) < 1.3
     assert np.mean(np.abs(found) > 4) < 0.01

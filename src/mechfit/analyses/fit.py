@@ -16,7 +16,6 @@ from msgspec import Struct
 from mechfit.analyses import periods, prior_draws, separation
 from mechfit.analyses.limits import Limits
 from mechfit.analyses.reweighting import LEVELS
-from mechfit.data.checks import Bound
 from mechfit.data.panels import Panel, Plot, Table
 from mechfit.data.quantiles import quantiles
 from mechfit.data.screening import Specimen
@@ -62,6 +61,7 @@ class Section:
     explained: Sequence[tuple[str, str]] = ()  # each check, with an experiment, that has nothing to add
     specimens: Mapping[str, Specimen] = field(default_factory=dict)  # with their draws, which a batch keeps
     thumbnail: Plot | None = None  # the family's own, of the first experiment
+    is_close: bool = False  # one of its checks decided by less than Monte Carlo error
     successor: "Successor | None" = None
 
     @classmethod
@@ -105,10 +105,11 @@ class Fit:
             self._sections[name] = analysis(name).analyse(self, self.rng(name))
         return self._sections[name]
 
-    def adopt(self, bounds: dict[Key, Bound]) -> None:
-        """Those of another sample, with which all that has been said is said afresh."""
-        self.limits.adopt(bounds)
+    def adopt(self, other: "Fit") -> None:
+        """Take the bounds and the model's own checks from another sample of the same posterior."""
+        self.limits.adopt(other.limits.bounds)
         self._sections.clear()
+        self._sections["model_checks"] = other.section("model_checks")
 
     def levels(self, key: str) -> np.ndarray:
         """The ends of a number's interval, with its median between them."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from mechfit.analyses import calls, residuals
 from mechfit.analyses.fit import Fit, Section
+from mechfit.data import close_calls
 from mechfit.data.checks import Bound, ExperimentFit
 from mechfit.data.panels import Panel, Table
 from mechfit.data.record import family_of
@@ -40,6 +41,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
     measured: list[tuple[str, Specimen]] = []
     drawn = []
     thumbnails = []
+    is_close = False
     for index, (name, (model, options)) in enumerate(problem.models.items()):
         points = {key: np.asarray(forecast.observables[key].experiment) == index for key in outliers}
         centres = {key: forecast.observables[key].fitted for key, own in points.items() if own.any()}
@@ -56,7 +58,10 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
             artefacts=_artefacts(problem, posterior, name),
             outliers={key: outliers[key][points[key]] & sampled.sound for key in centres},
         )
-        for said in (each for check in model.checks for each in _called(check, share)):
+        with close_calls.noting() as noted:
+            returned = [each for check in model.checks for each in _called(check, share)]
+        is_close |= noted.any
+        for said in returned:
             if isinstance(said, Specimen):
                 measured.append((name, said))
             elif not isinstance(said, Call):
@@ -93,6 +98,7 @@ def analyse(fit: Fit, rng: np.random.Generator) -> Section:
         findings=[each for each in findings if each not in trials],
         methods=[Sentence(text) for text in dict.fromkeys(described)],
         trials=trials,
+        is_close=is_close,
         explained=explained,
         remarks=remarks,
         panels=[(name, each) for name, each in drawn if isinstance(each, Panel)],

@@ -1,4 +1,4 @@
-"""Settle whether the chief quantity is a value or a bound, where a fit's own draws leave that to chance.
+"""Settle whether the chief quantity gets a value, a bound or no number, where a fit's draws leave that to chance.
 
 A further sample decides, which is as large as the test can use. Its random numbers and its size are always
 the same, so that the same data get the same answer in a batch and alone, and with any seed.
@@ -6,6 +6,8 @@ the same, so that the same data get the same answer in a batch and alone, and wi
 
 import dataclasses
 import zlib
+
+from msgspec import structs
 
 from mechfit.analyses import limits
 from mechfit.analyses.fit import Fit
@@ -20,7 +22,7 @@ _BUDGET = 3e5  # evaluations; a few times the usual need
 
 
 def consult(fit: Fit) -> None:
-    """The fit adopts the referee's bounds, if it needs them."""
+    """The fit adopts the referee's decisions, if it needs them."""
     if not _is_needed(fit):
         return
     announce("Settling which quantities are only bounded", 0.5)
@@ -35,8 +37,10 @@ def consult(fit: Fit) -> None:
             executor=fit.executor,
         )
     if sampled.sound:
-        other = dataclasses.replace(fit, sampled=aligned(fit.problem, sampled, fit.sampled))
-        fit.adopt(other.limits.bounds)
+        request = structs.replace(fit.request, seed=_SEED[0], rough=False)
+        fit.adopt(
+            dataclasses.replace(fit, request=request, sampled=aligned(fit.problem, sampled, fit.sampled))
+        )
 
 
 def _is_needed(fit: Fit) -> bool:
@@ -52,5 +56,6 @@ def _is_needed(fit: Fit) -> bool:
         for key in fit.limits.in_doubt
         if (key.name in chief if chief else limits.is_a_result(problem, key))
     ]
-    said = fit.section("model_checks").remarks if doubtful else {}
-    return any(not (key in said and said[key].withheld) for key in doubtful)
+    checked = fit.section("model_checks")
+    withheld = {key for key, each in checked.remarks.items() if each.withheld}
+    return checked.is_close or not withheld.issuperset(doubtful)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from mechfit.data import close_calls
 from mechfit.data.checks import Check, ExperimentFit, Said
 from mechfit.data.quantiles import quantiles
 from mechfit.data.roles import OF_APPARATUS, Role
@@ -44,8 +45,10 @@ def given[R](condition: Test[R], *checks: Check[R]) -> tuple[Check[R], ...]:
 def is_clear(size: np.ndarray) -> bool:
     """Whether the draws of a signal's size stand apart from zero."""
     # Only the tail towards zero counts, for an artefact can draw the other one far out.
-    least, median = quantiles(size * np.sign(quantiles(size, 0.5)), [0.025, 0.5])
-    return bool(median > policy.CLEAR * (median - least) / 1.96)
+    median = quantiles(size, 0.5)
+    # A normal that is only just clear has 2.5% of its draws nearer to zero than this.
+    stands_apart = size * np.sign(median) > abs(median) * (1 - 1.96 / policy.CLEAR)
+    return close_calls.is_below(1 - np.count_nonzero(stands_apart) / size.size, 0.025, size.size)
 
 
 def not_measured(
