@@ -1,4 +1,4 @@
-"""Settle whether the chief quantity gets a value, a bound or no number, where a fit's draws leave that to chance.
+"""Settle whether the chief quantity gets a value, a bound or no number, where that hangs on the draws.
 
 A further sample decides, which is as large as the test can use. Its random numbers and its size are always
 the same, so that the same data get the same answer in a batch and alone, and with any seed.
