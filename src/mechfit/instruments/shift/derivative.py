@@ -106,6 +106,12 @@ def is_real(peak: Peak, melt: Melt) -> bool:
     return min(peak.clarity, peak.area / melt.noise(policy.MEMORY)) > policy.SECOND_PEAK
 
 
+def is_plain(peak: Peak, melt: Melt) -> bool:
+    """Whether the signal makes most of its whole change in this one step, and far above its noise."""
+    is_a_step = not peak.is_at_the_end and peak.prominence > policy.PLAIN_PROMINENCE * peak.height
+    return is_a_step and peak.area > max(np.ptp(melt.signal) / 2, policy.PLAIN * melt.noise(policy.MEMORY))
+
+
 def is_second(lesser: Peak, larger: Peak) -> bool:
     """Whether it is large enough, and far enough apart, to be a transition of its own."""
     is_large = lesser.area > policy.SECOND_AREA * larger.area

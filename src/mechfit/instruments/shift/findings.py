@@ -36,12 +36,12 @@ class Judged(NamedTuple):
     found: Transition
     of: str
     Tm: np.ndarray
-    probability: float  # that it is real
+    probability: float | None  # that it is real; None if that is plain, though the fit is less sure
     limit: _Limit | None  # on Tm, if the ramp ends within it
 
     @property
     def is_real(self) -> bool:
-        return self.probability >= policy.SURE
+        return self.probability is None or self.probability >= policy.SURE
 
     @property
     def place(self) -> str:
@@ -61,7 +61,7 @@ def judged(fit: ExperimentFit[WellMelt]) -> list[Judged]:
     return sorted(found, key=lambda each: -abs(each.found.height))
 
 
-def _probability(fit: ExperimentFit[WellMelt], found: Transition, height: np.ndarray) -> float:
+def _probability(fit: ExperimentFit[WellMelt], found: Transition, height: np.ndarray) -> float | None:
     """That it is higher than noise and drift could make it.
 
     The odds are cut by its window's share of the ramp, since the best place was picked from all of that.
@@ -73,7 +73,10 @@ def _probability(fit: ExperimentFit[WellMelt], found: Transition, height: np.nda
     is_high = np.sign(found.height) * height > np.maximum(policy.LEAST_HEIGHT * scatter, share * level)
     window = min((found.until - found.since) / np.ptp(well.temperature), 1)
     weight = window * is_high.sum()
-    return float(weight / (weight + (~is_high).sum()))
+    probability = float(weight / (weight + (~is_high).sum()))
+    # A baseline that may bend far can stand in for a broad step, if that also fades fast.
+    is_plain = found.is_plain and abs(found.height) > share * level
+    return None if is_plain and probability < policy.SURE else probability
 
 
 def _limit(fit: ExperimentFit[WellMelt], at: int, Tm: np.ndarray) -> _Limit | None:
@@ -141,6 +144,7 @@ def _incomplete(fit: ExperimentFit[WellMelt], main: Judged, limit: _Limit) -> li
 def _without_a_transition(fit: ExperimentFit[WellMelt], main: Judged) -> list[Call | Finding]:
     well = fit.experiment
     withheld = _quantities(fit)
+    assert main.probability is not None
     is_placed = np.std(main.Tm) < policy.PLACED * (main.found.until - main.found.since)
     if main.probability > 0.5 and is_placed:
         reason = f"The signal {_goes(main)} near {np.median(main.Tm):.0f} °C, but noise or drift could do so."

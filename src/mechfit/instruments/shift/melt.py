@@ -39,6 +39,7 @@ class Transition(NamedTuple):
     height: Number  # negative if the signal falls
     fading: Number  # the share of that which is lost for each degree afterwards, against the baseline before
     skew: Number  # of its peak, beyond what noise and fading give
+    is_plain: Number  # it is most of the curve, and no fit is needed to see it
 
     def lead(self, width: Array, displacement: Array) -> Array:
         """How far the signal's midpoint lies below Tm, for a transition whose `width` is RT²/ΔH.
@@ -118,7 +119,7 @@ class WellMelt(assay.Assay, family=ShiftFamily()):
             "_span": span,
             "_start": points.signal[0],
             "_bends": np.interp(brightness, [0, 1], [policy.DIMMEST_BEND, 1]) * np.ones(len(sd)),
-            "_found": _transitions(melt, peaks),
+            "_found": _transitions(melt, peaks, probe),
             "_prepared": Prepared(read, melt, faults),
         }
         return super().build({**fields, **prepared})
@@ -217,7 +218,7 @@ def _peaks(melt: Melt, probe: str, transitions: str) -> list[Peak]:
     return [half._replace(place=half.place + side * half.width / 2) for side in (-1, 1)]
 
 
-def _transitions(melt: Melt, peaks: Sequence[Peak]) -> list[Transition]:
+def _transitions(melt: Melt, peaks: Sequence[Peak], probe: str) -> list[Transition]:
     """Two share out the range between them, so that neither can take the other's place."""
     found = []
     whole_turn = derivative.turn(melt, peaks[0], peaks[-1])
@@ -225,10 +226,15 @@ def _transitions(melt: Melt, peaks: Sequence[Peak]) -> list[Transition]:
         reach = max(1.2 * peak.width, policy.LEAST_WINDOW)
         until = peak.place + (policy.BEYOND_THE_END if peak.is_at_the_end else reach)
         top, skew = derivative.outline(melt, peak)
-        skew = max(abs(skew) - policy.USUAL_SKEW, 0) if len(peaks) == 1 else 0  # or it is the other's flank
         height = peak.sign * peak.area
         fading = np.clip(-whole_turn / len(peaks) / height, -policy.MOST_FADING, policy.MOST_FADING)
-        found.append(Transition(peak.place - reach, until, top, height, fading, skew))
+        skew = max(abs(skew + policy.SKEW_BY_FADING * fading * peak.width) - policy.USUAL_SKEW, 0)
+        if len(peaks) > 1:  # each has the other in one of its flanks
+            skew = 0
+        if probe != "intrinsic":  # a dye's slope has itself faded by the time that it can be measured
+            fading *= 1 + max(fading * peak.width, 0)
+        is_plain = derivative.is_plain(peak, melt)
+        found.append(Transition(peak.place - reach, until, top, height, fading, skew, is_plain))
     if len(found) == 1:
         return found
     first, second = found

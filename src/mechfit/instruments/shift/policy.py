@@ -25,6 +25,8 @@ CLEAR_PEAK = 25.0  # the same; the smoothed noise of an empty well reaches about
 SECOND_PEAK = 8.0  # the same, for a lesser peak beside a clear one. The fit then says whether it is real.
 SECOND_AREA = 0.18  # of the larger peak's; the baseline takes up a smaller one
 SECOND_PROMINENCE = 0.15  # of the larger peak's height; one that stands out less is only its shoulder
+PLAIN = 20.0  # the area of a peak over the noise, from which its transition is beyond doubt
+PLAIN_PROMINENCE = 0.7  # of its height, so that the slope is back near its usual one on both sides
 LEAST_WINDOW = 6.0  # K to either side of a peak, within which Tm may lie
 BEYOND_THE_END = 15.0  # K; a transition further out would not have begun to show
 
@@ -43,6 +45,7 @@ MEMORY = 2.5  # K, over which instruments smooth their readings
 
 ONSET = 0.8  # the doubt in the lead that fading gives, over that lead; fading that begins late makes a lag
 MOST_FADING = 0.15  # for each K; a larger estimate comes from a peak that is only noise
+SKEW_BY_FADING = 0.5  # of the share that fades over a peak's width; two-state curves give 0.4 to 0.6
 USUAL_SKEW = 0.08  # of a peak; an irreversible transition has 0.2, and one with a shoulder more
 LOPSIDED = 3.0  # widths of doubt for each unit of skew, which puts Tm within one width if it is irreversible
 
