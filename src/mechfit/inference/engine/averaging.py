@@ -120,14 +120,17 @@ class Averaging(Mixture):
         for k, effects in enumerate(self.effects):
             standard = effects.standard(points)
             apart = (standard[1:] - effects.centres @ standard) / effects.widths[:, None]
-            of_sizes = student_terms(apart**2, 1) - np.log(effects.widths * effects.units)[:, None]
+            # The sizes that are present are independent Student-t's, whose product needs only one logarithm.
+            falls = np.prod(1 + (points.present * apart) ** 2 / student_df(1), axis=0)
+            peaks = student_terms(np.zeros(1), 1) - np.log(effects.widths * effects.units)
+            of_sizes = peaks @ points.present - (student_df(1) + 1) / 2 * np.log(falls)
             features = _features(points.present, standard)
             log_stretches = effects.log_stretches(features)
             along_axes = self._inverses[k] @ (
                 points.others - self.means[k, :, None] - effects.shifts @ features
             )
             white = twisted.straightened(self.shears[k], along_axes * np.exp(-log_stretches))
-            terms[k] += np.einsum("an,an->n", points.present, of_sizes) - log_stretches.sum(axis=0)
+            terms[k] += of_sizes - log_stretches.sum(axis=0)
             terms[k] += student_terms(np.einsum("dn,dn->n", white, white), self.dim)
         return terms
 
