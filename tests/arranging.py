@@ -7,6 +7,7 @@ import pytest
 import mechfit as mf
 from mechfit.inputs import experiments
 from mechfit.inputs.catalogue import find_model
+from mechfit.inputs.samples import Samples, usual_labels
 from mechfit.remedies import Argument, Drop, DropArgument, Question, Setting
 
 
@@ -23,6 +24,20 @@ def gathered(model, data, by="", **settings):
 def only(model, data, **arguments):
     (experiment,) = gathered(model, data, **arguments).values()
     return experiment
+
+
+def batched(model, file, **settings):
+    """The record of each sample that a batch would find by itself."""
+    found = find_model(model)
+    files = {Path(file).stem: Path(file)}
+    samples = Samples(found, files, settings, usual_labels(found, files, settings))
+    records = {}
+    for name in samples.names:
+        if samples[name].refusal:
+            raise samples[name].refusal
+        (experiment,) = samples[name].experiments.values()
+        records[name] = experiment.record
+    return records
 
 
 def said(experiment, level="info"):

@@ -52,7 +52,8 @@ class Asked:
 
     def converter(self, mark: str, *, need_units: bool = False, spares: bool = False) -> Converter:
         unit = units.plain(self.settings.get("unit", self.wanted.usual_unit))
-        return Converter(self.settings, mark, need_units, unit, self.wanted.plain_units, spares)
+        wanted = self.wanted
+        return Converter(self.settings, mark, need_units, unit, wanted.plain_units, spares, wanted.logarithms)
 
 
 def _as_an_item(title: str) -> str:

@@ -15,6 +15,7 @@ from mechfit.data.table import cells, headings, measures, synonyms
 from mechfit.data.table.cells import Kind
 from mechfit.data.table.columns import HeadedColumn, are_numeric
 from mechfit.data.table.headings import Heading, Units
+from mechfit.data.table.series import refuse_transformed
 from mechfit.data.wanted import Wanted
 from mechfit.errors import InputError
 from mechfit.remedies import Question, Remedy
@@ -207,6 +208,8 @@ def numbers_of(
     texts = label.texts[firsts].tolist()
     places = [long.place(row) for row in firsts]
     column = _LabelColumn(label.title, firsts.tolist(), texts, heading, 0, places=places)
+    if name not in converter.logarithms or not headings.says_common_logarithm(label.title):
+        refuse_transformed(replace(column, heading=replace(heading, text=label.title, name=name)))
     _demand_a_unit(column, name, choices, converter)
     measure = converter.measure(name, column, choices)
     origin = Origin(source, measure.unit, measure.how, measure.findings)

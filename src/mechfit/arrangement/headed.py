@@ -11,6 +11,7 @@ from mechfit.arrangement import doses
 from mechfit.arrangement.asked import Asked
 from mechfit.arrangement.long import Long, Origin, Standing, Values, codes, distinct
 from mechfit.arrangement.roles import VEHICLE
+from mechfit.data import units
 from mechfit.data.intake import refuse_idle
 from mechfit.data.table import amounts, headings
 from mechfit.data.table.amounts import Amount
@@ -62,8 +63,13 @@ def by_curve(long: Long, found: Found, asked: Asked) -> Long:
     name = asked.wanted.needed[0]
     unit = asked.wanted.units[name][0]
     titles = [_heading(found, at, asked) for at in range(len(found.series))]
-    stated = map(amounts.stated, titles)
-    levels = np.array([each.converted(unit, asked.settings) if each else 0.0 for each in stated])
+    stated = [amounts.stated(title) or Amount(0.0, "", "") for title in titles]
+    settings = dict(asked.settings)
+    if not any(each.unit for each in stated):
+        numbers = np.array([each.value for each in stated])
+        settings["unit"] = asked.converter(".").usual("its headings", numbers, [unit], is_logarithm=False)
+        long.note(f"The headings state no unit, and were read as {units.pretty(settings['unit'])}.")
+    levels = np.array([each.converted(unit, settings) for each in stated], float)
     kinds = np.zeros(len(long), np.int8)
     long.columns[name] = Values.of(levels[long.series], kinds, Origin("the headings", unit))
     long.labels = [each for each in long.labels if each.standing == Standing.BESIDE or each.title == "sheet"]

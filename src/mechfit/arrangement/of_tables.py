@@ -124,6 +124,7 @@ def _refuse_a_guess(found: Found, asked: Asked) -> None:
     labels = distinct(each.labels["column"] for each in found.series)
     is_told = wanted.wide or asked.mentions("sample", *first.called) or "only" in asked.settings
     is_told |= wanted.blanks == Blanks.FITTED and len(found.series) > 1
+    is_told |= asked.is_a_batch and not asked.by and len(labels) > 1 and not first.others
     is_told |= "sample" in wanted.names and "sample" not in wanted.optional
     if is_told or all(each.columns[name].heading.unit in wanted.telling_units for each in found.series):
         return

@@ -90,6 +90,9 @@ class Wanted:
     usual_unit: str = ""
     """Of a column that it suits and that states none, unless the setting `unit` gives another."""
 
+    logarithms: Collection[str] = ()
+    """The concentrations that a file may give as their common logarithms, if the heading says so."""
+
     plain_units: Collection[str] = ()
     """Units that are only a label on plain numbers, as ppm is on a chemical shift."""
 

@@ -1,6 +1,5 @@
 """Divide files into the samples of a batch. What is wrong with one sample, or one file, costs only that."""
 
-import contextlib
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -54,12 +53,20 @@ def as_refusal(error: Exception) -> InputError:
 
 def usual_labels(model: Model, files: Mapping[str, Path], settings: Mapping[str, object]) -> str:
     """What tells samples apart if the user does not say. The first file that can be read settles it."""
+    refusals = []
     for name, path in files.items():
-        with contextlib.suppress(Exception):  # its row will say what is wrong
+        try:
             titles = sources.sample_labels(model, path, reaching((Address.of(name), name), model, settings))
-            if len(files) == 1 or titles == ["file"]:
-                titles = [each for each in titles if each != "file"]
-            return ",".join(titles)
+        except Exception as error:  # its row will say what is wrong
+            refusals.append((path, error))
+            continue
+        if len(files) == 1 or titles == ["file"]:
+            titles = [each for each in titles if each != "file"]
+        return ",".join(titles)
+    # Read as one sample, a screen's file could be refused for another reason than the true one.
+    path, first = refusals[0]
+    if isinstance(first, InputError) and all(str(each) == str(first) for _, each in refusals):
+        raise first.within(path)
     return ""
 
 

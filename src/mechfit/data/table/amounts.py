@@ -54,6 +54,12 @@ def is_concentration(text: str) -> bool:
     return amount is not None and bool(amount.unit) and not amount.rest
 
 
+def units_in(text: str) -> list[str]:
+    """The units of concentration that it names without a number, as `log dose, nM` does."""
+    words = re.findall(r"[\w/]+", without_concentrations(_words(text)))
+    return list(dict.fromkeys(filter(_is_unit, words)))
+
+
 def without_concentrations(text: str) -> str:
     for match in reversed(_concentrations(text)):
         text = text[: match.start()] + text[match.end() :]

@@ -29,7 +29,8 @@ _UNNAMED = re.compile(r"Unnamed: \d+(_level_\d)?|\.\.\.\d+")
 _RENAMED = re.compile(r"(?<=\D)(\.|\.\.\.)\d{1,3}$")
 _BRACKETS_BY_R = re.compile(r"(?<=\w)\.\.(\w+)\.$")  # Time..s. was Time (s)
 _SET_APART = re.compile(r"[^/*^·\s]\s*[(\[].*[)\]]$")  # as the mV in B (mV), and unlike the M s in 1/(M s)
-_LOGARITHM = re.compile(r"(?<![A-Za-z])([Ll]og|LOG|[Ll]n|lg)(?![A-Za-z])")
+_LOGARITHM = re.compile(r"(?<![A-Za-z])([Ll]og(?![a-z])|(LOG|[Ll]n|lg)(?![A-Za-z]))")
+_COMMON_LOGARITHM = re.compile(r"(?<![A-Za-z])([Ll]og|LOG|lg)( ?10)?(?![a-z]| ?\d)")
 _MULTIPLIED = re.compile(r"^10\^|((?<=[^A-Za-z])x|[×*]) ?(10\^[-+]?\d+|10{2,}|1[eE][-+]?\d+) ?($|[(/])")
 _LONGEST = 200
 
@@ -65,6 +66,16 @@ class Heading:
 
 def is_blank(text: str) -> bool:
     return not text or bool(_UNNAMED.fullmatch(text))
+
+
+def without_common_logarithm(text: str) -> str:
+    return _COMMON_LOGARITHM.sub("", text).strip()
+
+
+def says_common_logarithm(text: str) -> bool:
+    """As log[dose] does, and unlike log2, or -log with its other sign."""
+    match = _COMMON_LOGARITHM.search(units.plain(text))
+    return match is not None and not re.search(r"(?i)(-|neg\w*)[ _]?$", match.string[: match.start()])
 
 
 def named(text: str, wanted: Units) -> str:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,6 +15,10 @@ from mechfit.findings import Finding
 from mechfit.remedies import Question, Remedy, Setting
 
 _MOST_REMARKS = 3
+_FAR_BELOW_ONE = -2  # no series steps from this logarithm to zero
+_GREATEST_LOGARITHM = 12  # that of 1 M, in pM
+_MOLAR_UP_TO = 1e-3  # a series without a unit that ends here would be all below 1 nM, were it in µM
+_MOLAR_FROM = 1e-7  # one that starts below this would reach under 0.1 pM
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Converter:
     unit: str = ""  # of a column that states none
     plain: Collection[str] = ()  # units that are no factor on a plain number
     spares: bool = False  # a cell that cannot be read is marked so, and the others are still read
+    logarithms: Collection[str] = ()  # as in `Wanted`
 
     def parsed(self, column: cells.Column) -> cells.Parsed:
         return cells.parse(column, self.mark, thousands="decimal" in self.settings, spare=self.spares)
@@ -60,9 +65,16 @@ class Converter:
     def _measure(
         self, name: str, column: HeadedColumn, parsed: cells.Parsed, choices: Sequence[str]
     ) -> Measure:
+        title = column.written_title or column.title
         written = column.heading.unit
+        is_logarithm = name in self.logarithms and headings.says_common_logarithm(title)
+        if is_logarithm:
+            written = headings.without_common_logarithm(written)
+            parsed = replace(parsed, values=_from_logarithms(parsed.values, title))
+        if not written and (unit := _unit_in(title, choices)) and (unit != "M" or is_logarithm):
+            written = unit  # but a stray M may be a name
         if not written and not parsed.units and self.unit and any(choices):
-            written = self.unit if headings.fits(self.unit, choices) else ""
+            written = self.usual(title, parsed.values, choices, is_logarithm=is_logarithm)
         usual = next(iter(parsed.units.values()), written)
         own_units = _units_by_row(column, parsed, written, usual)
         to = next((each for each in choices if usual and headings.fits(usual, [each])), choices[0])
@@ -87,7 +99,27 @@ class Converter:
             values[rows] = self.converted(name, values[rows], unit, to)
             sd[rows] = above - values[rows]
         label, how = self.described(name, usual, to)
+        if is_logarithm:
+            how = f"converted from logarithms of {units.pretty(usual)}"
         return Measure(values, parsed.kinds, count, sd, to or label, how, found, parsed.faults)
+
+    def usual(self, title: str, values: np.ndarray, choices: Sequence[str], *, is_logarithm: bool) -> str:
+        """The unit of values that state none. The user is asked if they could well be in another."""
+        if not headings.fits(self.unit, choices):
+            return ""
+        given = values[values > 0]
+        if "unit" in self.settings or not amounts.units_in(self.unit) or not len(given):
+            return self.unit
+        is_molar = given.max() <= _MOLAR_UP_TO or given.min() < _MOLAR_FROM
+        if is_molar and is_logarithm:
+            return "M"
+        if is_molar or is_logarithm:
+            raise InputError(
+                f"No unit is given for {title}, and values from {given.min():.3g} to {given.max():.3g} may "
+                f"not be in {units.pretty(self.unit)}.",
+                Remedy.of("To give it", Question("unit", "M" if is_molar else self.unit)),
+            )
+        return self.unit
 
     def without_a_unit(self, name: str, to: str) -> Finding:
         if self.need_units:
@@ -159,6 +191,21 @@ class Converter:
         if spread == "SEM":
             return count, size * np.sqrt(np.abs(count))
         return count, size * np.abs(means) / 100 if spread == "CV" else size
+
+
+def _unit_in(title: str, choices: Sequence[str]) -> str:
+    """That of a concentration, wherever it stands in the heading."""
+    named = [each for each in amounts.units_in(title) if any(choices) and headings.fits(each, choices)]
+    return named[0] if len(named) == 1 else ""
+
+
+def _from_logarithms(values: np.ndarray, title: str) -> np.ndarray:
+    """Beside logarithms of molar, a zero is no dose of 1 M, but what people type for the vehicle."""
+    others = values[np.isfinite(values) & (values != 0)]
+    if np.any(others > _GREATEST_LOGARITHM):
+        raise InputError(f"The column {title} has {others.max():g}, which is no logarithm. Correct it.")
+    is_vehicle = (values == 0) & (len(others) > 0 and others.max() <= _FAR_BELOW_ONE)
+    return np.where(is_vehicle, 0, 10**values)
 
 
 def _units_by_row(column: HeadedColumn, parsed: cells.Parsed, written: str, usual: str) -> np.ndarray:

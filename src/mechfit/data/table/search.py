@@ -62,6 +62,8 @@ def find(
         conditions=wanted.conditions,
         names=wanted.names,
         of_a_batch=of_a_batch,
+        logarithms=wanted.logarithms,
+        has_a_usual_unit=bool(wanted.usual_unit or settings.get("unit")),
     )
     _check_stated(request)
     synonyms = Synonyms({} if stated else wanted.synonyms)
@@ -162,7 +164,7 @@ def _hidden_in_words(sheet: Sheet) -> str:
 
 
 def _on_sheet(sheet: Sheet, request: Request) -> _OnSheet:
-    screen = screens.found(sheet, request) if request.of_a_batch else None
+    screen = screens.found(sheet, request)
     if screen:
         return _OnSheet(screen.series, screen.delimiter, screen.text, is_a_screen=True)
     try:

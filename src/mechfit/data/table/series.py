@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mechfit.data import units
-from mechfit.data.table import headings, replicates
+from mechfit.data.table import amounts, headings, replicates
 from mechfit.data.table.addresses import letters
 from mechfit.data.table.blocks import Block
 from mechfit.data.table.columns import HeadedColumn
@@ -18,6 +18,7 @@ from mechfit.errors import InputError, listed
 from mechfit.remedies import Drop, Question, Remedy, Setting
 
 REMARKS = re.compile(r"(?i)(note|comment|remark)s?")
+UNITS = re.compile(r"(?i)([a-z]+\.?[ _]?)?units?(\.\d+)?")
 FLAGS = re.compile(r"(?i)((exclude|include)d?|outlier|omit|use|valid|flag)\??")
 _TEMPERATURE = re.compile(r"(?i)temp(erature)?(?![a-z])|T ?[(\[]?°")  # which a plate reader logs beside wells
 _BLANK = re.compile(r"(?i)(?<![a-z])((buffer )?blanks?|background|bkg|bg|no[ -]enzyme|buffer only)(?![a-z])")
@@ -53,6 +54,8 @@ class Request:
     finds_blanks: bool
     names: Mapping[str, str] = field(default_factory=dict)  # as in `Wanted`
     of_a_batch: bool = False  # so the table may be a screen's
+    logarithms: Collection[str] = ()  # as in `Wanted`
+    has_a_usual_unit: bool = False  # so its doses may be bare numbers
 
     @property
     def example(self) -> str:
@@ -75,7 +78,7 @@ class Request:
 
 
 def of_block(block: Block, delimiter: str, request: Request) -> list[Series]:
-    columns = _take_units(_columns(block, request))
+    columns = _take_units(_columns(block, request), request.wanted)
     for column in columns:
         if column.is_called(*request.ignored):
             column.heading = Heading(column.heading.text)
@@ -163,11 +166,12 @@ def _may_be_a_sample(column: HeadedColumn, request: Request) -> bool:
     return bool(heading.text and not heading.name and not _TEMPERATURE.match(column.title) and column.numeric)
 
 
-def _take_units(columns: list[HeadedColumn]) -> list[HeadedColumn]:
+def _take_units(columns: list[HeadedColumn], wanted: Units) -> list[HeadedColumn]:
     """A column named "unit" gives those of the cells to its left. Returns the other columns."""
     kept = columns[:1]
-    for left, column in itertools.pairwise(columns):
-        if not (left.heading.name and re.fullmatch(r"(?i)units?(\.\d+)?", column.title)):
+    for neighbour, column in itertools.pairwise(columns):
+        left = _given_units_by(column, neighbour, columns, wanted)
+        if left is None:
             kept.append(column)
             continue
         written = set(column.cells) - {""}
@@ -179,6 +183,23 @@ def _take_units(columns: list[HeadedColumn]) -> list[HeadedColumn]:
                 for text, unit in zip(left.cells, column.cells, strict=True)
             ]
     return kept
+
+
+def _given_units_by(
+    column: HeadedColumn, left: HeadedColumn, columns: Sequence[HeadedColumn], wanted: Units
+) -> HeadedColumn | None:
+    """Units of concentration are those of the only such column, wherever that stands."""
+    if not UNITS.fullmatch(column.title) or column.numeric:
+        return None
+    doses = [
+        each
+        for each in columns
+        if each.numeric and any(map(amounts.units_in, wanted.get(each.heading.name, ())))
+    ]
+    are_of_doses = any(map(amounts.units_in, set(column.cells)))
+    if are_of_doses and len(doses) == 1 and not doses[0].heading.unit:
+        return doses[0]
+    return left if left.heading.name else None
 
 
 def _restate(column: HeadedColumn, request: Request, *, wider: bool) -> None:
@@ -315,8 +336,11 @@ def _named(panel: list[HeadedColumn], request: Request) -> dict[str, list[Headed
     if not named.keys() >= set(request.needed):
         raise request.not_found()
     for column in itertools.chain(*named.values()):
-        if headings.named(column.heading.text, request.wanted):
-            _refuse_transformed(column)
+        name, text = column.heading.name, column.heading.text
+        if name in request.logarithms and headings.says_common_logarithm(text):
+            continue
+        if headings.named(text, request.wanted) or name != request.needed[-1]:
+            refuse_transformed(column)
     return named
 
 
@@ -340,7 +364,7 @@ def _refuse_doubtful_repeats(
     raise InputError(message, Remedy.of(f"If it is {titles[0]}", Setting("ignore", ignored)))
 
 
-def _refuse_transformed(column: HeadedColumn) -> None:
+def refuse_transformed(column: HeadedColumn) -> None:
     heading = column.heading
     if heading.is_logarithm:
         raise InputError(

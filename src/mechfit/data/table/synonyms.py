@@ -1,5 +1,6 @@
 """Headings that a field uses for a wanted column, such as [Urea] for the denaturant."""
 
+import itertools
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,13 +9,21 @@ from mechfit.data.table import amounts, cells, headings
 from mechfit.data.table.blocks import HEADER_WITHIN
 from mechfit.data.table.sheets import Row
 
-_THEN_A_UNIT = r"(?=$| ?[(\[]|_| ?/)"
+_THEN_A_UNIT = r"(?=$| ?[(\[]|_(?!units?$)| ?/|,? (?-i:[pnuµμm]?M)$)"
 
 
 def renamed(text: str, name: str, pattern: str) -> str:
     """The heading with `name` in place of its synonym, or nothing if it does not begin with one."""
     match = re.match(rf"(?i)\[?(?:{pattern})\]?{_THEN_A_UNIT}", text)
     return name + text[match.end() :] if match else ""
+
+
+def _may_be_a_header(row: list[str], *, is_first: bool) -> bool:
+    """A concentration may head a column, and so may a sample's number among names. Others are measured."""
+    numbers = [text for text in row if cells.is_number(text)]
+    if is_first and 2 * len(numbers) < sum(map(bool, row)) - 1:
+        return True
+    return set(numbers) != {"0"} and all(map(amounts.is_concentration, set(numbers) - {"0"}))
 
 
 @dataclass
@@ -27,16 +36,18 @@ class Synonyms:
     def __call__(self, rows: list[Row]) -> list[Row]:
         if not self.patterns:
             return rows
-        return [(line, self._header(own)) for line, own in rows[:HEADER_WITHIN]] + rows[HEADER_WITHIN:]
+        opening = [
+            (line, self._header(own) if _may_be_a_header(own, is_first=not at) else own)
+            for at, (line, own) in enumerate(rows[:HEADER_WITHIN])
+        ]
+        return opening + rows[HEADER_WITHIN:]
 
     def _header(self, row: list[str]) -> list[str]:
-        numbers = {text for text in row if cells.is_number(text)}
-        # A concentration may head a column, where any other number is a measurement.
-        if numbers == {"0"} or not all(map(amounts.is_concentration, numbers - {"0"})):
-            return row
         wanted = dict.fromkeys(self.patterns, ("",))
         for name, pattern in self.patterns.items():
             matching = {text for text in row if renamed(text, name, pattern)}
+            if len(matching) > 1:  # a column of logarithms may stand beside the values themselves
+                matching = set(itertools.filterfalse(headings.says_common_logarithm, matching)) or matching
             has_the_name = any(headings.named(text, wanted) == name for text in set(row) - matching)
             if len(matching) == 1 and not has_the_name:
                 (old,) = matching

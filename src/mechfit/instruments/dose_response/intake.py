@@ -16,7 +16,13 @@ from mechfit.instruments.dose_response import normalising, runs
 from mechfit.remedies import Argument, Remedy, Setting
 
 _RESPONSES = rf"signal|{normalising.OF_WHAT_IS_LEFT}|{normalising.OF_AN_EFFECT}"
-_SYNONYMS = {"dose": r"conc(entration)?\.?", "response": rf"((%|per ?cent|pct)[ _]?)?({_RESPONSES})"}
+_SUBSTANCE = "drug|compound|cpd|inhibitor|(ant)?agonist|antibody|ligand"
+_AMOUNT = rf"((final|test|{_SUBSTANCE})[ _])?(dose|conc(entration)?\.?)"
+_DOSES = (
+    rf"(log(10)?[ _]?)?({_AMOUNT}|[(\[]({_AMOUNT}|{_SUBSTANCE}|I)[)\]])([ _]log(10)?)?"
+    r"|log(10)? ?\[[^\]]+\]"  # as in log[ACh]
+)
+_SYNONYMS = {"dose": _DOSES, "response": rf"((%|per ?cent|pct)[ _]?)?({_RESPONSES})"}
 _BY_ROW = "dose", "response", "_gradient", "_edge"
 
 
@@ -33,6 +39,7 @@ class DosesIntake(intake.AssayIntake):
             blanks=Blanks.CONTROLS,
             plain_units=["%"],
             usual_unit="uM",
+            logarithms=["dose"],
             techniques=[Technique.PLATE],
         )
 
