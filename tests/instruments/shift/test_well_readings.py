@@ -75,6 +75,18 @@ def test_spikes_jumps_and_a_saturated_detector_are_taken_out():
     assert well(clipped, noise=0)._prepared.faults.clipped.tolist() == T[clipped == 0.7].tolist()
 
 
+def test_a_melt_that_is_nearly_all_saturated_is_refused():
+    with pytest.raises(mf.InputError, match="saturated"):
+        well(np.minimum(step(27), 0.6), noise=0)
+
+
+def test_a_third_peak_is_named_and_one_at_the_start_is_sought_below_it():
+    three = well(step(40) + 0.9 * step(58) + 0.8 * step(76))
+    assert three._prepared.further == pytest.approx([76], abs=0.3)
+    (transition,) = well(step(24)).found
+    assert transition.since < 20 < 25 < transition.until
+
+
 def test_pairs_of_readings_at_nearly_one_temperature_are_no_jumps():
     T = np.repeat(np.arange(25.0, 80), 2) + np.tile([0, 0.02], 55)
     assert not any(map(len, well(step(50, T=T), T, noise=0.004)._prepared.faults))

@@ -48,7 +48,7 @@ class Peak(NamedTuple):
     prominence: float
     clarity: float  # the lesser of those two, over the derivative's noise
     smoothing: float
-    is_at_the_end: bool
+    is_at_an_end: bool
 
     @property
     def area(self) -> float:
@@ -66,18 +66,17 @@ def peaks(melt: Melt, signs: Sequence[int]) -> list[Peak]:
             break
     middle = float(melt.temperature.mean())
     width = policy.LEAST_WINDOW
-    return found or [
-        Peak(middle, width, signs[0], melt.noise() / width, 0, 0, smoothing, is_at_the_end=False)
-    ]
+    return found or [Peak(middle, width, signs[0], melt.noise() / width, 0, 0, smoothing, is_at_an_end=False)]
 
 
 def _peaks(derivative: Derivative, sign: int, smoothing: float) -> list[Peak]:
-    """A signal that is still rising ever faster at its end has one there."""
+    """A signal that goes ever faster at its end has one there, as has one that rises fastest at first."""
     heights = sign * (derivative.slope - np.median(derivative.slope))
     last = len(heights) - 1
     rises = np.diff(heights) > 0
-    goes_on = sign * derivative.slope[-1] <= 0
-    tops = np.flatnonzero(rises & ~np.append(rises[1:], goes_on)) + 1
+    levels_off = sign * derivative.slope[-1] <= 0
+    has_begun = sign > 0 and derivative.slope[0] > 0  # a fall there is only a high start
+    tops = np.flatnonzero(np.append(has_begun, rises) & ~np.append(rises, levels_off))
     found = []
     for top in tops[heights[tops] > 0].tolist():
         height = float(heights[top])
@@ -86,7 +85,7 @@ def _peaks(derivative: Derivative, sign: int, smoothing: float) -> list[Peak]:
         width = _STEP * (sum(map(_half_width, sides)) + 1)
         clarity = min(height, prominence) / derivative.error[top]
         place = float(derivative.temperature[top])
-        found.append(Peak(place, width, sign, height, prominence, clarity, smoothing, top == last))
+        found.append(Peak(place, width, sign, height, prominence, clarity, smoothing, top in (0, last)))
     return found
 
 
@@ -108,7 +107,7 @@ def is_real(peak: Peak, melt: Melt) -> bool:
 
 def is_plain(peak: Peak, melt: Melt) -> bool:
     """Whether the signal makes most of its whole change in this one step, and far above its noise."""
-    is_a_step = not peak.is_at_the_end and peak.prominence > policy.PLAIN_PROMINENCE * peak.height
+    is_a_step = not peak.is_at_an_end and peak.prominence > policy.PLAIN_PROMINENCE * peak.height
     return is_a_step and peak.area > max(np.ptp(melt.signal) / 2, policy.PLAIN * melt.noise(policy.MEMORY))
 
 

@@ -13,7 +13,7 @@ from mechfit.errors import listed
 from mechfit.findings import Diagnosis, Finding
 from mechfit.instruments.common import findings as common
 from mechfit.instruments.shift import derivative, policy
-from mechfit.remedies import Remedy, Setting
+from mechfit.remedies import Question, Remedy, Setting
 
 if TYPE_CHECKING:
     from mechfit.instruments.shift.melt import Transition, WellMelt
@@ -174,7 +174,7 @@ def falling(fit: ExperimentFit[WellMelt]) -> Finding | None:
         return None
     largest = derivative.peaks(well._prepared.mended, derivative.EITHER)[0]
     is_clear = largest.clarity > policy.CLEAR_PEAK and largest.area > well.span / 2
-    if largest.sign > 0 or not is_clear or largest.is_at_the_end:
+    if largest.sign > 0 or not is_clear or largest.is_at_an_end:
         return None
     main = judged(fit)[0]
     if main.is_real and main.found.steepest < largest.place:  # a dye fades after its rise
@@ -224,13 +224,25 @@ def shape(fit: ExperimentFit[WellMelt]) -> Finding | None:
     return Finding("info", "shape", message, remedies=(Remedy.of("To fit two", Setting("transitions", "2")),))
 
 
+def further(fit: ExperimentFit[WellMelt]) -> Finding | None:
+    prepared = fit.experiment._prepared
+    if prepared is None or not len(prepared.further):
+        return None
+    message = f"The derivative also peaks at {_degrees(prepared.further)}, which was taken as baseline."
+    window = Remedy.of(
+        "To fit only a part of the ramp", Question("since", "60degC"), Question("until", "90degC")
+    )
+    return Finding("info", "shape", message, remedies=(window,))
+
+
 def mending(fit: ExperimentFit[WellMelt]) -> list[Finding]:
-    """It is a warning if it lies where Tm was sought."""
+    """It is a warning if it lies where Tm was sought, or if a jump was the only step that there is."""
     prepared = fit.experiment._prepared
     if prepared is None:
         return []
     clipped, spikes, jumps = prepared.faults
-    main = judged(fit)[0].found if has_a_Tm(fit) else None
+    real = [each.found for each in judged(fit) if each.is_real] if fit.sound else []
+    main = real[0] if real else None
 
     def level(temperatures: np.ndarray) -> Literal["info", "warn"]:
         is_near = main is not None and np.any((temperatures > main.since) & (temperatures < main.until))
@@ -251,7 +263,8 @@ def mending(fit: ExperimentFit[WellMelt]) -> list[Finding]:
             f"The signal jumps from one reading to the next at {_degrees(jumps)}, as when a bubble bursts. "
             "No protein unfolds so abruptly, so that was taken out. Spin the plate before the run."
         )
-        found.append(Finding(level(jumps), "jump", message))
+        is_most = np.ptp(prepared.mended.signal) < np.ptp(prepared.read.signal) / 2
+        found.append(Finding("warn" if is_most and main is None else level(jumps), "jump", message))
     return found
 
 
@@ -270,4 +283,4 @@ def assumed(fit: ExperimentFit[WellMelt]) -> Finding:
     return Diagnosis("info", "conditions", message, explains=explains)
 
 
-CHECKS = (call, falling, *common.given(has_a_Tm, blank, shape), mending, assumed)
+CHECKS = (call, falling, *common.given(has_a_Tm, blank, shape, further), mending, assumed)

@@ -58,6 +58,7 @@ class Prepared(NamedTuple):
     read: Melt  # as it was in the file
     mended: Melt
     faults: Faults
+    further: np.ndarray  # the temperatures of the derivative's peaks that are not fitted
 
 
 class WellMelt(assay.Assay, family=ShiftFamily()):
@@ -107,7 +108,7 @@ class WellMelt(assay.Assay, family=ShiftFamily()):
         mended, faults = readings.mended(chosen)
         melt = mended.coarse()
         probe = "intrinsic" if given.probe == "unstated" and _is_no_dyes(melt.signal) else given.probe
-        peaks = _peaks(melt, probe, given.transitions)
+        peaks, further = _peaks(melt, probe, given.transitions)
         points, sd = readings.thinned(melt, [(each.place, each.width) for each in peaks])
         span = max(np.ptp(melt.signal), melt.noise())
         brightness = 0.5 if probe == "intrinsic" else (points.signal - melt.signal.min()) / span
@@ -120,7 +121,7 @@ class WellMelt(assay.Assay, family=ShiftFamily()):
             "_start": points.signal[0],
             "_bends": np.interp(brightness, [0, 1], [policy.DIMMEST_BEND, 1]) * np.ones(len(sd)),
             "_found": _transitions(melt, peaks, probe),
-            "_prepared": Prepared(read, melt, faults),
+            "_prepared": Prepared(read, melt, faults, np.array([each.place for each in further])),
         }
         return super().build({**fields, **prepared})
 
@@ -201,21 +202,19 @@ def _is_no_dyes(signal: np.ndarray) -> bool:
     return bool(least < signal.min() and signal.max() < most and is_steady)
 
 
-def _peaks(melt: Melt, probe: str, transitions: str) -> list[Peak]:
-    """From the lowest."""
-    largest, *others = derivative.peaks(
-        melt, derivative.EITHER if probe == "intrinsic" else derivative.RISING
-    )
-    others = [each for each in others if derivative.is_real(each, melt)]
-    if transitions == "auto":
-        others = [each for each in others if derivative.is_second(each, largest)]
-    if transitions == "1" or (transitions == "auto" and not others):
-        return [largest]
-    if others:
-        return sorted([largest, others[0]])
+def _peaks(melt: Melt, probe: str, transitions: str) -> tuple[list[Peak], list[Peak]]:
+    """Those that are fitted, from the lowest, and any others that would count as transitions."""
+    signs = derivative.EITHER if probe == "intrinsic" else derivative.RISING
+    largest, *others = derivative.peaks(melt, signs)
+    real = [each for each in others if derivative.is_real(each, melt)]
+    seconds = [each for each in real if derivative.is_second(each, largest)]
+    if transitions == "1" or (transitions == "auto" and not seconds):
+        return [largest], seconds
+    if real:
+        return sorted([largest, (seconds or real)[0]]), seconds[1:]
     # Two that overlap so far make one broad peak.
     half = largest._replace(width=largest.width / 2)
-    return [half._replace(place=half.place + side * half.width / 2) for side in (-1, 1)]
+    return [half._replace(place=half.place + side * half.width / 2) for side in (-1, 1)], []
 
 
 def _transitions(melt: Melt, peaks: Sequence[Peak], probe: str) -> list[Transition]:
@@ -224,7 +223,8 @@ def _transitions(melt: Melt, peaks: Sequence[Peak], probe: str) -> list[Transiti
     whole_turn = derivative.turn(melt, peaks[0], peaks[-1])
     for peak in peaks:
         reach = max(1.2 * peak.width, policy.LEAST_WINDOW)
-        until = peak.place + (policy.BEYOND_THE_END if peak.is_at_the_end else reach)
+        if peak.is_at_an_end:
+            reach = max(reach, policy.BEYOND_THE_END)
         top, skew = derivative.outline(melt, peak)
         height = peak.sign * peak.area
         fading = np.clip(-whole_turn / len(peaks) / height, -policy.MOST_FADING, policy.MOST_FADING)
@@ -234,7 +234,7 @@ def _transitions(melt: Melt, peaks: Sequence[Peak], probe: str) -> list[Transiti
         if probe != "intrinsic":  # a dye's slope has itself faded by the time that it can be measured
             fading *= 1 + max(fading * peak.width, 0)
         is_plain = derivative.is_plain(peak, melt)
-        found.append(Transition(peak.place - reach, until, top, height, fading, skew, is_plain))
+        found.append(Transition(peak.place - reach, peak.place + reach, top, height, fading, skew, is_plain))
     if len(found) == 1:
         return found
     first, second = found

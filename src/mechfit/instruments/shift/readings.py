@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import median_filter
 
+from mechfit.errors import InputError
 from mechfit.instruments.shift import policy
 
 _NEIGHBOURS = 7  # differences, whose median is the slope that a jump is judged against
@@ -74,7 +75,9 @@ def mended(melt: Melt) -> tuple[Melt, Faults]:
     """Without what the detector cut off, and without the spikes and jumps that bubbles make."""
     is_clipped = _clipped(melt)
     if (~is_clipped).sum() < policy.FEWEST_READINGS:
-        is_clipped[:] = False
+        raise InputError(
+            "The detector is saturated for nearly all of the melt. Lower the gain, or use less dye."
+        )
     clipped = melt.temperature[is_clipped]
     melt = melt.taken(~is_clipped)
     is_spike = _spikes(melt)
@@ -92,8 +95,9 @@ def _clipped(melt: Melt) -> np.ndarray:
     if np.sum(np.diff(places) == 1) < policy.CLIPPED - 1 or at_top.all():
         return np.zeros_like(at_top)
     beside = melt.signal[max(places[0] - 2, 0) : places[-1] + 3]
-    rounding = np.diff(np.unique(melt.signal)).min()
-    return at_top & (np.ptp(beside) > policy.JUMP * rounding)
+    gaps = np.diff(np.unique(melt.signal))
+    is_rounded = np.allclose(gaps / gaps.min(), np.round(gaps / gaps.min()), atol=0.01)
+    return at_top & (not is_rounded or np.ptp(beside) > policy.JUMP * gaps.min())
 
 
 class _Rises(NamedTuple):
