@@ -9,20 +9,59 @@ from mechfit.arrangement.asked import Asked
 from mechfit.arrangement.long import Label, Long, Standing, codes, distinct, filled, members
 from mechfit.data.part import Whole
 from mechfit.data.table.cells import Kind
+from mechfit.formats import wells
 
 _FEWEST_IN_A_SERIES = 3  # doses; a control that has so many is a reference compound, and has a curve
+_MAY_HAVE_A_CURVE = roles.CONTROL, roles.REFERENCE, roles.STANDARD
 
 
 def find(long: Long, asked: Asked) -> None:
     """A table may name its controls as a layout does. What is given a series of doses is never one."""
     if long.role_names is None:
         long.role_names = long.roles.copy()
+    if not any(long.wells):
+        _take_wells(long, asked)
     if layouts.ROLE not in asked.ignored:
         for label in long.unused_labels():
             _take_roles(long, label, asked)
+    has_a_curve = np.zeros(len(long), bool)
     for rows in _by_name(long):
-        if long.roles[rows[0]] == roles.CONTROL and _doses(long, rows, asked) >= _FEWEST_IN_A_SERIES:
+        if long.roles[rows[0]] in _MAY_HAVE_A_CURVE and _doses(long, rows, asked) >= _FEWEST_IN_A_SERIES:
             long.roles[rows] = ""
+            has_a_curve[rows] = True
+    if has_a_curve.any():
+        _keep_apart(long, has_a_curve)
+
+
+def _keep_apart(long: Long, has_a_curve: np.ndarray) -> None:
+    """A reference that has no name of its own goes by its role, or it would be pooled with a sample."""
+    assert long.role_names is not None
+    own = long.roles == ""
+    stated = next((each for each in long.labels if each.title == layouts.ROLE and not each.is_column), None)
+    texts = np.where(has_a_curve, long.role_names, stated.texts if stated else "sample")
+    names = [np.zeros(own.sum()), *(each.texts[own] for each in long.labels if _names_samples(each))]
+    if codes(*names, texts[own]).max() > codes(*names).max():
+        label = Label(title=layouts.ROLE, texts=np.where(own, texts, ""), standing=Standing.NAMED)
+        long.labels = [label, *(each for each in long.labels if each.title.lower() != layouts.ROLE)]
+        long.used.discard(label.key)
+
+
+def _take_wells(long: Long, asked: Asked) -> None:
+    """In a table with a row for each well, those say where a reading lies, and tell no samples apart."""
+    columns = [each for each in long.unused_labels() if each.is_column]
+    places = layouts.naming([each.title for each in columns])
+    naming = [columns[at] for at in places]
+    if not naming or asked.mentions(*(each.title for each in naming)):
+        return
+    written = map("".join, zip(*(each.texts for each in naming), strict=True))
+    names = np.array([wells.named(text) for text in written], object)
+    others = [each.texts for at, each in enumerate(columns) if at not in places]
+    reading = codes(names, *others, *long.names.values())
+    doses = np.nan_to_num(long.columns[asked.wanted.needed[0]].numbers)
+    if all(names) and codes(reading, doses).max() == reading.max():  # or a well names a whole series
+        long.wells = names
+        for label in naming:
+            long.settle(label)
 
 
 def _take_roles(long: Long, label: Label, asked: Asked) -> None:
@@ -33,7 +72,7 @@ def _take_roles(long: Long, label: Label, asked: Asked) -> None:
     if gives_roles and label.written is not None:  # a gap is a sample, and no merged cell
         texts = np.where(label.written, texts, "")
     assert long.role_names is not None
-    named = {text: roles.named(text) for text in distinct(texts)}
+    named = {text: roles.named_in_a_screen(text) for text in distinct(texts)}
     for text, role in named.items():
         if not role:
             continue
@@ -46,7 +85,7 @@ def _take_roles(long: Long, label: Label, asked: Asked) -> None:
 
 
 def _names_samples(label: Label) -> bool:
-    return label.standing != Standing.REMARK and bool(joining.SAMPLE.fullmatch(label.title))
+    return label.standing != Standing.REMARK and joining.may_name_samples(label.title)
 
 
 def _by_name(long: Long) -> list[np.ndarray]:

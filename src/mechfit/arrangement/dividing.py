@@ -220,7 +220,12 @@ def _replicates(long: Long, asked: Asked) -> np.ndarray:
 
 def _sample_texts(long: Long, own: np.ndarray, asked: Asked) -> dict[object, set[str]]:
     """For each label that tells samples apart, what it says of them."""
-    return {label.key: set(label.texts[own]) for label in long.labels if _tells_apart(label, asked)}
+    found: dict[object, set[str]] = {}
+    for label in long.labels:
+        if _tells_apart(label, asked):
+            # A row that lacks its sample's name is refused, and must not claim the controls that have none.
+            found[label.key] = set(label.texts[own]) - ({""} if label.is_called(*asked.by) else set())
+    return found
 
 
 def _tells_apart(label: Label, asked: Asked) -> bool:

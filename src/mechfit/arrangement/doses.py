@@ -181,8 +181,8 @@ def _take(long: Long, label: Label, heading: Heading, asked: Asked, name: str = 
     unfilled = np.flatnonzero(lacking & (long.roles == ""))
     if label.of_layout and len(unfilled) and name not in asked.wanted.sparse:
         raise InputError(
-            f"{long.place(unfilled[0])} has no {name} in the layout. Fill it in, with 0 for none, or give "
-            "that well the role blank or empty."
+            f"{long.place(unfilled[0])} has no {name} in the layout. Fill it in, with 0 for none. If that "
+            "well holds no sample, give it the role vehicle, positive control, blank or empty."
         )
     long.columns[name] = values
     long.settle(label)

@@ -1,6 +1,7 @@
 """Give each reading what the layout says of its well."""
 
 import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from mechfit.arrangement.long import Label, Long, Standing, codes, distinct
 from mechfit.data.table import cells
 from mechfit.data.table.columns import are_numeric
 from mechfit.data.table.series import REMARKS
+from mechfit.data.wanted import Blanks
 from mechfit.errors import InputError, listed
 from mechfit.formats import wells
 from mechfit.remedies import Drop, Remedy
@@ -20,6 +22,12 @@ SAMPLE = re.compile(
     r"(?i)(sample|compound|analyte|variant|construct|mutant|strain|protein|ligand|drug|treatment|antibody)"
     r"s?([ _](name|id))?"
 )
+_NAME = re.compile(r"(?i)name|id|label|(cpd|inhibitor)([ _](name|id))?")
+_MOST_DELETED = 0.25  # of a layout's wells; if more have no reading, it is another plate's
+
+
+def may_name_samples(title: str) -> bool:
+    return bool(SAMPLE.fullmatch(title) or _NAME.fullmatch(title))
 
 
 def with_layout(long: Long, layout: Layout, asked: Asked) -> Long:
@@ -33,10 +41,12 @@ def with_layout(long: Long, layout: Layout, asked: Asked) -> Long:
     places = {well: at for at, well in enumerate(layout.wells)}
     read = dict.fromkeys(keys)
     absent = [well for well in layout.wells if well not in read and own_roles[places[well]] != roles.EMPTY]
-    if absent:
+    if absent and not _were_deleted(absent, read, len(places)):
         raise InputError(
             f"The layout names {listed(absent)}, which the plate has no readings for. Correct it."
         )
+    if absent:
+        long.note(f"The wells {listed(absent, 12)} have no reading, and were left out.")
     idle = [well for well in read if well not in places]
     if idle:
         long.note(f"The wells {listed(idle, 12)} are not in the layout, and were not used.")
@@ -57,6 +67,15 @@ def with_layout(long: Long, layout: Layout, asked: Asked) -> Long:
             long.labels[0:0] = [_unknown_roles(label)]
             long.labels = [each for each in long.labels if each is not label]
     return long
+
+
+def _were_deleted(absent: Sequence[str], read: Iterable[str], count: int) -> bool:
+    """Whether they are a few gaps in rows and columns that were read."""
+    gaps, others = ([wells.place(each.partition(" ")[0]) for each in own] for own in (absent, read))
+    rows = {each[0] for each in others if each}
+    columns = {each[1] for each in others if each}
+    are_among_them = all(each and each[0] in rows and each[1] in columns for each in gaps)
+    return are_among_them and len(absent) <= _MOST_DELETED * count
 
 
 def _label(title: str, texts: np.ndarray, layout: Layout) -> Label:
@@ -110,16 +129,17 @@ def _find_wells(long: Long) -> None:
 def _roles(layout: Layout, asked: Asked) -> list[str]:
     """From their column or, failing that, from a sample that is called blank, vehicle or the like."""
     numeric = [texts for texts in layout.columns.values() if are_numeric(texts)]
-    names = [texts for title, texts in layout.columns.items() if SAMPLE.fullmatch(title)]
+    names = _names(layout)
+    named = roles.named_in_a_screen if asked.wanted.blanks == Blanks.CONTROLS else roles.named
     stated = layout.columns.get(layouts.ROLE, [""] * len(layout.wells))
     if "role" in asked.ignored:
         return [""] * len(stated)
     found = []
     for at, text in enumerate(stated):
         amounts = [texts[at] for texts in numeric]
-        role = roles.named(text) or ""
+        role = named(text) or ""
         if not text:
-            role = next(filter(None, (_by_its_name(texts[at], amounts) for texts in names)), "")
+            role = next(filter(None, (_by_its_name(texts[at], amounts, named) for texts in names)), "")
         found.append(role)
     fitted = asked.wanted.role
     if fitted in found:
@@ -127,21 +147,26 @@ def _roles(layout: Layout, asked: Asked) -> list[str]:
     return found
 
 
+def _names(layout: Layout) -> list[list[str]]:
+    """The columns that name its samples."""
+    found = [texts for title, texts in layout.columns.items() if SAMPLE.fullmatch(title)]
+    return found or [texts for title, texts in layout.columns.items() if _NAME.fullmatch(title)]
+
+
 def _role_names(layout: Layout) -> list[str]:
     """Each well's role or else its sample, as written, which tells one kind of control from another."""
-    columns = [texts for title, texts in layout.columns.items() if SAMPLE.fullmatch(title)]
     stated = layout.columns.get(layouts.ROLE, [""] * len(layout.wells))
     found = []
-    for role, *names in zip(stated, *columns, strict=True):
+    for role, *names in zip(stated, *_names(layout), strict=True):
         telling = [name for name in names if roles.named(name)]
         is_vague = role.lower() in ("", roles.CONTROL)
         found.append(next(iter(telling or filter(None, names)), role) if is_vague else role)
     return found
 
 
-def _by_its_name(name: str, amounts: list[str]) -> str:
+def _by_its_name(name: str, amounts: list[str], named: Callable[[str], str | None]) -> str:
     """A sample that is called control or buffer is still a sample, if it is given its concentrations."""
-    role = roles.named(name) or ""
+    role = named(name) or ""
     lacks_an_amount = any(map(cells.is_missing, amounts))
     has_a_zero = any(re.fullmatch(r"0([.,]0*)?( ?\D+)?", text) for text in amounts)
     if role == roles.VEHICLE:

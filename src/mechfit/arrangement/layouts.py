@@ -1,5 +1,6 @@
 """A file that says what each well of a plate holds: with a row for each well, or drawn as grids."""
 
+import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from mechfit.arrangement import roles
 from mechfit.data import table
 from mechfit.data.table import amounts, blocks, cells
 from mechfit.data.table.columns import are_numeric, folded
+from mechfit.data.table.series import UNITS
 from mechfit.data.table.sheets import DELIMITERS, DITTO, Row, Sheet, trimmed
 from mechfit.errors import InputError, listed
 from mechfit.formats import wells
@@ -20,6 +22,8 @@ _CAPILLARY = re.compile(r"(?i)cap(illary|illaries|\.)?( (no\.?|number))?")
 _ROW = re.compile(r"(?i)(well[ _])?row")
 _COLUMN = re.compile(r"(?i)(well[ _])?col(umn)?\.?")
 MAY_BE_ROLES = re.compile(r"(?i)(well[ _]|sample[ _])?(role|type|kind|content)s?")
+_OF_NAMES = re.compile(r"(?i)(sample|compound|cpd)s?([ _](name|id))?|name|id")  # though they be numbers
+_OF_DOSES = re.compile(r"(?i)dose|conc|amount")
 _ANY_PLATE = re.compile(r"(?i)|<>|(plate[ _]?)?(layout|map)|plate|sheet ?\d*|wells?|rows?")
 
 
@@ -61,6 +65,7 @@ def _read(sheets: Mapping[str, Sheet], settings: Mapping[str, str]) -> Layout:
             "the left."
         )
     _gather_roles(found)
+    _attach_units(found)
     named = dict.fromkeys(well for texts in found.values() for well, text in texts.items() if text)
     columns = {title: [texts.get(well, "") for well in named] for title, texts in found.items()}
     if not named:
@@ -109,13 +114,13 @@ def _cell(row: Sequence[str], at: int) -> str:
 
 
 def _by_rows(rows: Sequence[Row]) -> list[tuple[str, dict[str, str]]]:
-    start = next((at for at, (_, own) in enumerate(rows) if _naming(own) and len(trimmed(own)) > 1), None)
+    start = next((at for at, (_, own) in enumerate(rows) if naming(own) and len(trimmed(own)) > 1), None)
     if start is None:
         return []
     header = trimmed(rows[start][1])
-    naming = _naming(header)
-    found: dict[int, dict[str, str]] = {at: {} for at in range(len(header)) if at not in naming}
-    named_in = _capillaries_in if _CAPILLARY.fullmatch(header[naming[0]]) else _wells_in
+    places = naming(header)
+    found: dict[int, dict[str, str]] = {at: {} for at in range(len(header)) if at not in places}
+    named_in = _capillaries_in if _CAPILLARY.fullmatch(header[places[0]]) else _wells_in
     above: list[str] = []
     of_plates = next((at for at, text in enumerate(header) if PLATE.fullmatch(text)), -1)
     seen: dict[tuple[str, str], list[str]] = {}  # by well and plate, the cells of its line
@@ -127,7 +132,7 @@ def _by_rows(rows: Sequence[Row]) -> list[tuple[str, dict[str, str]]]:
             )
         own = [_cell(above, at) if text in DITTO else text for at, text in enumerate(own)]
         above = own
-        name = "".join(_cell(own, at) for at in naming)
+        name = "".join(_cell(own, at) for at in places)
         if not seen and not name and all(not text or not cells.is_number(text) for text in own):
             header = [
                 f"{title} ({_cell(own, at).strip('()[]')})".removesuffix(" ()")
@@ -154,7 +159,7 @@ def _by_rows(rows: Sequence[Row]) -> list[tuple[str, dict[str, str]]]:
     return [(header[at], texts) for at, texts in found.items() if header[at]]
 
 
-def _naming(header: Sequence[str]) -> list[int]:
+def naming(header: Sequence[str]) -> list[int]:
     """The place of the column that names the wells, or the places of their rows and columns."""
     for patterns in [WELLS], [_ROW, _COLUMN], [_CAPILLARY]:
         places = [[at for at, text in enumerate(header) if each.fullmatch(text)] for each in patterns]
@@ -274,12 +279,31 @@ def _gather_roles(found: _Columns) -> None:
     if len(titles) > 1:
         raise InputError(f"The columns {listed(titles)} could each give the wells' roles. Keep one.")
     own = found.pop(titles[0]) if titles else {}
-    for texts in found.values():
+    for title, texts in found.items():
         words = {
             well: text for well, text in texts.items() if roles.named(text) and not cells.is_missing(text)
         }
         if words and are_numeric([text for well, text in texts.items() if well not in words]):
             own |= {well: text for well, text in words.items() if not own.get(well)}
-            texts.update(dict.fromkeys(words, ""))
+            if not _OF_NAMES.fullmatch(title):
+                texts.update(dict.fromkeys(words, ""))
     if own:
         found[ROLE] = own
+
+
+def _attach_units(found: _Columns) -> None:
+    """A column such as unit gives those of the doses, or else of the numbers that it follows."""
+    titles = list(found)
+    numeric = [title for title in titles if are_numeric(list(found[title].values()))]
+    doses = [title for title in numeric if _OF_DOSES.search(title) and not amounts.units_in(title)]
+    for before, title in itertools.pairwise(["", *titles]):
+        if not UNITS.fullmatch(title) or title in numeric:
+            continue
+        are_of_doses = len(doses) == 1 and any(map(amounts.units_in, set(found[title].values())))
+        follows_numbers = before in numeric and not _OF_NAMES.fullmatch(before)
+        if not (are_of_doses or follows_numbers):
+            continue
+        owner = found[doses[0] if are_of_doses else before]
+        for well, unit in found.pop(title).items():
+            if re.search(r"\d$", owner.get(well, "")):
+                owner[well] = f"{owner[well]} {unit}".strip()

@@ -28,6 +28,8 @@ _AUXILIARY = re.compile(
     r"(?i)(?<![a-z])(mean|average|avg|median|fit(ted)?|model|calc(ulated)?|pred(icted)?|theory|smooth(ed)?|"
     r"res(id(ual)?s?)?|blank|background|baseline|sigma|lo(wer)?|hi|upper|ci)(?![a-z])"
 )
+# The heading of the only readings in a list of wells.
+_BESIDE_WELLS = r"(?!well|position|plate|[A-Z]+\d\d?\b)[^(\[,;\t]+?(?=$| ?[(\[])"
 _FEWEST_DISTINCT = 4  # among a column's first values, for a second column that has the same to be a copy
 _FIRST_VALUES = 9
 
@@ -41,7 +43,13 @@ def long(path: Path, asked: Asked, layout: Layout | None) -> Long:
     if layout:
         synonyms = {name: each for name, each in wanted.synonyms.items() if name not in wanted.texts}
         wanted = replace(wanted.sparing(doses.may_come_from_a_layout(layout, wanted)), synonyms=synonyms)
-    found, rows = _with_any_measurement(path, replace(asked, wanted=wanted), has_layout=bool(layout))
+    try:
+        found, rows = _with_any_measurement(path, replace(asked, wanted=wanted), has_layout=bool(layout))
+    except NotFound:
+        if not (layout and wanted.any_heading and len(wanted.needed) == 1):
+            raise
+        wanted = replace(wanted, synonyms={wanted.needed[0]: _BESIDE_WELLS})
+        found, rows = _taken(path, replace(asked, wanted=wanted), has_layout=True)
     _refuse_two_masses(found.series[0], asked)
     if layout:
         rows = joining.with_layout(rows, layout, asked)

@@ -87,3 +87,17 @@ def test_a_doubtful_unit_is_asked_for(rows, cause, settings):
 def test_other_numbers_are_not_taken_for_doses(rows, cause):
     with pytest.raises(InputError, match=cause):
         batched("dose_response", written("t.csv", rows))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["Analyte", "Conc (nM)", "RelResp"], *by_reading("", 1000 * DOSES)[1:]],
+        by_column("analyte (uM)", DOSES),
+    ],
+)
+def test_report_points_are_told_apart_likewise(rows):
+    rows = [["one" if cell == "1" else cell for cell in row] for row in rows]
+    found = batched("steady_state", written("t.csv", rows))
+    assert list(found) == ["5-FU", "NA", "one"]
+    assert found["NA"].analyte == pytest.approx(DOSES)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mechfit.data import units
 from mechfit.data.layout import items
-from mechfit.data.table import across, addresses, blocks, cells, files, headings, screens, series
+from mechfit.data.table import across, addresses, amounts, blocks, cells, files, headings, screens, series
 from mechfit.data.table.series import NotFound, Request, Series
 from mechfit.data.table.sheets import Sheet
 from mechfit.data.table.synonyms import Synonyms
@@ -66,7 +66,10 @@ def find(
         has_a_usual_unit=bool(wanted.usual_unit or settings.get("unit")),
     )
     _check_stated(request)
-    synonyms = Synonyms({} if stated else wanted.synonyms)
+    synonyms = Synonyms(
+        {} if stated else wanted.synonyms,
+        [name for name, own in wanted.units.items() if amounts.units_in(own[0])],
+    )
     sheets = files.open_sheets(path, settings.get("sheet"))
     every = "sheet" in by
     names = list(sheets) if every or "sheet" not in settings else [files.chosen(sheets, settings["sheet"])]

@@ -2,14 +2,16 @@
 
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from mechfit.data.table import amounts, cells, headings
 from mechfit.data.table.blocks import HEADER_WITHIN
+from mechfit.data.table.columns import are_numeric
 from mechfit.data.table.sheets import Row
 
 _THEN_A_UNIT = r"(?=$| ?[(\[]|_(?!units?$)| ?/|,? (?-i:[pnuµμm]?M)$)"
+_ROWS_JUDGED = 10
 
 
 def renamed(text: str, name: str, pattern: str) -> str:
@@ -26,26 +28,51 @@ def _may_be_a_header(row: list[str], *, is_first: bool) -> bool:
     return set(numbers) != {"0"} and all(map(amounts.is_concentration, set(numbers) - {"0"}))
 
 
+def _without_names(
+    row: list[str], below: Sequence[Row], name: str, matching: set[str]
+) -> tuple[list[str], set[str]]:
+    """Beside its concentration, a column such as Analyte says which that is, and so names the sample."""
+    named = {text for text in row if headings.named(text, {name: ("uM",)})}
+    if len(named | matching) < 2:
+        return row, matching
+    columns = {text: [own[at] for _, own in below if at < len(own)] for at, text in enumerate(row)}
+    of_text = {text for text in named | matching if any(columns[text]) and not are_numeric(columns[text])}
+    if of_text == named | matching:
+        return row, matching
+    title = "compound" if "sample" in map(str.lower, row) else "sample"
+    return [title if text in of_text & named else text for text in row], matching - of_text
+
+
 @dataclass
 class Synonyms:
     """One counts only where no other heading of its row has the name itself, or is a synonym too."""
 
     patterns: Mapping[str, str]  # by the wanted name
+    concentrations: Collection[
+        str
+    ] = ()  # the wanted names that are of such, and so never of a column of text
     taken: dict[str, tuple[str, str]] = field(default_factory=dict)  # as it is read, and as it is written
 
     def __call__(self, rows: list[Row]) -> list[Row]:
         if not self.patterns:
             return rows
         opening = [
-            (line, self._header(own) if _may_be_a_header(own, is_first=not at) else own)
+            (
+                line,
+                self._header(own, rows[at + 1 :][:_ROWS_JUDGED])
+                if _may_be_a_header(own, is_first=not at)
+                else own,
+            )
             for at, (line, own) in enumerate(rows[:HEADER_WITHIN])
         ]
         return opening + rows[HEADER_WITHIN:]
 
-    def _header(self, row: list[str]) -> list[str]:
+    def _header(self, row: list[str], below: Sequence[Row]) -> list[str]:
         wanted = dict.fromkeys(self.patterns, ("",))
         for name, pattern in self.patterns.items():
             matching = {text for text in row if renamed(text, name, pattern)}
+            if name in self.concentrations:
+                row, matching = _without_names(row, below, name, matching)
             if len(matching) > 1:  # a column of logarithms may stand beside the values themselves
                 matching = set(itertools.filterfalse(headings.says_common_logarithm, matching)) or matching
             has_the_name = any(headings.named(text, wanted) == name for text in set(row) - matching)

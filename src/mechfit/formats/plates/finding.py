@@ -26,6 +26,7 @@ _TEMPERATURE_LINE = re.compile(
 _CYCLE_LINE = re.compile(r"(?i)(cycle|zyklus)( nr\.)?:? *\d+")
 _NO_TITLE = re.compile(r"sep=.?|\W+")
 _LAYOUT = re.compile(r"(?i)layout|platemap|^sample$|standard concentrations|dilutions|sample ids")
+_OF_A_PLATE = re.compile(r"(?i)plate[ _#-]*(\d+|[A-Z])")
 _TITLE_WITHIN = 3  # lines above a block
 _LONGEST_TITLE = 100
 _WIDEST_REMARK = 3  # cells
@@ -126,7 +127,20 @@ def by_shape(file: File) -> Readings | None:
             found += blocks_of(page, (grids.bare,))
     for block in found:
         _refuse_times_of_day(block)
+    _name_plates(found)
     return assembled("a table of wells", file, found) if any(not block.is_layout for block in found) else None
+
+
+def _name_plates(blocks: Sequence[Block]) -> None:
+    """Grids that are each titled like Plate 2, or stand on such a sheet, are no reads of one plate."""
+    names = [
+        next(filter(_OF_A_PLATE.fullmatch, [block.title.rstrip(":"), block.page.name]), "")
+        for block in blocks
+    ]
+    if all(names) and len(set(names)) > 1 and not any(block.is_layout for block in blocks):
+        for block, name in zip(blocks, names, strict=True):
+            block.plate = name
+            block.title = "" if block.title.rstrip(":") == name else block.title
 
 
 def _may_begin_a_plate(line: Line) -> bool:

@@ -54,7 +54,7 @@ class SteadyStateIntake(intake.AssayIntake):
             optional=["time"],
             synonyms={
                 "analyte": r"ligand|dose|conc(entration)?\.?",
-                "response": "RU|Req|signal|shift|binding",
+                "response": r"RU|Req|signal|shift|binding|rel(ative)?\.? ?resp(onse)?",
             },
             headed=["analyte"],
             blanks=Blanks.SUBTRACTED,
@@ -65,7 +65,8 @@ class SteadyStateIntake(intake.AssayIntake):
         return _SENSORGRAMS.is_one_file(folder)
 
     def samples(self, labels: Sequence[Label]) -> Sequence[str]:
-        return _SENSORGRAMS.samples(labels)
+        headings = [each.title for each in labels if each.title == "column" and each.divides]
+        return _SENSORGRAMS.samples(labels) or headings
 
     def select(self, readings: Readings, settings: Mapping[str, str]) -> Readings:
         if readings.technique != Technique.SENSORGRAM:
