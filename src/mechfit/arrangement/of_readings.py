@@ -90,7 +90,10 @@ def _is_of(read: Read, name: str, synonyms: Mapping[str, str]) -> bool:
 
 
 def _other_reads(whole: Readings, selected: Readings) -> list[str]:
-    titles = [each.title for each in whole.reads if each not in selected.reads]
+    """A family may have taken the reads of several plates under one title."""
+    values = {id(each.value) for each in selected.curves}
+    taken = [*selected.reads, *distinct(each.read for each in whole.curves if id(each.value) in values)]
+    titles = [each.title for each in whole.reads if each not in taken]
     return [f"the {'reads' if len(titles) > 1 else 'read'} {listed(titles, 4)}"] if titles else []
 
 
