@@ -127,3 +127,13 @@ def test_the_errors_of_the_controls_widen_the_absolute_potency_and_not_the_relat
     relative, absolute = np.divide(widths[1], widths[0])
     assert relative < 1.2
     assert absolute > 1.4
+
+
+@pytest.mark.slow
+def test_a_cliff_at_the_top_is_not_lost_as_a_failed_well():
+    flat = 100 + NOISE[:2]
+    assert fitted(np.where(DOSES[0] == DOSES, 3, flat[0]), settings={})[0] == "incomplete"
+    flat[1, :2] = 3, 10
+    assert (
+        fitted(flat.ravel(), np.tile(DOSES, 2), np.repeat([1, 2], len(DOSES)), settings={})[0] == "incomplete"
+    )

@@ -57,15 +57,20 @@ def call(fit: ExperimentFit[Doses]) -> Call | None:
 
 
 def _jumps_at_the_top(fit: ExperimentFit[Doses]) -> bool:
-    """Whether every reading at the highest dose shows an effect, which the fit puts down to failed wells.
+    """Whether the top of the series shows an effect, which the fit puts down to failed wells.
 
-    A toxic compound can do the same, and a screen would rather repeat a sample than lose a hit.
+    A toxic compound can do the same, and a screen would rather repeat a sample than lose a hit. That is
+    every reading at the highest dose, or all of one run's at its two highest.
     """
     data = fit.experiment
-    at_the_top = data.dose == data._tested[1]
-    misses = data.response[at_the_top] - np.median(fit.prediction("response")[:, at_the_top], axis=0)
+    misses = data.response - np.median(fit.prediction("response"), axis=0)
     least = max(np.median(_least_effect(fit)), policy.NOISES * np.median(fit.draws(Role.NOISE)))
-    return bool(np.all((misses if data.rises else -misses) > least))
+    jumps = (misses if data.rises else -misses) > least
+    tops = [data.dose == data._tested[1]]
+    for run in () if data.run is None else np.unique(data.run):
+        doses = np.unique(data.dose[data.run == run])
+        tops += [(data.run == run) & (data.dose >= doses[-2])] if len(doses) > 1 else []
+    return any(jumps[each].all() for each in tops)
 
 
 def _levels_off(fit: ExperimentFit[Doses]) -> np.ndarray | bool:
@@ -149,7 +154,7 @@ def _incomplete(fit: ExperimentFit[Doses], has_effect: np.ndarray, midpoint: np.
         advice = "that may be too little to count, or be a fault in a few wells. Repeat the series"
     reason = f"{_effect(fit)}, but {advice}."
     if has_effect.mean() < 0.5:
-        reason = f"Only the wells at {molar(highest)} show an effect, and they may have failed. Repeat them."
+        reason = "Only wells at the top of the series show an effect, and they may have failed. Repeat it."
     others = [name for name in fit.roles.named(Role.MIDPOINT) if name not in withheld]
     return Call(
         INCOMPLETE,
