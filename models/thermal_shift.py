@@ -55,7 +55,7 @@ def thermal_shift(m: mf.Recorder, well: WellMelt) -> None:
         Tm1, height1, unfolded1 = two_states(m, well, first, displacement, "1")
         Tm2, height2, unfolded2 = two_states(m, well, second, displacement, "2")
         is_first = jnp.abs(first.height) >= jnp.abs(second.height)
-        about = "midpoint of the larger transition"
+        about = "midpoint of the transition with the larger peak in the derivative"
         m.derive("Tm", jnp.where(is_first, Tm1, Tm2), unit="degC", about=about, role=Role.MIDPOINT)
         steepest = jnp.where(is_first, first.steepest, second.steepest)
         change = height1 * unfolded1 + height2 * unfolded2

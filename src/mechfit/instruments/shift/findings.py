@@ -110,7 +110,7 @@ def call(fit: ExperimentFit[WellMelt]) -> list[Call | Finding]:
     first, second = sorted([main, lesser], key=lambda each: each.found.since)
     reason = (
         f"The signal {_goes(first)} at {first.place}, and {_goes(second)} at {second.place}. Tm is that of "
-        f"the larger step, which is the {'first' if main is first else 'second'}."
+        f"the {'first' if main is first else 'second'}, which has the larger peak in the derivative."
     )
     if not lesser.limit:
         return [Call(TWO, lesser.probability, reason)]

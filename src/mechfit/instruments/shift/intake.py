@@ -21,6 +21,7 @@ _RATIO = re.compile(r"(?i)(?<![a-z])ratio|350\D{0,6}/\D{0,3}330")
 _INTRINSIC = re.compile(
     r"(?i)(?<![\d.])3[35]0(?![\d.])|trp|tryptophan|\bCD\b|ellipticity|dichroism|absorbance"
 )
+_OF_A_DYE = ("QuantStudio",)  # formats; a CFX's is known only by its shape, which any table may have
 _WITHOUT_A_LIGAND = re.compile(r"(?i)apo|protein (only|alone)")
 _CONCENTRATIONS = {"ligand": labels.LIGAND, "protein": labels.PROTEIN}
 _OF_A_RATIO = Finding(
@@ -107,7 +108,7 @@ def _state_the_probe(reading: Reading, part: Part) -> None:
         reading.findings.append(_OF_A_RATIO)
     if _RATIO.search(title) or _INTRINSIC.search(title):
         reading.fields["probe"] = "intrinsic"
-    elif part.readings and part.units["signal"] == "RFU":  # as from a qPCR machine
+    elif part.readings and part.readings.format in _OF_A_DYE:
         reading.fields["probe"] = "dye"
 
 
