@@ -40,6 +40,9 @@ def by_column(heading, doses):
         by_reading("concentration log10 (nM)", np.log10(DOSES) + 3),
         by_row("compound", DOSES),
         by_row("", DOSES),
+        by_row("Substanz", DOSES),
+        [[*row, "nM" if at else "unit"] for at, row in enumerate(by_row("compound", 1000 * DOSES))],
+        [["By M Smith, log book 3"], *by_row("compound", DOSES)],
         by_row("Compound / conc (nM)", 1000 * DOSES),
         [["", "Concentration (nM)"], *by_row("sample", 1000 * DOSES)],
         by_column("dose (uM)", DOSES),
@@ -55,8 +58,11 @@ def test_it_gives_the_clean_tables_samples(rows):
         assert record.response == pytest.approx(CURVES[name])
 
 
-def test_a_zero_among_logarithms_of_molar_is_the_vehicle():
-    found = batched("dose_response", written("t.csv", by_column("log[drug] (M)", [0, -8, -7, -6, -5])))
+@pytest.mark.parametrize(
+    "rows", [by_column("log[drug] (M)", [0, -8, -7, -6, -5]), by_column("dose (uM)", ["DMSO", *DOSES[1:]])]
+)
+def test_the_vehicle_is_a_dose_of_zero(rows):
+    found = batched("dose_response", written("t.csv", rows))
     assert found["NA"].dose == pytest.approx([0, *DOSES[1:]])
 
 
@@ -80,6 +86,7 @@ def test_a_doubtful_unit_is_asked_for(rows, cause, settings):
     [
         (by_reading("-log dose (M)", 6 - np.log10(DOSES)), "logarithms"),
         (by_reading("log2 conc", np.log2(DOSES) + 12), "logarithms"),
+        (by_row("compound", ["#REF!", *DOSES[1:]]), "column B holds numbers"),
         (by_row("compound", range(1, 6)), "Found no table"),  # these count the columns
         (by_row("compound", DOSES)[1:], "Found no table"),  # and this has no header
     ],

@@ -63,7 +63,7 @@ def find(
         names=wanted.names,
         of_a_batch=of_a_batch,
         logarithms=wanted.logarithms,
-        has_a_usual_unit=bool(wanted.usual_unit or settings.get("unit")),
+        has_a_usual_unit=bool(wanted.usual_unit or (of_a_batch and settings.get("unit"))),
     )
     _check_stated(request)
     synonyms = Synonyms(

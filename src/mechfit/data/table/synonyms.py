@@ -12,6 +12,7 @@ from mechfit.data.table.sheets import Row
 
 _THEN_A_UNIT = r"(?=$| ?[(\[]|_(?!units?$)| ?/|,? (?-i:[pnuµμm]?M)$)"
 _ROWS_JUDGED = 10
+_VEHICLE = re.compile(r"(?i)DMSO|vehicle|untreated")
 
 
 def renamed(text: str, name: str, pattern: str) -> str:
@@ -65,7 +66,24 @@ class Synonyms:
             )
             for at, (line, own) in enumerate(rows[:HEADER_WITHIN])
         ]
-        return opening + rows[HEADER_WITHIN:]
+        return self._with_vehicles_at_zero(opening + rows[HEADER_WITHIN:])
+
+    def _with_vehicles_at_zero(self, rows: list[Row]) -> list[Row]:
+        """Such a word among concentrations would otherwise make its row a second line of the header."""
+        wanted = dict.fromkeys(self.concentrations, ("uM",))
+        for at, title in enumerate(rows[0][1] if rows else ()):
+            name = headings.named(title, wanted)
+            if not name or headings.says_common_logarithm(self.as_written(name, title)):
+                continue
+            if are_numeric([own[at] for _, own in rows[1:][:_ROWS_JUDGED] if at < len(own)]):
+                rows = [
+                    (
+                        line,
+                        [*own[:at], "0", *own[at + 1 :]] if own[at:] and _VEHICLE.fullmatch(own[at]) else own,
+                    )
+                    for line, own in rows
+                ]
+        return rows
 
     def _header(self, row: list[str], below: Sequence[Row]) -> list[str]:
         wanted = dict.fromkeys(self.patterns, ("",))
