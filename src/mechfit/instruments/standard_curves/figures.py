@@ -40,7 +40,8 @@ def _curve(fit: "ExperimentFit[Standards]", step: int = 1) -> list[Layer]:
 
 
 def thumbnail(fit: "ExperimentFit[Standards]") -> Plot:
-    return Plot(_curve(fit, _SMALL), log_x=True)
+    x_label = labelled("concentration", fit.experiment.unit)
+    return Plot(_curve(fit, _SMALL), x_label=x_label, y_label="signal", log_x=True)
 
 
 def standard_curve(fit: "ExperimentFit[Standards]") -> Panel:

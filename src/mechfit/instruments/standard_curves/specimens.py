@@ -18,7 +18,7 @@ from mechfit.instruments.standard_curves.wells import written
 QUANTIFIED = Outcome("quantified", Tier.ESTIMATE)
 OUTSIDE = {Side.BELOW: Outcome("below range", Tier.BOUND), Side.ABOVE: Outcome("above range", Tier.BOUND)}
 NOT_MEASURED = Outcome("not measured", Tier.NONE)
-CONTROL = Outcome("control", Tier.NONE)
+CONTROL = Outcome("control", Tier.CONTROL)
 
 _DISAGREE = "Its wells disagree too much to say."
 
