@@ -68,7 +68,7 @@ def with_roles():
 FORMS = {
     "clean": [HEADER, *ROWS],
     "other headings": [["Sample ID", "IL-6 (pg/mL)", "Dilution factor", "OD450"], *ROWS],
-    "a description": [["Description", "Conc. [pg/mL]", "DF", "Absorbance"], *ROWS],
+    "a description": [["Description", "Conc. [pg/mL]", "Fold dilution", "Absorbance"], *ROWS],
     "unknowns first": [HEADER, *ROWS[::-1]],
     "ratios": [HEADER, *((n, c, f"1:{d}" if d > 1 else "neat", s) for n, c, d, s in ROWS)],
     "fractions": [HEADER, *((n, c or "NA", 1 / d, s) for n, c, d, s in ROWS)],
@@ -147,7 +147,12 @@ def test_a_time_point_tells_a_patient_s_samples_apart():
     rows = [(*row, "") for row in ROWS[:8]] + [
         ("P1", "", 1, 0.5, time) for time in ("0 h", "0 h", "4 h", "4 h")
     ]
-    assert list(samples(read([[*HEADER, "visit"], *rows]))) == ["P1 0 h", "P1 4 h"]
+    assert list(samples(read([[*HEADER, "day"], *rows]))) == ["P1 0 h", "P1 4 h"]
+
+
+def test_a_role_overrules_a_name():
+    rows = [[*HEADER, "type"], *((*row, "") for row in ROWS[:8]), ("CAL 27", "", 1, 0.5, "unknown")]
+    assert list(samples(read(rows))) == ["CAL 27"]
 
 
 def test_a_mean_stands_for_its_replicates():

@@ -25,7 +25,7 @@ from mechfit.remedies import Argument, Remedy, Setting
 _NAMES = {
     "sample": r"(sample|patient|subject|specimen)[ _]?(name|id|no\.?)?|name|id|description|label|contents?",
     "role": r"(well|sample)?[ _]?(type|kind|role)",
-    "dilution": r"dil(ution|\.)?[ _]?(factor)?( ?\(.*\))?|df",
+    "dilution": r"(.*[ _-])?dil(ution|\.)?([ _(].*|factor)?|df",
 }
 _CONCENTRATION = (
     r"((known|nominal|expected|standard|std\.?)[ _])?conc(\.|entration)?|amount|dose|"
@@ -50,10 +50,7 @@ class StandardsIntake(Intake):
         names = _NAMES | {"well": _WHERE}
         return replace(
             declared,
-            synonyms={
-                "concentration": _CONCENTRATION,
-                "signal": _SIGNAL,
-            },
+            synonyms={"concentration": _CONCENTRATION, "signal": _SIGNAL},
             names=names,
             optional=[*declared.optional, *names],
             sparse=[*declared.columns, *names],
@@ -64,8 +61,9 @@ class StandardsIntake(Intake):
         )
 
     def samples(self, labels: Sequence[Label]) -> Sequence[str]:
-        of_curves = [each for each in labels if _OF_A_CURVE.fullmatch(each.title) and len(each.texts) > 1]
-        return ["file", *(each.title for each in of_curves)]
+        """A column of days that the standards leave empty is one of time points, and of no plates."""
+        filled = [each for each in labels if len(each.texts) > 1 and all(each.texts)]
+        return ["file", *(each.title for each in filled if _OF_A_CURVE.fullmatch(each.title))]
 
     def convert(self, part: Part, settings: Mapping[str, str]) -> Reading:
         every, findings = wells.with_contents(_wells(part))

@@ -89,11 +89,8 @@ def read_off(fit: "ExperimentFit[Standards]") -> Results:
         within = _within(own, count)
         logs = agreement.combined(within, apart, rng) if len(within) else None
         found.append(ReadOff(sample, own, logs, apart if len(within) > 1 else 0.0, logs))
-    return (
-        _with_recovery(Results(curve, span, found, 0.0), rng)
-        if may_misread
-        else Results(curve, span, found, 0.0)
-    )
+    results = Results(curve, span, found, 0.0)
+    return _with_recovery(results, rng) if may_misread else results
 
 
 def _range(

@@ -73,7 +73,7 @@ def dilution(text: str, place: str) -> float:
 def with_contents(wells: Sequence[Well]) -> tuple[list[Well], list[Finding]]:
     """A role says what a well holds. Failing that its name does, and then whether it has a concentration."""
     wells = _with_shared_concentrations(wells)
-    said = [_named(each.role) or _named(each.name) for each in wells]
+    said = list(map(_stated, wells))
     has_amount = [np.isfinite(each.concentration) for each in wells]
     names_standards = any(a and each is Content.STANDARD for a, each in zip(has_amount, said, strict=True))
     found = []
@@ -90,6 +90,13 @@ def with_contents(wells: Sequence[Well]) -> tuple[list[Well], list[Finding]]:
         return found, []
     message = f"Taken as controls, since they have concentrations: {listed(dict.fromkeys(guessed), 6)}."
     return found, [Finding("info", "input", message)]
+
+
+def _stated(well: Well) -> Content | None:
+    """A sample may be called CAL 27, if its role says that it is one."""
+    by_name = _named(well.name)
+    is_a_sample = well.role and _ANY_SAMPLE.fullmatch(well.role) and np.isnan(well.concentration)
+    return _named(well.role) or (None if is_a_sample and by_name is Content.STANDARD else by_name)
 
 
 def _named(text: str) -> Content | None:
@@ -111,7 +118,10 @@ def _with_shared_concentrations(wells: Sequence[Well]) -> list[Well]:
 
 def _as_a_zero(well: Well) -> Well:
     if not any(re.fullmatch(r"(?i).*zero.*|b0|vehicle|\D*0", text) for text in (well.name, well.role)):
-        raise InputError(f"The standard in {well.place} has no concentration. Fill it in, with 0 for none.")
+        raise InputError(
+            f"The standard in {well.place} has no concentration. Fill it in, with 0 for none. If it is no "
+            "standard, add a column called role, and write unknown there."
+        )
     return replace(well, concentration=0.0)
 
 
