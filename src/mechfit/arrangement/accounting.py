@@ -51,8 +51,8 @@ def part(long: Long, asked: Asked) -> Part:
     unused = [each.spoken for each in idle if is_plain or each.title not in columns] + long.unused
     if unused:
         found.append(Finding("info", "input", f"Not used: {listed(unused, 10)}."))
-    keeps_gaps = wanted.consecutive or long.measured in wanted.sparse
-    kept = np.flatnonzero((reason < Kind.MISSING) | keeps_gaps)
+    vital = [each for name, each in kinds.items() if name != long.measured or name not in wanted.sparse]
+    kept = np.flatnonzero((np.max(vital, axis=0, initial=Kind.NUMBER) < Kind.MISSING) | wanted.consecutive)
     taken = {name: each.take(kept) for name, each in columns.items()}
     numbers = {}
     qualifiers = {}

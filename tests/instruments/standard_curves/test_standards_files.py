@@ -150,6 +150,11 @@ def test_a_time_point_tells_a_patient_s_samples_apart():
     assert list(samples(read([[*HEADER, "day"], *rows]))) == ["P1 0 h", "P1 4 h"]
 
 
+def test_a_cell_that_is_excluded_costs_its_row():
+    found = read(FORMS["clean"], exclude="B2,D3")
+    assert (found.record.concentration.max(), samples(found)) == (50, EXPECTED)
+
+
 def test_a_role_overrules_a_name():
     rows = [[*HEADER, "type"], *((*row, "") for row in ROWS[:8]), ("CAL 27", "", 1, 0.5, "unknown")]
     assert list(samples(read(rows))) == ["CAL 27"]
@@ -191,7 +196,8 @@ def test_a_doubtful_row_is_refused(row, message):
 
 
 @pytest.mark.parametrize(
-    "text", ["1000", "1,000", "1:1000", "1:1.000", "1/1,000", "1000x", "x1000", "1e3", "0,001", "1 in 1000"]
+    "text",
+    ["1000", "1,000", "1 000", "1:1000", "1:1.000", "1/1,000", "1000x", "x1000", "1e3", "0,001", "1 in 1000"],
 )
 def test_a_thousandfold_dilution(text):
     assert wells.dilution(text, "line 2") == pytest.approx(1000)

@@ -79,8 +79,8 @@ class SteadyState(DilutionSeries, Assay, BindingRecord, family=SteadyStateFamily
         about = "response with every site filled"
         m.derive("Rmax", height / jnp.max(filled), unit=unit, about=about, role=Role.AMPLITUDE)
         m.expose("height", height)
-        prior = LogUniform(1e-4 * self._scale, 3 * self._scale)
-        scatter = m.nuisance("scatter", prior, unit=unit, about="noise in the response", role=Role.NOISE)
+        usual = LogUniform(1e-4 * self._scale, 3 * self._scale)
+        scatter = m.nuisance("scatter", usual, unit=unit, about="noise in the response", role=Role.NOISE)
         noise = self.noise_about(m, offset + height * (filled / jnp.max(filled) + further), scatter)
         x = jnp.log10(
             jnp.maximum(self.analyte, jnp.min(jnp.where(self.analyte > 0, self.analyte, jnp.inf)) / 4)

@@ -59,7 +59,7 @@ def dilution(text: str, place: str) -> float:
     """Tenfold is written 10, 10x, 1:10, 1/10 or 0.1."""
     if cells.is_missing(text) or _UNDILUTED.fullmatch(text):
         return 1.0
-    match = _DILUTION.fullmatch(text)
+    match = _DILUTION.fullmatch(re.sub(r"(?<=\d)[\s'’](?=\d{3})", "", text))
     digits = match[1] if match else ""
     is_a_ratio = bool(match and match.start(1) > 1)
     if _THOUSANDS.fullmatch(digits) and (is_a_ratio or "." not in digits):
