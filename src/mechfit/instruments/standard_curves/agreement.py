@@ -85,9 +85,9 @@ class Recovery(NamedTuple):
 
 def recovery(tests: Sequence[Test], count: int, rng: np.random.Generator) -> Recovery:
     """Only sizes are learned, for either the samples or the standards may be the ones that are off."""
-    faults = [(size, 0, chance) for size, chance in policy.RECOVERY_ERRORS]
-    faults += [(0, size, chance) for size, chance in policy.DRIFTS]
-    faults.append((0, 0, 1 - sum(chance for *_, chance in faults)))
+    faults = [(size, 0.0, chance) for size, chance in policy.RECOVERY_ERRORS]
+    faults += [(0.0, size, chance) for size, chance in policy.DRIFTS]
+    faults.append((0.0, 0.0, 1 - sum(chance for *_, chance in faults)))
     errors, drifts, chances, shares = np.transpose([(*each, s) for each in faults for s in policy.SHARED])
     log_posterior = np.log(chances)
     if tests:
