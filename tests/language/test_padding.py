@@ -23,6 +23,8 @@ STEP = 1 / (1 + np.exp(3 - STEPS)) + RISE / 20
 TWO = np.repeat([1.0, 2], [6, 5])
 SERIES = {
     "binding_curve": ({"ligand": LEVELS, "signal": RISE}, {}),
+    "standard_curve": ({"concentration": LEVELS, "signal": RISE}, {}),
+    "steady_state": ({"analyte": LEVELS, "response": RISE}, {}),
     "anisotropy": ({"ligand": LEVELS, "anisotropy": 0.05 + RISE / 6, "intensity": 9 + RISE}, {}),
     "anisotropy_competition": (
         {"competitor": LEVELS, "anisotropy": 0.2 - RISE / 6},
