@@ -4,7 +4,7 @@ import contextlib
 import functools
 import logging
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from jax import Array
@@ -20,7 +20,6 @@ from mechfit.runtime.progress import check_cancelled
 
 if TYPE_CHECKING:
     import pymc as pm
-    import xarray as xr
 
 _PATIENCE = 0.2  # seconds between checks for cancellation
 _METHODS = {
@@ -44,7 +43,7 @@ class _Segment(NamedTuple):
     gradients: float  # for each draw
 
     @classmethod
-    def of(cls, trace: "xr.DataTree") -> "_Segment":
+    def of(cls, trace: Any) -> "_Segment":
         statistics = trace["sample_stats"]
         y = trace["posterior"]["y"].values[0]
         return cls(y, statistics["diverging"].values[0], float(statistics["n_steps"].mean()))

@@ -152,7 +152,7 @@ def _fitted(target: Target, modes: Modes, z: np.ndarray, weights: np.ndarray, co
 def _bend(component: Warp, u: Array) -> Array:
     near = jnp.clip(u[: twisted.bending_axes(len(u))], -twisted.REACH, twisted.REACH)
     if not len(near):
-        return component.shifts
+        return jnp.asarray(component.shifts)
     # Slices have a cheaper gradient than a look-up has.
     products = jnp.concatenate([near[axis] * near[: axis + 1] for axis in range(len(near))])
     return component.shifts + component.bends @ products

@@ -74,7 +74,7 @@ def _by_loops(density: Density, warp: Warp) -> Callable[[np.ndarray], np.ndarray
 @functools.lru_cache(4)
 def _looped(program: Program, tree: Any, leaves: tuple) -> Looped | None:
     data = tree.unflatten(leaves)
-    component = Warp(*(jax.ShapeDtypeStruct(each.shape[1:], float) for each in data[1]))
+    component = jax.tree.map(lambda each: jax.ShapeDtypeStruct(each.shape[1:], float), data[1])
     with contextlib.suppress(Unsupported):
         return Looped(Traced(functools.partial(_row, program), data, (component.means, component)))
     return None
