@@ -112,8 +112,7 @@ def _stages(targets: list[Target], modes: list[Modes], plan: Plan) -> Iterator[D
     if density.dim <= policy.MOST_UNKNOWNS_FOR_A_MIXTURE:
         learned = yield from _by_mixture(targets, modes, plan)
         if density.averages and not targets[0].spent:
-            warming_up = partial(jumps.warm_up, count=jumps.count_for(plan.ess / plan.chains))
-            jumpers = advance(warming_up, targets, [each.mixture for each in learned])
+            jumpers = advance(jumps.warm_up, targets, [each.mixture for each in learned])
             if min(each.acceptance for each in jumpers) >= policy.LEAST_JUMPING:
                 for draws in jumping_draws(targets, jumpers, jumps.walk, policy.JUMPING_ROWS):
                     yield replace(draws, citations=("twisted", *draws.citations))

@@ -30,11 +30,11 @@ def count_for(ess: float) -> int:
     return int(np.clip(ess / policy.LEAST_PATH, policy.FEWEST_JUMPERS, policy.JUMPERS))
 
 
-def warm_up(target: Target, mixture: Mixture, count: int) -> Jumpers:
+def warm_up(target: Target, mixture: Mixture) -> Jumpers:
     """A smaller mixture is fitted to the walkers, which unlike weighted draws remember the tails."""
     drawn = weighted_draws(target, proposal(mixture), policy.JUMPS * policy.WARMING_JUMPERS)
     possible = np.argsort(-drawn.log_weights)[: np.isfinite(drawn.log_weights).sum()]
-    best = np.resize(possible, policy.WARMING_JUMPERS * count // policy.JUMPERS)
+    best = np.resize(possible, policy.WARMING_JUMPERS)
     fitted = mixture.take(np.argsort(-mixture.shares)[: policy.JUMPING_COMPONENTS]).evened()
     jumpers = Jumpers(
         drawn.z[best], drawn.log_density[best], proposal(fitted), _sorted(target, drawn.z[best])
@@ -46,7 +46,7 @@ def warm_up(target: Target, mixture: Mixture, count: int) -> Jumpers:
         visited = _sorted(target, np.concatenate(places[len(places) // 3 :]))
         fitted = fitted.fitted(visited, policy.WORTH_OF_A_STEP, steps=2)
         jumpers = jumpers._replace(fresh=proposal(fitted), visited=visited)
-    kept = target.rng.permutation(len(best))[:count]
+    kept = target.rng.permutation(len(best))[: policy.JUMPERS]
     return jumpers._replace(z=jumpers.z[kept], log_density=jumpers.log_density[kept])
 
 
