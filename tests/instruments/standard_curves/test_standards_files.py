@@ -203,7 +203,7 @@ def test_a_thousandfold_dilution(text):
     assert wells.dilution(text, "line 2") == pytest.approx(1000)
 
 
-@pytest.mark.parametrize("text", ["0", "2:5", "01:10:00", "-10"])
+@pytest.mark.parametrize("text", ["0", "2:5", "01:10:00", "-10", "0.111111111", "0,736111"])
 def test_what_is_no_dilution(text):
     with pytest.raises(InputError):
         wells.dilution(text, "line 2")

@@ -12,7 +12,7 @@ from mechfit.data.layout import items
 from mechfit.data.part import Part, Qualifiers
 from mechfit.data.reading import Reading
 from mechfit.data.screening import Label, Place, Plate
-from mechfit.data.table import cells
+from mechfit.data.table import amounts, cells
 from mechfit.data.wanted import Blanks, Wanted
 from mechfit.errors import InputError, listed
 from mechfit.findings import Finding
@@ -81,6 +81,7 @@ class StandardsIntake(Intake):
         rows = np.array(list(levels))
         columns = {"concentration": np.array(list(levels.values())), "signal": part.columns["signal"][rows]}
         unit = part.units["concentration"] or settings.get("unit", "")
+        unit = unit or "".join(amounts.units_in(part.account.columns["concentration"])[:1])
         fields = columns | {
             "_unit": unit,
             "_signal_unit": part.units["signal"],

@@ -29,6 +29,7 @@ _WORDS = {
 _ANY_SAMPLE = re.compile(r"(?i)|samples?|unknowns?|unk")
 _UNDILUTED = re.compile(r"(?i)neat|undiluted|none")
 _DILUTION = re.compile(r"(?i)(?:1 ?(?::|/|in) ?|[x×] ?)?(\d[\d.,]*(?:e[-+]?\d+)?) ?(?:[x×]|-? ?fold)?")
+_TIME = re.compile(r"\d+:\d\d:\d\d.*|\d{4}-\d\d-\d\d.*")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
 
 
@@ -65,9 +66,21 @@ def dilution(text: str, place: str) -> float:
     if _THOUSANDS.fullmatch(digits) and (is_a_ratio or "." not in digits):
         digits = re.sub("[.,]", "", digits)
     factor = float(digits.replace(",", ".")) if re.fullmatch(r"(?i)\d+([.,]\d*)?(e.+)?", digits) else 0.0
+    if _TIME.fullmatch(text) or (not is_a_ratio and _was_a_time(factor, digits)):
+        raise InputError(
+            f"The dilution in {place} is {text!r}. A spreadsheet makes such a time, date or fraction of a "
+            "ratio like 1:100. Write the factor alone, as in 100."
+        )
     if not factor:
         raise InputError(f"The dilution in {place} is {text!r}. Write a tenfold one as 10 or as 1:10.")
     return max(factor, 1 / factor)
+
+
+def _was_a_time(days: float, digits: str) -> bool:
+    """Excel takes 1:100 for an hour and 100 minutes, and shows that as 0.111111."""
+    minutes = 24 * 60 * days - 60
+    is_round = minutes > 50 and abs(minutes - 50 * round(minutes / 50)) < 0.01
+    return is_round and bool(re.search(r"[.,]\d{3}", digits))
 
 
 def with_contents(wells: Sequence[Well]) -> tuple[list[Well], list[Finding]]:
