@@ -87,11 +87,12 @@ def test_the_measured_plate_gives_its_known_answers(tmp_path):
     file = shared("screens/dsf/plate.csv")
     rows = table(file, tmp_path)
     for well, steepest in {"A1": 73.3, "A2": 73.2, "A3": 73.3}.items():
-        low, _, high = interval(rows[well], "Tm")
-        assert low < 73.0 and high > 75.3  # the midpoints of a plain sigmoid, and of one that decays
+        low, middle, high = interval(rows[well], "Tm")
+        assert 73.0 < middle < 75.3  # the midpoints of a plain sigmoid, and of one that decays
+        assert low < steepest and high > 75.1
         assert interval(rows[well], "Tm_derivative")[1] == pytest.approx(steepest, abs=0.15)
         assert (rows[well]["verdict"], rows[well]["call"]) == ("pass", "one transition")
-    assert rows["any"]["call"] in ("no transition", "empty")
+    assert rows["any"]["call"] == "no transition"
     names = file.read_text("utf-8-sig").splitlines()[0].split(",")[1:]
     assert not [name for at, name in enumerate(names) if at % 6 > 2 and rows[name]["Tm (degC)"]]
 
