@@ -47,6 +47,12 @@ def assert_as_the_clean_table(experiment):
     assert (experiment.record.unit, said(experiment, "warn")) == ("pg/mL", "")
 
 
+def test_a_blank_of_a_patient_is_an_unknown_and_that_of_the_reagent_a_zero():
+    experiment = read([HEADER, *ROWS, ("patient 3 blank", "", 1, 0.4), ("Reagent blank", "", 1, 0.1)])
+    assert samples(experiment)["patient 3 blank"] == (None, [(1, 0.4)])
+    assert [signal for level, signal in standards(experiment) if level == 0] == [0.1]
+
+
 def side_by_side():
     pairs = zip(ROWS[::2], ROWS[1::2], strict=True)
     return [[*HEADER[:3], "OD 1", "OD 2"], *([*first, second[-1]] for first, second in pairs)]

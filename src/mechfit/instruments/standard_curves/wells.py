@@ -21,8 +21,11 @@ class Content(enum.StrEnum):
     UNKNOWN = enum.auto()
 
 
+# Any other blank, such as a patient's serum from before a dose, may hold analyte and is read as an unknown.
+_OF_THE_ASSAY = "assay|buffer|cal(ibrator)?|diluent|medium|plate|reagent|standard|std|substrate|water|zero"
 _WORDS = {
-    Content.BLANK: r"(.*\W)?(blanks?|blk|nsb|background|bkg)(\W.*|\d+)?|buffer( only)?|diluent",
+    Content.BLANK: rf"(({_OF_THE_ASSAY})\W+)?(blanks?|blk|nsb|background|bkg)(\W.*|\d+)?|buffer( only)?"
+    r"|diluent",
     Content.CONTROL: r"(.*\W)?([hml]?qcs?|controls?|ctrl|ctl|spike[ds]?)(\W.*|\d+)?",
     Content.STANDARD: r"(.*\W)?(standards?|stds?|cal|calibrat(ors?|ion))(\W.*|\d+|[a-h])?|zero|b0|vehicle",
 }
