@@ -106,7 +106,7 @@ class Record:
     @classmethod
     def units(cls, role: str | None = None) -> dict[str, str]:
         """The unit of each numerical field, or of those that are a "column" or a "condition"."""
-        return dict(_units(cls, role))
+        return dict(_units(cls, role))  # type: ignore[arg-type]
 
     def numbers(self) -> dict[str, Any]:
         """The numerical fields, but for optional ones that were not given."""
@@ -125,7 +125,7 @@ class Record:
 
     @classmethod
     def options(cls) -> dict[str, Option]:
-        return dict(_options(cls))
+        return dict(_options(cls))  # type: ignore[arg-type]
 
     @classmethod
     def parse(cls, settings: Mapping[str, object]) -> dict[str, Any]:
