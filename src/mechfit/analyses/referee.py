@@ -14,6 +14,7 @@ from mechfit.analyses.fit import Fit
 from mechfit.inference.backends import DEFAULT
 from mechfit.inference.policy import LEAST_ESS
 from mechfit.inference.sampling import aligned, sample
+from mechfit.language.compiling import for_many_problems
 from mechfit.runtime.progress import announce, listening
 
 _SEED = 0, zlib.crc32(b"referee")
@@ -26,7 +27,8 @@ def consult(fit: Fit) -> None:
     if not _is_needed(fit):
         return
     announce("Settling which quantities are only bounded", 0.5)
-    with listening(False):
+    # With the code that a batch uses, for another last digit would soon lead to other draws.
+    with listening(False), for_many_problems():
         sampled = sample(
             fit.problem,
             DEFAULT,
