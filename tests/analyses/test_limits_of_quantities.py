@@ -37,6 +37,15 @@ def test_a_bound_reaches_what_runs_off_with_it_and_nothing_else():
     assert following(rng.lognormal(0, 0.1, 20_000), Kd, bound) is None
 
 
+def test_a_bound_does_not_reach_what_moves_only_on_its_closed_side():
+    """A steep curve fixes its midpoint. Only the few shallow ones that fit put it far higher."""
+    rng = np.random.default_rng(0)
+    hill = np.append(rng.uniform(5, 10, 3700), rng.uniform(0.5, 1, 300))
+    Kd = np.where(hill > 1, 14, 150) * rng.lognormal(0, 0.1, 4000)
+    assert np.corrcoef(np.log([hill, Kd]))[0, 1] < -0.9
+    assert following(Kd, hill, bound_of(hill, (Side.ABOVE,))) is None
+
+
 @pytest.mark.parametrize(("of_prior", "is_open"), [(0.1, False), (0.5, False), (0.8, True), (1.0, True)])
 def test_a_side_is_open_if_the_prior_gives_two_thirds_of_the_precision(of_prior, is_open):
     """A normal posterior falls by 2.2 nats from shoulder to tail, which the prior and the data share."""

@@ -355,11 +355,17 @@ def following(draws: np.ndarray, leader: np.ndarray, bound: Bound) -> Bound | No
     """The bound that a quantity takes from an open one, if it rises or falls in step with that."""
     scale = np.log if leader.min() > 0 else np.asarray
     led = scale(leader)
-    correlation = _correlation(np.log(draws) if draws.min() > 0 else draws, led)
+    own = np.log(draws) if draws.min() > 0 else draws
+    correlation = _correlation(own, led)
     if not abs(correlation) > policy.FOLLOWS:
         return None
     if bound.limit is None:
         return Bound(bound.sides)
+    # Draws far out on the leader's closed side can give that correlation by themselves.
+    middle = quantiles(led, 0.5)
+    on_open_side = led <= middle if bound.sides[0] is Side.BELOW else led >= middle
+    if not np.sign(correlation) * _correlation(own[on_open_side], led[on_open_side]) > policy.GOES_ALONG:
+        return None
     side = bound.sides[0] if correlation > 0 else bound.sides[0].opposite
     is_function = abs(correlation) > policy.IN_STEP or _is_monotonic(draws[np.argsort(led)])
     if not is_function and _spans_a_decade(np.sort(draws)):

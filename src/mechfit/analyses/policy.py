@@ -59,5 +59,6 @@ REACHES_THE_EDGE = 0.0015  # the posterior's share there; the likelihood is then
 MOSTLY_RULED_OUT = 0.25  # of a prior; data that leave less have measured something, even if at its ends
 LAST_DECADE = 0.25  # of the draws in the one before the 97.5% point; a decade with fewer is only a stray tail
 FOLLOWS = 0.9  # the correlation of logarithms by which a quantity runs off along with an open one
+GOES_ALONG = 0.5  # the least of it that must be left in the half of the draws that lies on the open side
 IN_STEP = 0.999  # that by which one is only another way to write the other, as a free energy is
 NEAR_A_LIMIT = 200  # draws, which show how far a follower scatters there
