@@ -92,6 +92,11 @@ def _quantities(fit: ExperimentFit[WellMelt], of: str | None = None) -> list[str
     return fit.roles.named(Role.MIDPOINT, Role.UNFOLDING_ENTHALPY, Role.AMPLITUDE, of=of)
 
 
+def _Tm(fit: ExperimentFit[WellMelt]) -> str:
+    """As its model calls it."""
+    return fit.roles[fit.roles.first(Role.MIDPOINT, of="")].label
+
+
 def call(fit: ExperimentFit[WellMelt]) -> list[Call | Finding]:
     if not fit.sound or not fit.roles.named(Role.AMPLITUDE):
         return []
@@ -210,16 +215,16 @@ def shape(fit: ExperimentFit[WellMelt]) -> Finding | None:
     low, high = np.quantile(main.Tm, [0.025, 0.975])
     if high - low > policy.VAGUE:
         message = (
-            f"The curve fixes Tm only to between {low:.1f} and {high:.1f} °C, since the transition is weak "
-            "or broad beside its baseline. Look at the curve."
+            f"The curve fixes {_Tm(fit)} only to between {low:.1f} and {high:.1f} °C, since the transition "
+            "is weak or broad beside its baseline. Look at the curve."
         )
         return Diagnosis("warn", "shape", message, explains=("bound", *common.SIGNS_OF_WEAK_DATA))
     dH = np.median(fit.draws(Role.UNFOLDING_ENTHALPY, of=main.of, unit="kcal/mol"))
     if dH >= policy.BROAD:
         return None
     message = (
-        f"The transition is broad, as if ΔH were {dH:.0f} kcal/mol. If it is two that overlap, Tm lies "
-        "between theirs."
+        f"The transition is broad, as if ΔH were {dH:.0f} kcal/mol. If it is two that overlap, "
+        f"{_Tm(fit)} lies between theirs."
     )
     return Finding("info", "shape", message, remedies=(Remedy.of("To fit two", Setting("transitions", "2")),))
 
@@ -275,9 +280,9 @@ def _degrees(temperatures: np.ndarray) -> str:
 def assumed(fit: ExperimentFit[WellMelt]) -> Finding:
     """The baseline is free to follow any misfit, and the interval grows with that."""
     message = (
-        "Tm is the midpoint of this signal at this rate of heating. The thermometer's error, the sample's "
-        "lag and the differences between wells are not in its interval, and can reach a degree. Compare "
-        "wells by ΔTm against controls on the same plate."
+        f"{_Tm(fit)} is the midpoint of this signal at this rate of heating. The thermometer's error, the "
+        "sample's lag and the differences between wells are not in its interval, and can reach a degree. "
+        "Compare wells by ΔTm against controls on the same plate."
     )
     explains = ("residuals", "scatter", "outlier", "growing_noise", *common.sizes_of_noise(fit))
     return Diagnosis("info", "conditions", message, explains=explains)
