@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import re
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, ClassVar, Literal, Self, cast, dataclass_transform, get_type_hints
+from typing import Annotated, Any, ClassVar, Literal, Self, dataclass_transform, get_type_hints
 
 import jax
 import numpy as np
@@ -106,7 +106,7 @@ class Record:
     @classmethod
     def units(cls, role: str | None = None) -> dict[str, str]:
         """The unit of each numerical field, or of those that are a "column" or a "condition"."""
-        return dict(_units(cast(type, cls), role))  # type: ignore[arg-type]
+        return dict(_units(cls, role))  # type: ignore[arg-type]
 
     def numbers(self) -> dict[str, Any]:
         """The numerical fields, but for optional ones that were not given."""
@@ -125,7 +125,7 @@ class Record:
 
     @classmethod
     def options(cls) -> dict[str, Option]:
-        return dict(_options(cast(type, cls)))  # type: ignore[arg-type]
+        return dict(_options(cls))  # type: ignore[arg-type]
 
     @classmethod
     def parse(cls, settings: Mapping[str, object]) -> dict[str, Any]:
@@ -174,13 +174,13 @@ class Record:
 
 # A batch asks for these some hundred times for each sample.
 @functools.lru_cache(256)
-def _units(kind: type, role: str | None) -> dict[str, str]:
+def _units(kind: type[Record], role: str | None) -> dict[str, str]:
     roles = [role] if role else ["column", "condition", "numbers", "derived"]
     return {f.name: f.metadata["unit"] for f in dataclasses.fields(kind) if f.metadata.get("role") in roles}
 
 
 @functools.lru_cache(64)
-def _options(kind: type) -> dict[str, Option]:
+def _options(kind: type[Record]) -> dict[str, Option]:
     hints = get_type_hints(kind, include_extras=True)
     fields = [field for field in dataclasses.fields(kind) if "role" not in field.metadata]
     return {field.name: Option.declared(field.name, hints[field.name], field.default) for field in fields}
