@@ -63,6 +63,7 @@ class Doses(DilutionSeries, Assay, family=DosesFamily()):
     )  # beside other records: the range of all their doses, then their span
     _span: Number = internal("derived")
     _tested: Number = internal("derived")  # the lowest dose but for zero, and the highest
+    _run_count: Number = internal("derived")
     _rounding: Number = internal("derived")  # the least noise, if many readings are equal
 
     def __post_init__(self) -> None:
@@ -98,6 +99,7 @@ class Doses(DilutionSeries, Assay, family=DosesFamily()):
         )
         if self.runs == "none" or (self.run is not None and not np.ptp(self.run)):
             self._set(run=None)
+        self._set(_run_count=None if self.run is None else np.array(float(len(np.unique(self.run)))))
         if self.run is not None:
             self._read_by(self.run)
         if self._gradient is None:  # without a layout, a series is taken to run across the plate
@@ -205,7 +207,7 @@ class Doses(DilutionSeries, Assay, family=DosesFamily()):
             noise = self.noise_about(m, self._as_read(m, response(log_dose)), sd)
         else:
             share = curve.share(log_dose + log_stock)
-            mean, effects = _over_runs(m, lambda shift: response(log_dose + shift), share, self.span.window)
+            mean, effects = self._over_runs(m, lambda shift: response(log_dose + shift), share)
             noise = self._noise_of_runs(m, self._as_read(m, mean), sd, effects)
         m.observe(
             "response",
@@ -215,6 +217,27 @@ class Doses(DilutionSeries, Assay, family=DosesFamily()):
             x_label="log10 of dose (µM)",
             unit=self.response_unit,
         )
+
+    def _over_runs(
+        self, m: Recorder, shifted: Callable[[Number], Array], share: Array
+    ) -> tuple[Array, Array]:
+        """The mean response over runs, and the effects of a run's own departures, which are standard normal.
+
+        Its potency acts through the first two Hermite polynomials, whose terms are found by Gauss's rule.
+        """
+        scatter = np.log(10) * artefacts.run_potency(m)
+        centre: Number = 0.0
+        if m.allows("run_potency"):
+            # The second term follows from the first, but is fitted as if it did not. Precise data would so
+            # count each run several times. Adding the standard error of their mean errs on the safe side.
+            about = "of the runs' mean potency, in standard deviations"
+            error = m.nuisance("run_error", Normal(0, 1), about=about, role=Role.VARIATION)
+            centre = error * scatter / jnp.sqrt(self._run_count)
+        below, middle, above = (shifted(centre + node * scatter) for node in (-np.sqrt(3), 0, np.sqrt(3)))
+        bend = (below + above - 2 * middle) / 6
+        level = artefacts.run_plateaus(m) * self.span.window
+        effects = (above - below) / np.sqrt(12), np.sqrt(2) * bend, level * (1 - share), level * share
+        return middle + bend, jnp.stack(effects)
 
     def _along(self, shares: Number) -> Array:
         """The logarithm of the dose, at these shares of the way from the lowest to the highest."""
@@ -285,18 +308,3 @@ class Doses(DilutionSeries, Assay, family=DosesFamily()):
     def constant(self) -> str:
         """What the field calls this curve's midpoint."""
         return "EC50" if self.rises else "IC50"
-
-
-def _over_runs(
-    m: Recorder, shifted: Callable[[Number], Array], share: Array, window: Number
-) -> tuple[Array, Array]:
-    """The mean response over runs, and the effects of a run's own departures, which are standard normal.
-
-    Its potency acts through the first two Hermite polynomials, whose terms are found by Gauss's rule.
-    """
-    step = np.sqrt(3) * np.log(10) * artefacts.run_potency(m)
-    below, middle, above = map(shifted, (-step, 0.0, step))
-    bend = (below + above - 2 * middle) / 6
-    level = artefacts.run_plateaus(m) * window
-    effects = (above - below) / np.sqrt(12), np.sqrt(2) * bend, level * (1 - share), level * share
-    return middle + bend, jnp.stack(effects)

@@ -76,12 +76,16 @@ def _jumps_at_the_top(fit: ExperimentFit[Doses]) -> bool:
 def _levels_off(fit: ExperimentFit[Doses]) -> np.ndarray | bool:
     """Whether the doses show most of the effect. Otherwise the prior ends the curve, and sets its middle.
 
-    That does not matter if the plateau is fixed, or belongs to a later phase.
+    That does not matter if the plateau is known all the same, as a fixed or shared one is, or belongs
+    to a later phase.
     """
-    if not _fitted(fit, _far_plateau(fit)) or fit.roles.named(Role.SHARE):
+    seen = fit.draws(Role.AMPLITUDE)
+    widths = (np.ptp(quantiles(fit.posterior[name], [_TAIL, 1 - _TAIL])) for name in _far_plateau(fit))
+    if fit.roles.named(Role.SHARE) or all(
+        each < policy.KNOWN_PLATEAU * abs(np.median(seen)) for each in widths
+    ):
         return True
     whole = fit.draws(Role.PLATEAU, of=TOP) - fit.draws(Role.PLATEAU, of=BOTTOM)
-    seen = fit.draws(Role.AMPLITUDE)
     # What high doses add or take back says nothing of how far the curve itself has got.
     by_another_route = 1 + fit.artefacts.get("high_doses", 0.0)
     return np.abs(seen) >= policy.MOST_OF_THE_WAY * np.abs(by_another_route * whole)

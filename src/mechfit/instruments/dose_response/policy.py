@@ -9,6 +9,7 @@ LEAST_EFFECT = 20  # per cent of the window; screens usually draw this line at 2
 NOISES = 3.0  # the effect that a screen asks of a signal whose window is unknown, in standard deviations
 SURE = 0.95  # the probability of an effect whose midpoint was tested, from which its potency is given
 MOST_OF_THE_WAY = 0.7  # of its whole effect, that the doses must show; a curve is then plainly bending over
+KNOWN_PLATEAU = 0.2  # the width of its interval, over the effect; it then moves the midpoint very little
 
 # The priors
 
