@@ -7,6 +7,7 @@ from mechfit.analyses.fit import Fit, Section
 from mechfit.inference.diagnose import mixing
 from mechfit.keys import keys
 from mechfit.language import angles
+from mechfit.language.continuous import Fixed
 from mechfit.language.problem import Problem
 from mechfit.results.common import Limit
 from mechfit.results.fit import Contrast, Facts
@@ -75,7 +76,7 @@ def _limit(a: np.ndarray, b: np.ndarray, of_a: Limit | None, of_b: Limit | None,
 def is_positive(problem: Problem, name: str, prior: np.ndarray, posterior: np.ndarray) -> bool:
     """By its nature: a normal prior far above zero does not make it so."""
     stated = problem.prototype.sites[name].prior
-    if stated is None or stated.event_ndim:
+    if stated is None or stated.event_ndim or isinstance(stated, Fixed):
         return bool(not np.any(prior < 0) and np.all(posterior > 0))
     lowest = stated.ends()[0]
     return lowest is not None and bool(np.all(np.asarray(lowest) >= 0))
