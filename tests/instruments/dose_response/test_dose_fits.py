@@ -1,5 +1,7 @@
 """Whole fits of simulated curves."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from arranging import written
@@ -137,3 +139,13 @@ def test_a_cliff_at_the_top_is_not_lost_as_a_failed_well():
     assert (
         fitted(flat.ravel(), np.tile(DOSES, 2), np.repeat([1, 2], len(DOSES)), settings={})[0] == "incomplete"
     )
+
+
+@pytest.mark.slow
+def test_a_batch_takes_fixed_plateaus(without_workers):
+    written(
+        "t.csv", [["sample", *(f"{dose} uM" for dose in DOSES)], ["a", *(100 * left(DOSES, 0.1) + NOISE[0])]]
+    )
+    priors = {"top": "Fixed(100)", "bottom": "Fixed(0)"}
+    mf.batch("dose_response", "t.csv", "out", by="sample", priors=priors, settings=PLAIN, progress=False)
+    assert ",pass,active," in Path("out/table.csv").read_text("utf-8")

@@ -206,7 +206,7 @@ class Model:
 
         def rises(step: Array) -> list[Array]:
             trace = self._traced(self.z + step)
-            run = sum(self._positions(trace))
+            run = sum(self._positions(trace), jnp.zeros(()))  # there may be no linear unknown
             return [
                 (new - old) * (1 / run) for new, old in zip(centres(trace), centres(self.origin), strict=True)
             ]
