@@ -45,7 +45,8 @@ def differenced(function: Callable[..., Array]) -> Callable[..., Array]:
         return wrapped(primals[0]), jnp.tensordot(ravel_pytree(moving)[0] / (2 * steps), up - down, axes=1)
 
     wrapped.defjvp(derivative, symbolic_zeros=True)
-    return jax.named_call(lambda *arguments: wrapped(arguments), name=DIFFERENCED)
+    # Without the copies, a NumPy array that jax.vmap maps over would reach the rule as it is, and be refused.
+    return jax.named_call(lambda *arguments: wrapped(jax.tree.map(jnp.copy, arguments)), name=DIFFERENCED)
 
 
 def on_host(
