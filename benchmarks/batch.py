@@ -1,6 +1,7 @@
 """Simulated titrations of mixed lengths, each fitted alone."""
 
 import collections
+import csv
 import shutil
 
 import numpy as np
@@ -41,7 +42,8 @@ def timed(count):
     out = SCRATCH / "batch"
     for title, chosen in [("an empty cache", firsts), ("a warm cache", files)]:
         took = mechfit("batch", "itc", *chosen, "--out", out, *CONDITIONS, cache="batch")
-        verdicts = collections.Counter(line.split()[0] for line in took.printed.splitlines()[: len(chosen)])
+        rows = csv.DictReader((out / "table.csv").read_text("utf-8-sig").splitlines())
+        verdicts = collections.Counter(row["verdict"] for row in rows)
         fifths = " ".join(f"{each.max(initial=0):.2f}" for each in np.array_split(took.memory, 5))
         print(f"\nA batch of {len(chosen)} titrations, from {title}")
         print(f"{took.seconds:.1f} s, {took.cpu:.0f} of CPU, {dict(verdicts)}")
