@@ -113,8 +113,8 @@ def test_a_question_without_an_answer_does_not_cost_the_fits(asked, said):
 
 def test_a_question_does_not_hide_why_a_sample_was_refused():
     Path("bad.csv").write_text("nothing")
-    returned = mf.batch(rise, "bad.csv", "out", thresholds="rate>1/s")
-    assert "Found no table" in str(returned)
+    with pytest.raises(mf.InputError, match="Found no table"):
+        mf.batch(rise, "bad.csv", "out", thresholds="rate>1/s")
     with pytest.raises(mf.InputError, match="The reference bad has no result"):
         mf.batch(rise, ["bad.csv", long_table({"a": 1})], "out", by="file", reference="bad")
 

@@ -186,6 +186,8 @@ def _tried(
     else:
         trial = _read(model, parts, own)
         is_a_table = not (parts[0].reading.part and parts[0].reading.part.readings)
+    if readings is not None and is_a_table and trial.error:  # it has found only the file's notes
+        return replace(trial, match=_Match.BY_A_GUESS)
     if readings is None or is_a_table or trial.match > _Match.BY_A_GUESS:
         return trial
     # An instrument's file suits the models that are made for its kind, whatever they have still to ask.
@@ -214,14 +216,20 @@ def _refused(error: InputError) -> _Trial:
     return _Trial(_Match.ASKS if cause.remedies else _Match.OBJECTS, cause)
 
 
+def _suits_named_rows(wanted: Wanted, columns: Mapping[str, str]) -> bool:
+    """Many tables have a column of names, so the series that runs beside it must be headed as it is here."""
+    series = next(name for name in wanted.columns if name not in wanted.names)
+    return not wanted.names.keys().isdisjoint(columns) and series in columns.get(series, "").lower()
+
+
 def _read(model: Model, parts: Sequence[Opened], settings: Mapping[str, object]) -> _Trial:
     """It can be read, but its record may still lack a condition."""
     part = parts[0].reading.part
     trial = _Trial(_Match.READ)
     if part:
         trial = replace(trial, columns=part.account.columns, doubts=len(part.account.unused))
-        names = family_of(model.record).intake.wanted(declared(model.record)).names
-        if names and names.keys().isdisjoint(part.account.columns):  # it is for tables that name their rows
+        wanted = family_of(model.record).intake.wanted(declared(model.record))
+        if wanted.names and not _suits_named_rows(wanted, part.account.columns):
             trial = replace(trial, match=_Match.BY_A_GUESS)
     try:
         for each in parts:
